@@ -1,0 +1,79 @@
+"""The command line: arguments only. Each command is a module here with `add_arguments` and `run`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from shadertrial import __version__
+from shadertrial.errors import Error
+
+# Only the chosen command's module is imported, which keeps `--help` and start-up quick.
+COMMANDS = {
+    "run": "run tests on each compiler and device",
+    "doctor": "show the compilers, devices and tools found, and how to get what is missing",
+    "toolchain": "install, list or remove the pinned software driver and SPIR-V tools",
+    "ingest": "read CI logs, pasted reports and result files into the store",
+    "matrix": "show the latest status of tests by configuration",
+    "history": "show a test's transitions, flakiness and first bad run",
+    "lint": "find defects in tests, without a GPU",
+    "triage": "say whose fault each failure is, with the evidence",
+    "xfail": "propose or make the XFAIL edits that the results call for",
+    "report": "write a bug report in Markdown",
+    "dashboard": "write a static site of the whole store",
+    "compare": "show what differs between two compiler builds",
+    "bisect": "find the first build with a given failure",
+    "reduce": "shrink a failing test, and bundle it for the vendor",
+    "offloader": "execute one pipeline, like offload-test-suite's tool",
+    "api-query": "list the devices, like offload-test-suite's tool",
+    "imgdiff": "compare two images, like offload-test-suite's tool",
+}
+
+# These parse LLVM-style flags themselves: their modules have `main(arguments)` instead.
+_DROP_IN = {"offloader", "api-query", "imgdiff"}
+
+EXIT_ERROR = 2
+EXIT_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit status: 0 all as expected, 1 unexpected results or findings, 2 the command could not do its job."""
+    try:
+        status = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return EXIT_ERROR
+    except (Error, OSError) as error:
+        from shadertrial.report.text import printable
+
+        print(f"shadertrial: error: {printable(str(error))}", file=sys.stderr)
+        return EXIT_ERROR
+
+
+def _dispatch(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="shadertrial",
+        description="Run HLSL tests on every compiler and GPU, and find out whose bug it is.",
+    )
+    parser.add_argument("--version", action="version", version=f"shadertrial {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    if not arguments or arguments[0] not in COMMANDS:
+        for name, summary in COMMANDS.items():
+            commands.add_parser(name, help=summary)
+        parser.parse_args(arguments or ["--help"])
+        return EXIT_ERROR
+
+    name, *rest = arguments
+    module = import_module(f"{__name__}.{name.replace('-', '_')}")
+    if name in _DROP_IN:
+        return int(module.main(rest))
+    summary = COMMANDS[name]
+    command = commands.add_parser(name, description=f"{summary[0].upper()}{summary[1:]}.")
+    module.add_arguments(command)
+    return int(module.run(command.parse_args(rest)))

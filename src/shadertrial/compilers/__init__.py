@@ -1,0 +1,1 @@
+"""DXC as a library, any compiler as a command, and the compile cache."""

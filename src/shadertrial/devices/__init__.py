@@ -1,0 +1,1 @@
+"""One small protocol, and the back ends that implement it."""

@@ -1,0 +1,102 @@
+"""The whole contract between shadertrial and a back end.
+
+A back end is a module with the two functions of `Backend`. It is imported only in worker processes,
+and it never compares results.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from shadertrial.errors import Error
+from shadertrial.pipeline.model import Buffer, Pipeline
+from shadertrial.records import Finding
+
+
+class DeviceError(Error):
+    """The API refused what the test asked for. The device can still be used."""
+
+
+class DeviceLostError(DeviceError):
+    """The device is gone, and its process has to be replaced."""
+
+
+class DeviceSpec(Struct, frozen=True, kw_only=True):
+    """Which device to open: a `--device` argument, parsed."""
+
+    backend: str
+    """The name of the back end's module."""
+    argument: str = ""
+    """What follows the prefix: a pattern over descriptions, `wave=N` or a path."""
+    environment: tuple[tuple[str, str], ...] = ()
+    """Variables that the worker has set before it imports the back end, such as `VK_DRIVER_FILES`."""
+
+
+class Layers(Struct, frozen=True, kw_only=True):
+    """The offloader's `-debug-layer` and `-validation-layer`."""
+
+    debug: bool = False
+    validation: bool = False
+
+
+class DeviceInfo(Struct, frozen=True, kw_only=True):
+    """What upstream's `api-query` says of a device, and a little more."""
+
+    api: str
+    """`Vulkan`, `DirectX` or `Metal`."""
+    description: str
+    driver: str = ""
+    driver_version: str = ""
+    driver_identity: str = ""
+    """Differs between any two builds of the driver, as far as that can be told."""
+    gpu_generation: str = "Unknown"
+    family_prefix: int = 0
+    capabilities: Mapping[str, bool | int | str] = {}
+    """`Features` in `api-query`'s output, under the same names."""
+    extensions: Mapping[str, int] = {}
+    """Each with its version."""
+    enabled: frozenset[str] = frozenset()
+    """The features and extensions that the back end turns on."""
+    lit_features: frozenset[str] = frozenset()
+    """Those that the back end adds to what the feature rules derive."""
+    wave_size: int = 0
+    software: bool = False
+    """Whether it runs on the CPU, so that one worker for each core suits it."""
+
+
+class Execution(Struct, frozen=True, kw_only=True):
+    """What running a pipeline left behind."""
+
+    buffers: tuple[Buffer, ...]
+    """All of the pipeline's buffers in their order, with the data and counters that the device wrote."""
+    log: tuple[str, ...] = ()
+    """Lines for the offloader's standard output."""
+    validation_errors: tuple[str, ...] = ()
+    """Whole messages, with their VUIDs. Any of them fails the test."""
+    findings: tuple[Finding, ...] = ()
+
+
+class Device(Protocol):
+    @property
+    def info(self) -> DeviceInfo: ...
+
+    def run(self, pipeline: Pipeline, modules: Sequence[bytes]) -> Execution:
+        """Execute the pipeline with one module for each of its shaders. Nothing carries over to the next call.
+
+        Raises `DeviceError`, `DeviceLostError`, or `UnsupportedError` for a limit of the back end itself.
+        """
+
+    def close(self) -> None: ...
+
+
+class Backend(Protocol):
+    def list_devices(self, spec: DeviceSpec) -> Sequence[DeviceInfo]:
+        """Every device that the spec matches, the preferred one first; none if the API is not installed."""
+
+    def open_device(self, spec: DeviceSpec, layers: Layers) -> Device:
+        """Open the first of them. Raises `NoDeviceError` if there is none."""
+
+
+class NoDeviceError(Error):
+    """No device matches. The message lists those that there are."""

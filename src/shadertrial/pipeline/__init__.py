@@ -1,0 +1,1 @@
+"""The API-neutral pipeline language: loading, printing, result rules and images."""

@@ -1,0 +1,28 @@
+"""The records that cross package borders. A local run and an ingested log produce the same ones."""
+
+from shadertrial.records.command import Completed, Invocation, StepLog
+from shadertrial.records.configuration import Configuration
+from shadertrial.records.outcome import Element, Kind, Mismatch, Outcome, Step
+from shadertrial.records.result import Result, Run
+from shadertrial.records.status import Status, status_of
+from shadertrial.records.verdict import Blame, Confidence, Finding, Verdict
+
+__all__ = [
+    "Blame",
+    "Completed",
+    "Confidence",
+    "Configuration",
+    "Element",
+    "Finding",
+    "Invocation",
+    "Kind",
+    "Mismatch",
+    "Outcome",
+    "Result",
+    "Run",
+    "Status",
+    "Step",
+    "StepLog",
+    "Verdict",
+    "status_of",
+]

@@ -1,0 +1,27 @@
+"""Where a test ran."""
+
+from msgspec import Struct
+
+
+class Configuration(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One column of the matrix. A text field is empty when the source did not say."""
+
+    name: str
+    """`COMPILER/DEVICE`, or a workflow's name. History follows it."""
+    compiler: str = ""
+    """The family, as its lit feature spells it: `DXC` or `Clang`."""
+    compiler_version: str = ""
+    compiler_identity: str = ""
+    """A digest of the compiler's own files. Only a local run has one."""
+    api: str = ""
+    """`Vulkan`, `DirectX` or `Metal`."""
+    device: str = ""
+    driver: str = ""
+    driver_version: str = ""
+    host: str = ""
+    features: frozenset[str] = frozenset()
+    """The lit features known to be set."""
+    features_complete: bool = False
+    """Whether a feature that is not listed is known to be unset. A workflow's name fixes only some."""
+    device_features: frozenset[str] = frozenset()
+    """The API features and extensions that the harness enabled: what a module is valid against."""

@@ -1,0 +1,56 @@
+"""Results, and the runs that they belong to."""
+
+from msgspec import Struct
+
+from shadertrial.records.configuration import Configuration
+from shadertrial.records.outcome import Outcome
+from shadertrial.records.status import Status
+from shadertrial.records.verdict import Finding
+
+
+class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One configuration's pass over some tests: a column of a local run, or a CI job."""
+
+    id: str
+    """Shared by the columns of one local run; a CI run's own number where it is known."""
+    configuration: Configuration
+    started: str = ""
+    """UTC, as `2026-01-31T09:30:00Z`; empty when the source did not say."""
+    origin: str = "local"
+    """`local`, or the kind of source that it was ingested from."""
+    suite: str = ""
+    """lit's name for the suite."""
+    attempt: int = 1
+    shard: tuple[int, int] | None = None
+    """Which shard, counted from 1, and of how many."""
+    branch: str = ""
+    event: str = ""
+    pull_request: int | None = None
+    url: str = ""
+    compiler_commit: str = ""
+    suite_commit: str = ""
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """One cell of the matrix."""
+
+    test: str
+    """The path within the suite, with `/`."""
+    configuration: str
+    status: Status
+    outcome: Outcome | None = None
+    """What the status rests on. None when nothing ran, or when the source gave a status alone."""
+    attempts: tuple[Outcome, ...] = ()
+    """Every attempt in order, when there was more than one."""
+    instability: str = ""
+    """`flaky` or `order-dependent` when the attempts disagree."""
+    reason: str = ""
+    """Why the test is unsupported."""
+    seconds: float = 0
+    path: str = ""
+    """The test file, on the machine that ran it."""
+    modules: tuple[str, ...] = ()
+    """The SHA-256 of each compiled module that went to the device."""
+    fingerprint: str = ""
+    """A digest of the modules, the pipeline and the driver."""
+    findings: tuple[Finding, ...] = ()

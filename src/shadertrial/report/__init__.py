@@ -1,0 +1,1 @@
+"""What users read: terminal output, Markdown, HTML and xunit."""

@@ -1,0 +1,1 @@
+"""The store, and the readers that fill it from logs, tables and GitHub."""

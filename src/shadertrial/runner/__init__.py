@@ -1,0 +1,1 @@
+"""RUN lines, worker processes and scheduling."""

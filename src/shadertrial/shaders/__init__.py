@@ -1,0 +1,1 @@
+"""Compiled modules: reading, validating and reflecting SPIR-V and DXIL."""

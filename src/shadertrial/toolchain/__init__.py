@@ -1,0 +1,1 @@
+"""Settings, and finding or installing the drivers and tools that shadertrial uses."""

@@ -1,0 +1,69 @@
+"""`shadertrial.toml`: the settings that last from one command to the next."""
+
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from shadertrial.errors import InputError
+
+FILE_NAME = "shadertrial.toml"
+
+
+class _Table(Struct, frozen=True, kw_only=True, rename="kebab", forbid_unknown_fields=True):
+    pass
+
+
+class FeatureRule(_Table, frozen=True, kw_only=True):
+    """Adds lit features to each configuration whose facts match. docs/settings.md lists the facts."""
+
+    add: tuple[str, ...]
+    """Feature names; `{name}` stands for a fact, or for a named group of a pattern."""
+    when: dict[str, str] = {}
+    """For each fact, a regular expression that must be found in it."""
+
+
+class Workflow(_Table, frozen=True, kw_only=True):
+    """The lit features that the name of a CI workflow stands for."""
+
+    name: str
+    features: tuple[str, ...]
+    aliases: tuple[str, ...] = ()
+
+
+class Settings(_Table, frozen=True, kw_only=True):
+    """Each key is the default for the flag of the same name."""
+
+    compilers: tuple[str, ...] = ()
+    devices: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    golden_images: str | None = None
+    store: str | None = None
+    workers: int | None = None
+    timeout: float | None = None
+    feature_rules: tuple[FeatureRule, ...] = ()
+    workflows: tuple[Workflow, ...] = ()
+    directory: str = "."
+    """Where relative paths start: the folder of the settings file."""
+
+    def path(self, value: str) -> Path:
+        return Path(self.directory, os.path.expanduser(value))  # noqa: PTH111 (keeps an unknown ~user as it is)
+
+    def store_path(self, flag: Path | None = None) -> Path:
+        """The results database: the flag's, else the settings', else one beside the settings file."""
+        return flag or self.path(self.store or ".shadertrial/results.db")
+
+
+def load_settings(start: Path | None = None) -> Settings:
+    """Read the nearest settings file in or above `start`, by default the working directory."""
+    start = (start or Path()).absolute()
+    for directory in (start, *start.parents):
+        path = directory / FILE_NAME
+        if path.is_file():
+            try:
+                settings = msgspec.toml.decode(path.read_text("utf-8-sig"), type=Settings)
+            except (msgspec.DecodeError, UnicodeError) as error:
+                raise InputError(str(error), path) from None
+            return msgspec.structs.replace(settings, directory=str(directory / settings.directory))
+    return Settings(directory=str(start))

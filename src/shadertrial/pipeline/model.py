@@ -31,8 +31,7 @@ class Format(StrEnum):
 
 
 _FORMAT_SIZES = {
-    format: 4 if format is Format.BOOL else int("".join(filter(str.isdigit, format))) // 8
-    for format in Format
+    format: 4 if format is Format.BOOL else int("".join(filter(str.isdigit, format))) // 8 for format in Format
 }
 
 

@@ -1,0 +1,175 @@
+"""From bytes to instructions (SPIR-V 2.3, "Physical Layout")."""
+
+import struct
+from functools import cache
+from typing import Any
+
+from msgspec import Struct
+
+from shadertrial.shaders.spirv import grammar
+from shadertrial.shaders.spirv.instruction import Instruction, MalformedModuleError
+
+HEADER_WORDS = 5
+_BYTE_ORDERS = {b"\x03\x02\x23\x07": "<", b"\x07\x23\x02\x03": ">"}
+_MASKS = frozenset(grammar.MASKS.split())
+
+
+def is_spirv(data: bytes) -> bool:
+    return data[:4] in _BYTE_ORDERS
+
+
+def split_words(data: bytes) -> tuple[int, ...]:
+    if not is_spirv(data):
+        what = "this is a DXIL container" if data.startswith(b"DXBC") else "it does not start with the magic number"
+        raise MalformedModuleError(what if data else "the file is empty")
+    if len(data) % 4 or len(data) < 4 * HEADER_WORDS:
+        raise MalformedModuleError(f"{len(data)} bytes are not a header and a whole number of words")
+    return struct.unpack(f"{_BYTE_ORDERS[data[:4]]}{len(data) // 4}I", data)
+
+
+class _Form(Struct, frozen=True):
+    """An opcode's entry in the grammar, taken apart."""
+
+    op: str
+    has_type: bool
+    has_result: bool
+    kinds: tuple[str, ...]
+    plain_counts: range
+    """If every operand is an id, how many there may be."""
+    needs: tuple[tuple[str, ...], ...]
+
+
+@cache
+def _form(opcode: int) -> _Form:
+    # An opcode newer than the grammar is not an error: its words are kept, and whoever needs its meaning says so.
+    op, text, capabilities = grammar.INSTRUCTIONS.get(opcode, (f"Op#{opcode}", "word*", ""))
+    listed = text.split()
+    kinds = tuple(kind for kind in listed if kind not in ("type", "result"))
+    counts = range(0)
+    if all(kind in ("id", "id?", "id*") for kind in kinds):
+        counts = range(kinds.count("id"), 1 << 16 if "id*" in kinds else len(kinds) + 1)
+    needs = (tuple(capabilities.split()),) if capabilities else ()
+    return _Form(op, "type" in listed, "result" in listed, kinds, counts, needs)
+
+
+class _Operands:
+    """Decodes the operands of one instruction."""
+
+    def __init__(self, words: tuple[int, ...], case_words: int) -> None:
+        self.words, self.at, self.case_words = words, 0, case_words
+        self.values: list[Any] = []
+        self.literals: list[int] = []
+        self.needs: list[tuple[str, ...]] = []
+
+    def read_all(self, kinds: tuple[str, ...] | list[str]) -> None:
+        for kind in kinds:
+            if kind[-1] == "*":
+                while self.at < len(self.words):
+                    self._read(kind[:-1])
+            elif kind[-1] != "?":
+                self._read(kind)
+            elif self.at < len(self.words):
+                self._read(kind[:-1])
+
+    def _take(self, count: int = 1) -> int:
+        if self.at + count > len(self.words):
+            raise MalformedModuleError("has too few operands")
+        self.at += count
+        if count == 1:
+            return self.words[self.at - 1]
+        return sum(word << 32 * place for place, word in enumerate(self.words[self.at - count : self.at]))
+
+    def _literal(self, value: object) -> None:
+        self.literals.append(len(self.values))
+        self.values.append(value)
+
+    def _read(self, kind: str) -> None:
+        if kind == "id":
+            self.values.append(self._take())
+        elif kind == "word":
+            self._literal(self._take())
+        elif kind in _MASKS:
+            mask = self._take()
+            self._enumerants(kind, [1 << bit for bit in range(mask.bit_length()) if mask >> bit & 1])
+        elif kind in grammar.ENUMERANTS:
+            self._enumerants(kind, [self._take()])
+        elif kind == "string":
+            self._string()
+        elif kind == "number":
+            self._literal(self._take(2 if len(self.words) - self.at > 1 else 1))
+        elif kind == "case":
+            self._literal(self._take(self.case_words))
+            self.values.append(self._take())
+        elif kind == "opcode":
+            form = _form(self._take())
+            self._literal(form.op)
+            self.read_all(form.kinds)
+        else:
+            self.read_all(kind.split(","))
+
+    def _enumerants(self, kind: str, values: list[int]) -> None:
+        entries = [grammar.ENUMERANTS[kind].get(value, (f"{kind}#{value}", "", "")) for value in values]
+        self._literal(tuple(entry[0] for entry in entries) if kind in _MASKS else entries[0][0])
+        for name, parameters, capabilities in entries:
+            if capabilities and kind != "Capability":
+                self.needs.append(tuple(capabilities.split()))
+            self.read_all(["word*"] if "#" in name and kind in ("Decoration", "ExecutionMode") else parameters.split())
+
+    def _string(self) -> None:
+        rest = self.words[self.at :]
+        text, terminator, _ = struct.pack(f"<{len(rest)}I", *rest).partition(b"\0")
+        if not terminator:
+            raise MalformedModuleError("has a string without an end")
+        self.at += len(text) // 4 + 1
+        self._literal(text.decode("utf-8", "replace"))
+
+
+def decode(words: tuple[int, ...]) -> tuple[list[Instruction], dict[int, Instruction]]:
+    """The instructions in order, and by the id that each defines."""
+    instructions: list[Instruction] = []
+    definitions: dict[int, Instruction] = {}
+    at, bound = HEADER_WORDS, words[3]
+    while at < len(words):
+        form, end = _form(words[at] & 0xFFFF), at + (words[at] >> 16)
+        first = at + 1 + form.has_type + form.has_result
+        try:
+            if not first <= end <= len(words):
+                raise MalformedModuleError("runs past the end" if end > len(words) else "is too short")
+            type_ = words[at + 1] if form.has_type else 0
+            result = words[first - 1] if form.has_result else 0
+            instruction = _instruction(len(instructions), form, type_, result, words[first:end], definitions)
+            if form.has_result:
+                if not 0 < result < bound or result in definitions:
+                    raise MalformedModuleError(f"defines %{result} again, or outside the bound of {bound}")
+                definitions[result] = instruction
+        except MalformedModuleError as error:
+            raise MalformedModuleError(f"{form.op} at word {at} {error.args[0]}") from None
+        instructions.append(instruction)
+        at = end
+    return instructions, definitions
+
+
+def _instruction(
+    index: int, form: _Form, type_: int, result: int, words: tuple[int, ...], definitions: dict[int, Instruction]
+) -> Instruction:
+    op = name = form.op
+    if len(words) in form.plain_counts:
+        return Instruction(index, op, op, type_, result, words, (), form.needs)
+    operands = _Operands(words, _case_words(words, definitions) if op == "OpSwitch" else 1)
+    operands.read_all((*form.kinds[:2], "id*") if op == "OpExtInst" else form.kinds)
+    if operands.at < len(words):
+        raise MalformedModuleError("has too many operands")
+    if op == "OpExtInst":
+        imported = definitions.get(words[0])
+        if imported is None or imported.op != "OpExtInstImport":
+            raise MalformedModuleError(f"names %{words[0]}, which is not an instruction set")
+        name = grammar.EXTENDED.get(imported.operands[0], {}).get(words[1], op)
+    needs = (*form.needs, *operands.needs)
+    return Instruction(index, op, name, type_, result, tuple(operands.values), tuple(operands.literals), needs)
+
+
+def _case_words(words: tuple[int, ...], definitions: dict[int, Instruction]) -> int:
+    """The literals of `OpSwitch` are as wide as its selector."""
+    selector = definitions.get(words[0]) if words else None
+    type_ = definitions.get(selector.type) if selector else None
+    return 2 if type_ and type_.op == "OpTypeInt" and type_.operands[0] > 32 else 1

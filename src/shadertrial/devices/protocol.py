@@ -31,6 +31,8 @@ class DeviceSpec(Struct, frozen=True, kw_only=True):
     """What follows the prefix: a pattern over descriptions, `wave=N` or a path."""
     environment: tuple[tuple[str, str], ...] = ()
     """Variables that the worker has set before it imports the back end, such as `VK_DRIVER_FILES`."""
+    launcher: tuple[str, ...] = ()
+    """A command that the worker's Python has to be started through."""
 
 
 class Layers(Struct, frozen=True, kw_only=True):

@@ -1,7 +1,9 @@
 """`shadertrial.toml`: the settings that last from one command to the next."""
 
 import os
+import re
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 from msgspec import Struct
@@ -19,9 +21,20 @@ class FeatureRule(_Table, frozen=True, kw_only=True):
     """Adds lit features to each configuration whose facts match. docs/settings.md lists the facts."""
 
     add: tuple[str, ...]
-    """Feature names; `{name}` stands for a fact, or for a named group of a pattern."""
+    """Feature names; `{x}` stands for the text of the group named x."""
     when: dict[str, str] = {}
     """For each fact, a regular expression that must be found in it."""
+
+    def check(self) -> None:
+        """Raises `ValueError` for a malformed pattern, or a name that no group defines."""
+        try:
+            groups = {name: "" for pattern in self.when.values() for name in re.compile(pattern).groupindex}
+            for template in self.add:
+                template.format_map(groups)
+        except re.error as error:
+            raise ValueError(f"malformed pattern {error.pattern!r}: {error}") from None
+        except KeyError as error:
+            raise ValueError(f"no pattern of the rule has a group named {error}") from None
 
 
 class Workflow(_Table, frozen=True, kw_only=True):
@@ -40,8 +53,8 @@ class Settings(_Table, frozen=True, kw_only=True):
     features: tuple[str, ...] = ()
     golden_images: str | None = None
     store: str | None = None
-    workers: int | None = None
-    timeout: float | None = None
+    workers: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    timeout: Annotated[float, msgspec.Meta(ge=0)] | None = None
     feature_rules: tuple[FeatureRule, ...] = ()
     workflows: tuple[Workflow, ...] = ()
     directory: str = "."
@@ -63,7 +76,9 @@ def load_settings(start: Path | None = None) -> Settings:
         if path.is_file():
             try:
                 settings = msgspec.toml.decode(path.read_text("utf-8-sig"), type=Settings)
-            except (msgspec.DecodeError, UnicodeError) as error:
+                for rule in settings.feature_rules:
+                    rule.check()
+            except ValueError as error:
                 raise InputError(str(error), path) from None
             return msgspec.structs.replace(settings, directory=str(directory / settings.directory))
     return Settings(directory=str(start))

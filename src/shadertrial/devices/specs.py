@@ -1,0 +1,92 @@
+"""`--device` arguments, and the back ends that they name."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import cast
+
+from shadertrial.devices.protocol import Backend, Device, DeviceInfo, DeviceSpec, Layers
+from shadertrial.errors import Error, InputError
+
+VULKAN = "shadertrial.devices.vulkan"
+D3D12 = "shadertrial.devices.d3d12"
+REFERENCE = "shadertrial.devices.reference"
+EXTERNAL = "shadertrial.devices.external"
+
+WARP_DESCRIPTION = "Microsoft Basic Render Driver"
+
+PLUGIN_GROUP = "shadertrial.devices"
+"""An entry point of this group adds a prefix; its value is the back end's module."""
+
+
+def parse_device(text: str, base: Path = Path()) -> DeviceSpec:
+    """Read a spec without its label. Relative paths start at `base`."""
+    prefix, colon, argument = text.partition(":")
+    if prefix in _PREFIXES:
+        return _PREFIXES[prefix](argument, base)
+    if colon and (plugin := _plugin(prefix)):
+        return DeviceSpec(backend=plugin, argument=argument)
+    return _vulkan(text, base)
+
+
+def vulkan_driver(manifest: Path, pattern: str = "") -> DeviceSpec:
+    """A device of the one driver that the manifest describes."""
+    # Loaders before 1.3.207 know only the second name.
+    environment = tuple((name, str(manifest.absolute())) for name in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES"))
+    return DeviceSpec(backend=VULKAN, argument=pattern, environment=environment)
+
+
+def list_devices(spec: DeviceSpec) -> Sequence[DeviceInfo]:
+    return _backend(spec).list_devices(spec)
+
+
+def open_device(spec: DeviceSpec, layers: Layers) -> Device:
+    return _backend(spec).open_device(spec, layers)
+
+
+def _backend(spec: DeviceSpec) -> Backend:
+    os.environ.update(spec.environment)
+    return cast(Backend, import_module(spec.backend))
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise Error(f"--device: {text!r} is not a regular expression: {error}") from None
+    return text
+
+
+def _existing(text: str, base: Path) -> Path:
+    path = base / Path(text).expanduser()
+    if not text or not path.exists():
+        raise InputError("no such file, given to --device", path if text else "''")
+    return path.absolute()
+
+
+def _vulkan(argument: str, base: Path) -> DeviceSpec:
+    return DeviceSpec(backend=VULKAN, argument=_pattern(argument))
+
+
+def _d3d12(argument: str, base: Path) -> DeviceSpec:
+    from shadertrial.devices.d3d12.vkd3d import launcher
+
+    return DeviceSpec(backend=D3D12, argument=_pattern(argument), launcher=launcher())
+
+
+_PREFIXES: dict[str, Callable[[str, Path], DeviceSpec]] = {
+    "vulkan": _vulkan,
+    "icd": lambda argument, base: vulkan_driver(_existing(argument, base)),
+    "d3d12": _d3d12,
+    "warp": lambda argument, base: _d3d12(WARP_DESCRIPTION, base),
+    "reference": lambda argument, base: DeviceSpec(backend=REFERENCE, argument=argument),
+    "offloader": lambda argument, base: DeviceSpec(backend=EXTERNAL, argument=str(_existing(argument, base))),
+}
+
+
+def _plugin(prefix: str) -> str | None:
+    from importlib.metadata import entry_points
+
+    return next((entry.module for entry in entry_points(group=PLUGIN_GROUP, name=prefix)), None)

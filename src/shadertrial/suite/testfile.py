@@ -1,0 +1,36 @@
+"""A test file and its text."""
+
+from pathlib import Path
+
+import webencodings
+from msgspec import Struct
+
+from shadertrial.errors import InputError
+
+MAX_TEST_BYTES = 64 << 20
+
+
+class TestFile(Struct, frozen=True):
+    __test__ = False  # Despite its name, not something for pytest to collect.
+
+    name: str
+    """The path within the suite, with `/`."""
+    path: Path
+    root: Path
+    """The suite's folder."""
+
+    @classmethod
+    def alone(cls, path: Path) -> "TestFile":
+        """A file that belongs to no suite."""
+        path = path.absolute()
+        return cls(path.name, path, path.parent)
+
+    def read_text(self) -> str:
+        """The text with its line ends as they are."""
+        try:
+            if self.path.stat().st_size > MAX_TEST_BYTES:
+                raise InputError(f"the test is larger than the limit of {MAX_TEST_BYTES >> 20} MiB", self.path)
+            text: str = webencodings.decode(self.path.read_bytes(), webencodings.UTF8)[0]
+        except OSError as error:
+            raise InputError(error.strerror or str(error), self.path) from None
+        return text

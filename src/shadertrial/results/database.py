@@ -1,0 +1,145 @@
+"""The store's SQLite file: its format, how it is opened, and what its failures mean to a user.
+
+A run's statuses are packed, a block of tests to a row, so that recording a run writes a handful of rows and one test's
+history is one range scan. Each cell of a block is the id of a mark, or 0 for no result. Only a result that says more
+than its mark has a row of its own.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from shadertrial.errors import Error, InputError
+
+FORMAT = 1
+BLOCK = 128
+"""Tests to a block. Their cells, four little-endian bytes each, stay within a page of the index."""
+
+_APPLICATION_ID = int.from_bytes(b"ShTr")
+_LOCK_SECONDS = 120
+
+_SCHEMA = """
+CREATE TABLE tests (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+CREATE TABLE marks (id INTEGER PRIMARY KEY, body BLOB NOT NULL UNIQUE);
+CREATE TABLE configurations (id INTEGER PRIMARY KEY, body BLOB NOT NULL UNIQUE);
+CREATE TABLE runs (
+    key INTEGER PRIMARY KEY,
+    id TEXT NOT NULL, name TEXT NOT NULL, attempt INTEGER NOT NULL, shard TEXT NOT NULL,
+    moment TEXT NOT NULL, dated INTEGER NOT NULL, number INTEGER NOT NULL,
+    mainline INTEGER NOT NULL, branch TEXT NOT NULL, pull_request INTEGER,
+    configuration INTEGER NOT NULL REFERENCES configurations, body BLOB NOT NULL,
+    UNIQUE (id, name, attempt, shard)
+);
+CREATE INDEX runs_in_order ON runs (name, moment, number, attempt, key, mainline);
+CREATE INDEX runs_by_number ON runs (name, number);
+CREATE TABLE blocks (
+    block INTEGER NOT NULL, run INTEGER NOT NULL REFERENCES runs, cells BLOB NOT NULL, PRIMARY KEY (block, run)
+) WITHOUT ROWID;
+CREATE TABLE details (
+    run INTEGER NOT NULL REFERENCES runs, test INTEGER NOT NULL REFERENCES tests, body BLOB NOT NULL,
+    UNIQUE (run, test)
+);
+CREATE TABLE confirmed (fingerprint TEXT NOT NULL, signature TEXT NOT NULL, UNIQUE (fingerprint, signature));
+CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL)
+"""
+
+_READ_ONLY = "the store cannot be written here; name another place with --store"
+_CAUSES = {
+    sqlite3.SQLITE_NOTADB: "not a shadertrial store; name another file with --store",
+    sqlite3.SQLITE_CORRUPT: "the store is damaged; restore a copy, or name another file with --store",
+    sqlite3.SQLITE_FULL: "the disk is full; what was recorded before is intact",
+    sqlite3.SQLITE_IOERR: "the disk is full or failing; what was recorded before is intact",
+    sqlite3.SQLITE_BUSY: f"another program has kept the store locked for {_LOCK_SECONDS} seconds",
+    sqlite3.SQLITE_READONLY: _READ_ONLY,
+    sqlite3.SQLITE_CANTOPEN: "the store cannot be opened for writing here; name another place with --store",
+}
+
+
+class Database:
+    """A connection to a store of this format. Every statement runs inside `reading` or `writing`.
+
+    The journal is SQLite's default one, not the write-ahead log: a store is then a single file that can be copied,
+    cached between CI jobs, and read from a read-only place.
+    """
+
+    def __init__(self, path: Path, *, create: bool) -> None:
+        self.path = path
+        if create:
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(f"{_READ_ONLY} ({error.strerror})", path) from None
+        elif not path.exists():
+            raise InputError("no store here; `shadertrial run` or `shadertrial ingest` makes one", path)
+        with self._explained():
+            self.connection = sqlite3.connect(path.absolute(), timeout=_LOCK_SECONDS, isolation_level=None)
+        try:
+            self._prepare(create)
+        except BaseException:
+            self.connection.close()
+            raise
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """One consistent view. Writers wait to commit until it ends."""
+        with self._transaction("BEGIN"):
+            yield self.connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """All of it is recorded or none."""
+        with self._transaction("BEGIN IMMEDIATE"):
+            yield self.connection
+
+    def _prepare(self, create: bool) -> None:
+        with self.reading():
+            if not self._is_blank():
+                return
+        if not create:
+            raise InputError("the store is empty; `shadertrial run` or `shadertrial ingest` fills it", self.path)
+        with self.writing() as sql:
+            if self._is_blank():  # Another process may have been quicker.
+                for statement in _SCHEMA.split(";"):
+                    sql.execute(statement)
+                sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                sql.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _is_blank(self) -> bool:
+        """Refuses anything but a blank file or a store of this format."""
+        application, version, tables = (
+            self.connection.execute(query).fetchone()[0]
+            for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
+        )
+        # SQLite takes a file of one byte for an empty one.
+        if not (application or version or tables) and self.path.stat().st_size != 1:
+            return True
+        if application != _APPLICATION_ID:
+            raise InputError(_CAUSES[sqlite3.SQLITE_NOTADB], self.path)
+        if version != FORMAT:
+            cause = f"the store has format {version} and this shadertrial reads format {FORMAT}; upgrade shadertrial"
+            raise InputError(cause, self.path)
+        return False
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
+        if self.connection.in_transaction:
+            yield
+            return
+        with self._explained(), self.connection:
+            self.connection.execute(begin)
+            yield
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            raise InputError(_CAUSES.get(code, f"the store cannot be used: {error}"), self.path) from None
+        except msgspec.DecodeError:
+            raise InputError(_CAUSES[sqlite3.SQLITE_CORRUPT], self.path) from None
+        except (UnicodeEncodeError, OverflowError) as error:
+            raise Error(f"a name or number does not fit in the store: {error}") from None

@@ -1,0 +1,107 @@
+"""Result files: the JSON Lines that `run --json` writes, and that carry results from one machine to another.
+
+There is one line for each test and configuration: the fields of a `Result` that are set, with the id of its `run` and
+its `shard`. The first line of each run also has `about`, which describes the run and says how many lines it has.
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from shadertrial.errors import InputError
+from shadertrial.records import Configuration, Result, Run
+from shadertrial.results.timeline import Column
+
+FORMAT = 1
+
+
+class About(Struct, frozen=True):
+    format: int
+    results: int
+    run: Run
+
+
+class Line(Result, frozen=True, kw_only=True, omit_defaults=True):
+    run: str = ""
+    shard: tuple[int, int] | None = None
+    about: About | None = None
+
+
+class _Version(Struct):
+    format: int
+
+
+class _AnyLine(Struct):
+    """What every format keeps."""
+
+    about: _Version | None = None
+
+
+class _Part(Struct):
+    """The lines of one run, while they are gathered."""
+
+    about: About | None
+    results: list[Result]
+
+
+def to_lines(columns: Iterable[Column]) -> Iterator[Line]:
+    """The records to encode, one to a line."""
+    for column in columns:
+        about: About | None = About(FORMAT, len(column.results), column.run)
+        for result in column.results:
+            yield Line(**asdict(result), run=column.run.id, shard=column.run.shard, about=about)
+            about = None
+
+
+class ResultFile(Struct, frozen=True):
+    columns: tuple[Column, ...]
+    incomplete: tuple[str, ...]
+    """A sentence for each run that has more or fewer lines than it says, as when the file was cut short."""
+
+
+def read_lines(lines: Iterable[str], path: str | Path) -> ResultFile:
+    """Rebuild the runs of a result file, or of several end to end. Its lines may have been sorted or filtered."""
+    parts: dict[tuple[str, str, tuple[int, int] | None], list[_Part]] = {}
+    for number, text in enumerate(lines, 1):
+        if not text.strip():
+            continue
+        line = _decode(text, path, number)
+        namesakes = parts.setdefault((line.run, line.configuration, line.shard), [_Part(None, [])])
+        if line.about and namesakes[-1].about:
+            namesakes.append(_Part(None, []))
+        part = namesakes[-1]
+        part.about = part.about or line.about
+        part.results.append(Result(**{field: getattr(line, field) for field in Result.__struct_fields__}))
+
+    columns, incomplete = [], []
+    for (run_id, name, shard), namesakes in parts.items():
+        for part in namesakes:
+            if part.about is None:
+                run = Run(id=run_id or _digest(part), configuration=Configuration(name=name), shard=shard)
+                incomplete.append(f"{path} lacks the line that describes the run of {name}")
+            else:
+                run = part.about.run
+                if len(part.results) != part.about.results:
+                    incomplete.append(f"{path} has {len(part.results)} of the {part.about.results} results of {name}")
+            columns.append(Column(run, part.results))
+    return ResultFile(tuple(columns), tuple(incomplete))
+
+
+def _decode(text: str, path: str | Path, number: int) -> Line:
+    try:
+        if '"about"' in text and (about := msgspec.json.decode(text, type=_AnyLine).about) and about.format != FORMAT:
+            cause = f"the results have format {about.format} and this shadertrial reads format {FORMAT}; upgrade it"
+            raise InputError(cause, path, number)
+        return msgspec.json.decode(text, type=Line)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"not a line of `shadertrial run --json`: {error}", path, number) from None
+
+
+def _digest(part: _Part) -> str:
+    """An id for lines that have none, so that ingesting them twice changes nothing."""
+    import hashlib  # `run` writes result files and does not need it.
+
+    return hashlib.sha256(msgspec.json.encode(part.results)).hexdigest()[:12]

@@ -1,0 +1,148 @@
+"""Writing runs and results into the store's tables."""
+
+import sqlite3
+import struct
+import time
+from collections.abc import Iterable
+
+import msgspec
+from msgspec.structs import astuple, replace
+
+from shadertrial.records import Configuration, Kind, Outcome, Result, Run, Status
+from shadertrial.results.database import BLOCK
+from shadertrial.results.enrich import enrich_result, enrich_run
+from shadertrial.results.timeline import Mark
+
+_CELLS = struct.Struct(f"<{BLOCK}I")
+_encode = msgspec.msgpack.Encoder(order="deterministic").encode
+
+# What follows the status in a result that its mark describes in full.
+_PLAIN = [
+    astuple(Result(test="", configuration="", status=Status.PASS, outcome=outcome))[3:]
+    for outcome in (None, Outcome(kind=Kind.PASSED))
+]
+
+_MAIN_BRANCHES = ("", "main", "master")
+
+
+def is_mainline(run: Run) -> bool:
+    """Whether the run counts as main's. One that does not say counts, and so does one made by hand on this machine."""
+    if run.pull_request is not None or run.event.startswith(("pull_request", "merge_group")):
+        return False
+    return run.branch in _MAIN_BRANCHES or run.event == "schedule" or (run.origin == "local" and not run.event)
+
+
+def decode_result(body: bytes) -> Result:
+    return msgspec.msgpack.decode(body, type=Result)
+
+
+def decode_mark(body: bytes) -> Mark:
+    return msgspec.msgpack.decode(body, type=Mark)
+
+
+def decode_configuration(body: bytes) -> Configuration:
+    return msgspec.msgpack.decode(body, type=Configuration)
+
+
+def decode_run(body: bytes, configuration: Configuration) -> Run:
+    return replace(msgspec.msgpack.decode(body, type=Run), configuration=configuration)
+
+
+class Recorder:
+    """Lives for one transaction, so the ids that it remembers cannot be rolled back under it."""
+
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self._sql = sql
+        self._tests: dict[str, int] = {}
+        self._marks: dict[Mark, int] = {}
+
+    def record(self, run: Run, results: Iterable[Result]) -> int:
+        """Returns how many results were new or enriched."""
+        key = self._run(run)
+        blocks: dict[int, list[int]] = {}
+        changed = 0
+        for result in results:
+            test = self._tests.get(result.test) or self._test(result.test)
+            block, place = divmod(test, BLOCK)
+            cells = blocks.get(block) or blocks.setdefault(block, self._cells(block, key))
+            plain = astuple(result)[3:] in _PLAIN
+            if cells[place]:
+                old = self._stored(key, test, cells[place], result)
+                result, plain = enrich_result(old, result), False
+                if result == old:
+                    continue
+            mark = Mark.of(result)
+            cells[place] = self._marks.get(mark) or self._mark(mark)
+            changed += 1
+            if not plain:
+                self._sql.execute("INSERT OR REPLACE INTO details VALUES (?, ?, ?)", (key, test, _encode(result)))
+                self._confirm(result)
+        if changed:
+            rows = [(block, key, _CELLS.pack(*cells)) for block, cells in blocks.items()]
+            self._sql.executemany("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?)", rows)
+        return changed
+
+    def _run(self, run: Run) -> int:
+        name = run.configuration.name
+        identity = (run.id, name, run.attempt, "/".join(map(str, run.shard or ())))
+        key = moment = None
+        if row := self._sql.execute(
+            "SELECT key, moment, r.body, c.body FROM runs r JOIN configurations c ON c.id = r.configuration"
+            " WHERE r.id = ? AND name = ? AND attempt = ? AND shard = ?",
+            identity,
+        ).fetchone():
+            key, moment = row[:2]
+            old = decode_run(row[2], decode_configuration(row[3]))
+            run = enrich_run(old, run)
+            if run == old:
+                return int(key)
+        number = int(run.id) if run.id.isdecimal() and len(run.id) < 19 else 0
+        moment = run.started or moment or self._estimate_moment(name, number)
+        if number:
+            self._sql.execute(
+                "UPDATE runs INDEXED BY runs_in_order SET moment = ?1"
+                " WHERE name = ?2 AND moment > ?1 AND number BETWEEN 1 AND ?3 AND NOT dated",
+                (moment, name, number - 1),
+            )
+        order = (moment, bool(run.started), number)
+        scope = (is_mainline(run), run.branch, run.pull_request)
+        configuration = self._intern("configurations", "body", _encode(run.configuration))
+        body = _encode(replace(run, configuration=Configuration(name=name)))
+        values = (key, *identity, *order, *scope, configuration, body)
+        cursor = self._sql.execute(f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(values))})", values)
+        return cursor.lastrowid or 0
+
+    def _estimate_moment(self, name: str, number: int) -> str:
+        """A run without a date comes just before the next by number, as CI numbers rise; failing that, it is new."""
+        query = "SELECT moment FROM runs WHERE name = ? AND number > ? ORDER BY number LIMIT 1"
+        later = self._sql.execute(query, (name, number)).fetchone() if number else None
+        return str(later[0]) if later else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+    def _cells(self, block: int, run: int) -> list[int]:
+        row = self._sql.execute("SELECT cells FROM blocks WHERE block = ? AND run = ?", (block, run)).fetchone()
+        return list(_CELLS.unpack(row[0])) if row else [0] * BLOCK
+
+    def _stored(self, run: int, test: int, mark: int, like: Result) -> Result:
+        if row := self._sql.execute("SELECT body FROM details WHERE run = ? AND test = ?", (run, test)).fetchone():
+            return decode_result(row[0])
+        [body] = self._sql.execute("SELECT body FROM marks WHERE id = ?", (mark,)).fetchone()
+        return decode_mark(body).result(like.test, like.configuration)
+
+    def _confirm(self, result: Result) -> None:
+        if result.fingerprint and len(result.attempts) > 1 and result.outcome and not result.outcome.passed:
+            if result.instability:
+                statement = "DELETE FROM confirmed WHERE fingerprint = ? AND signature = ?"
+            else:
+                statement = "INSERT OR REPLACE INTO confirmed VALUES (?, ?)"
+            self._sql.execute(statement, (result.fingerprint, result.outcome.signature))
+
+    def _test(self, name: str) -> int:
+        return self._tests.setdefault(name, self._intern("tests", "name", name))
+
+    def _mark(self, mark: Mark) -> int:
+        return self._marks.setdefault(mark, self._intern("marks", "body", _encode(mark)))
+
+    def _intern(self, table: str, column: str, value: str | bytes) -> int:
+        if row := self._sql.execute(f"SELECT id FROM {table} WHERE {column} = ?", (value,)).fetchone():
+            return int(row[0])
+        return self._sql.execute(f"INSERT INTO {table} ({column}) VALUES (?)", (value,)).lastrowid or 0

@@ -1,0 +1,187 @@
+"""The results database."""
+
+import sys
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from itertools import compress, groupby
+from pathlib import Path
+from typing import Self
+
+from shadertrial.records import Configuration, Result, Run
+from shadertrial.results.database import BLOCK, Database
+from shadertrial.results.recording import Recorder, decode_configuration, decode_mark, decode_result, decode_run
+from shadertrial.results.timeline import Cell, Column, Mark, Timeline
+
+EVERY_BRANCH = "*"
+
+# Enough results to a transaction that the disk's flush does not show, and few enough that other writers get a turn.
+_BATCH = 20_000
+# Forgetting an old confirmation costs one more attempt at a failing test.
+_CONFIRMED_LIMIT = 10_000
+_ORDER = "moment, number, attempt, key"
+
+
+class Store:
+    """Runs and their results, in one SQLite file that several processes may share. Use it in a `with` statement.
+
+    A run is identified by its id, configuration name, attempt and shard. Where a query takes `branch`, None means
+    main's runs, `#12` those of a pull request, and `*` all.
+    """
+
+    def __init__(self, path: Path, *, create: bool = True) -> None:
+        self.path = Path(path)
+        self._database = Database(self.path, create=create)
+        self._marks: dict[int, Mark] = {}
+        self._runs: dict[int, Run] = {}
+        self._configurations: dict[int, Configuration] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.connection.close()
+
+    def record(self, run: Run, results: Iterable[Result]) -> int:
+        """Add results to a run, all or none, and return how many were new or enriched. Nothing known is erased."""
+        return self._commit([Column(run, list(results))])
+
+    def record_all(self, columns: Iterable[Column]) -> int:
+        """Like `record` for each, many to a transaction. The store is not locked while `columns` makes the next."""
+        batch: list[Column] = []
+        size = changed = 0
+        for column in columns:
+            batch.append(column)
+            size += len(column.results) + 1
+            if size >= _BATCH:
+                changed += self._commit(batch)
+                batch, size = [], 0
+        return changed + self._commit(batch)
+
+    def _commit(self, columns: Sequence[Column]) -> int:
+        self._runs.clear()
+        with self._database.writing() as sql:
+            recorder = Recorder(sql)
+            return sum(recorder.record(column.run, column.results) for column in columns)
+
+    def confirmed(self) -> set[tuple[str, str]]:
+        """The fingerprint and signature of recent failures that a fresh worker reproduced."""
+        with self._database.reading() as sql:
+            query = "SELECT fingerprint, signature FROM confirmed ORDER BY rowid DESC LIMIT ?"
+            return set(sql.execute(query, (_CONFIRMED_LIMIT,)))
+
+    def note(self, key: str) -> str | None:
+        """What `set_note` last kept, such as how far a sync has come."""
+        with self._database.reading() as sql:
+            row = sql.execute("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else None
+
+    def set_note(self, key: str, value: str) -> None:
+        with self._database.writing() as sql:
+            sql.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (key, value))
+
+    def snapshot(self) -> AbstractContextManager[object]:
+        """Within it, all queries see the same store and cost less. Writers wait, so keep it short."""
+        return self._database.reading()
+
+    def tests(self) -> list[str]:
+        return sorted(self._test_ids(None))
+
+    def configurations(self, branch: str | None = None) -> list[Configuration]:
+        """Each configuration as its latest run describes it, by name."""
+        with self.snapshot():
+            return [self.run(keys[-1]).configuration for keys in self.run_keys(branch).values()]
+
+    def run_keys(self, branch: str | None = None) -> dict[str, list[int]]:
+        """For each configuration, its runs from oldest to newest."""
+        if branch is None or branch == EVERY_BRANCH:
+            condition = "mainline OR ?1 IS NOT NULL"
+        else:
+            condition = "(branch = ?1 AND (mainline OR ?1 NOT IN ('main', 'master'))) OR '#' || pull_request = ?1"
+        keys: dict[str, list[int]] = {}
+        with self._database.reading() as sql:
+            for name, key in sql.execute(
+                f"SELECT name, key FROM runs WHERE {condition} ORDER BY name, {_ORDER}", (branch,)
+            ):
+                keys.setdefault(name, []).append(key)
+        return keys
+
+    def find_runs(self, run_id: str | None) -> list[int]:
+        """The keys of every configuration, attempt and shard of a run, oldest first. None finds the newest run."""
+        with self._database.reading() as sql:
+            newest = "SELECT id FROM runs ORDER BY moment DESC, number DESC, key DESC LIMIT 1"
+            query = f"SELECT key FROM runs WHERE id = coalesce(?, ({newest})) ORDER BY attempt, {_ORDER}"
+            return [key for [key] in sql.execute(query, (run_id,))]
+
+    def run(self, key: int) -> Run:
+        if key not in self._runs:
+            with self._database.reading() as sql:
+                body, described = sql.execute("SELECT body, configuration FROM runs WHERE key = ?", (key,)).fetchone()
+                if described not in self._configurations:
+                    [text] = sql.execute("SELECT body FROM configurations WHERE id = ?", (described,)).fetchone()
+                    self._configurations[described] = decode_configuration(text)
+                self._runs[key] = decode_run(body, self._configurations[described])
+        return self._runs[key]
+
+    def latest(self, tests: Iterable[str] | None = None, branch: str | None = None) -> dict[str, list[Cell]]:
+        """For each test, by name, its newest result on each configuration that has one."""
+        cells: dict[str, list[Cell]] = {}
+        with self.snapshot():
+            for timeline in self.timelines(tests, self.run_keys(branch)):
+                cells.setdefault(timeline.test, []).append(self.cell(timeline))
+        return dict(sorted(cells.items()))
+
+    def cell(self, timeline: Timeline, index: int = -1) -> Cell:
+        """One of a timeline's results, whole."""
+        key, mark = timeline.runs[index], timeline.marks[index]
+        with self._database.reading() as sql:
+            query = "SELECT body FROM details WHERE run = ? AND test = (SELECT id FROM tests WHERE name = ?)"
+            row = sql.execute(query, (key, timeline.test)).fetchone()
+            result = decode_result(row[0]) if row else mark.result(timeline.test, timeline.configuration)
+            return Cell(self.run(key), result)
+
+    def timelines(self, tests: Iterable[str] | None, run_keys: dict[str, list[int]]) -> Iterator[Timeline]:
+        """The results of these tests, or of all, in the runs given. One test's timelines come together."""
+        ids = sorted((number, name) for name, number in self._test_ids(tests).items())
+        for block, group in groupby(ids, lambda test: test[0] // BLOCK):
+            members = list(group)
+            first, width = members[0][0], members[-1][0] - members[0][0] + 1
+            columns = self._read_block(block, first % BLOCK, width, run_keys)
+            for number, test in members:
+                for name, (keys, cells) in columns.items():
+                    row = cells[number - first :: width]
+                    if marks := self._look_up(row):
+                        yield Timeline(test, name, keys if len(marks) == len(keys) else [*compress(keys, row)], marks)
+
+    def _read_block(
+        self, block: int, start: int, width: int, run_keys: dict[str, list[int]]
+    ) -> dict[str, tuple[list[int], Sequence[int]]]:
+        """For each configuration, the runs that have this block and `width` cells of each, end to end."""
+        with self._database.reading() as sql:
+            query = "SELECT run, substr(cells, ?, ?) FROM blocks WHERE block = ?"
+            rows = dict(sql.execute(query, (4 * start + 1, 4 * width, block)))
+        columns: dict[str, tuple[list[int], Sequence[int]]] = {}
+        for name, every_key in run_keys.items():
+            keys = [key for key in every_key if key in rows]
+            cells = array("I", b"".join([rows[key] for key in keys]))
+            if sys.byteorder == "big":
+                cells.byteswap()
+            columns[name] = keys, cells
+        return columns
+
+    def _look_up(self, cells: Sequence[int]) -> list[Mark]:
+        for number in set(cells).difference(self._marks, [0]):
+            with self._database.reading() as sql:
+                [body] = sql.execute("SELECT body FROM marks WHERE id = ?", (number,)).fetchone()
+                self._marks[number] = decode_mark(body)
+        return list(map(self._marks.__getitem__, filter(None, cells)))
+
+    def _test_ids(self, tests: Iterable[str] | None) -> dict[str, int]:
+        with self._database.reading() as sql:
+            if tests is None:
+                return dict(sql.execute("SELECT name, id FROM tests"))
+            query = "SELECT name, id FROM tests WHERE name = ?"
+            return dict(row for test in tests for row in sql.execute(query, (test,)))

@@ -1,0 +1,53 @@
+"""What the store answers with."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from shadertrial.records import Kind, Outcome, Result, Run, Status
+
+
+class Mark(Struct, frozen=True, array_like=True):
+    """As much of a result as it takes to tell that it changed."""
+
+    status: Status
+    kind: Kind | None = None
+    signature: str = ""
+    instability: str = ""
+
+    @classmethod
+    def of(cls, result: Result) -> "Mark":
+        if result.outcome is None:
+            return cls(result.status, instability=result.instability)
+        return cls(result.status, result.outcome.kind, result.outcome.signature, result.instability)
+
+    def result(self, test: str, configuration: str) -> Result:
+        """The result that says no more than this."""
+        outcome = Outcome(kind=self.kind, signature=self.signature) if self.kind else None
+        return Result(
+            test=test, configuration=configuration, status=self.status, outcome=outcome, instability=self.instability
+        )
+
+
+class Timeline(Struct, frozen=True):
+    """Every result of one test on one configuration, oldest first. It is never empty."""
+
+    test: str
+    configuration: str
+    runs: Sequence[int]
+    """Keys for `Store.run` and `Store.cell`."""
+    marks: Sequence[Mark]
+
+
+class Cell(Struct, frozen=True):
+    """A result with the run that it came from."""
+
+    run: Run
+    result: Result
+
+
+class Column(Struct, frozen=True):
+    """A run with its results."""
+
+    run: Run
+    results: Sequence[Result]

@@ -276,9 +276,12 @@ class BottomLevel(Struct, frozen=True, kw_only=True):
     boxes: tuple[Boxes, ...] = ()
 
 
+IDENTITY_TRANSFORM = (1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+
+
 class Instance(Struct, frozen=True, kw_only=True):
     bottom_level: str
-    transform: tuple[float, ...] = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0)
+    transform: tuple[float, ...] = IDENTITY_TRANSFORM
     id: int = 0
     mask: int = 0xFF
     hit_group_offset: int = 0

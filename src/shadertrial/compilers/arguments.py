@@ -1,0 +1,88 @@
+"""Reading a `dxc` command line, which `clang-dxc` shares, far enough to know the files that it touches."""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from msgspec import Struct
+
+OUTPUT_OPTIONS = ("Fo", "Fc", "Fe", "Fh", "Fd", "Fre", "Frs", "Fsh")
+
+# The two tables follow DXC's HLSLOptions.td. An option that neither lists is taken to stand alone.
+_JOINED_OR_SEPARATE = re.compile("Fo|Fc|Fe|Fh|Fd|Fi|MF|Vn|denorm|import-binding-table|D|E|I|T")
+_VALUE_COUNTS = {
+    **dict.fromkeys(("Fre", "Frs", "Fsh", "HV", "auto-binding-space", "binding-table-define", "default-linkage"), 1),
+    **dict.fromkeys(("encoding", "exports", "external", "external-fn", "force-rootsig-ver", "force_rootsig_ver"), 1),
+    **dict.fromkeys(("getprivate", "ignore-semdef", "memdep-block-scan-limit", "opt-disable", "opt-enable"), 1),
+    **dict.fromkeys(("override-semdef", "precise-output", "print-after", "print-before", "rootsig-define"), 1),
+    **dict.fromkeys(("select-validator", "setprivate", "setrootsignature", "validator-version"), 1),
+    **dict.fromkeys(("verifyrootsignature", "fspv-max-id", "Xclang", "mllvm", "include", "o"), 1),
+    **dict.fromkeys(("fvk-b-shift", "fvk-s-shift", "fvk-t-shift", "fvk-u-shift", "opt-select"), 2),
+    **dict.fromkeys(
+        ("fvk-bind-globals", "fvk-bind-counter-heap", "fvk-bind-resource-heap", "fvk-bind-sampler-heap"), 2
+    ),
+    **dict.fromkeys(("fvk-bind-register", "vkbr"), 4),
+}
+
+
+class Option(Struct, frozen=True):
+    name: str
+    """Without the leading dashes or slash, and up to and with any `=`. Empty for an input file."""
+    values: tuple[str, ...]
+    words: tuple[str, ...]
+    """As it was written."""
+
+
+class CommandLine(Struct, frozen=True):
+    options: tuple[Option, ...]
+
+    def has(self, *names: str) -> bool:
+        return any(option.name in names for option in self.options)
+
+    def values(self, name: str) -> list[str]:
+        return [value for option in self.options if option.name == name for value in option.values]
+
+    def value(self, name: str) -> str:
+        """The last one counts. Empty when the option is absent."""
+        return ["", *self.values(name)][-1]
+
+    @property
+    def inputs(self) -> list[str]:
+        return self.values("")
+
+    @property
+    def outputs(self) -> list[str]:
+        return [path for name in OUTPUT_OPTIONS if (path := self.value(name))]
+
+
+def parse_command_line(arguments: Sequence[str], directory: Path) -> CommandLine:
+    """Never fails: complaining of a bad command line is left to the compiler."""
+    options = []
+    words = iter(arguments)
+    for word in words:
+        name = word.lstrip("-") if word.startswith("-") else word[1:]
+        if word == "--":
+            options.append(Option(word, (), (word,)))
+            options += [Option("", (rest,), (rest,)) for rest in words]
+        elif _is_input(word, directory):
+            options.append(Option("", (word,), (word,)))
+        elif name in _VALUE_COUNTS or _JOINED_OR_SEPARATE.fullmatch(name):
+            values = tuple(islice(words, _VALUE_COUNTS.get(name, 1)))
+            options.append(Option(name, values, (word, *values)))
+        elif joined := _JOINED_OR_SEPARATE.match(name):
+            options.append(Option(joined[0], (name[joined.end() :],), (word,)))
+        else:
+            name, equals, value = name.partition("=")
+            options.append(Option(name + equals, (value,) if equals else (), (word,)))
+    return CommandLine(tuple(options))
+
+
+def _is_input(word: str, directory: Path) -> bool:
+    """`/Zi` is an option and `/home/a.hlsl` a file, even one that is missing."""
+    if not word.startswith("/"):
+        return word == "-" or not word.startswith("-")
+    if "/" in word[1:] and not _JOINED_OR_SEPARATE.match(word, 1):
+        return True
+    return os.path.isfile(directory / word)  # noqa: PTH113 (false for an overlong name, too)

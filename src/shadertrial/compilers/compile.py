@@ -1,0 +1,154 @@
+"""One compile command of a test, answered from the cache or by the compiler."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from shadertrial.compilers import keys
+from shadertrial.compilers.arguments import CommandLine, parse_command_line
+from shadertrial.compilers.cache import CompileCache, Entry
+from shadertrial.compilers.dxc_driver import run_dxc, wants_listing
+from shadertrial.compilers.model import Compiler, Host
+from shadertrial.compilers.stamps import Stamped, stamp, unchanged
+from shadertrial.errors import UnsupportedError
+from shadertrial.records.command import Completed, Invocation
+from shadertrial.toolchain import spirv_tools
+
+_PROGRAM_OPTIONS = {
+    *("?", "help", "help-hidden", "version", "external", "external-fn", "link", "recompile", "Cc", "Lx", "Ni", "No"),
+    *("extractrootsignature", "verifyrootsignature", "getprivate", "ftime-trace", "ftime-trace="),
+}
+"""What only the `dxc` program does, not its library."""
+
+# Clang exits with 1 for an error in the source. `dxc` exits with E_FAIL, E_INVALIDARG or DXC_E_IR_VERIFICATION_FAILED,
+# of which POSIX keeps the low byte.
+_ORDINARY_EXITS = {0, 1, 0x05, 0x57, 0x09, 0x80004005, 0x80070057, 0x80AA0009}
+_ACCIDENT = re.compile(
+    rb"PLEASE submit a bug report|Stack dump|Internal compiler error|Assertion .* failed|out of memory|bad_alloc"
+    rb"|unable to (open output|execute command|rename|make temporary)|IO failure|No space left|quota exceeded"
+    rb"|Permission denied|Access is denied|Too many open files|Input/output error|Read-only file system"
+    rb"|No such file or directory|cannot find the (path|file)|Is a directory|command failed (due to|with exit)",
+    re.IGNORECASE,
+)
+"""Signs that a failure came from a crash or from the machine, and so says nothing of the next attempt."""
+
+
+def compile_shader(
+    compiler: Compiler, invocation: Invocation, host: Host, cache: CompileCache | None, scratch: Path
+) -> Completed:
+    """Do what the compiler's program would with these arguments, its output files included.
+
+    `scratch` is the test's temporary folder: a compile in another such folder counts as the same compile.
+    """
+    line = parse_command_line(invocation.arguments, invocation.directory)
+    in_library = _suits_library(compiler, line, invocation)
+    disassembler = spirv_tools.find_library() if in_library and line.has("spirv") and wants_listing(line) else None
+
+    def run() -> Completed:
+        completed = host.call(run_dxc, compiler, line, invocation.directory, disassembler) if in_library else None
+        return completed or host.spawn((*compiler.command, *invocation.arguments), invocation)
+
+    if cache is None:
+        return run()
+    tools = repr(stamp(disassembler)) if disassembler else _helpers(compiler, line, invocation, cache)
+    find_key = partial(keys.compile_key, compiler, line, invocation, scratch, tools)
+    key = find_key()
+    if key is None:
+        return run()
+    return _through_cache(
+        cache,
+        key,
+        run,
+        outputs=[invocation.directory / name for name in line.outputs],
+        scratch=tuple(map(os.fsencode, keys.spellings(scratch))),
+        lasting=bool(compiler.identity) and keys.loads_as_identified(invocation),
+        still_holds=lambda: find_key() == key and unchanged(compiler.files),
+    )
+
+
+def _suits_library(compiler: Compiler, line: CommandLine, invocation: Invocation) -> bool:
+    if not compiler.library:
+        return False
+    special = [option.words[0] for option in line.options if option.name in _PROGRAM_OPTIONS]
+    special += [name for name in line.inputs if name.startswith("@")]
+    special += ["-Fd FOLDER"] * line.value("Fd").endswith(("/", "\\"))
+    if compiler.command:
+        # The program has SPIRV-Tools built in, and the tests beside it expect that version's spelling of names.
+        lists_spirv = line.has("spirv") and wants_listing(line)
+        return not (special or lists_spirv or line.has("dumpbin")) and keys.loads_as_identified(invocation)
+    if special:
+        raise UnsupportedError(f"{special[0]} needs the `dxc` program, and this compiler is only its library")
+    return True
+
+
+def _helpers(compiler: Compiler, line: CommandLine, invocation: Invocation, cache: CompileCache) -> str:
+    if compiler.family != "Clang":
+        return ""
+    validators = str(invocation.directory / line.value("dxv-path=")) if line.has("dxv-path=") else ""
+    search_path = keys.environment_of(invocation).get("PATH", "")
+    question = (compiler.path, search_path, validators)
+    return cache.once(question, partial(keys.clang_helpers, compiler, search_path, validators))
+
+
+def _through_cache(
+    cache: CompileCache,
+    key: str,
+    run: Callable[[], Completed],
+    *,
+    outputs: Sequence[Path],
+    scratch: tuple[bytes, ...],
+    lasting: bool,
+    still_holds: Callable[[], bool],
+) -> Completed:
+    """`still_holds` tells whether the sources and the compiler stayed as they were while it ran."""
+    with cache.turn(key):
+        entry = cache.get(key, lasting=lasting)
+        if entry and (completed := _replay(entry, outputs, scratch)):
+            return completed
+        before = [stamp(path) for path in outputs]
+        completed = run()
+        if _is_repeatable(completed) and still_holds() and (entry := _record(completed, before, scratch)):
+            cache.put(key, entry, lasting=lasting)
+        return completed
+
+
+def _is_repeatable(completed: Completed) -> bool:
+    if completed.kind is not None or completed.exit_code not in _ORDINARY_EXITS:
+        return False
+    return completed.exit_code == 0 or bool(completed.stderr and not _ACCIDENT.search(completed.stderr))
+
+
+def _record(completed: Completed, before: Sequence[Stamped], scratch: tuple[bytes, ...]) -> Entry | None:
+    """None when an output file may be left from before, or is no ordinary file."""
+    outputs: list[bytes | None] = []
+    for old in before:
+        path = Path(old.path)
+        if not stamp(path).exists:
+            outputs.append(None)
+        elif stamp(path) != old and path.is_file():
+            outputs.append(path.read_bytes())
+        else:
+            return None
+    return Entry(completed.exit_code, completed.stdout, completed.stderr, tuple(outputs), scratch)
+
+
+def _replay(entry: Entry, outputs: Sequence[Path], scratch: tuple[bytes, ...]) -> Completed | None:
+    """None leaves it to the compiler after all."""
+    stdout, stderr = entry.stdout, entry.stderr
+    if entry.scratch != scratch:
+        # Only diagnostics can be rewritten: in anything else, a path of another length would move what follows.
+        if any(old in data for old in entry.scratch for data in (stdout, *entry.outputs) if data):
+            return None
+        for old, new in dict(zip(entry.scratch, scratch, strict=True)).items():
+            stderr = stderr.replace(old, new)
+    try:
+        for path, data in zip(outputs, entry.outputs, strict=True):
+            if data is not None:
+                path.write_bytes(data)
+            elif path.exists():
+                return None  # A failing Clang deletes it and DXC does not.
+    except OSError:
+        return None
+    return Completed(entry.exit_code, stdout, stderr)

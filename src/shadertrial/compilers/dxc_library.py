@@ -1,0 +1,164 @@
+"""DXC's COM interfaces (`dxcapi.h`) through ctypes. Run as a program, this prints a library's version.
+
+On 64-bit Windows, `__stdcall` is the C calling convention, so one binding serves every system.
+"""
+
+import ctypes
+import struct
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from ctypes import byref, c_char_p, c_int32, c_size_t, c_uint32, c_void_p, c_wchar_p
+from functools import cache
+from typing import Any, Self
+
+from msgspec import Struct
+
+from shadertrial.errors import Error
+
+
+def _guid(text: str) -> bytes:
+    raw = bytes.fromhex(text.replace("-", ""))
+    return struct.pack("<IHH8s", *struct.unpack(">IHH8s", raw))
+
+
+_CLSID_COMPILER = _guid("73e22d93-e6ce-47f3-b5bf-f0664f39c1b0")
+_CLSID_UTILS = _guid("6245d6af-66e0-48fd-80b4-4d271796748c")
+_IID_BLOB = _guid("8ba5fb08-5195-40e2-ac58-0d989c3a0102")
+_IID_COMPILER3 = _guid("228b4687-5a6a-4730-900c-9702b2203f54")
+_IID_RESULT = _guid("58346cda-dde7-4497-9461-6f87af5e0659")
+_IID_UTILS = _guid("4605c4cb-2019-492a-ada4-65f20bb7d67f")
+_IID_VERSION_INFO = _guid("b04f5b50-2059-4f12-a8ff-a1e0cde1cc7e")
+
+# Places in the tables of methods, each of which starts with IUnknown's three.
+_RELEASE = 2
+_BLOB_POINTER, _BLOB_SIZE = 3, 4
+_COMPILE, _DISASSEMBLE = 3, 4
+_STATUS, _PRIMARY_OUTPUT, _OUTPUT = 3, 4, 7
+_CREATE_INCLUDE_HANDLER = 9
+_GET_VERSION = 3
+
+# DXC_OUT_KIND
+_ERRORS = 2
+_NAMED_OUTPUTS = {"Fd": 3, "Fsh": 4, "Fre": 8, "Frs": 9}
+_REPORTS = (11, 12)
+
+_UTF8 = 65001
+_BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
+
+
+class DxcResult(Struct, frozen=True, kw_only=True):
+    status: int
+    """An HRESULT, unsigned."""
+    output: bytes = b""
+    """The module, or the text that the options ask for in its place."""
+    diagnostics: bytes = b""
+    reports: bytes = b""
+    """Remarks and timings."""
+    extras: dict[str, bytes] = {}
+    """Further outputs, by the option that names their file."""
+
+    @property
+    def failed(self) -> bool:
+        return self.status >= 1 << 31
+
+
+class _Buffer(ctypes.Structure):
+    _fields_ = (("data", c_char_p), ("size", c_size_t), ("encoding", c_uint32))
+
+
+class _Object(c_void_p):
+    """A reference to a COM object, or null. Leaving a `with` block releases it."""
+
+    def call(self, slot: int, *arguments: object, result: Any = c_int32) -> int:
+        table = ctypes.cast(self, ctypes.POINTER(ctypes.POINTER(c_void_p)))[0]
+        return int(ctypes.CFUNCTYPE(result)(table[slot])(self, *arguments) or 0)
+
+    def read(self) -> bytes:
+        """The contents of a blob."""
+        if not self:
+            return b""
+        return ctypes.string_at(self.call(_BLOB_POINTER, result=c_void_p), self.call(_BLOB_SIZE, result=c_size_t))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self:
+            self.call(_RELEASE)
+
+
+class DxcLibrary:
+    def __init__(self, path: str, validator: str = "") -> None:
+        try:
+            # The compiler asks for its validator by name alone, and so gets the one that is loaded already.
+            self._validator = ctypes.CDLL(validator) if validator else None
+            self._create_instance = ctypes.CDLL(path).DxcCreateInstance
+        except (OSError, AttributeError) as error:
+            raise Error(f"cannot load {path} as DXC's library: {error}") from None
+
+    def version(self) -> str:
+        major, minor = c_uint32(), c_uint32()
+        with self._create(_CLSID_COMPILER, _IID_VERSION_INFO) as information:
+            information.call(_GET_VERSION, byref(major), byref(minor))
+        return f"{major.value}.{minor.value}"
+
+    def compile(self, source: bytes, arguments: Sequence[str]) -> DxcResult:
+        """Includes are read from the file system, relative ones from the working directory."""
+        # With no code page, DXC goes by the byte-order mark; without that, it would take the host's ANSI page.
+        buffer = _Buffer(source, len(source), 0 if source.startswith(_BYTE_ORDER_MARKS) else _UTF8)
+        words = (c_wchar_p * len(arguments))(*arguments)
+        with ExitStack() as stack:
+            compiler = stack.enter_context(self._create(_CLSID_COMPILER, _IID_COMPILER3))
+            utilities = stack.enter_context(self._create(_CLSID_UTILS, _IID_UTILS))
+            includes, result = stack.enter_context(_Object()), stack.enter_context(_Object())
+            utilities.call(_CREATE_INCLUDE_HANDLER, byref(includes))
+            status = compiler.call(_COMPILE, byref(buffer), words, len(words), includes, _IID_RESULT, byref(result))
+            return _read_result(status, result)
+
+    def disassemble(self, container: bytes) -> DxcResult:
+        """The listing of a DXIL container, as the result's output."""
+        buffer = _Buffer(container, len(container), 0)
+        with self._create(_CLSID_COMPILER, _IID_COMPILER3) as compiler, _Object() as result:
+            return _read_result(compiler.call(_DISASSEMBLE, byref(buffer), _IID_RESULT, byref(result)), result)
+
+    def _create(self, class_id: bytes, interface: bytes) -> _Object:
+        created = _Object()
+        if (status := self._create_instance(class_id, interface, byref(created))) < 0:
+            raise Error(f"this DXC lacks an interface that 1.6 and later have (0x{status % 2**32:08x})")
+        return created
+
+
+def _read_result(call_status: int, result: _Object) -> DxcResult:
+    if not result:
+        return DxcResult(status=call_status % 2**32)
+
+    def output(kind: int) -> bytes:
+        with _Object() as blob, _Object() as name:
+            result.call(_OUTPUT, kind, _IID_BLOB, byref(blob), byref(name))
+            return blob.read()
+
+    status = c_uint32()
+    result.call(_STATUS, byref(status))
+    with _Object() as primary:
+        result.call(_PRIMARY_OUTPUT, byref(primary))
+        return DxcResult(
+            status=status.value,
+            output=primary.read(),
+            diagnostics=output(_ERRORS).rstrip(b"\0"),
+            reports=b"".join(output(kind).rstrip(b"\0") for kind in _REPORTS),
+            extras={option: data for option, kind in _NAMED_OUTPUTS.items() if (data := output(kind))},
+        )
+
+
+@cache
+def load(path: str, validator: str = "") -> DxcLibrary:
+    """Each library is loaded once, and stays for the life of the process."""
+    return DxcLibrary(path, validator)
+
+
+if __name__ == "__main__":
+    try:
+        print(f"dxcompiler: {load(*sys.argv[1:]).version()}")
+    except Error as error:
+        sys.exit(str(error))

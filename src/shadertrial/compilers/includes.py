@@ -1,0 +1,89 @@
+"""Every file that a source could make the preprocessor read, found without running it.
+
+The search errs on the safe side. It follows each directive, even one that is commented out or under `#if 0`, into
+every folder where either compiler might look, and it notes the places that were empty too.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+_MOST_PLACES = 20_000
+
+_GAP = rb"(?:[ \t\f\v]|/\*(?s:.*?)\*/)*+"
+_NAME = rb'(?:"(?P<quoted>[^"\r\n]+)"|<(?P<angled>[^>\r\n]+)>)'
+_DIRECTIVE = rb"(?:#|%:|\?\?=)" + _GAP
+_OPENERS = (
+    _DIRECTIVE + rb"(?:include_next|include|import|embed)\b",
+    # `#line` counts, since debug information holds the text of the file that it names.
+    _DIRECTIVE + rb"(?:line)?" + _GAP + rb"\d++(?=" + _GAP + rb'")',
+    rb"__has_(?:include_next|include|embed)\b" + _GAP + rb"\(?",
+)
+_REFERENCE = re.compile(rb"(?:" + rb"|".join(_OPENERS) + rb")" + _GAP + _NAME + rb"?")
+_LINE_SPLICE = re.compile(rb"(?:\\|\?\?/)[ \t]*(?:\r\n|\n|\r)")
+_CLOCK = re.compile(rb"__(?:DATE|TIME|TIMESTAMP)__")
+_OWN_PATH = re.compile(rb"__(?:BASE_)?FILE(?:_NAME)?__|__builtin_FILE")
+
+
+class Sources(Struct, frozen=True):
+    digests: dict[str, str]
+    """For each place, the digest of the file there, or an empty string."""
+    use_their_paths: bool
+    """Whether `__FILE__` or the like appears."""
+
+
+def scan_sources(source: str, folders: Sequence[str], definitions: Sequence[str]) -> Sources | None:
+    """None when the text does not settle the result: it names an include by a macro, or it reads the clock.
+
+    `folders` are the absolute include folders, and `definitions` the values of `-D`.
+    """
+    digests: dict[str, str] = {}
+    search, names = dict.fromkeys(folders), dict[str, None]()
+    pending, use_their_paths = [source], False
+    macros = os.fsencode("\n".join(definitions))
+    while pending:
+        for place in pending:
+            text = _read(place)
+            digests[place] = "" if text is None else hashlib.sha256(text).hexdigest()
+            if text is None:
+                continue
+            text = _LINE_SPLICE.sub(b"", text) + b"\n" + macros
+            found = [match["quoted"] or match["angled"] for match in _REFERENCE.finditer(text)]
+            # A null byte is a sign of UTF-16 or UTF-32, in which the patterns would see nothing.
+            if None in found or b"\0" in text or _CLOCK.search(text):
+                return None
+            use_their_paths |= bool(_OWN_PATH.search(text))
+            names |= dict.fromkeys(spelling for name in found for spelling in _spellings(os.fsdecode(name)))
+            # In Microsoft mode the folder of every file on the include stack is searched.
+            search[os.path.dirname(place)] = None  # noqa: PTH120
+        if len(search) * len(names) > _MOST_PLACES:
+            return None
+        places = dict.fromkeys(_join(folder, name) for folder in search for name in names)
+        pending = [place for place in places if place not in digests]
+    return Sources(digests, use_their_paths) if digests[source] else None
+
+
+def _spellings(name: str) -> tuple[str, str]:
+    return name, name.replace("\\", "/")
+
+
+def _join(folder: str, name: str) -> str:
+    """Without `..` and links, so that `../a/b.h` does not lead to ever longer names for the same folder."""
+    path = os.path.join(folder, name)  # noqa: PTH118 (a Path costs more than the read)
+    if "./" not in name and ".\\" not in name:
+        return path
+    head, tail = os.path.split(path)
+    return os.path.join(os.path.realpath(head), tail)  # noqa: PTH118
+
+
+def _read(place: str) -> bytes | None:
+    if not os.path.isfile(place):  # noqa: PTH113 (a device or a pipe might never end)
+        return None
+    try:
+        with open(place, "rb", buffering=0) as stream:  # noqa: PTH123
+            return stream.read()
+    except OSError:
+        return None

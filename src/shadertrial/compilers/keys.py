@@ -1,0 +1,96 @@
+"""The cache key of a compile: everything that its result depends on, and nothing else."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from shadertrial.compilers.arguments import CommandLine
+from shadertrial.compilers.disk import DiskCache
+from shadertrial.compilers.includes import scan_sources
+from shadertrial.compilers.model import Compiler
+from shadertrial.compilers.native import VALIDATOR_LIBRARY, loader_settings
+from shadertrial.compilers.stamps import stamp
+from shadertrial.records.command import Invocation
+
+_UNTRACKED_OPTIONS = re.compile(
+    r"P|M[DF]|Fi|o|Xclang|mllvm|include|external|link|recompile|dumpbin|import-binding-table|(get|set)private"
+    r"|(set|verify)rootsignature|ftime-.*|save-temps=?|config.*|fplugin.*|fpass-plugin=|#+|v"
+)
+"""These read or write files that the key does not know, or print what differs from run to run."""
+_DEBUG_OPTIONS = re.compile(r"Z[is7]|Zss|Qembed_debug|fspv-debug=|g.*")
+_PATH_OPTIONS = {"dxv-path="}
+
+_INCLUDE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
+_UNTRACKED_VARIABLES = ("CCC_OVERRIDE_OPTIONS", "DXC_DXIL_DLL_PATH", "COMPILER_PATH")
+_DEVICE_VARIABLES = ("VK_", "OFFLOADTEST_")
+
+_CLANG_HELPERS = ("dxv", "spirv-val", "metal-shaderconverter", "llvm-objcopy")
+"""Clang hands its output to these when it finds them."""
+_HELPER_LIBRARIES = (VALIDATOR_LIBRARY, "dxcompiler.dll", "libdxcompiler.so", "libdxcompiler.dylib")
+
+
+def environment_of(invocation: Invocation) -> Mapping[str, str]:
+    return os.environ if invocation.environment is None else invocation.environment
+
+
+def loads_as_identified(invocation: Invocation) -> bool:
+    """Whether a compiler started so gets the libraries that it had when its identity was taken."""
+    return invocation.environment is None or loader_settings(invocation.environment) == loader_settings(os.environ)
+
+
+def compile_key(compiler: Compiler, line: CommandLine, invocation: Invocation, scratch: Path, tools: str) -> str | None:
+    """None for a compile that cannot be cached. `tools` stands for any other software that takes part."""
+    environment, directory = environment_of(invocation), str(invocation.directory.absolute())
+    if invocation.stdin or not _is_tracked(line) or any(name in environment for name in _UNTRACKED_VARIABLES):
+        return None
+    folders = [*line.values("I"), *_split_paths(environment, _INCLUDE_VARIABLES), compiler.headers, ""]
+    source, *folders = (os.path.join(directory, path) for path in (*line.inputs, *folders))  # noqa: PTH118
+    sources = scan_sources(source, folders, line.values("D"))
+    if sources is None:
+        return None
+    variables = [f"{name}={environment.get(name)}" for name in _INCLUDE_VARIABLES]
+    if not (compiler.identity and loads_as_identified(invocation)):
+        variables = sorted(
+            f"{name}={environment[name]}" for name in environment if not name.startswith(_DEVICE_VARIABLES)
+        )
+    # Where nothing is found, a place adds nothing: the key changes as soon as a file appears there.
+    files = [f"{place}={digest}" for place, digest in sources.digests.items() if digest]
+    facts = "\0".join([*invocation.arguments, "", *files, "", *variables])
+    if sources.use_their_paths or any(_DEBUG_OPTIONS.fullmatch(option.name) for option in line.options):
+        facts += f"\0{directory}"
+    else:
+        for number, spelling in enumerate(spellings(scratch)):
+            facts = facts.replace(spelling, f"\0scratch{number}\0")
+    return DiskCache.key(compiler.identity, compiler.command, compiler.library, tools, facts)
+
+
+def spellings(scratch: Path) -> tuple[str, ...]:
+    """The ways in which a RUN line may write the temporary folder."""
+    return (str(scratch), scratch.as_posix()) if os.name == "nt" else (str(scratch),)
+
+
+def clang_helpers(compiler: Compiler, search_path: str, validator_folder: str) -> str:
+    """A digest that changes when a program that Clang may run after itself appears, changes or goes."""
+    folders = [validator_folder, str(Path(compiler.path).resolve().parent), *search_path.split(os.pathsep)]
+    suffix = ".exe" if os.name == "nt" else ""
+    programs = [stamp(Path(folder, name + suffix)) for folder in filter(None, folders) for name in _CLANG_HELPERS]
+    programs = [program for program in programs if program.exists]
+    homes = [home for program in programs for home in (Path(program.path).parent, Path(program.path, "../../lib"))]
+    return DiskCache.key(
+        programs, [stamp(os.path.normpath(home / name)) for home in homes for name in _HELPER_LIBRARIES]
+    )
+
+
+def _is_tracked(line: CommandLine) -> bool:
+    if len(line.inputs) != 1 or line.inputs[0].startswith("@") or line.value("Fd").endswith(("/", "\\")):
+        return False
+    for option in line.options:
+        names_a_path = option.name.endswith("=") and re.search(r"[/\\]", option.values[0])
+        if _UNTRACKED_OPTIONS.fullmatch(option.name) or (names_a_path and option.name not in _PATH_OPTIONS):
+            return False
+    return True
+
+
+def _split_paths(environment: Mapping[str, str], names: Iterable[str]) -> list[str]:
+    return [folder for name in names if name in environment for folder in environment[name].split(os.pathsep)]

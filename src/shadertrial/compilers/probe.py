@@ -1,0 +1,157 @@
+"""Asking a program or library which compiler it is, and which files it is made of."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.compilers.disk import DiskCache
+from shadertrial.compilers.model import Compiler, Family
+from shadertrial.compilers.native import COMPILER_LIBRARY, VALIDATOR_LIBRARY, is_native, validator_for
+from shadertrial.compilers.stamps import file_digest, stamp
+from shadertrial.errors import Error
+
+_SECONDS_TO_ANSWER = 20
+
+_BANNERS: dict[Family, re.Pattern[str]] = {
+    "Clang": re.compile(r"^.*\bclang version (\d+(?:\.\d+)*).*", re.MULTILINE),
+    # `libdxcompiler.so: 1.8(dev;4662-416fab6b)` or `dxcompiler.dll: 1.8 - 1.8.2405.15 (fd7e54bcd)`
+    "DXC": re.compile(r"^.*dxcompiler[\w.]*: (?:[\d.]+ - )?(\d+(?:\.\d+){1,2}).*", re.MULTILINE),
+}
+_FAMILY_TEST = "#ifdef __hlsl_dx_compiler\n#error family is DXC\n#else\n#error family is Clang\n#endif\n"
+
+# The dynamic loaders of glibc and macOS can report every library, those that the program opens later included.
+_TRACE = {"LD_DEBUG": "libs", "DYLD_PRINT_LIBRARIES": "1"}
+_LOADED = re.compile(r"^(?: *\d+:\tcalling init: |dyld\[\d+\]: <[\w-]+> )(.+)", re.MULTILINE)
+_TRIED = re.compile(r"^ *\d+:\t +(?:trying file|search cache)=(.+)", re.MULTILINE)
+_STARTED = re.compile(r"^ *\d+:\ttransferring control: (.+)", re.MULTILINE)
+
+_OLDEST_CALLABLE = (1, 6) if sys.platform == "win32" else (1, 8)
+"""Outside Windows, older libraries have a virtual destructor in IUnknown, which moves every method."""
+
+
+class Probe(Struct, frozen=True):
+    compiler: Compiler
+    watched: frozenset[str] = frozenset()
+    """Beside the compiler's files: places where a new file would change which ones it uses."""
+
+
+class _Answer(Struct, frozen=True):
+    text: str
+    loaded: list[Path]
+    searched: frozenset[str]
+    alone: bool
+    """Whether the program started no other, as far as the system tells."""
+
+
+def probe_program(path: Path) -> Probe:
+    """A program is known for what it says only if it is itself the compiler. Any other is a wrapper."""
+    answer = _ask([str(path), "--version"], trace=is_native(path))
+    compiler = _from_banner(answer.text) or Compiler(family=_test_family(path))
+    compiler = replace(compiler, command=(str(path),))
+    if not (answer.alone and compiler.version):
+        return Probe(compiler)
+    return (_probe_clang if compiler.family == "Clang" else _probe_dxc)(compiler, path.resolve(), answer)
+
+
+def probe_library(path: Path) -> Probe:
+    """The library is loaded in another process, in case it is broken."""
+    validator = validator_for(path)
+    answer = _ask([sys.executable, "-P", "-m", "shadertrial.compilers.dxc_library", str(path), validator], trace=True)
+    compiler = _from_banner(answer.text)
+    if not compiler:
+        cause = re.search(r"^cannot load .*", answer.text, re.MULTILINE)
+        raise Error(cause[0] if cause else f"{path} does not work as DXC's library: name the `dxc` program instead")
+    files = [path, *answer.loaded, *_libraries_beside(path), *([Path(validator)] if validator else [])]
+    compiler = replace(compiler, library=str(path), validator=validator)
+    return Probe(_identified(compiler, files), answer.searched | {str(path.parent)})
+
+
+def _probe_clang(compiler: Compiler, program: Path, answer: _Answer) -> Probe:
+    home = re.search(r"^InstalledDir: (.+)", answer.text, re.MULTILINE)
+    if not home or Path(home[1]).resolve() not in (program.parent, Path(compiler.path).parent.resolve()):
+        return Probe(compiler)
+    resources = _ask([compiler.path, "--driver-mode=gcc", "-print-resource-dir"]).text.strip()
+    headers = Path(resources, "include")
+    # After a crash Clang would run itself again and leave a reproducer in the system's temporary folder.
+    command = (compiler.path, "--driver-mode=dxc", "-fno-crash-diagnostics")
+    compiler = replace(compiler, command=command, headers=str(headers))
+    configured = [path for path in program.parent.glob("*.cfg") if re.search("dxc|dxil|spirv|^clang.cfg", path.name)]
+    if configured or "Configuration file:" in answer.text:
+        return Probe(compiler)  # It may add any option, and name any other file.
+    files = [program, *answer.loaded, *_libraries_beside(program), headers / "hlsl.h", *headers.glob("hlsl/**/*")]
+    watched = {str(program.parent), str(headers), str(headers / "hlsl")}
+    return Probe(_identified(compiler, files), answer.searched | watched)
+
+
+def _probe_dxc(compiler: Compiler, program: Path, answer: _Answer) -> Probe:
+    libraries = [*answer.loaded, *_libraries_beside(program)]
+    library = next((path for path in libraries if COMPILER_LIBRARY.fullmatch(path.name)), None)
+    if not library:
+        return Probe(compiler)
+    # A program of another name may be a front end of its own, with options of its own.
+    if re.fullmatch(r"dxc(-[\d.]+)?(\.exe)?", program.name, re.I) and compiler.numeric_version >= _OLDEST_CALLABLE:
+        validator = next((str(path) for path in libraries if path.name == VALIDATOR_LIBRARY), validator_for(library))
+        compiler = replace(compiler, library=str(library), validator=validator)
+    files = [program, *libraries, *([Path(compiler.validator)] if compiler.validator else [])]
+    return Probe(_identified(compiler, files), answer.searched | {str(program.parent), str(library.parent)})
+
+
+def _libraries_beside(path: Path) -> list[Path]:
+    """Windows has no trace, and looks for a DLL in the program's folder first."""
+    return sorted(path.parent.glob("*.dll")) if sys.platform == "win32" else []
+
+
+def _identified(compiler: Compiler, paths: Iterable[Path]) -> Compiler:
+    files = tuple(stamp(path) for path in dict.fromkeys(paths) if path.is_file())
+    with ThreadPoolExecutor() as pool:
+        digests = sorted(pool.map(lambda file: (Path(file.path).name, file_digest(file)), files))
+    return replace(compiler, identity=DiskCache.key(compiler.family, digests), files=files)
+
+
+def _from_banner(text: str) -> Compiler | None:
+    for family, pattern in _BANNERS.items():
+        if match := pattern.search(text):
+            return Compiler(family=family, version=match[1], banner=match[0].strip())
+    return None
+
+
+def _test_family(path: Path) -> Family:
+    """For a program that has no `--version`. A build too broken to preprocess is judged by its name."""
+    with tempfile.TemporaryDirectory() as directory:
+        source = Path(directory, "family.hlsl")
+        source.write_text(_FAMILY_TEST, encoding="utf-8")
+        text = _ask([str(path), "-spirv", "-T", "cs_6_0", "-Fo", str(source.with_suffix(".o")), str(source)]).text
+    is_clang = "family is Clang" in text if "family is " in text else "clang" in path.name.lower()
+    return "Clang" if is_clang else "DXC"
+
+
+def _ask(argv: Sequence[str], *, trace: bool = False) -> _Answer:
+    environment = {name: value for name, value in os.environ.items() if name != "LD_DEBUG_OUTPUT"}
+    try:
+        process = subprocess.run(
+            argv,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=environment | (_TRACE if trace else {}),
+            timeout=_SECONDS_TO_ANSWER,
+        )
+    except subprocess.TimeoutExpired:
+        return _Answer("", [], frozenset(), False)
+    except OSError as error:
+        raise Error(f"cannot run the compiler {argv[0]}: {error.strerror}") from None
+    text = os.fsdecode(process.stdout + process.stderr).replace("\r\n", "\n")
+    if missing := re.search(r"error while loading shared libraries: (.+)", text):
+        raise Error(f"cannot run the compiler {argv[0]}: {missing[1]}")
+    loaded = [Path(path).absolute() for path in _LOADED.findall(text)]
+    tried = [Path(path).absolute() for path in _TRIED.findall(text)]
+    searched = frozenset(str(path if path.exists() else path.parent) for path in tried)
+    alone = trace and (sys.platform != "linux" or _STARTED.findall(text) == [argv[0]])
+    return _Answer(text, loaded, searched, alone)

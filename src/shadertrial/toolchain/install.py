@@ -1,0 +1,115 @@
+"""Fetching and removing the pinned toolchain."""
+
+import asyncio
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+import rattler
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
+
+from shadertrial.errors import Error
+from shadertrial.toolchain.directories import TOOLCHAIN_VARIABLE, toolchain_directory
+from shadertrial.toolchain.pinned import CHANNEL, PINS, PREFIX_NAME, Pinned, installed
+
+_PARTIAL = "partial-"
+
+
+def install() -> Pinned:
+    """Build the prefix in a folder of its own and rename it into place, one process at a time."""
+    directory = toolchain_directory()
+    with _locked(directory):
+        if pinned := installed():
+            return pinned
+        prefix = directory / PREFIX_NAME
+        print(
+            f"Fetching lavapipe {PINS['mesa-lavapipe']}, the Vulkan loader, the validation layer and SPIRV-Tools "
+            f"from {CHANNEL} into {directory}. This happens once.",
+            file=sys.stderr,
+        )
+        work = Path(tempfile.mkdtemp(prefix=_PARTIAL, dir=directory))
+        try:
+            asyncio.run(_fetch(work, prefix))
+        except Exception as error:  # rattler's exceptions have no common base.
+            raise Error(_advice(error, prefix)) from error
+        (work / "prefix").rename(prefix)
+        return Pinned(prefix)
+
+
+def remove() -> list[Path]:
+    """Delete the toolchains of every version of shadertrial, and return where they were."""
+    directory = toolchain_directory()
+    prefixes = sorted(directory.glob("pinned-*"))
+    if directory.is_dir():
+        with _locked(directory):
+            for prefix in prefixes:
+                prefix.rename(Path(tempfile.mkdtemp(prefix=_PARTIAL, dir=directory), "prefix"))
+    return prefixes
+
+
+@contextmanager
+def _locked(directory: Path) -> Iterator[None]:
+    """Hold the folder's lock, and on leaving clear away unfinished work, a killed process's included."""
+    lock = filelock.FileLock(directory / "lock")
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        print(f"Waiting for another shadertrial that is working in {directory}.", file=sys.stderr)
+        lock.acquire()
+    except OSError as error:
+        raise Error(f"cannot write to {directory} ({error.strerror}): set {TOOLCHAIN_VARIABLE} to a folder") from None
+    try:
+        yield
+    finally:
+        for partial in directory.glob(f"{_PARTIAL}*"):
+            shutil.rmtree(partial, ignore_errors=True)
+        lock.release()
+
+
+async def _fetch(work: Path, prefix: Path) -> None:
+    columns = TextColumn("{task.description}"), BarColumn(), DownloadColumn()
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
+        task = progress.add_task("Resolving", total=None)
+        records = await rattler.solve(
+            [CHANNEL],
+            [f"{name} =={version}" for name, version in PINS.items()],
+            gateway=rattler.Gateway(cache_dir=work / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        progress.update(task, description="Downloading", total=sum(record.size or 0 for record in records))
+        received: dict[int, int] = {}
+
+        class Reporter(rattler.InstallerReporter):
+            def on_populate_cache_start(self, operation: int, package_name: str) -> int:
+                return operation
+
+            def on_download_start(self, cache_entry: int) -> int:
+                return cache_entry
+
+            def on_download_progress(self, download_idx: int, done: int, total: int | None) -> None:
+                received[download_idx] = done
+                progress.update(task, completed=sum(received.values()))
+
+        # Packages embed their prefix, in the driver's manifest for one, so they are told the final place.
+        await rattler.install(
+            records, work / "prefix", work / "packages", reporter=Reporter(), alternative_target_prefix=prefix
+        )
+
+
+def _advice(error: Exception, prefix: Path) -> str:
+    cause = str(error).strip().partition("\n")[0] or type(error).__name__
+    return "\n".join(
+        [
+            f"could not fetch the pinned toolchain from {CHANNEL}: {cause}",
+            "With a network (set HTTPS_PROXY behind a proxy), run `shadertrial toolchain install`.",
+            f"Without one, run that on a machine of the same kind with {TOOLCHAIN_VARIABLE}={prefix.parent}, "
+            "and copy the folder to the same place here.",
+            "Or install a Vulkan driver and the Vulkan SDK, which shadertrial then uses.",
+        ]
+    )

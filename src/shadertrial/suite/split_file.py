@@ -1,0 +1,95 @@
+"""LLVM's `split-file`: each line that matches `^(.|//)--- NAME` starts the file NAME."""
+
+import re
+from pathlib import Path, PureWindowsPath
+
+import webencodings
+from msgspec import Struct
+
+from shadertrial.errors import InputError
+from shadertrial.records import Completed, Invocation
+
+# LLVM counts bytes, so the comment character is an ASCII one.
+_SEPARATOR = re.compile(r"^(?://|[\x00-\x09\x0b-\x7f])--- (.*?)(?:\r?\n|\Z)", re.MULTILINE)
+
+
+class Part(Struct, frozen=True):
+    name: str
+    line: int
+    """The line of the whole file that is the part's first."""
+    text: str
+    """With the line ends that it had."""
+
+
+def split(text: str, path: str | Path = "<text>") -> tuple[Part, ...]:
+    """The parts in order, none if there is no separator. A bad name is an `InputError` in `path`."""
+    separators = list(_SEPARATOR.finditer(text))
+    parts: dict[str, Part] = {}
+    for index, separator in enumerate(separators):
+        name = separator[1]
+        line = text.count("\n", 0, separator.start()) + 1
+        if name in parts:
+            raise InputError(f"'{separator[0].rstrip()}' occurs more than once", path, line)
+        if fault := _fault_in_name(name):
+            raise InputError(fault, path, line)
+        end = separators[index + 1].start() if index + 1 < len(separators) else len(text)
+        parts[name] = Part(name, line + 1, text[separator.end() : end])
+    return tuple(parts.values())
+
+
+def _fault_in_name(name: str) -> str | None:
+    if not name:
+        return "empty part name"
+    if name != name.strip(" \t\r\v\f"):
+        return "part name cannot have leading or trailing space"
+    # Windows has the wider notion of separators and roots, so its reading is safe on every system.
+    path = PureWindowsPath(name)
+    if path.anchor or ".." in path.parts or not path.parts or "\0" in name:
+        return f"part name '{name}' is not that of a file inside the output directory"
+    return None
+
+
+def main(invocation: Invocation) -> Completed:
+    """`split-file [--leading-lines] FILE DIRECTORY`"""
+    leading_lines = False
+    names = []
+    for argument in invocation.arguments:
+        if argument == "-" or not argument.startswith("-"):
+            names.append(argument)
+        elif argument.lstrip("-") in ("leading-lines", "no-leading-lines"):
+            leading_lines = argument.lstrip("-") == "leading-lines"
+        else:
+            return _failure(f"split-file: Unknown command line argument '{argument}'.")
+    if len(names) != 2:
+        return _failure("split-file: error: expected an input filename and an output directory")
+
+    source, output = names
+    try:
+        data = invocation.stdin if source == "-" else (invocation.directory / source).read_bytes()
+        text: str = webencodings.decode(data, "utf-8", "surrogateescape")[0]
+        parts = split(text, source)
+        if not parts:
+            return _failure(f"split-file: error: {source}: no part separator was found")
+        line_end = "\r\n" if "\r\n" in text else "\n"
+        _write(parts, invocation.directory / output, padding=line_end if leading_lines else "")
+    except InputError as error:
+        return _failure(f"{error.path}:{error.line}: error: {error.cause}")
+    except OSError as error:
+        return _failure(f"split-file: error: {error.filename}: {error.strerror}")
+    except UnicodeError as error:
+        return _failure(f"split-file: error: {source}: {error}")
+    return Completed()
+
+
+def _write(parts: tuple[Part, ...], directory: Path, padding: str) -> None:
+    if directory.is_file():
+        directory.unlink()
+    paths = [directory / part.name for part in parts]
+    for parent in {path.parent for path in paths}:
+        parent.mkdir(parents=True, exist_ok=True)
+    for part, path in zip(parts, paths, strict=True):
+        path.write_bytes((padding * (part.line - 1) + part.text).encode("utf-8", "surrogateescape"))
+
+
+def _failure(message: str) -> Completed:
+    return Completed(1, stderr=f"{message}\n".encode("utf-8", "surrogateescape"))

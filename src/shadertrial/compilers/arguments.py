@@ -37,16 +37,18 @@ class Option(Struct, frozen=True):
 
 class CommandLine(Struct, frozen=True):
     options: tuple[Option, ...]
+    given: dict[str, list[str]]
+    """The values of all the options of each name."""
 
     def has(self, *names: str) -> bool:
-        return any(option.name in names for option in self.options)
+        return not self.given.keys().isdisjoint(names)
 
     def values(self, name: str) -> list[str]:
-        return [value for option in self.options if option.name == name for value in option.values]
+        return self.given.get(name, [])
 
     def value(self, name: str) -> str:
         """The last one counts. Empty when the option is absent."""
-        return ["", *self.values(name)][-1]
+        return (self.values(name) or [""])[-1]
 
     @property
     def inputs(self) -> list[str]:
@@ -76,7 +78,10 @@ def parse_command_line(arguments: Sequence[str], directory: Path) -> CommandLine
         else:
             name, equals, value = name.partition("=")
             options.append(Option(name + equals, (value,) if equals else (), (word,)))
-    return CommandLine(tuple(options))
+    given: dict[str, list[str]] = {}
+    for option in options:
+        given.setdefault(option.name, []).extend(option.values)
+    return CommandLine(tuple(options), given)
 
 
 def _is_input(word: str, directory: Path) -> bool:

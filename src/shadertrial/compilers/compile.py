@@ -71,13 +71,15 @@ def compile_shader(
 def _suits_library(compiler: Compiler, line: CommandLine, invocation: Invocation) -> bool:
     if not compiler.library:
         return False
-    special = [option.words[0] for option in line.options if option.name in _PROGRAM_OPTIONS]
+    special = [f"-{name}" for name in line.given if name in _PROGRAM_OPTIONS]
     special += [name for name in line.inputs if name.startswith("@")]
     special += ["-Fd FOLDER"] * line.value("Fd").endswith(("/", "\\"))
     if compiler.command:
         # The program has SPIRV-Tools built in, and the tests beside it expect that version's spelling of names.
         lists_spirv = line.has("spirv") and wants_listing(line)
-        return not (special or lists_spirv or line.has("dumpbin")) and keys.loads_as_identified(invocation)
+        other_validator = "DXC_DXIL_DLL_PATH" in keys.environment_of(invocation)
+        needs_program = special or lists_spirv or other_validator or line.has("dumpbin")
+        return not needs_program and keys.loads_as_identified(invocation)
     if special:
         raise UnsupportedError(f"{special[0]} needs the `dxc` program, and this compiler is only its library")
     return True

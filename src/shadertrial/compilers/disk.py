@@ -39,9 +39,10 @@ class DiskCache:
         return hashlib.sha256(ascii((__version__, parts)).encode()).hexdigest()
 
     def get(self, key: str, kind: type[T]) -> T | None:
-        path = self._directory.joinpath(key[0], key)
+        path = f"{self._directory}/{key[0]}/{key}"
         try:
-            data = path.read_bytes()
+            with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 (a Path costs more than the read)
+                data = stream.read()
             if data[:_CHECKSUM] != _checksum(key, data[_CHECKSUM:]):
                 return None
             record = msgspec.msgpack.decode(data[_CHECKSUM:], type=kind)

@@ -36,6 +36,10 @@ _BYTES_PER_HEADER_LINE = 12
 _loaded_identities: dict[str, str] = {}
 
 
+class _DisassemblyError(Exception):
+    """The library could not read a DXIL container."""
+
+
 def wants_listing(line: CommandLine) -> bool:
     """Whether the module is to be disassembled."""
     return not line.has("P", *_TEXT_OPTIONS) and (line.has("Fc", "Fh") or not line.has("Fo", "Fd"))
@@ -54,9 +58,11 @@ def run_dxc(compiler: Compiler, line: CommandLine, directory: Path, disassembler
                 return None
             completed = _deliver(library, line, result, disassembler)
     except OSError as error:
+        if error.filename is None:  # On Windows, this is also how ctypes reports a crash.
+            raise
         return Completed(1, stderr=os.fsencode(f"dxc failed : {error.strerror}: {error.filename}\n"))
-    except spirv_tools.SpirvError as error:
-        return Completed(1, stderr=f"dxc failed : unable to disassemble generated SPIR-V: {error}\n".encode())
+    except (spirv_tools.SpirvError, _DisassemblyError) as error:
+        return Completed(1, stderr=f"dxc failed : unable to disassemble the module: {error}\n".encode())
     return replace(completed, stdout=bytes(printed) + completed.stdout, stderr=bytes(complained) + completed.stderr)
 
 
@@ -122,7 +128,7 @@ def _disassemble(library: DxcLibrary, module: bytes, disassembler: Path | None) 
         return spirv_tools.load(disassembler).disassemble(module).encode()
     result = library.disassemble(module)
     if result.failed:
-        raise OSError(0, "Disassembly failed", f"error code 0x{result.status:08x}")
+        raise _DisassemblyError(f"error code 0x{result.status:08x}")
     return result.output.rstrip(b"\0")
 
 

@@ -12,6 +12,7 @@ from ctypes import byref, c_char_p, c_int32, c_size_t, c_uint32, c_void_p, c_wch
 from functools import cache
 from typing import Any, Self
 
+import webencodings
 from msgspec import Struct
 
 from shadertrial.errors import Error
@@ -44,7 +45,6 @@ _NAMED_OUTPUTS = {"Fd": 3, "Fsh": 4, "Fre": 8, "Frs": 9}
 _REPORTS = (11, 12)
 
 _UTF8 = 65001
-_BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
 
 
 class DxcResult(Struct, frozen=True, kw_only=True):
@@ -105,8 +105,8 @@ class DxcLibrary:
 
     def compile(self, source: bytes, arguments: Sequence[str]) -> DxcResult:
         """Includes are read from the file system, relative ones from the working directory."""
-        # With no code page, DXC goes by the byte-order mark; without that, it would take the host's ANSI page.
-        buffer = _Buffer(source, len(source), 0 if source.startswith(_BYTE_ORDER_MARKS) else _UTF8)
+        text = webencodings.decode(source, "utf-8")[0].encode()
+        buffer = _Buffer(text, len(text), _UTF8)
         words = (c_wchar_p * len(arguments))(*arguments)
         with ExitStack() as stack:
             compiler = stack.enter_context(self._create(_CLSID_COMPILER, _IID_COMPILER3))

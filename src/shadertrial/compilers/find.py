@@ -123,7 +123,7 @@ def _describe(path: Path) -> Compiler:
     is_library = ANY_LIBRARY.fullmatch(path.name)
     if is_library and (default := _as_default_dxc(path)):
         return default
-    question = ("compiler", str(path), loader_settings(os.environ))
+    question = ("compiler", str(path), loader_settings(os.environ), validator_for(path))
     if compiler := recall(question, Compiler):
         return compiler
     from shadertrial.compilers.probe import probe_library, probe_program

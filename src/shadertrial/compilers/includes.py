@@ -15,17 +15,16 @@ _MOST_PLACES = 20_000
 
 _GAP = rb"(?:[ \t\f\v]|/\*(?s:.*?)\*/)*+"
 _NAME = rb'(?:"(?P<quoted>[^"\r\n]+)"|<(?P<angled>[^>\r\n]+)>)'
-_DIRECTIVE = rb"(?:#|%:|\?\?=)" + _GAP
-_OPENERS = (
-    _DIRECTIVE + rb"(?:include_next|include|import|embed)\b",
-    # `#line` counts, since debug information holds the text of the file that it names.
-    _DIRECTIVE + rb"(?:line)?" + _GAP + rb"\d++(?=" + _GAP + rb'")',
-    rb"__has_(?:include_next|include|embed)\b" + _GAP + rb"\(?",
+# Each pattern starts with a literal, which lets the engine skip through the text. `#line` counts, since debug
+# information holds the text of the file that it names.
+_DIRECTIVE = rb"(?:include_next|include|import|embed)\b|(?:line)?" + _GAP + rb"\d++(?=" + _GAP + rb'")'
+_REFERENCES = (
+    re.compile(rb"#" + _GAP + rb"(?:" + _DIRECTIVE + rb")" + _GAP + _NAME + rb"?"),
+    re.compile(rb"__has_(?:include_next|include|embed)\b" + _GAP + rb"\(?" + _GAP + _NAME + rb"?"),
 )
-_REFERENCE = re.compile(rb"(?:" + rb"|".join(_OPENERS) + rb")" + _GAP + _NAME + rb"?")
-_LINE_SPLICE = re.compile(rb"(?:\\|\?\?/)[ \t]*(?:\r\n|\n|\r)")
+_LINE_SPLICE = re.compile(rb"\\[ \t]*(?:\r\n|\n|\r)")
 _CLOCK = re.compile(rb"__(?:DATE|TIME|TIMESTAMP)__")
-_OWN_PATH = re.compile(rb"__(?:BASE_)?FILE(?:_NAME)?__|__builtin_FILE")
+_OWN_PATH = re.compile(rb"__(?:(?:BASE_)?FILE(?:_NAME)?__|builtin_FILE)")
 
 
 class Sources(Struct, frozen=True):
@@ -35,14 +34,15 @@ class Sources(Struct, frozen=True):
     """Whether `__FILE__` or the like appears."""
 
 
-def scan_sources(source: str, folders: Sequence[str], definitions: Sequence[str]) -> Sources | None:
+def scan_sources(roots: Sequence[str], folders: Sequence[str], definitions: Sequence[str]) -> Sources | None:
     """None when the text does not settle the result: it names an include by a macro, or it reads the clock.
 
-    `folders` are the absolute include folders, and `definitions` the values of `-D`.
+    `roots` are the source and any places that are read without a directive, `folders` the absolute include folders,
+    and `definitions` the values of `-D`.
     """
     digests: dict[str, str] = {}
     search, names = dict.fromkeys(folders), dict[str, None]()
-    pending, use_their_paths = [source], False
+    pending, use_their_paths = list(roots), False
     macros = os.fsencode("\n".join(definitions))
     while pending:
         for place in pending:
@@ -50,8 +50,8 @@ def scan_sources(source: str, folders: Sequence[str], definitions: Sequence[str]
             digests[place] = "" if text is None else hashlib.sha256(text).hexdigest()
             if text is None:
                 continue
-            text = _LINE_SPLICE.sub(b"", text) + b"\n" + macros
-            found = [match["quoted"] or match["angled"] for match in _REFERENCE.finditer(text)]
+            text = _plain(text) + b"\n" + macros
+            found = [match["quoted"] or match["angled"] for each in _REFERENCES for match in each.finditer(text)]
             # A null byte is a sign of UTF-16 or UTF-32, in which the patterns would see nothing.
             if None in found or b"\0" in text or _CLOCK.search(text):
                 return None
@@ -63,7 +63,12 @@ def scan_sources(source: str, folders: Sequence[str], definitions: Sequence[str]
             return None
         places = dict.fromkeys(_join(folder, name) for folder in search for name in names)
         pending = [place for place in places if place not in digests]
-    return Sources(digests, use_their_paths) if digests[source] else None
+    return Sources(digests, use_their_paths) if digests[roots[0]] else None
+
+
+def _plain(text: bytes) -> bytes:
+    """Without line splices, and without the digraph and trigraphs that could hide a directive."""
+    return _LINE_SPLICE.sub(b"", text.replace(b"??/", b"\\")).replace(b"??=", b"#").replace(b"%:", b"#")
 
 
 def _spellings(name: str) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from shadertrial.compilers.arguments import CommandLine
@@ -22,7 +22,7 @@ _DEBUG_OPTIONS = re.compile(r"Z[is7]|Zss|Qembed_debug|fspv-debug=|g.*")
 _PATH_OPTIONS = {"dxv-path="}
 
 _INCLUDE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
-_UNTRACKED_VARIABLES = ("CCC_OVERRIDE_OPTIONS", "DXC_DXIL_DLL_PATH", "COMPILER_PATH")
+_UNTRACKED_VARIABLES = {"Clang": ("CCC_OVERRIDE_OPTIONS", "COMPILER_PATH"), "DXC": ("DXC_DXIL_DLL_PATH",)}
 _DEVICE_VARIABLES = ("VK_", "OFFLOADTEST_")
 
 _CLANG_HELPERS = ("dxv", "spirv-val", "metal-shaderconverter", "llvm-objcopy")
@@ -42,21 +42,27 @@ def loads_as_identified(invocation: Invocation) -> bool:
 def compile_key(compiler: Compiler, line: CommandLine, invocation: Invocation, scratch: Path, tools: str) -> str | None:
     """None for a compile that cannot be cached. `tools` stands for any other software that takes part."""
     environment, directory = environment_of(invocation), str(invocation.directory.absolute())
-    if invocation.stdin or not _is_tracked(line) or any(name in environment for name in _UNTRACKED_VARIABLES):
+    if (
+        invocation.stdin
+        or not _is_tracked(line)
+        or any(name in environment for name in _UNTRACKED_VARIABLES[compiler.family])
+    ):
         return None
-    folders = [*line.values("I"), *_split_paths(environment, _INCLUDE_VARIABLES), compiler.headers, ""]
+    listed = [environment.get(name) for name in _INCLUDE_VARIABLES] if compiler.family == "Clang" else []
+    folders = [*line.values("I"), *(folder for value in listed if value for folder in value.split(os.pathsep)), ""]
     source, *folders = (os.path.join(directory, path) for path in (*line.inputs, *folders))  # noqa: PTH118
-    sources = scan_sources(source, folders, line.values("D"))
+    shadows = [folder + name for folder in folders for name in _built_in_headers(compiler)]
+    sources = scan_sources([source, *shadows], [*folders, *filter(None, [compiler.headers])], line.values("D"))
     if sources is None:
         return None
-    variables = [f"{name}={environment.get(name)}" for name in _INCLUDE_VARIABLES]
+    variables = [str(listed)]
     if not (compiler.identity and loads_as_identified(invocation)):
         variables = sorted(
             f"{name}={environment[name]}" for name in environment if not name.startswith(_DEVICE_VARIABLES)
         )
     # Where nothing is found, a place adds nothing: the key changes as soon as a file appears there.
     files = [f"{place}={digest}" for place, digest in sources.digests.items() if digest]
-    facts = "\0".join([*invocation.arguments, "", *files, "", *variables])
+    facts = "\0".join([*invocation.arguments, "", *files, "", *(folders if len(files) > 1 else ()), "", *variables])
     if sources.use_their_paths or any(_DEBUG_OPTIONS.fullmatch(option.name) for option in line.options):
         facts += f"\0{directory}"
     else:
@@ -82,6 +88,12 @@ def clang_helpers(compiler: Compiler, search_path: str, validator_folder: str) -
     )
 
 
+def _built_in_headers(compiler: Compiler) -> list[str]:
+    """Clang includes these unasked, and looks in the user's folders first. Each starts with a separator."""
+    folder = compiler.headers
+    return [file.path.removeprefix(folder) for file in compiler.files if folder and file.path.startswith(folder)]
+
+
 def _is_tracked(line: CommandLine) -> bool:
     if len(line.inputs) != 1 or line.inputs[0].startswith("@") or line.value("Fd").endswith(("/", "\\")):
         return False
@@ -90,7 +102,3 @@ def _is_tracked(line: CommandLine) -> bool:
         if _UNTRACKED_OPTIONS.fullmatch(option.name) or (names_a_path and option.name not in _PATH_OPTIONS):
             return False
     return True
-
-
-def _split_paths(environment: Mapping[str, str], names: Iterable[str]) -> list[str]:
-    return [folder for name in names if name in environment for folder in environment[name].split(os.pathsep)]

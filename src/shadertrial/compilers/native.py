@@ -11,7 +11,7 @@ ANY_LIBRARY = re.compile(r".*\.(so(\.\d+)*|dylib|dll)", re.IGNORECASE)
 VALIDATOR_LIBRARY = {"win32": "dxil.dll", "darwin": "libdxil.dylib"}.get(sys.platform, "libdxil.so")
 
 _SEARCH_VARIABLE = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}.get(sys.platform, "LD_LIBRARY_PATH")
-_LOADER_VARIABLES = (_SEARCH_VARIABLE, "LD_PRELOAD", "DYLD_INSERT_LIBRARIES", "DYLD_FALLBACK_LIBRARY_PATH")
+_LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_LIBRARY_PATH", "DYLD_INSERT_LIBRARIES")
 _MAGIC_NUMBERS = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 

@@ -33,8 +33,7 @@ _LOADED = re.compile(r"^(?: *\d+:\tcalling init: |dyld\[\d+\]: <[\w-]+> )(.+)", 
 _TRIED = re.compile(r"^ *\d+:\t +(?:trying file|search cache)=(.+)", re.MULTILINE)
 _STARTED = re.compile(r"^ *\d+:\ttransferring control: (.+)", re.MULTILINE)
 
-_OLDEST_CALLABLE = (1, 6) if sys.platform == "win32" else (1, 8)
-"""Outside Windows, older libraries have a virtual destructor in IUnknown, which moves every method."""
+_OLDEST_LIBRARY = (1, 6)
 
 
 class Probe(Struct, frozen=True):
@@ -62,16 +61,21 @@ def probe_program(path: Path) -> Probe:
 
 
 def probe_library(path: Path) -> Probe:
-    """The library is loaded in another process, in case it is broken."""
     validator = validator_for(path)
-    answer = _ask([sys.executable, "-P", "-m", "shadertrial.compilers.dxc_library", str(path), validator], trace=True)
-    compiler = _from_banner(answer.text)
+    compiler, answer = _try_library(path, validator)
     if not compiler:
         cause = re.search(r"^cannot load .*", answer.text, re.MULTILINE)
         raise Error(cause[0] if cause else f"{path} does not work as DXC's library: name the `dxc` program instead")
-    files = [path, *answer.loaded, *_libraries_beside(path), *([Path(validator)] if validator else [])]
+    files = [path, *answer.loaded, *_libraries_beside(path), Path(validator)]
     compiler = replace(compiler, library=str(path), validator=validator)
     return Probe(_identified(compiler, files), answer.searched | {str(path.parent)})
+
+
+def _try_library(path: Path, validator: str) -> tuple[Compiler | None, _Answer]:
+    """Call it in another process: Python cannot host a sanitized build, or one for another architecture."""
+    answer = _ask([sys.executable, "-P", "-m", "shadertrial.compilers.dxc_library", str(path), validator], trace=True)
+    compiler = _from_banner(answer.text)
+    return (compiler if compiler and compiler.numeric_version >= _OLDEST_LIBRARY else None), answer
 
 
 def _probe_clang(compiler: Compiler, program: Path, answer: _Answer) -> Probe:
@@ -86,7 +90,7 @@ def _probe_clang(compiler: Compiler, program: Path, answer: _Answer) -> Probe:
     configured = [path for path in program.parent.glob("*.cfg") if re.search("dxc|dxil|spirv|^clang.cfg", path.name)]
     if configured or "Configuration file:" in answer.text:
         return Probe(compiler)  # It may add any option, and name any other file.
-    files = [program, *answer.loaded, *_libraries_beside(program), headers / "hlsl.h", *headers.glob("hlsl/**/*")]
+    files = [program, *answer.loaded, *_libraries_beside(program), *headers.glob("hlsl*"), *headers.glob("hlsl/**/*")]
     watched = {str(program.parent), str(headers), str(headers / "hlsl")}
     return Probe(_identified(compiler, files), answer.searched | watched)
 
@@ -96,11 +100,11 @@ def _probe_dxc(compiler: Compiler, program: Path, answer: _Answer) -> Probe:
     library = next((path for path in libraries if COMPILER_LIBRARY.fullmatch(path.name)), None)
     if not library:
         return Probe(compiler)
+    validator = next((str(path) for path in libraries if path.name == VALIDATOR_LIBRARY), validator_for(library))
     # A program of another name may be a front end of its own, with options of its own.
-    if re.fullmatch(r"dxc(-[\d.]+)?(\.exe)?", program.name, re.I) and compiler.numeric_version >= _OLDEST_CALLABLE:
-        validator = next((str(path) for path in libraries if path.name == VALIDATOR_LIBRARY), validator_for(library))
+    if re.fullmatch(r"dxc(-[\d.]+)?(\.exe)?", program.name, re.IGNORECASE) and _try_library(library, validator)[0]:
         compiler = replace(compiler, library=str(library), validator=validator)
-    files = [program, *libraries, *([Path(compiler.validator)] if compiler.validator else [])]
+    files = [program, *libraries, Path(validator)]
     return Probe(_identified(compiler, files), answer.searched | {str(program.parent), str(library.parent)})
 
 

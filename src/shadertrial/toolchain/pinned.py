@@ -20,6 +20,13 @@ PREFIX_NAME = "pinned-" + "-".join(PINS.values())
 """Other pins get another folder, so that two versions of shadertrial can share a cache."""
 
 
+class Package(Struct, frozen=True):
+    name: str
+    version: str
+    prefix: Path | None
+    """None while it is not installed."""
+
+
 class Pinned(Struct, frozen=True):
     """One complete installation."""
 

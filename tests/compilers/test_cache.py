@@ -1,0 +1,166 @@
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from shadertrial.compilers.cache import CompileCache
+from shadertrial.compilers.disk import DiskCache
+from shadertrial.compilers.find import find_compiler
+from shadertrial.compilers.stamps import stamp
+
+INCLUDE = '#include "value.h"'
+
+
+def test_another_run_in_another_folder_hits(shop, compiler):
+    files = {"value.h": "#define VALUE 1"}
+    assert shop.module(compiler, shop.folder(INCLUDE, files)) == shop.module(compiler, shop.folder(INCLUDE, files))
+    assert shop.host.compiles == 1
+
+
+def test_source_and_flags_count(shop, dxc):
+    modules = [shop.module(dxc, shop.folder(f"#define VALUE {number}")) for number in (1, 2)]
+    modules += [shop.module(dxc, shop.folder(""), f"-DVALUE={number}") for number in (3, 4)]
+    assert len(set(modules)) == 4
+
+
+@pytest.mark.parametrize(
+    "directive",
+    [
+        INCLUDE,
+        '  #  /* a\n b */ include/**/"value.h"',
+        '#inc\\\nlude "value.h"',
+        '#include "outer/outer.h"',
+        '#define NAME "value.h"\n#include NAME',
+    ],
+)
+def test_an_include_counts_even_with_its_size_and_time_kept(shop, compiler, directive):
+    folder = shop.folder(directive, {"value.h": "#define VALUE 1", "outer/outer.h": '#include "../value.h"'})
+    first, old = shop.module(compiler, folder), (folder / "value.h").stat()
+    (folder / "value.h").write_text("#define VALUE 2", encoding="utf-8")
+    os.utime(folder / "value.h", ns=(old.st_atime_ns, old.st_mtime_ns))
+    assert shop.module(compiler, folder) != first
+
+
+def test_a_new_header_that_shadows_another_counts(shop, compiler):
+    folder = shop.folder(INCLUDE, {"late/value.h": "#define VALUE 1"})
+    first = shop.module(compiler, folder, "-I", "early", "-I", "late")
+    (folder / "early").mkdir()
+    (folder / "early/value.h").write_text("#define VALUE 2", encoding="utf-8")
+    assert shop.module(compiler, folder, "-I", "early", "-I", "late") != first
+
+
+def test_a_header_that_was_only_asked_after_counts(shop, compiler):
+    folder = shop.folder('#if __has_include("new.h")\n#define VALUE 1\n#else\n#define VALUE 2\n#endif')
+    first = shop.module(compiler, folder)
+    (folder / "new.h").touch()
+    assert shop.module(compiler, folder) != first
+
+
+def test_a_header_that_shadows_one_of_clangs_own_counts(shop, clang):
+    assert shop.build(clang, shop.folder(), "-I", "inc").exit_code == 0
+    assert b"shadowed" in shop.build(clang, shop.folder(files={"inc/hlsl.h": "#error shadowed"}), "-I", "inc").stderr
+
+
+def test_include_folders_from_the_environment_count(shop, clang):
+    folder = shop.folder("#include <value.h>", {f"{n}/value.h": f"#define VALUE {n}" for n in (1, 2)})
+    first, second = (shop.module(clang, folder, environment={**os.environ, "CPATH": name}) for name in "12")
+    assert first != second
+
+
+def test_errors_are_cached_with_the_folder_rewritten(shop, compiler):
+    first, second = shop.folder(""), shop.folder("")
+    expected = shop.build(compiler, first).stderr.replace(os.fsencode(first), os.fsencode(second))
+    completed = shop.build(compiler, second)
+    assert (completed.exit_code, completed.stderr, shop.host.compiles) == (1, expected, 1)
+    assert os.fsencode(second) in expected
+
+
+def test_a_module_that_holds_its_path_is_not_shared(shop, dxc):
+    for folder in (shop.folder(), shop.folder()):
+        assert os.fsencode(folder.name) in shop.module(dxc, folder, "-Zi")
+
+
+def test_a_source_that_reads_the_clock_is_not_cached(shop, dxc):
+    for _ in range(2):
+        shop.module(dxc, shop.folder("#define VALUE 1\n#define WHEN __TIME__"))
+    assert shop.host.compiles == 2
+
+
+def test_a_failure_to_write_is_not_cached(shop, compiler):
+    folder, arguments = shop.folder(), ("-spirv", "-T", "cs_6_0", "-Fo", "out/a.o", "a.hlsl")
+    assert shop.run(compiler, folder, *arguments).exit_code != 0
+    (folder / "out").mkdir()
+    assert shop.run(compiler, folder, *arguments).exit_code == 0
+
+
+def test_an_old_output_is_not_taken_for_the_compilers(shop, dxc):
+    shop.build(dxc, shop.folder("", {"a.o": "old"}))
+    folder = shop.folder("")
+    shop.build(dxc, folder)
+    assert not (folder / "a.o").exists()
+
+
+def test_a_source_edited_during_the_compile_is_not_cached(shop, dxc, monkeypatch):
+    folder, edited, call = shop.folder(), shop.folder("#define VALUE 2"), shop.host.call
+    with monkeypatch.context() as patch:
+        patch.setattr(shop.host, "call", lambda *all: shutil.copy(edited / "a.hlsl", folder) and call(*all))
+        second = shop.module(dxc, folder)
+    assert shop.module(dxc, shop.folder()) != second
+
+
+def test_a_compiler_rebuilt_during_the_run_fills_no_cache(shop, dxc, tmp_path):
+    rebuilt = replace(dxc, files=(stamp(tmp_path / "part"),))
+    (tmp_path / "part").touch()
+    for _ in range(2):
+        shop.module(rebuilt, shop.folder())
+    assert shop.host.compiles == 2
+
+
+def test_threads_wait_for_the_first_compile(shop, compiler):
+    cache, folders = CompileCache(persistent=False), [shop.folder() for _ in range(6)]
+    with ThreadPoolExecutor(6) as pool:
+        assert len(set(pool.map(lambda folder: shop.module(compiler, folder, cache=cache), folders))) == 1
+    assert shop.host.compiles == 1
+
+
+def test_a_wrapper_is_cached_within_a_run_only(shop, script):
+    wrapper = find_compiler(str(script("wrapper", "echo 'clang version 99.1.0'")), Path())
+    cache = CompileCache(shop.root / "cache")
+    for driver in "ab":
+        shop.build(wrapper, shop.folder(), cache=cache, environment={**os.environ, "VK_DRIVER_FILES": driver})
+    assert shop.host.compiles == 1
+    shop.build(wrapper, shop.folder(), environment=dict(os.environ))
+    assert shop.host.compiles == 2
+
+
+@pytest.mark.parametrize("crash", ["kill -SEGV $$", "echo 'Stack dump:' >&2; exit 1", "echo error >&2; exit 70"])
+def test_crashes_are_not_cached(shop, script, crash):
+    wrapper, cache = find_compiler(str(script("wrapper", crash)), Path()), CompileCache(persistent=False)
+    assert all(shop.build(wrapper, shop.folder(), cache=cache).exit_code for _ in range(2))
+    assert shop.host.compiles == 2
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-40] + b"\xff" + data[-39:]])
+def test_a_damaged_entry_costs_one_compile(shop, dxc, damage):
+    expected = shop.module(dxc, shop.folder())
+    (entry,) = (shop.root / "cache").glob("*/*")
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [shop.module(dxc, shop.folder()) for _ in range(2)] == [expected] * 2
+    assert shop.host.compiles == 2
+
+
+def test_a_cache_that_cannot_be_written_costs_only_speed(shop, dxc):
+    (shop.root / "cache").touch()
+    assert shop.module(dxc, shop.folder()) == shop.module(dxc, shop.folder())
+
+
+def test_the_size_is_bounded(tmp_path):
+    limit = 1 << 20
+    disk = DiskCache(tmp_path, limit)
+    for number in range(1000):
+        disk.put(DiskCache.key(number), bytes(4000))
+    assert limit / 2 < sum(path.stat().st_size for path in tmp_path.glob("*/*")) < limit * 1.2
+    assert disk.get(DiskCache.key(999), bytes) == bytes(4000)

@@ -1,0 +1,63 @@
+"""Descriptor heaps, and where each of a pipeline's resources lies in them."""
+
+from collections.abc import Sequence
+from ctypes import c_void_p
+
+from shadertrial.devices.d3d12 import bindings as d3d
+from shadertrial.devices.d3d12 import views
+from shadertrial.devices.d3d12.memory import Recorder
+from shadertrial.devices.d3d12.resources import DeviceResource
+from shadertrial.pipeline.model import Pipeline, Resource, ResourceKind
+
+
+class Heap:
+    def __init__(self, recorder: Recorder, type: int, size: int, flags: int = 0) -> None:
+        self.native = recorder.references.create(
+            d3d.ID3D12DescriptorHeap,
+            "create descriptor heap",
+            recorder.device.CreateDescriptorHeap,
+            d3d.D3D12_DESCRIPTOR_HEAP_DESC(type, size, flags),
+        )
+        self._increment = recorder.device.GetDescriptorHandleIncrementSize(type)
+
+    def cpu_handle(self, index: int) -> int:
+        start = d3d.D3D12_CPU_DESCRIPTOR_HANDLE()
+        self.native.GetCPUDescriptorHandleForHeapStart(start)
+        return int(start.ptr) + index * self._increment
+
+    def gpu_handle(self, index: int) -> int:
+        start = d3d.D3D12_GPU_DESCRIPTOR_HANDLE()
+        self.native.GetGPUDescriptorHandleForHeapStart(start)
+        return int(start.ptr) + index * self._increment
+
+
+class ShaderHeap(Heap):
+    """Resources lie in it in the order of their sets, from its start, except those that give their `HeapIndex`."""
+
+    def __init__(self, recorder: Recorder, pipeline: Pipeline, *, samplers: bool, table_starts: Sequence[int]) -> None:
+        self.slots: list[tuple[Resource, int]] = []
+        ends, following = [start + 1 for start in (0, *table_starts)], 0
+        for descriptor_set in pipeline.descriptor_sets:
+            for resource in descriptor_set.resources:
+                if (resource.kind is ResourceKind.SAMPLER) == samplers:
+                    index = following if resource.heap_index is None else resource.heap_index
+                    self.slots.append((resource, index))
+                    ends.append(index + pipeline.array_size(resource))
+                    following = ends[-1] if resource.heap_index is None else following
+        type = d3d.D3D12_DESCRIPTOR_HEAP_TYPE_SAMPLER if samplers else d3d.D3D12_DESCRIPTOR_HEAP_TYPE_CBV_SRV_UAV
+        super().__init__(recorder, type, max(ends), d3d.D3D12_DESCRIPTOR_HEAP_FLAG_SHADER_VISIBLE)
+
+
+def fill_heaps(
+    recorder: Recorder, pipeline: Pipeline, heap: ShaderHeap, sampler_heap: ShaderHeap
+) -> list[DeviceResource]:
+    """Make every resource of the descriptor sets, write its descriptors and bind both heaps."""
+    resources = []
+    for resource, index in heap.slots:
+        resources.append(DeviceResource(recorder, resource, pipeline.buffer(resource.name)))
+        for element in range(pipeline.array_size(resource)):
+            views.write_view(recorder.device, resources[-1], element, heap.cpu_handle(index + element))
+    for resource, index in sampler_heap.slots:
+        views.write_sampler(recorder.device, pipeline.sampler(resource.name), sampler_heap.cpu_handle(index))
+    recorder.commands.SetDescriptorHeaps(2, (c_void_p * 2)(heap.native.pointer, sampler_heap.native.pointer))
+    return resources

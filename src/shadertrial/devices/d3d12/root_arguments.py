@@ -1,0 +1,122 @@
+"""Giving each parameter of the root signature its value."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from shadertrial.devices.d3d12 import bindings as d3d
+from shadertrial.devices.d3d12.heaps import ShaderHeap, fill_heaps
+from shadertrial.devices.d3d12.memory import Recorder
+from shadertrial.devices.d3d12.resources import DeviceResource, range_type
+from shadertrial.devices.d3d12.root_signature import RootSignature
+from shadertrial.devices.protocol import DeviceError
+from shadertrial.pipeline.model import Pipeline, PipelineKind, Resource, ResourceKind, RootParameter
+from shadertrial.shaders.root_signature import UNBOUNDED, Parameter, ParameterType, RangeType
+
+
+class _Setters(Struct, frozen=True):
+    signature: Callable[..., int]
+    parameters: dict[ParameterType, Callable[..., int]]
+
+
+class _Table(Struct, frozen=True):
+    index: int
+    samplers: bool
+    start: int
+
+
+def bind(recorder: Recorder, pipeline: Pipeline, signature: RootSignature) -> list[DeviceResource]:
+    """Make all of the pipeline's resources and bind them."""
+    _check(pipeline, signature.parameters)
+    tables = _tables(pipeline, signature.parameters)
+    heaps = [
+        ShaderHeap(recorder, pipeline, samplers=kind, table_starts=[t.start for t in tables if t.samplers == kind])
+        for kind in (False, True)
+    ]
+    # A signature that indexes the heaps directly has to be set after them.
+    resources = fill_heaps(recorder, pipeline, *heaps)
+    setters = _setters(recorder.commands, pipeline.kind)
+    setters.signature(signature.native)
+    for table in tables:
+        setters.parameters[ParameterType.TABLE](table.index, heaps[table.samplers].gpu_handle(table.start))
+    for index, argument in enumerate(pipeline.root_parameters):
+        set_parameter = setters.parameters[signature.parameters[index].type]
+        if argument.resource:
+            resources.append(DeviceResource(recorder, argument.resource, pipeline.buffer(argument.resource.name)))
+            set_parameter(index, resources[-1].elements[0].resource.GetGPUVirtualAddress())
+        elif argument.kind == "Constant":
+            data = pipeline.buffer(argument.name).data[0]
+            set_parameter(index, len(data) // 4, data, 0)
+    return resources
+
+
+def _setters(commands: d3d.ID3D12GraphicsCommandList, kind: PipelineKind) -> _Setters:
+    if kind is PipelineKind.COMPUTE:
+        return _Setters(
+            commands.SetComputeRootSignature,
+            {
+                ParameterType.TABLE: commands.SetComputeRootDescriptorTable,
+                ParameterType.CONSTANTS: commands.SetComputeRoot32BitConstants,
+                ParameterType.CBV: commands.SetComputeRootConstantBufferView,
+                ParameterType.SRV: commands.SetComputeRootShaderResourceView,
+                ParameterType.UAV: commands.SetComputeRootUnorderedAccessView,
+            },
+        )
+    return _Setters(
+        commands.SetGraphicsRootSignature,
+        {
+            ParameterType.TABLE: commands.SetGraphicsRootDescriptorTable,
+            ParameterType.CONSTANTS: commands.SetGraphicsRoot32BitConstants,
+            ParameterType.CBV: commands.SetGraphicsRootConstantBufferView,
+            ParameterType.SRV: commands.SetGraphicsRootShaderResourceView,
+            ParameterType.UAV: commands.SetGraphicsRootUnorderedAccessView,
+        },
+    )
+
+
+def _tables(pipeline: Pipeline, parameters: Sequence[Parameter]) -> list[_Table]:
+    """Tables follow each other in their heap, each as long as its ranges or, under `RootParameters`, as its set."""
+    sets = iter(pipeline.descriptor_sets if pipeline.root_parameters else ())
+    tables, following = [], [0, 0]
+    for index, parameter in enumerate(parameters):
+        if parameter.type is not ParameterType.TABLE:
+            continue
+        samplers = any(each.type is RangeType.SAMPLER for each in parameter.ranges)
+        tables.append(_Table(index, samplers, following[samplers]))
+        if not samplers and (descriptor_set := next(sets, None)):
+            following[samplers] += sum(map(pipeline.array_size, filter(_in_view_table, descriptor_set.resources)))
+        else:
+            following[samplers] += sum(1 if each.count == UNBOUNDED else each.count for each in parameter.ranges)
+    return tables
+
+
+def _in_view_table(resource: Resource) -> bool:
+    return resource.kind is not ResourceKind.SAMPLER and resource.heap_index is None
+
+
+def _check(pipeline: Pipeline, parameters: Sequence[Parameter]) -> None:
+    """Without the debug layer, the runtime passes a wrong argument on to the driver, to be reported as its crash."""
+    arguments = pipeline.root_parameters
+    if not arguments and any(parameter.type is not ParameterType.TABLE for parameter in parameters):
+        raise DeviceError("A root signature with constants or root descriptors needs RootParameters.")
+    if len(arguments) > len(parameters):
+        raise DeviceError(f"There are {len(arguments)} RootParameters, and the root signature has {len(parameters)}.")
+    for index, (argument, parameter) in enumerate(zip(arguments, parameters, strict=False)):
+        if fault := _fault(pipeline, argument, parameter):
+            raise DeviceError(f"Root parameter {index} {fault}.")
+
+
+def _fault(pipeline: Pipeline, argument: RootParameter, parameter: Parameter) -> str | None:
+    if argument.resource:
+        if not argument.resource.kind.is_buffer:
+            return "is a root descriptor, which can only refer to a buffer"
+        given, name = ParameterType[range_type(argument.resource.kind).name], argument.resource.name
+    else:
+        given, name = ParameterType.CONSTANTS if argument.kind == "Constant" else ParameterType.TABLE, argument.name
+    if given is not parameter.type:
+        return f"is {parameter.type.name} in the root signature and {given.name} in RootParameters"
+    if given is not ParameterType.TABLE and len(pipeline.buffer(name).data) != 1:
+        return "cannot refer to a resource array"
+    if given is ParameterType.CONSTANTS and pipeline.buffer(name).size // 4 > parameter.values:
+        return f"holds {parameter.values} values, and '{name}' has {pipeline.buffer(name).size // 4}"
+    return None

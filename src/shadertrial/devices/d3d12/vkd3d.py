@@ -1,0 +1,116 @@
+"""All that is particular to vkd3d, which implements Direct3D 12 over Vulkan. scripts/setup-vkd3d unpacks it."""
+
+import ctypes
+import functools
+import os
+import struct
+from collections.abc import Callable
+from ctypes import c_char_p, c_float, c_void_p
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from shadertrial.devices.protocol import DeviceInfo
+from shadertrial.toolchain.directories import toolchain_directory
+
+MISSING = "Direct3D 12 needs Windows, or the vkd3d that scripts/setup-vkd3d unpacks on Debian"
+
+_FFI_GNUW64 = 4
+_FFI_CIF_SIZE = 64
+_VK_PHYSICAL_DEVICE_PROPERTIES_SIZE = 824
+_VK_PHYSICAL_DEVICE_TYPE_CPU = 4
+
+_log = bytearray()
+
+
+def directory() -> Path:
+    return toolchain_directory() / "vkd3d"
+
+
+def launcher() -> tuple[str, ...]:
+    """What a worker has to start through, since vkd3d comes with the libc that it needs. Empty without vkd3d."""
+    return next(((str(loader), "--library-path", str(directory())) for loader in directory().glob("ld-linux*")), ())
+
+
+@functools.cache
+def library() -> ctypes.CDLL | None:
+    """The stand-in for d3d12.dll, over the Vulkan driver that `--device vulkan:` would find."""
+    if not launcher():
+        return None
+    os.environ.setdefault("VKD3D_DEBUG", "err")
+    os.environ.setdefault("VKD3D_SHADER_DEBUG", "warn")  # The level at which it says why it refuses a shader.
+    _vulkan()
+    utils = ctypes.CDLL(str(directory() / "libvkd3d-utils.so.1"))
+    utils.vkd3d_utils_set_log_callback(_record)
+    return utils
+
+
+@functools.cache
+def _vulkan() -> ctypes.CDLL:
+    """vkd3d asks for the loader by name, and so gets the one that is already loaded."""
+    from shadertrial.toolchain import pinned
+
+    toolchain = pinned.ensure()
+    if not any(name in os.environ for name in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")):
+        os.environ["VK_DRIVER_FILES"] = str(toolchain.manifest)
+    return ctypes.CDLL(str(toolchain.loader))
+
+
+def describe(info: DeviceInfo, device: int) -> DeviceInfo:
+    """Add what there is no DXGI adapter to tell."""
+    physical_device = ctypes.CDLL(str(directory() / "libvkd3d.so.1")).vkd3d_get_vk_physical_device
+    physical_device.restype = c_void_p
+    properties = ctypes.create_string_buffer(_VK_PHYSICAL_DEVICE_PROPERTIES_SIZE)
+    _vulkan().vkGetPhysicalDeviceProperties(c_void_p(physical_device(c_void_p(device))), properties)
+    driver_version, device_type, name = struct.unpack_from("<4xI8xI256s", properties)
+    version = (directory() / "version").read_text("utf-8").strip()
+    over = name.rstrip(b"\0").decode(errors="replace")
+    return replace(
+        info,
+        driver="vkd3d",
+        driver_version=f"{version} over {over}",
+        driver_identity=f"vkd3d {version} {over} {driver_version:x}",
+        lit_features=frozenset({"vkd3d"}),
+        software=device_type == _VK_PHYSICAL_DEVICE_TYPE_CPU,
+    )
+
+
+def take_log() -> list[str]:
+    """What vkd3d has said since the last call. It has no debug layer."""
+    lines = _log.decode(errors="replace").splitlines()
+    _log.clear()
+    return [line.split(":", 3)[-1] for line in lines]  # Each starts with `vkd3d:THREAD:LEVEL:`.
+
+
+def _append_to_log(format: int, arguments: int) -> None:
+    text = ctypes.create_string_buffer(1024)
+    ctypes.CDLL(None).vsnprintf(text, ctypes.c_size_t(len(text)), c_void_p(format), c_void_p(arguments))
+    _log.extend(text.value)
+
+
+_record = ctypes.CFUNCTYPE(None, c_void_p, c_void_p)(_append_to_log)
+
+
+def function(address: int, result: Any, *parameters: Any) -> Callable[..., Any]:
+    """On x86-64 vkd3d keeps Microsoft's calling convention, which ctypes lacks there and libffi has."""
+    import platform
+
+    if platform.machine() != "x86_64":
+        return ctypes.CFUNCTYPE(result, *parameters)(address)
+    ffi = ctypes.CDLL("libffi.so.8")
+    word, single = (ctypes.addressof(c_char_p.in_dll(ffi, name)) for name in ("ffi_type_uint64", "ffi_type_float"))
+    count = len(parameters)
+    types = (c_void_p * count)(*(single if parameter is c_float else word for parameter in parameters))
+    interface = ctypes.create_string_buffer(_FFI_CIF_SIZE)
+    ffi.ffi_prep_cif(interface, _FFI_GNUW64, count, c_void_p(word), types)
+    pack = struct.Struct("<" + "".join("f4x" if parameter is c_float else "Q" for parameter in parameters)).pack_into
+    values, returned = (ctypes.c_uint64 * count)(), ctypes.c_uint64()
+    pointers = (c_void_p * count)(*(ctypes.addressof(values) + 8 * index for index in range(count)))
+
+    def call(*arguments: float, _keep_alive: object = types) -> Any:
+        pack(values, 0, *arguments)
+        ffi.ffi_call(interface, c_void_p(address), ctypes.byref(returned), pointers)
+        return None if result is None else result(returned.value).value
+
+    return call

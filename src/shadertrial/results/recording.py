@@ -26,10 +26,15 @@ _MAIN_BRANCHES = ("", "main", "master")
 
 
 def is_mainline(run: Run) -> bool:
-    """Whether the run counts as main's. One that does not say counts, and so does one made by hand on this machine."""
+    """Whether the run counts as main's. One that does not say counts, and so does one made by hand."""
     if run.pull_request is not None or run.event.startswith(("pull_request", "merge_group")):
         return False
-    return run.branch in _MAIN_BRANCHES or run.event == "schedule" or (run.origin == "local" and not run.event)
+    return run.branch in _MAIN_BRANCHES or run.event == "schedule" or by_hand(run)
+
+
+def by_hand(run: Run) -> bool:
+    """Whether someone started `shadertrial run` themselves, rather than a CI job."""
+    return run.origin == "local" and not run.event
 
 
 def decode_result(body: bytes) -> Result:

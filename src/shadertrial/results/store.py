@@ -90,11 +90,6 @@ class Store:
     def tests(self) -> list[str]:
         return sorted(self._test_ids(None))
 
-    def configurations(self, branch: str | None = None) -> list[Configuration]:
-        """Each configuration as its latest run describes it, by name."""
-        with self.snapshot():
-            return [self.run(keys[-1]).configuration for keys in self.run_keys(branch).values()]
-
     def run_keys(self, branch: str | None = None) -> dict[str, list[int]]:
         """For each configuration, its runs from oldest to newest."""
         if branch is None or branch == EVERY_BRANCH:

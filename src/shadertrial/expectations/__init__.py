@@ -1,0 +1,1 @@
+"""What results say about where a test fails: conditions, changes over time, and XFAIL edits."""

@@ -1,0 +1,130 @@
+"""One run against main's results: did this change break the test, or was it broken already?"""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from msgspec import Struct
+
+from shadertrial.expectations.history import History, Trend, read_history
+from shadertrial.expectations.vocabulary import essentials
+from shadertrial.records import Configuration, Result, Status
+from shadertrial.results.recording import by_hand
+from shadertrial.results.store import EVERY_BRANCH, Store
+from shadertrial.results.timeline import Cell, Timeline
+
+
+class Change(StrEnum):
+    """From the most alarming to the least."""
+
+    BROKEN = "broken"
+    DIFFERENT = "fails differently"
+    NO_BASELINE = "no baseline"
+    FIXED = "fixed"
+    FLAKY = "flaky"
+    ALREADY = "already on main"
+    SAME = "same"
+
+
+class Comparison(Struct, frozen=True):
+    cell: Cell
+    baseline: Cell | None
+    change: Change
+
+    @property
+    def is_news(self) -> bool:
+        """Whether the result is unexpected and main does not account for it."""
+        return self.cell.result.status.unexpected and self.change not in (Change.FLAKY, Change.ALREADY)
+
+
+def compare_with_main(store: Store, keys: Iterable[int], tests: Iterable[str] | None = None) -> list[Comparison]:
+    """Compare the results of these runs, the most alarming first."""
+    wanted = set(keys)
+    every, main = store.run_keys(EVERY_BRANCH), store.run_keys()
+    subject = {name: own for name, runs in every.items() if (own := [key for key in runs if key in wanted])}
+    before: dict[str, list[int]] = {}
+    after: dict[str, list[int]] = {}
+    for name, own in subject.items():
+        before[name], after[name] = _baseline_runs(store, own, every[name], main)
+
+    names = None if tests is None else list(tests)
+    earlier, later = (
+        {(each.test, each.configuration): each for each in store.timelines(names, runs)} for runs in (before, after)
+    )
+    comparisons = [
+        _compare(store, timeline, *(side.get((timeline.test, timeline.configuration)) for side in (earlier, later)))
+        for timeline in store.timelines(names, subject)
+    ]
+    order = list(Change)
+    return sorted(comparisons, key=lambda c: (order.index(c.change), c.cell.result.test, c.cell.result.configuration))
+
+
+def _baseline_runs(
+    store: Store, own: list[int], namesakes: list[int], main: dict[str, list[int]]
+) -> tuple[list[int], list[int]]:
+    """Main's runs before this one, and for a run off main those after it, both oldest first."""
+    run = store.run(own[-1])
+    on_main = set(main.get(run.configuration.name, ()))
+    place = namesakes.index(own[0])
+    before, after = (
+        [key for key in side if key in on_main and key not in own] for side in (namesakes[:place], namesakes[place:])
+    )
+    if by_hand(run):
+        from_ci = [key for key in before + after if not by_hand(store.run(key))]
+        return from_ci or _counterpart(store, run.configuration, main) or before, []
+    return before, [] if own[-1] in on_main else after
+
+
+def _counterpart(store: Store, configuration: Configuration, main: dict[str, list[int]]) -> list[int]:
+    """The runs of the CI configuration that is most like a local one, and has its vendor, API and compiler."""
+    wanted = essentials(configuration.features)
+    latest = [store.run(keys[-1]) for keys in main.values()]
+    alike = [
+        run.configuration for run in latest if not by_hand(run) and essentials(run.configuration.features) == wanted
+    ]
+    alike.sort(key=lambda each: len(each.features - configuration.features))
+    return main[alike[0].name] if wanted and alike else []
+
+
+def _compare(store: Store, timeline: Timeline, earlier: Timeline | None, later: Timeline | None) -> Comparison:
+    history = read_history(store, timeline, 0)
+    base = read_history(store, earlier, 0) if earlier else None
+    cell, baseline = history.latest, base.latest if base else None
+    change = _change(history, baseline, base)
+    # Main may have broken before this run started and after main's own last run.
+    if later and change in (Change.BROKEN, Change.DIFFERENT, Change.NO_BASELINE):
+        following = store.cell(later, 0)
+        if not baseline or _change(history, following, None) is Change.ALREADY:
+            return Comparison(cell, following, _change(history, following, None))
+    return Comparison(cell, baseline, change)
+
+
+def _change(history: History, baseline: Cell | None, base: History | None) -> Change:
+    result = history.latest.result
+    if baseline is None or baseline.result.status is Status.UNSUPPORTED:
+        return Change.NO_BASELINE if result.status.unexpected else Change.SAME
+    old = baseline.result
+    unsteady = bool(result.instability) or (base is not None and base.trend is Trend.FLAKY)
+    if unsteady and (result.status.unexpected or old.status.unexpected):
+        return Change.FLAKY
+    if _went_wrong(result) and _went_wrong(old):
+        if not _alike(result, old):
+            return Change.DIFFERENT
+        if result.status.unexpected:
+            return Change.ALREADY if old.status.unexpected else Change.BROKEN
+    elif _went_wrong(result):
+        return Change.BROKEN if result.status.unexpected or old.status.failed is False else Change.SAME
+    elif result.status.failed is False and _went_wrong(old):
+        return Change.FIXED
+    elif result.status is Status.XPASS:
+        return Change.ALREADY if old.status is Status.XPASS else Change.BROKEN
+    return Change.SAME
+
+
+def _went_wrong(result: Result) -> bool:
+    return bool(result.status.failed) or result.status is Status.UNRESOLVED
+
+
+def _alike(one: Result, other: Result) -> bool:
+    if one.outcome and other.outcome and one.outcome.signature and other.outcome.signature:
+        return one.outcome.signature == other.outcome.signature
+    return one.status is other.status or {one.status, other.status} == {Status.FAIL, Status.XFAIL}

@@ -1,0 +1,203 @@
+"""The shortest lit expression that covers the configurations where a test fails, and none where it passes."""
+
+import re
+from collections.abc import Collection, Iterable
+from functools import reduce
+from itertools import combinations
+from operator import and_, or_
+
+from msgspec import Struct
+
+from shadertrial.expectations import formulas
+from shadertrial.expectations.formulas import AND, OR, Formula, Literal, awkwardness, join, literals, render
+from shadertrial.expectations.search import bits, shortest
+from shadertrial.expectations.vocabulary import Role, role
+from shadertrial.records import Configuration
+from shadertrial.results.workflows import Workflows
+from shadertrial.suite.expressions import feature_names, holds
+
+_MOST_RIVALS = 3
+_MOST_UNKNOWN = 8
+_WRITABLE = re.compile(r"(?!true$)[-+=._a-zA-Z0-9]+")
+"""What lit takes as the name of a feature."""
+
+
+class Rival(Struct, frozen=True):
+    """Another expression that is as short and fits the results as well."""
+
+    expression: str
+    settled_by: str
+    """The configuration whose result would decide between the two; a description if no known one would."""
+    known: bool
+    """Whether `settled_by` is the name of a configuration."""
+
+    def __str__(self) -> str:
+        return f"`{self.expression}` fits as well; a run on {self.settled_by} would settle it"
+
+
+class Condition(Struct, frozen=True, kw_only=True):
+    expression: str
+    """`*` for everywhere; empty if nothing is known of the failing configurations' features."""
+    covers: tuple[str, ...] = ()
+    """Every known configuration where it holds."""
+    rivals: tuple[Rival, ...] = ()
+    inseparable: tuple[str, ...] = ()
+    """Passing configurations that it covers too, because no feature tells them from a failing one."""
+    alternatives: tuple[tuple[str, ...], ...] = ()
+    """The failing configurations under each conjunction, once the brackets are multiplied out."""
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """What the results leave open, in sentences."""
+        twins = (f"{name} passes, and no feature tells it from a configuration that fails" for name in self.inseparable)
+        return (*twins, *map(str, self.rivals))
+
+
+class Conditions:
+    """Infers conditions over a set of configurations, which may include some without results. It caches answers."""
+
+    def __init__(self, configurations: Iterable[Configuration], workflows: Workflows) -> None:
+        """The workflows are known too, whether or not they have results."""
+        self._has = workflows.has
+        self.configurations = {each.name: each for each in workflows.configurations}
+        for each in configurations:
+            # A workflow's features are those of today's settings, not those of the day that it was ingested.
+            if each.features_complete or each.name not in self.configurations:
+                self.configurations[each.name] = each
+        self._bits = {name: 1 << index for index, name in enumerate(self.configurations)}
+        self._all = (1 << len(self._bits)) - 1
+        self._described = self._mask(name for name, each in self.configurations.items() if each.features)
+        self._sure = self._tabulate()
+        self._answers: dict[tuple[int, int, int], Condition] = {}
+
+    def _tabulate(self) -> dict[Literal, int]:
+        """Where each literal is known to hold, from the most natural literal to the least."""
+        sure = {}
+        for feature in {feature for each in self.configurations.values() for feature in each.features}:
+            if _WRITABLE.fullmatch(feature):
+                known = {name: self._has(each, feature) for name, each in self.configurations.items()}
+                sure[Literal(feature)] = self._mask(name for name in known if known[name])
+                sure[Literal(feature, negated=True)] = self._mask(name for name in known if known[name] is False)
+        order = sorted(sure, key=lambda each: (awkwardness(each), role(each.feature), each.feature))
+        return {literal: sure[literal] for literal in order}
+
+    def applies(self, expression: str, name: str) -> bool | None:
+        """Whether a lit expression holds on a configuration; None when that depends on a feature that is not known."""
+        configuration = self.configurations[name]
+        unknown = [feature for feature in feature_names(expression) if self._has(configuration, feature) is None]
+        if len(unknown) > _MOST_UNKNOWN or any("{{" in feature for feature in unknown):
+            return None
+        answers = {
+            holds(expression, configuration.features.union(chosen))
+            for count in range(len(unknown) + 1)
+            for chosen in combinations(unknown, count)
+        }
+        return answers.pop() if len(answers) == 1 else None
+
+    def infer(self, failing: Collection[str], passing: Collection[str], moot: Collection[str] = ()) -> Condition:
+        """Any other configuration may be covered or not. `moot` ones could not settle a doubt by being run again."""
+        key = self._mask(failing), self._mask(passing), self._mask(moot)
+        if key not in self._answers:
+            self._answers[key] = self._infer(*key)
+        return self._answers[key]
+
+    def _infer(self, failing: int, passing: int, moot: int) -> Condition:
+        described = self._described
+        yes = failing & described
+        if not yes:
+            return Condition(expression="")
+        twins = self._twins(self._sure, yes, passing)
+        no = passing & ~twins
+        best, *others = self._candidates(yes, no) if no else [self._in_common(yes)]
+        return Condition(
+            expression=render(best),
+            covers=self._names(self._where(best)),
+            rivals=self._rivals(best, others, described & ~(failing | passing | moot)),
+            inseparable=self._names(twins),
+            alternatives=tuple(self._names(self._where(part) & yes) for part in formulas.conjunctions(best)),
+        )
+
+    def _candidates(self, yes: int, no: int) -> list[Formula]:
+        """The shortest formulas, best first."""
+        # Two drivers differ in hundreds of extensions, and by chance one of them fits any pattern.
+        usable = [literal for literal in self._sure if role(literal.feature) is not Role.CAPABILITY]
+        if self._twins(usable, yes, no):
+            usable = list(self._sure)
+        synonyms: dict[int, list[Literal]] = {}
+        for literal in usable:
+            mask = self._sure[literal] & yes | ~self._sure[_opposite(literal)] & no
+            if mask & yes and no & ~mask:
+                synonyms.setdefault(mask, []).append(literal)
+        found = shortest({mask: group[0] for mask, group in synonyms.items()}, yes, no)
+        others = {group[0]: group[1:] for group in synonyms.values()}
+        best = min(found, key=self._preference)
+        variants = [formulas.substitute(best, old, new) for old in literals(best) for new in others[old]]
+        return sorted({*found, *variants}, key=self._preference)
+
+    def _preference(self, formula: Formula) -> tuple[int, bool, int, str]:
+        text = render(formula)
+        return awkwardness(formula), OR in text, self._where(formula).bit_count(), text
+
+    def _in_common(self, yes: int) -> Formula:
+        """With no pass to go by, `*` would fit. Claim only the vendor, API and compiler that the failures share."""
+        shared = [
+            literal
+            for literal, mask in self._sure.items()
+            if mask & yes == yes and not literal.negated and role(literal.feature) <= Role.COMPILER
+        ]
+        for literal in shared[::-1]:
+            rest = [other for other in shared if other != literal]
+            if self._where(join(AND, rest)) == self._where(join(AND, shared)):
+                shared = rest
+        return join(AND, shared)
+
+    def _twins(self, usable: Iterable[Literal], yes: int, no: int) -> int:
+        """The columns of `no` that some column of `yes` cannot be told from."""
+        pairs = [(self._sure[literal], self._sure[_opposite(literal)]) for literal in usable]
+        told_apart = (reduce(or_, (false for true, false in pairs if true & column), 0) for column in bits(yes))
+        return no & ~reduce(and_, told_apart)
+
+    def _rivals(self, best: Formula, others: list[Formula], untried: int) -> tuple[Rival, ...]:
+        rivals: dict[int, Rival] = {}
+        for other in others:
+            differing = self._where(best) & self._where_not(other) | self._where(other) & self._where_not(best)
+            if differing & untried and differing & untried not in rivals:
+                rivals[differing & untried] = Rival(render(other), self._names(differing & untried)[0], known=True)
+        if not rivals:
+            return tuple(filter(None, (_hypothetical_rival(best, other) for other in others)))[:1]
+        return tuple(rivals.values())[:_MOST_RIVALS]
+
+    def _where(self, formula: Formula) -> int:
+        if isinstance(formula, Literal):
+            return self._sure[formula]
+        masks = map(self._where, formula.parts)
+        return reduce(and_, masks, self._all) if formula.operator == AND else reduce(or_, masks)
+
+    def _where_not(self, formula: Formula) -> int:
+        if isinstance(formula, Literal):
+            return self._sure[_opposite(formula)]
+        masks = map(self._where_not, formula.parts)
+        return reduce(or_, masks, 0) if formula.operator == AND else reduce(and_, masks)
+
+    def _mask(self, names: Iterable[str]) -> int:
+        return reduce(or_, (self._bits[name] for name in names), 0)
+
+    def _names(self, mask: int) -> tuple[str, ...]:
+        return tuple(name for name, bit in self._bits.items() if bit & mask)
+
+
+def _opposite(literal: Literal) -> Literal:
+    return Literal(literal.feature, not literal.negated)
+
+
+def _hypothetical_rival(best: Formula, other: Formula) -> Rival | None:
+    """Two features that go together on every known configuration may still be different causes."""
+    ours, theirs = set(literals(best)), set(literals(other))
+    if len(ours - theirs) != 1 or len(theirs - ours) != 1:
+        return None
+    [old], [new] = ours - theirs, theirs - ours
+    if old.negated or new.negated or role(new.feature) in (Role.VERSION, Role.ALIAS):
+        return None
+    if {old.feature, new.feature} == {"Metal", "Darwin"}:
+        return None
+    return Rival(render(other), f"a configuration with {new.feature} and without {old.feature}", known=False)

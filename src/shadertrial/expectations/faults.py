@@ -1,0 +1,84 @@
+"""A test's latest results, parted into its distinct failures, each with its condition."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from shadertrial.expectations.conditions import Condition, Conditions
+from shadertrial.records import Outcome, Status
+from shadertrial.results.timeline import Cell
+
+
+class Fault(Struct, frozen=True, kw_only=True):
+    """One way in which a test fails."""
+
+    test: str
+    signature: str
+    """Empty when the sources gave statuses alone."""
+    cells: tuple[Cell, ...]
+    """Where it fails this way. The cell with the most to show comes first."""
+    condition: Condition
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.cells[0].result.outcome
+
+    @property
+    def configurations(self) -> tuple[str, ...]:
+        return tuple(sorted(cell.result.configuration for cell in self.cells))
+
+    @property
+    def unexpected(self) -> bool:
+        return any(cell.result.status.unexpected for cell in self.cells)
+
+
+def find_faults(cells: Sequence[Cell], conditions: Conditions) -> list[Fault]:
+    """The faults in one test's results, one result for each configuration. Unexpected faults come first.
+
+    XFAIL counts as failing and XPASS as passing. A configuration that fails in another way may be covered or not.
+    """
+    passing = [cell.result.configuration for cell in cells if cell.result.status.failed is False]
+    moot = [c.result.configuration for c in cells if c.result.status.failed or c.result.status is Status.UNSUPPORTED]
+
+    def infer(group: Sequence[Cell]) -> Condition:
+        return conditions.infer([cell.result.configuration for cell in group], passing, moot)
+
+    signed: dict[str, list[Cell]] = {}
+    unsigned: dict[Status, list[Cell]] = {}
+    for cell in cells:
+        if cell.result.status.failed:
+            if cell.result.outcome and cell.result.outcome.signature:
+                signed.setdefault(cell.result.outcome.signature, []).append(cell)
+            else:
+                unsigned.setdefault(cell.result.status, []).append(cell)
+
+    # A report quotes one log for a table of failures. A row without a log joins a logged failure of its status when
+    # one conjunction covers both; a table can also hold two unrelated faults.
+    for group in sorted(signed.values(), key=len, reverse=True):
+        for status, rows in unsigned.items():
+            if (
+                logged := {cell.result.configuration for cell in group if cell.result.status is status}
+                if rows
+                else None
+            ):
+                together = [names for names in infer(group + rows).alternatives if logged.intersection(names)]
+                joining = [row for row in rows if any(row.result.configuration in names for names in together)]
+                group += joining
+                rows[:] = [row for row in rows if row not in joining]
+
+    groups = [*signed.items(), *(("", rows) for rows in unsigned.values() if rows)]
+    faults = [
+        Fault(
+            test=group[0].result.test,
+            signature=signature,
+            cells=tuple(sorted(group, key=_worth_showing, reverse=True)),
+            condition=infer(group),
+        )
+        for signature, group in groups
+    ]
+    return sorted(faults, key=lambda fault: (not fault.unexpected, -len(fault.cells), fault.signature))
+
+
+def _worth_showing(cell: Cell) -> tuple[bool, bool, bool]:
+    outcome = cell.result.outcome
+    return outcome is not None, bool(outcome and outcome.excerpt), cell.result.status.unexpected

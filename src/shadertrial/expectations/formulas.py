@@ -1,0 +1,100 @@
+"""lit expressions as trees, written the way that maintainers write them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+from msgspec import Struct
+
+from shadertrial.expectations.vocabulary import Role, role
+
+AND, OR = "&&", "||"
+
+
+class Literal(Struct, frozen=True, cache_hash=True):
+    feature: str
+    negated: bool = False
+
+
+class Group(Struct, frozen=True, cache_hash=True):
+    operator: str
+    parts: frozenset["Formula"]
+
+
+Formula = Literal | Group
+
+ALWAYS = Group(AND, frozenset())
+
+
+def join(operator: str, parts: Iterable[Formula]) -> Formula:
+    flat = frozenset(inner for part in parts for inner in split(operator, part))
+    return next(iter(flat)) if len(flat) == 1 else Group(operator, flat)
+
+
+def split(operator: str, formula: Formula) -> frozenset[Formula]:
+    return formula.parts if isinstance(formula, Group) and formula.operator == operator else frozenset([formula])
+
+
+def literals(formula: Formula) -> Iterator[Literal]:
+    if isinstance(formula, Literal):
+        yield formula
+    else:
+        for part in formula.parts:
+            yield from literals(part)
+
+
+def conjunctions(formula: Formula) -> list[Formula]:
+    """The formula's alternatives, with its brackets multiplied out."""
+    if isinstance(formula, Literal):
+        return [formula]
+    expanded = [conjunctions(part) for part in formula.parts]
+    if formula.operator == OR:
+        return [term for terms in expanded for term in terms]
+    return [join(AND, terms) for terms in product(*expanded)]
+
+
+def length(formula: Formula) -> int:
+    """How many times it names a feature."""
+    return sum(1 for _ in literals(formula))
+
+
+def awkwardness(formula: Formula) -> int:
+    """Among equally long formulas, a maintainer would write the least awkward: plain names, and few negations."""
+    return sum(max(role(each.feature) - Role.COMPILER, 0) * 2 + each.negated * 3 for each in literals(formula))
+
+
+def substitute(formula: Formula, old: Literal, new: Literal) -> Formula:
+    if isinstance(formula, Literal):
+        return new if formula == old else formula
+    return join(formula.operator, (substitute(part, old, new) for part in formula.parts))
+
+
+def factor(terms: Iterable[Formula]) -> Formula:
+    """The alternatives joined by `||`, with what several share taken out of the brackets."""
+    choices = [split(AND, term) for term in terms]
+    counts = Counter(part for parts in choices for part in parts)
+    shared = min(counts, key=lambda part: (-counts[part], awkwardness(part), render(part)))
+    if counts[shared] == 1:
+        return join(OR, (join(AND, parts) for parts in choices))
+    inside = [join(AND, parts - {shared}) for parts in choices if shared in parts]
+    outside = [join(AND, parts) for parts in choices if shared not in parts]
+    factored = shared if ALWAYS in inside else join(AND, [shared, factor(inside)])
+    return join(OR, [factored, factor(outside)]) if outside else factored
+
+
+def render(formula: Formula) -> str:
+    """`QC && Vulkan && Clang`, but `Clang && Vulkan`: the likeliest culprit comes first."""
+    if isinstance(formula, Literal):
+        return "!" * formula.negated + formula.feature
+    if formula == ALWAYS:
+        return "*"
+    has_vendor = any(isinstance(part, Literal) and role(part.feature) is Role.VENDOR for part in formula.parts)
+
+    def place(part: Formula) -> tuple[int, int, str]:
+        if isinstance(part, Group):
+            return 2, length(part), render(part)
+        leads = role(part.feature) is Role.COMPILER and not has_vendor
+        return part.negated, -1 if leads else role(part.feature), part.feature
+
+    parts = sorted(formula.parts, key=place)
+    return f" {formula.operator} ".join(f"({render(p)})" if isinstance(p, Group) else render(p) for p in parts)

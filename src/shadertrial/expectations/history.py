@@ -1,0 +1,196 @@
+"""One test on one configuration over time: its transitions, and whether it is flaky or has regressed."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from itertools import groupby, pairwise
+
+from msgspec import Struct
+
+from shadertrial.records import Kind, Run, Status
+from shadertrial.results.recording import by_hand
+from shadertrial.results.store import Store
+from shadertrial.results.timeline import Cell, Mark, Timeline
+
+WINDOW = 30
+"""Flakiness is judged on this many of the latest results."""
+STEADY = 5
+"""This many failures in a row, and twice as many as ever before in the window, are no longer a flake."""
+_MANY_FLIPS = 4
+
+
+class Trend(StrEnum):
+    """Of the test's commands, whatever its directives expect: XFAIL is failing and XPASS is passing."""
+
+    PASSING = "passing"
+    FAILING = "failing"
+    """It has never been seen to pass."""
+    REGRESSED = "regressed"
+    FIXED = "fixed"
+    FLAKY = "flaky"
+    UNKNOWN = "unknown"
+    """No result says whether it passed."""
+
+
+class Span(Struct, frozen=True):
+    """Results in a row that say the same."""
+
+    mark: Mark
+    count: int
+    first: Run
+    last: Run
+
+
+class KindChange(Struct, frozen=True):
+    """A test that kept failing, in another way. Under an XFAIL nothing else would show it."""
+
+    before: Kind
+    after: Kind
+    run: Run
+
+
+class History(Struct, frozen=True, kw_only=True):
+    latest: Cell
+    trend: Trend
+    runs: int
+    spans: tuple[Span, ...]
+    """The latest ones, oldest first."""
+    transitions: int = 0
+    """In all, whether or not `spans` reaches back to them."""
+    failed: bool | None = None
+    """By the latest result that says."""
+    recent: tuple[bool, ...] = ()
+    """Whether it failed, for the results within the window that say."""
+    last_good: Run | None = None
+    first_bad: Run | None = None
+    """Where the present failure began."""
+    kind_change: KindChange | None = None
+
+    @property
+    def test(self) -> str:
+        return self.latest.result.test
+
+    @property
+    def configuration(self) -> str:
+        return self.latest.result.configuration
+
+
+class _Stretch(Struct):
+    mark: Mark
+    start: int
+    stop: int
+
+
+def read_history(store: Store, timeline: Timeline, most_spans: int | None = None) -> History:
+    def run(index: int) -> Run:
+        return store.run(timeline.runs[index])
+
+    stretches = _stretches(timeline.marks)
+    decisive = [each for each in stretches if each.mark.status.failed is not None]
+    failed = decisive[-1].mark.status.failed if decisive else None
+    turn = len(decisive)
+    while turn and decisive[turn - 1].mark.status.failed == failed:
+        turn -= 1
+    before, streak = decisive[:turn], decisive[turn:]
+
+    recent = _latest_indices(decisive)
+    if failed is None:
+        trend = Trend.UNKNOWN
+    elif _is_flaky(store, timeline, recent, steady=not before):
+        trend = Trend.FLAKY
+    elif failed:
+        trend = Trend.REGRESSED if before else Trend.FAILING
+    else:
+        trend = Trend.FIXED if before else Trend.PASSING
+
+    kinds = [(each.mark.kind, each.start) for each in streak if each.mark.kind and each.mark.kind is not Kind.UNKNOWN]
+    changes = [(old, new, start) for (old, _), (new, start) in pairwise(kinds) if old is not new]
+    shown = stretches if most_spans is None else stretches[max(len(stretches) - most_spans, 0) :]
+    return History(
+        latest=store.cell(timeline),
+        trend=trend,
+        runs=len(timeline.marks),
+        spans=tuple(Span(each.mark, each.stop - each.start, run(each.start), run(each.stop - 1)) for each in shown),
+        transitions=len(stretches) - 1,
+        failed=failed,
+        recent=tuple([_FAILED[timeline.marks[index].status] for index in recent]) if before else (),
+        last_good=run(before[-1].stop - 1) if failed and before else None,
+        first_bad=run(streak[0].start) if failed else None,
+        kind_change=KindChange(*changes[-1][:2], run(changes[-1][2])) if changes else None,
+    )
+
+
+_FAILED = {status: bool(status.failed) for status in Status}
+
+
+def _stretches(marks: Sequence[Mark]) -> list[_Stretch]:
+    if marks.count(marks[0]) == len(marks):
+        return [_Stretch(marks[0], 0, len(marks))]
+    stretches: list[_Stretch] = []
+    start = 0
+    for mark, group in groupby(marks):
+        stop = start + len(list(group))
+        if stretches and (joined := _reconcile(stretches[-1].mark, mark)):
+            stretches[-1].mark, stretches[-1].stop = joined, stop
+        else:
+            stretches.append(_Stretch(mark, start, stop))
+        start = stop
+    return stretches
+
+
+def _reconcile(old: Mark, new: Mark) -> Mark | None:
+    """The fuller of two marks that differ only in how much they say."""
+    if old.status is not new.status or old.instability != new.instability:
+        return None
+    if old.signature and new.signature:
+        return old if old.signature == new.signature and old.kind is new.kind else None
+    if old.kind and new.kind and old.kind is not new.kind:
+        return None
+    return new if new.signature or not old.kind else old
+
+
+def _latest_indices(stretches: Sequence[_Stretch]) -> list[int]:
+    indices: list[int] = []
+    for stretch in reversed(stretches):
+        indices[:0] = range(max(stretch.start, stretch.stop - WINDOW + len(indices)), stretch.stop)
+        if len(indices) == WINDOW:
+            break
+    return indices
+
+
+def _is_flaky(store: Store, timeline: Timeline, recent: list[int], *, steady: bool) -> bool:
+    marks = timeline.marks
+    if any(marks[index].instability for index in recent[-STEADY:]):
+        return True
+    if steady:
+        return False
+    streaks = [list(group) for _, group in groupby(recent, lambda index: _FAILED[marks[index].status])]
+    if len(streaks) == 1:
+        return False
+    # Someone who edits a compiler breaks and mends a test at will; count only the flips since the last such change.
+    for place in range(len(streaks) - 1, 0, -1):
+        if _inputs_changed(store, timeline, streaks[place - 1][-1], streaks[place][0]):
+            streaks = streaks[place:]
+            break
+    *earlier, present = streaks
+    if not earlier:
+        return False
+    longest_failure = max(map(len, earlier[-2::-2]), default=0)
+    if _FAILED[marks[present[0]].status] and len(present) >= max(STEADY, 2 * longest_failure):
+        return False
+    one, other = store.run(timeline.runs[earlier[-1][-1]]), store.run(timeline.runs[present[0]])
+    if len(present) <= 2 and _same_inputs(one, other):
+        return True
+    return len(earlier) >= _MANY_FLIPS or any(len(streak) == 1 for streak in earlier[1:])
+
+
+def _inputs_changed(store: Store, timeline: Timeline, one: int, other: int) -> bool:
+    """Whether two runs made by hand gave the device different things. In CI the compiler changes with every run."""
+    if not all(by_hand(store.run(timeline.runs[index])) for index in (one, other)):
+        return False
+    return store.cell(timeline, one).result.fingerprint != store.cell(timeline, other).result.fingerprint
+
+
+def _same_inputs(one: Run, other: Run) -> bool:
+    """A re-run, or two runs of the same commits."""
+    commits = one.compiler_commit, one.suite_commit
+    return one.id == other.id or (all(commits) and commits == (other.compiler_commit, other.suite_commit))

@@ -1,0 +1,42 @@
+"""The kinds of lit feature, by how readily a maintainer would name one in a condition."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+
+class Role(IntEnum):
+    """In the order of a title such as `[QC][Vulkan][Clang]`, then from the more telling to the less."""
+
+    VENDOR = 0
+    API = 1
+    COMPILER = 2
+    PLATFORM = 3
+    VERSION = 4
+    OTHER = 5
+    ALIAS = 6
+    CAPABILITY = 7
+
+
+_ROLES = {
+    Role.VENDOR: r"AMD|Intel|NV|QC|WARP|Lavapipe|SwiftShader|MoltenVK|KosmicKrisp|Reference",
+    Role.API: r"Vulkan|DirectX|Metal",
+    Role.COMPILER: r"Clang|DXC",
+    Role.PLATFORM: r"Windows|Linux|Darwin|host-arm64|arm64|x64|x86|Intel-.*|AppleM\d+",
+    Role.VERSION: r"(Clang|DXC|Lavapipe)-\d.*|metal-shaderconverter-.*",
+    Role.ALIAS: r"spirv|system-.*|driver-\d.*|dxil-1-\d+",
+    Role.CAPABILITY: (
+        r"VK_.*|SM_6_\d+|WaveSize_\d+|Int16|Half|Double|\w*Int64\w*|MeshShader|DerivativesInCompute"
+        r"|acceleration-structure|raytracing-pipeline|goldenimage|AVX512"
+    ),
+}
+
+
+@lru_cache(maxsize=1 << 12)
+def role(feature: str) -> Role:
+    return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, feature)), Role.OTHER)
+
+
+def essentials(features: frozenset[str]) -> list[str]:
+    """The vendor, the API and the compiler, in that order."""
+    return sorted((name for name in features if role(name) <= Role.COMPILER), key=lambda name: (role(name), name))

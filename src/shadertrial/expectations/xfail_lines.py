@@ -1,0 +1,166 @@
+"""The XFAIL lines of a test file, changed in place. Every other byte stays as it is."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import webencodings
+from msgspec import Struct
+
+from shadertrial.errors import InputError
+from shadertrial.suite.directives import parse_directives
+
+_KEYWORD = "XFAIL:"
+_BOM = "\ufeff"
+_COMMENT = re.compile(r"[ \t]*(?:#+|//+|;+)[ \t]*")
+_LINK_COMMENT = re.compile(rf"{_COMMENT.pattern}(?:(?:Bug|BUG|Unimplemented)\b|.*https?://)")
+# A directive of lit or FileCheck, or split-file's marker.
+_NOT_PROSE = re.compile(r"\b(?!BUG:|TODO:|NOTE:)[A-Z][A-Z0-9_-]+:|END\.|^(?:#|//)--- ")
+
+
+class Clause(Struct, frozen=True):
+    """One alternative of an XFAIL directive: commas and `||` outside brackets part a line into several."""
+
+    expression: str
+    line: int
+    span: tuple[int, int] | None
+    """Its columns; None in a directive that is continued over several lines, which is left alone."""
+
+
+class Addition(Struct, frozen=True):
+    comment: str
+    expression: str
+
+
+class XfailLines:
+    def __init__(self, data: bytes, path: Path) -> None:
+        self._path = path
+        self._encoding = webencodings.decode(data[:4], webencodings.UTF8)[1].name
+        self._errors = "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
+        try:
+            text = data.decode(self._encoding, self._errors)
+        except UnicodeError as error:
+            raise InputError(str(error), path) from None
+        self._bom = _BOM * text.startswith(_BOM)
+        self._lines: list[str] = re.findall(r".*\n|.+", text.removeprefix(_BOM))
+        self.directives = parse_directives("".join(self._lines), path)
+        self.clauses = self._find_clauses()
+
+    def edit(self, changes: Mapping[Clause, str | None], additions: Sequence[Addition]) -> bytes:
+        """The file with each changed clause replaced, or removed for None, and with the new lines."""
+        lines = list(self._lines)
+        for number in {clause.line for clause in changes}:
+            lines[number - 1] = self._rewritten(number, changes)
+        if additions:
+            self._insert(lines, additions)
+        for index in range(len(lines)):
+            if not lines[index] and _KEYWORD in self._lines[index]:
+                self._tidy(lines, index)
+        text = "".join(lines)
+        self._check(text, additions)
+        return (self._bom + text).encode(self._encoding, self._errors)
+
+    def _find_clauses(self) -> list[Clause]:
+        clauses = []
+        continued = {each.line for each in self.directives.xfails if self._lines[each.line - 1].rstrip().endswith("\\")}
+        searched: dict[int, int] = {}
+        for xfail in self.directives.xfails:
+            text = self._lines[xfail.line - 1]
+            start = text.find(xfail.expression, searched.get(xfail.line) or text.index(_KEYWORD) + len(_KEYWORD))
+            if start < 0 or not continued.isdisjoint((xfail.line, xfail.line - 1)):
+                clauses.append(Clause(xfail.expression, xfail.line, None))
+                continue
+            searched[xfail.line] = start + len(xfail.expression)
+            for first, last in _alternatives(xfail.expression):
+                clauses.append(Clause(xfail.expression[first:last], xfail.line, (start + first, start + last)))
+        return clauses
+
+    def _rewritten(self, number: int, changes: Mapping[Clause, str | None]) -> str:
+        """The line, or nothing if none of its clauses is left."""
+        text = self._lines[number - 1]
+        spans = [(clause, clause.span) for clause in self.clauses if clause.line == number and clause.span]
+        kept, end = "", spans[0][1][0]
+        for clause, (start, stop) in spans:
+            separator, end = text[end:start], stop
+            if (expression := changes.get(clause, clause.expression)) is not None:
+                # `*` must stand alone between commas.
+                separator = ", " if kept.endswith("*") and "||" in separator else separator
+                kept += separator + expression if kept else expression
+        if kept:
+            return text[: spans[0][1][0]] + kept + text[end:]
+        before = text[: text.index(_KEYWORD)]
+        if not before.strip() or _COMMENT.fullmatch(before):
+            return ""
+        return before + text[end:]
+
+    def _insert(self, lines: list[str], additions: Sequence[Addition]) -> None:
+        """Joins the new paragraphs to a neighbouring entry of `lines`, so that the others keep their places."""
+        first_run = self.directives.script[0].line - 1
+        newline = "\r\n" if self._lines[max(first_run - 1, 0)].endswith("\r\n") else "\n"
+        marker = _COMMENT.match(self._lines[first_run])
+        prefix = f"{marker[0].rstrip()} " if marker else "# "
+        paragraphs = [
+            f"{prefix}{new.comment}{newline}{prefix}{_KEYWORD} {new.expression}{newline}" for new in additions
+        ]
+        below = "".join(newline + paragraph for paragraph in paragraphs)
+        last = self.clauses[-1] if self.clauses else None
+
+        if self._is_its_own_source():
+            self._append(lines, len(lines) - 1, below, newline)
+        elif last and last.span and lines[last.line - 1]:
+            self._append(lines, last.line - 1, below, newline)
+        else:
+            while first_run and self._is_prose(first_run - 1) and lines[first_run - 1]:
+                first_run -= 1
+            lines[first_run] = "".join(paragraph + newline for paragraph in paragraphs) + lines[first_run]
+
+    def _is_its_own_source(self) -> bool:
+        """In a test that is compiled as it stands, new lines go last: its checks may count lines."""
+        splits = any("split-file" in line.text for line in self.directives.script)
+        return not splits and self._path.suffix == ".hlsl" and not any("END." in line for line in self._lines)
+
+    @staticmethod
+    def _append(lines: list[str], index: int, text: str, newline: str) -> None:
+        lines[index] += text if lines[index].endswith("\n") or not lines[index] else newline + text
+
+    def _tidy(self, lines: list[str], index: int) -> None:
+        """A removed line takes with it the links just above it, unless the next line shares them, and one blank."""
+        below = next((line for line in lines[index:] if line), "")
+        if re.match(rf"{_COMMENT.pattern}(?:{_KEYWORD}|UNSUPPORTED:)", below):
+            return
+        above = index - 1
+        while above >= 0 and (not lines[above] or (self._is_prose(above) and _LINK_COMMENT.match(lines[above]))):
+            lines[above] = ""
+            above -= 1
+        if above >= 0 and not lines[above].strip() and not below.strip():
+            lines[above] = ""
+
+    def _is_prose(self, index: int) -> bool:
+        return bool(_COMMENT.match(self._lines[index])) and not _NOT_PROSE.search(self._lines[index])
+
+    def _check(self, text: str, additions: Sequence[Addition]) -> None:
+        """lit finds a keyword anywhere in a line, so even a link or a feature's name could add a directive."""
+        old, new = self.directives, parse_directives(text, self._path)
+        meanings = [
+            ([line.text for line in each.script], [c.expression for c in (*each.requires, *each.unsupported)])
+            for each in (old, new)
+        ]
+        expected = {xfail.expression for xfail in new.xfails}
+        if meanings[0] != meanings[1] or not expected.issuperset(addition.expression for addition in additions):
+            raise InputError("the XFAIL edit would change the meaning of other directives; make it by hand", self._path)
+
+
+def _alternatives(expression: str) -> list[tuple[int, int]]:
+    """The spans between the `||` that no bracket holds."""
+    spans, start, depth = [], 0, 0
+    for token in re.finditer(r"\{\{.+?\}\}|[()]|\s*\|\|\s*", expression):
+        depth += {"(": 1, ")": -1}.get(token[0], 0)
+        if not depth and token[0].strip() == "||":
+            spans.append((start, token.start()))
+            start = token.end()
+    return [*spans, (start, len(expression))]
+
+
+def is_conjunction(expression: str) -> bool:
+    """Whether `&&` can join the expression to another without brackets."""
+    return len(_alternatives(expression)) == 1

@@ -1,0 +1,41 @@
+"""The Vulkan back end. docs/vulkan.md says what it enables and where it differs from upstream's."""
+
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+
+from shadertrial.devices.protocol import Device, DeviceInfo, DeviceSpec, Layers, NoDeviceError
+from shadertrial.devices.vulkan.adapter import Adapter
+from shadertrial.devices.vulkan.device import VulkanDevice
+from shadertrial.devices.vulkan.instance import Instance
+
+
+def list_devices(spec: DeviceSpec) -> Sequence[DeviceInfo]:
+    try:
+        instance = Instance(validation=False)
+    except NoDeviceError:
+        return []
+    with closing(instance):
+        return [adapter.info for adapter in _adapters(instance) if _matches(adapter, spec)]
+
+
+def open_device(spec: DeviceSpec, layers: Layers) -> Device:
+    """`layers.debug` changes nothing: Vulkan has no layer but the validation layer."""
+    with ExitStack() as on_failure:
+        instance = on_failure.enter_context(closing(Instance(validation=layers.validation)))
+        adapters = _adapters(instance)
+        adapter = next((adapter for adapter in adapters if _matches(adapter, spec)), None)
+        if adapter is None:
+            found = "; ".join(adapter.description for adapter in adapters) or "none"
+            raise NoDeviceError(f"No Vulkan device matches '{spec.argument}'. Devices found: {found}.")
+        device = VulkanDevice(adapter, staged=not adapter.software)
+        on_failure.pop_all()
+        return device
+
+
+def _adapters(instance: Instance) -> list[Adapter]:
+    return sorted((Adapter(instance, handle) for handle in instance.physical_devices()), key=Adapter.rank)
+
+
+def _matches(adapter: Adapter, spec: DeviceSpec) -> bool:
+    return re.search(spec.argument, adapter.description, re.IGNORECASE) is not None

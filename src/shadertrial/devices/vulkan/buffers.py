@@ -1,0 +1,85 @@
+"""Buffers of every kind, their typed views and their counters."""
+
+from functools import partial
+from typing import Any
+
+from shadertrial.devices.layout import mapped_size
+from shadertrial.devices.protocol import DeviceError
+from shadertrial.devices.textures import texel_size
+from shadertrial.devices.vulkan import formats, memory, vk
+from shadertrial.devices.vulkan.arena import Span
+from shadertrial.devices.vulkan.job import Job
+from shadertrial.pipeline.model import Buffer, Resource, ResourceKind
+
+_USAGES = {
+    ResourceKind.BUFFER: vk.BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT,
+    ResourceKind.RW_BUFFER: vk.BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT,
+    ResourceKind.CONSTANT_BUFFER: vk.BUFFER_USAGE_UNIFORM_BUFFER_BIT,
+}
+_STORAGE = vk.BUFFER_USAGE_STORAGE_BUFFER_BIT
+
+
+def raw_buffers(job: Job, resource: Resource) -> list[Any]:
+    """A `VkDescriptorBufferInfo` for each element."""
+    buffer = job.pipeline.buffer(resource.name)
+    limit = "maxUniformBufferRange" if resource.kind is ResourceKind.CONSTANT_BUFFER else "maxStorageBufferRange"
+    job.adapter.check_limit(limit, buffer.size, f"The size of '{buffer.name}'")
+    return [_whole(handle) for handle in _create(job, resource, buffer)]
+
+
+def typed_buffers(job: Job, resource: Resource) -> list[int]:
+    """A `VkBufferView` for each element."""
+    buffer = job.pipeline.buffer(resource.name)
+    format = formats.vulkan_format(buffer.format, buffer.channels, buffer.name)
+    writable = resource.kind.writable
+    needed = vk.FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT if writable else vk.FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT
+    if not job.adapter.format_properties(format).bufferFeatures & needed:
+        raise formats.unsupported(buffer.format, buffer.channels, buffer.name, f"a {resource.kind}")
+    job.adapter.check_limit(
+        "maxTexelBufferElements", buffer.size // texel_size(buffer), f"The length of '{buffer.name}'"
+    )
+    return [
+        job.create("vkCreateBufferView", vk.BufferViewCreateInfo(buffer=handle, format=format, range=vk.WHOLE_SIZE))
+        for handle in _create(job, resource, buffer)
+    ]
+
+
+def counters(job: Job, resource: Resource) -> list[Any]:
+    """A `VkDescriptorBufferInfo` for each element's counter, which starts at zero."""
+    placed = [_place(job, bytes(4), _STORAGE, True) for _ in range(job.pipeline.array_size(resource))]
+    if resource.has_counter:
+        job.counters[resource.name] = [span for _, span in placed]
+    return [_whole(handle) for handle, _ in placed]
+
+
+def _whole(handle: int) -> Any:
+    return vk.DescriptorBufferInfo(buffer=handle, range=vk.WHOLE_SIZE)
+
+
+def _create(job: Job, resource: Resource, buffer: Buffer) -> list[int]:
+    if not buffer.size:
+        raise DeviceError(f"Buffer '{buffer.name}' is empty, and Vulkan cannot bind an empty buffer.")
+    usage, writable = _USAGES.get(resource.kind, _STORAGE), resource.kind.writable
+    if resource.is_reserved and _is_sparse(job, resource, buffer):
+        from shadertrial.devices.vulkan.sparse import sparse_buffer
+
+        placed = [sparse_buffer(job, data, usage, writable, mapped_size(resource, len(data))) for data in buffer.data]
+    else:
+        placed = [_place(job, data, usage, writable) for data in buffer.data]
+    if writable:
+        job.data[buffer.name] = [span for _, span in placed]
+    return [handle for handle, _ in placed]
+
+
+def _is_sparse(job: Job, resource: Resource, buffer: Buffer) -> bool:
+    """A shader cannot tell a fully mapped buffer from an ordinary one, so a device without sparse ones can run it."""
+    return mapped_size(resource, buffer.size) < buffer.size or "sparseResidencyBuffer" in job.adapter.features.enabled
+
+
+def _place(job: Job, data: bytes, usage: int, writable: bool) -> tuple[int, Span]:
+    handle, requirements = memory.create_buffer(job, len(data), usage)
+    span = job.storage.place(data, requirements.alignment, requirements.size)
+    job.api.vkBindBufferMemory(job.device, handle, span.block.device.memory, span.offset)
+    if writable and job.storage.staged:
+        job.downloads.append(partial(span.block.download, span.offset, span.size))
+    return handle, span

@@ -1,0 +1,87 @@
+"""The Khronos validation layer: finding it, and collecting what it says."""
+
+import ctypes
+import os
+from typing import Any
+
+from shadertrial.devices.vulkan import vk
+from shadertrial.devices.vulkan.commands import Commands, enumerate_all, text
+from shadertrial.devices.vulkan.structures import Structure
+from shadertrial.errors import UnsupportedError
+from shadertrial.toolchain import pinned
+
+_LAYER = b"VK_LAYER_KHRONOS_validation"
+_SETTINGS_EXTENSION = b"VK_EXT_layer_settings"
+_SWITCHED_OFF = (
+    b"enable_message_limit",  # It would silence a VUID after the first ten tests that break it.
+    b"check_shaders_caching",  # Its file is shared between processes and devices.
+)
+_ERROR = vk.DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT
+_Callback = ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_uint32, ctypes.c_uint32, ctypes.c_void_p, ctypes.c_void_p)
+
+
+class Validation:
+    def __init__(self, commands: Commands) -> None:
+        _find_layer(commands)
+        self.errors: list[str] = []
+        self.warnings: list[str] = []
+        self.layers = [_LAYER]
+        self.extensions = [b"VK_EXT_debug_utils"]
+        self.settings: list[Structure] = []
+        """What to chain to the instance's creation."""
+        offered = enumerate_all(commands.vkEnumerateInstanceExtensionProperties, vk.ExtensionProperties, _LAYER)
+        if any(each.extensionName == _SETTINGS_EXTENSION for each in offered):
+            self.extensions.append(_SETTINGS_EXTENSION)
+            self.settings.append(vk.LayerSettingsCreateInfoEXT(pSettings=[_off(name) for name in _SWITCHED_OFF]))
+        self._callback = _Callback(self._receive)
+        self._messenger = ctypes.c_uint64()
+
+    def attach(self, api: Commands, instance: int) -> None:
+        info = vk.DebugUtilsMessengerCreateInfoEXT(
+            messageSeverity=_ERROR | vk.DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT,
+            messageType=vk.DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+            pfnUserCallback=ctypes.cast(self._callback, ctypes.c_void_p),
+        )
+        api.vkCreateDebugUtilsMessengerEXT(instance, info, None, self._messenger)
+
+    def detach(self, api: Commands, instance: int) -> None:
+        api.vkDestroyDebugUtilsMessengerEXT(instance, self._messenger, None)
+
+    def take(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The errors and the warnings since the last call."""
+        taken = tuple(self.errors), tuple(self.warnings)
+        self.errors.clear()
+        self.warnings.clear()
+        return taken
+
+    def _receive(self, severity: int, _type: int, address: int, _user_data: Any) -> bool:
+        """Returns whether to keep the call from the driver, which an invalid one could crash before we report it."""
+        data = vk.DebugUtilsMessengerCallbackDataEXT.from_address(address)
+        word, messages = ("Error", self.errors) if severity == _ERROR else ("Warning", self.warnings)
+        messages.append(f"Validation {word}: [ {text(data.pMessageIdName or b'')} ]\n{text(data.pMessage or b'')}")
+        return severity == _ERROR
+
+
+def _off(name: bytes) -> Any:
+    return vk.LayerSettingEXT(
+        pLayerName=_LAYER, pSettingName=name, type=vk.LAYER_SETTING_TYPE_BOOL32_EXT, valueCount=1, pValues=bytes(4)
+    )
+
+
+def _find_layer(commands: Commands) -> None:
+    if not _has_layer(commands) and (toolchain := pinned.installed()):
+        # The layer needs the pinned C++ runtime, so it has to be in before a driver brings the system's.
+        for runtime in toolchain.library_directory.glob("libstdc++.so.6"):
+            ctypes.CDLL(str(runtime))
+        # The loader ignores the second variable when the first is set.
+        variable = "VK_LAYER_PATH" if os.environ.get("VK_LAYER_PATH") else "VK_ADD_LAYER_PATH"
+        os.environ[variable] = os.pathsep.join(filter(None, (os.environ.get(variable), str(toolchain.layer_directory))))
+    if not _has_layer(commands):
+        raise UnsupportedError(
+            f"-validation-layer needs {text(_LAYER)}: run `shadertrial toolchain install`, or install the Vulkan SDK."
+        )
+
+
+def _has_layer(commands: Commands) -> bool:
+    layers = enumerate_all(commands.vkEnumerateInstanceLayerProperties, vk.LayerProperties)
+    return any(layer.layerName == _LAYER for layer in layers)

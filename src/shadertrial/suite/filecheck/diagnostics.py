@@ -79,7 +79,10 @@ def _error(check: Check, text: str) -> str:
 
 
 def _equality(substitution: Substitution) -> str:
-    return f'with "{substitution.use.spelling.translate(_ESCAPES)}" equal to "{substitution.text.translate(_ESCAPES)}"'
+    text = substitution.text
+    plain = text.isascii() and text.isprintable() and '"' not in text
+    value = f'"{text}"' if plain else f'"{text.translate(_ESCAPES)}" (escaped value)'
+    return f'with "{substitution.use.spelling.translate(_ESCAPES)}" equal to {value}'
 
 
 def _wrong_line(failure: Failure, given: Source) -> Iterator[str]:
@@ -101,7 +104,9 @@ def _labels(remarks: Sequence[_Remark]) -> list[str]:
     """`check:12` for a directive's only remark, and `check:12'0`, `check:12'1`... for several."""
     checks = [remark.check for remark in remarks]
     names = [f"{'count' if check.count > 1 else check.type.lower()}:{check.line or 'imp1'}" for check in checks]
-    return [f"{name}'{names[:index].count(name)}" if names.count(name) > 1 else name for index, name in enumerate(names)]
+    return [
+        f"{name}'{names[:index].count(name)}" if names.count(name) > 1 else name for index, name in enumerate(names)
+    ]
 
 
 def _dump(given: Source, remarks: Sequence[_Remark], options: Options) -> Iterator[str]:

@@ -13,8 +13,6 @@ _COST_OF_A_LINE = 0.01
 def intended_match(example: str, text: str, start: int, end: int) -> int | None:
     """The place that is the fewest edits from the example, unless that is where the search began."""
     window = text[start : min(end, start + _REACH + len(example))]
-    if not example:
-        return None
     # One backward pass gives a lower bound for every place, and that spares most of them the exact distance.
     bounds = [*_distances(example[::-1], window[::-1], anywhere=True)][::-1]
     places = [place for place, character in enumerate(window[:_REACH]) if character not in " \t"]
@@ -38,7 +36,8 @@ def _distances(pattern: str, text: str, anywhere: bool) -> Iterator[int]:
     places: dict[str, int] = {}
     for index, character in enumerate(pattern):
         places[character] = places.get(character, 0) | 1 << index
-    ones, top = (1 << len(pattern)) - 1, 1 << len(pattern) - 1
+    ones = (1 << len(pattern)) - 1
+    top = ones ^ ones >> 1
     rises, falls, distance = ones, 0, len(pattern)
     for character in text:
         equal = places.get(character, 0) | falls

@@ -1,8 +1,8 @@
 """The inside of `[[#...]]`: numeric formats, variables and expressions.
 
-    block      = ["%" ["#"] ["." digits] [letter] ","] [name ":"] ["=="] [expression]
-    expression = operand (("+" | "-") operand)*
-    operand    = literal | name | "@LINE" | "(" expression ")" | function "(" expression "," expression ")"
+block      = ["%" ["#"] ["." digits] [letter] ","] [name ":"] ["=="] [expression]
+expression = operand (("+" | "-") operand)*
+operand    = literal | name | "@LINE" | "(" expression ")" | function "(" expression "," expression ")"
 """
 
 import operator

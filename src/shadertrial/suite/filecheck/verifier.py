@@ -238,7 +238,9 @@ class _Scan(Struct):
                 self.substitutions += (Substitution(use, self.variables.spell(use)),)
             except numeric.EvaluationError as error:
                 span = Span(start, end)
-                failure = Failure(reason=Reason.NO_VALUE, check=check, span=span, cause=str(error), position=use.position)
+                failure = Failure(
+                    reason=Reason.NO_VALUE, check=check, span=span, cause=str(error), position=use.position
+                )
                 self.failures.append(failure)
                 return False
         return True

@@ -1,0 +1,62 @@
+"""The reflection record. Its kinds and stages are those of the pipeline language."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from shadertrial.pipeline.model import ResourceKind, Stage
+
+
+class Feature(StrEnum):
+    """Something that only some devices can do."""
+
+    FLOAT16 = "16-bit floats"
+    INT16 = "16-bit integers"
+    NATIVE_16_BIT = "16-bit types"
+    """DXIL has one flag for both."""
+    FLOAT64 = "doubles"
+    INT64 = "64-bit integers"
+    ATOMIC64_BUFFER = "64-bit atomics on buffers"
+    ATOMIC64_SHARED = "64-bit atomics on group-shared memory"
+    ATOMIC64_TYPED = "64-bit atomics on typed resources"
+    MESH = "mesh shaders"
+    RAY_QUERY = "ray queries"
+    RAY_PIPELINE = "ray-tracing shaders"
+
+
+class ShaderResource(Struct, frozen=True, kw_only=True):
+    name: str
+    """Empty if the module has no names."""
+    kinds: tuple[ResourceKind, ...]
+    """What it may have been declared as: several if the module cannot tell, none if no pipeline can supply it."""
+    space: int
+    slot: int
+    """The register's space and number in DXIL, the descriptor set and binding in SPIR-V."""
+    count: int = 1
+    """0 for an unbounded array."""
+    stride: int = 0
+    """The bytes in an element of a structured buffer."""
+    size: int = 0
+    """The bytes that a constant buffer declares."""
+    reach: int | None = None
+    """How many of those the shader surely reads up to; None if that is not known."""
+    has_counter: bool = False
+    counter_slot: int | None = None
+    """In SPIR-V a counter has a binding of its own."""
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    name: str
+    stage: Stage | None
+    wave_size: int = 0
+    """That of `[WaveSize(N)]`."""
+
+
+class Reflection(Struct, frozen=True, kw_only=True):
+    format: Literal["SPIR-V", "DXIL"]
+    entries: tuple[Entry, ...]
+    resources: tuple[ShaderResource, ...]
+    """Only those that the shader uses."""
+    features: frozenset[Feature]
+    has_root_signature: bool = False

@@ -164,3 +164,11 @@ def test_the_size_is_bounded(tmp_path):
         disk.put(DiskCache.key(number), bytes(4000))
     assert limit / 2 < sum(path.stat().st_size for path in tmp_path.glob("*/*")) < limit * 1.2
     assert disk.get(DiskCache.key(999), bytes) == bytes(4000)
+
+
+def test_a_crash_of_clang_leaves_its_reproducer_with_the_test(shop, clang):
+    folder, cache = shop.folder("#pragma clang __debug crash"), CompileCache(persistent=False)
+    environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
+    for _ in range(2):
+        assert b"Stack dump" in shop.build(clang, folder, cache=cache, environment=environment).stderr
+    assert shop.host.compiles == 2 and any(folder.glob("*.sh"))

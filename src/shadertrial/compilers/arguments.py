@@ -58,6 +58,16 @@ class CommandLine(Struct, frozen=True):
     def outputs(self) -> list[str]:
         return [path for name in OUTPUT_OPTIONS if (path := self.value(name))]
 
+    @property
+    def wants_text(self) -> bool:
+        """Whether DXC gives text in place of a module, as it then does even when the compile fails."""
+        return self.has("P", "ast-dump", "ast-dump-implicit", "Odump", "verify", "M", "MD", "MF")
+
+    @property
+    def wants_listing(self) -> bool:
+        """Whether the module is to be disassembled."""
+        return not self.wants_text and (self.has("Fc", "Fh") or not self.has("Fo", "Fd"))
+
 
 def parse_command_line(arguments: Sequence[str], directory: Path) -> CommandLine:
     """Never fails: complaining of a bad command line is left to the compiler."""

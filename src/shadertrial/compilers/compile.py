@@ -6,15 +6,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from shadertrial.compilers import keys
 from shadertrial.compilers.arguments import CommandLine, parse_command_line
 from shadertrial.compilers.cache import CompileCache, Entry
-from shadertrial.compilers.dxc_driver import run_dxc, wants_listing
 from shadertrial.compilers.model import Compiler, Host
 from shadertrial.compilers.stamps import Stamped, stamp, unchanged
 from shadertrial.errors import UnsupportedError
 from shadertrial.records.command import Completed, Invocation
-from shadertrial.toolchain import spirv_tools
+from shadertrial.toolchain.programs import find_spirv_tools
 
 _PROGRAM_OPTIONS = {
     *("?", "help", "help-hidden", "version", "external", "external-fn", "link", "recompile", "Cc", "Lx", "Ni", "No"),
@@ -44,11 +45,15 @@ def compile_shader(
     """
     line = parse_command_line(invocation.arguments, invocation.directory)
     in_library = _suits_library(compiler, line, invocation)
-    disassembler = spirv_tools.find_library() if in_library and line.has("spirv") and wants_listing(line) else None
+    disassembler = find_spirv_tools() if in_library and line.has("spirv") and line.wants_listing else None
 
     def run() -> Completed:
-        completed = host.call(run_dxc, compiler, line, invocation.directory, disassembler) if in_library else None
-        return completed or host.spawn((*compiler.command, *invocation.arguments), invocation)
+        if in_library:
+            from shadertrial.compilers.dxc_driver import run_dxc  # A run that only hits the cache needs no ctypes.
+
+            if completed := host.call(run_dxc, compiler, line, invocation.directory, disassembler):
+                return completed
+        return _run_program(compiler, invocation, host, scratch)
 
     if cache is None:
         return run()
@@ -68,6 +73,14 @@ def compile_shader(
     )
 
 
+def _run_program(compiler: Compiler, invocation: Invocation, host: Host, scratch: Path) -> Completed:
+    if compiler.family == "Clang":
+        # After a crash Clang writes a reproducer, which would otherwise pile up in the system's temporary folder.
+        environment = {"CLANG_CRASH_DIAGNOSTICS_DIR": str(scratch), **keys.environment_of(invocation)}
+        invocation = replace(invocation, environment=environment)
+    return host.spawn((*compiler.command, *invocation.arguments), invocation)
+
+
 def _suits_library(compiler: Compiler, line: CommandLine, invocation: Invocation) -> bool:
     if not compiler.library:
         return False
@@ -76,7 +89,7 @@ def _suits_library(compiler: Compiler, line: CommandLine, invocation: Invocation
     special += ["-Fd FOLDER"] * line.value("Fd").endswith(("/", "\\"))
     if compiler.command:
         # The program has SPIRV-Tools built in, and the tests beside it expect that version's spelling of names.
-        lists_spirv = line.has("spirv") and wants_listing(line)
+        lists_spirv = line.has("spirv") and line.wants_listing
         other_validator = "DXC_DXIL_DLL_PATH" in keys.environment_of(invocation)
         needs_program = special or lists_spirv or other_validator or line.has("dumpbin")
         return not needs_program and keys.loads_as_identified(invocation)

@@ -19,8 +19,6 @@ from shadertrial.toolchain import spirv_tools
 
 _DRIVER_OPTIONS = {"Fc", "Fh", "Vn", "dumpbin", "nologo", "disable-exception-handling"}
 """The library refuses these."""
-_TEXT_OPTIONS = ("ast-dump", "ast-dump-implicit", "Odump", "verify", "M", "MD", "MF")
-"""With these the library returns text in place of a module, even from a compile that failed."""
 
 # From DXC's ErrorCodes.h: what the library returns when it has caught its own crash.
 _INTERNAL_ERRORS = {
@@ -38,11 +36,6 @@ _loaded_identities: dict[str, str] = {}
 
 class _DisassemblyError(Exception):
     """The library could not read a DXIL container."""
-
-
-def wants_listing(line: CommandLine) -> bool:
-    """Whether the module is to be disassembled."""
-    return not line.has("P", *_TEXT_OPTIONS) and (line.has("Fc", "Fh") or not line.has("Fo", "Fd"))
 
 
 def run_dxc(compiler: Compiler, line: CommandLine, directory: Path, disassembler: Path | None) -> Completed | None:
@@ -88,14 +81,14 @@ def _deliver(library: DxcLibrary, line: CommandLine, result: DxcResult, disassem
     if line.value("Fe"):
         Path(line.value("Fe")).write_bytes(stderr)
         stderr = b""
-    if line.has("P", *_TEXT_OPTIONS):
+    if line.wants_text:
         if destination := _text_destination(line):
             Path(destination).write_bytes(result.output.rstrip(b"\0"))
         else:
             stdout = result.output.rstrip(b"\0")
     elif not result.failed:
         _write_binaries(line, result)
-        if wants_listing(line):
+        if line.wants_listing:
             stdout = _write_listings(line, result.output, _disassemble(library, result.output, disassembler))
         stdout += b"".join(b"; " + report for report in result.reports.splitlines(keepends=True))
     if stderr and not stderr.endswith(b"\n"):

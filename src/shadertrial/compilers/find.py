@@ -131,5 +131,5 @@ def _describe(path: Path) -> Compiler:
     asked = time.time_ns()
     probe = probe_library(path) if is_library else probe_program(path)
     if probe.compiler.identity:
-        remember(question, probe.compiler, [*probe.compiler.files, *map(stamp, (path, *probe.watched))], asked)
+        remember(question, probe.compiler, [*probe.compiler.files, *map(stamp, (str(path), *probe.watched))], asked)
     return probe.compiler

@@ -71,8 +71,9 @@ def _plain(text: bytes) -> bytes:
     return _LINE_SPLICE.sub(b"", text.replace(b"??/", b"\\")).replace(b"??=", b"#").replace(b"%:", b"#")
 
 
-def _spellings(name: str) -> tuple[str, str]:
-    return name, name.replace("\\", "/")
+def _spellings(name: str) -> tuple[str, ...]:
+    """After an error, Clang tries the name again without the punctuation at its ends."""
+    return name, name.replace("\\", "/"), re.sub(r"^[\W_]+|[\W_]+$", "", name)
 
 
 def _join(folder: str, name: str) -> str:

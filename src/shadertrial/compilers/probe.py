@@ -84,9 +84,7 @@ def _probe_clang(compiler: Compiler, program: Path, answer: _Answer) -> Probe:
         return Probe(compiler)
     resources = _ask([compiler.path, "--driver-mode=gcc", "-print-resource-dir"]).text.strip()
     headers = Path(resources, "include")
-    # After a crash Clang would run itself again and leave a reproducer in the system's temporary folder.
-    command = (compiler.path, "--driver-mode=dxc", "-fno-crash-diagnostics")
-    compiler = replace(compiler, command=command, headers=str(headers))
+    compiler = replace(compiler, command=(compiler.path, "--driver-mode=dxc"), headers=str(headers))
     configured = [path for path in program.parent.glob("*.cfg") if re.search("dxc|dxil|spirv|^clang.cfg", path.name)]
     if configured or "Configuration file:" in answer.text:
         return Probe(compiler)  # It may add any option, and name any other file.
@@ -139,12 +137,14 @@ def _test_family(path: Path) -> Family:
 
 def _ask(argv: Sequence[str], *, trace: bool = False) -> _Answer:
     environment = {name: value for name, value in os.environ.items() if name != "LD_DEBUG_OUTPUT"}
+    if trace:
+        environment |= _TRACE
     try:
         process = subprocess.run(
             argv,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            env=environment | (_TRACE if trace else {}),
+            env=environment,
             timeout=_SECONDS_TO_ANSWER,
         )
     except subprocess.TimeoutExpired:

@@ -98,7 +98,11 @@ async def _fetch(work: Path, prefix: Path) -> None:
 
         # Packages embed their prefix, in the driver's manifest for one, so they are told the final place.
         await rattler.install(
-            records, work / "prefix", work / "packages", reporter=Reporter(), alternative_target_prefix=prefix
+            records,
+            work / "prefix",
+            work / "packages",
+            reporter=Reporter(),  # type: ignore[abstract]  # The other methods have defaults, which do nothing.
+            alternative_target_prefix=prefix,
         )
 
 

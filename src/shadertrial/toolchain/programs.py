@@ -1,8 +1,9 @@
-"""Finding programs on this machine."""
+"""Finding programs and libraries on this machine."""
 
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 from shadertrial.toolchain import pinned
@@ -28,6 +29,17 @@ def find_versions(name: str) -> list[Path]:
         for match in matches:
             found.setdefault(int(match[1]), Path(directory, match[0]).absolute())
     return [found[version] for version in sorted(found, reverse=True)]
+
+
+def find_spirv_tools() -> Path:
+    """The pinned shared library; else the Vulkan SDK's; else the pinned one after fetching it."""
+    names = {"win32": "SPIRV-Tools-shared.dll", "darwin": "libSPIRV-Tools-shared.dylib"}
+    name = names.get(sys.platform, "libSPIRV-Tools-shared.so")
+    if (sdk := os.environ.get("VULKAN_SDK")) and not pinned.installed():
+        for folder in ("lib", "bin"):
+            if Path(sdk, folder, name).is_file():
+                return Path(sdk, folder, name)
+    return pinned.ensure().library_directory / name
 
 
 def _search_path() -> list[str]:

@@ -1,15 +1,13 @@
 """SPIRV-Tools through its C interface (`libspirv.h`): assemble, disassemble and validate without a process."""
 
 import ctypes
-import os
-import sys
 from collections.abc import Iterable
 from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_size_t, c_uint32, c_void_p
 from functools import cache
 from pathlib import Path
 
 from shadertrial.errors import Error
-from shadertrial.toolchain import pinned
+from shadertrial.toolchain.programs import find_spirv_tools
 
 VALIDATOR_OPTIONS = {
     "allow-localsizeid": "AllowLocalSizeId",
@@ -111,18 +109,7 @@ def _word_count(module: bytes) -> int:
     return len(module) // 4
 
 
-def find_library() -> Path:
-    """The pinned library; else the Vulkan SDK's; else the pinned one after fetching it."""
-    names = {"win32": "SPIRV-Tools-shared.dll", "darwin": "libSPIRV-Tools-shared.dylib"}
-    name = names.get(sys.platform, "libSPIRV-Tools-shared.so")
-    if (sdk := os.environ.get("VULKAN_SDK")) and not pinned.installed():
-        for folder in ("lib", "bin"):
-            if Path(sdk, folder, name).is_file():
-                return Path(sdk, folder, name)
-    return pinned.ensure().library_directory / name
-
-
 @cache
 def load(path: Path | None = None) -> SpirvTools:
-    """The library at `path`, by default the one that `find_library` gives."""
-    return SpirvTools(path or find_library())
+    """The library at `path`, by default the one that `find_spirv_tools` gives."""
+    return SpirvTools(path or find_spirv_tools())

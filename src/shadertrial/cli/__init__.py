@@ -1,6 +1,7 @@
 """The command line: arguments only. Each command is a module here with `add_arguments` and `run`."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -39,8 +40,15 @@ EXIT_INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status: 0 all as expected, 1 unexpected results or findings, 2 the command could not do its job."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    if arguments is None:
+        # A copy of this program under a drop-in tool's name is that tool.
+        program = os.path.splitext(os.path.basename(sys.argv[0]))[0]  # noqa: PTH119, PTH122 (pathlib is slow to import)
+        arguments = [program] * (program in _DROP_IN) + sys.argv[1:]
     try:
-        status = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        status = _dispatch(list(arguments))
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:

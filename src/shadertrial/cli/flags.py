@@ -3,14 +3,19 @@
 import argparse
 from pathlib import Path
 
+from shadertrial.errors import InputError
 
-def add_store(parser: argparse.ArgumentParser) -> None:
+Flags = argparse._ActionsContainer
+"""A parser, or a group of its flags."""
+
+
+def add_store(parser: Flags) -> None:
     parser.add_argument(
         "--store", type=Path, metavar="FILE", help="the results database (default: .shadertrial/results.db)"
     )
 
 
-def add_json(parser: argparse.ArgumentParser) -> None:
+def add_json(parser: Flags) -> None:
     parser.add_argument("--json", metavar="FILE", help="write JSON Lines to FILE, or - for standard output")
 
 
@@ -38,9 +43,37 @@ def add_devices(parser: argparse.ArgumentParser) -> None:
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "-j", "--threads", "--workers", dest="workers", type=positive, metavar="N",
+        "-j",
+        "--threads",
+        "--workers",
+        dest="workers",
+        type=positive,
+        metavar="N",
         help="how many commands run at once (default: one for each core)",
-    )  # fmt: skip
+    )
+
+
+def add_test_environment(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--feature", dest="features", action="append", default=[], metavar="NAME", help="add a lit feature"
+    )
+    parser.add_argument("--golden-images", type=Path, metavar="DIR", help="the folder for %%goldenimage_dir")
+    parser.add_argument(
+        "--timeout", type=seconds, metavar="SECONDS", help="the time limit for one test (default: 300; 0 for none)"
+    )
+
+
+def check_writable(*files: str | Path | None) -> None:
+    """Refuse now an output file that would fail when the work is done."""
+    for path in (Path(file) for file in files if file and file != "-"):
+        if path.is_dir() or not path.parent.is_dir():
+            raise InputError("it is a folder" if path.is_dir() else "its folder does not exist", path)
+
+
+def seconds(text: str) -> float:
+    if not (value := float(text)) >= 0:
+        raise argparse.ArgumentTypeError(f"expected a number of seconds, not {text!r}")
+    return value
 
 
 def positive(text: str) -> int:

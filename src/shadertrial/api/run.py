@@ -1,0 +1,151 @@
+"""`shadertrial run`."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shadertrial.api.setup import choose_compilers, choose_devices, choose_options
+from shadertrial.errors import Error, InputError
+from shadertrial.results.local_run import Recording, RunReport
+from shadertrial.runner.options import Options
+from shadertrial.runner.selection import Filter
+from shadertrial.runner.trial import Trial
+from shadertrial.runner.workers import Workers
+from shadertrial.suite.discovery import discover
+from shadertrial.suite.testfile import TestFile
+from shadertrial.toolchain.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from shadertrial.runner.targets import Target
+
+Observer = Callable[[Trial, int, int], None]
+"""Called with each trial as it ends, how many have ended, and how many there are."""
+
+
+class RunInterrupted(KeyboardInterrupt):
+    """Ctrl-C ended the run. The results that were finished are in `report`, and in the store."""
+
+    def __init__(self, report: RunReport) -> None:
+        self.report = report
+
+
+def run(
+    paths: Sequence[str | PathLike[str]],
+    *,
+    compilers: Sequence[str] = (),
+    devices: Sequence[str] = (),
+    select: Filter | None = None,
+    features: Sequence[str] = (),
+    golden_images: Path | None = None,
+    validation: bool = False,
+    workers: int | None = None,
+    timeout: float | None = None,
+    cache: bool = True,
+    keep_temps: Path | None = None,
+    store: Path | None = None,
+    record: bool = True,
+    observer: Observer | None = None,
+    settings: Settings | None = None,
+) -> RunReport:
+    """Run the tests in files, folders or checkouts on each compiler and each device.
+
+    `compilers` and `devices` take what `--compiler` and `--device` do. An argument that is left out comes from
+    `settings`, by default the nearest `shadertrial.toml`. Unless `record` is false, the results go to the store.
+    """
+    began = time.monotonic()
+    settings, select = settings or load_settings(), select or Filter()
+    places = [Path(path) for path in paths]
+    options = choose_options(
+        settings,
+        workers=workers,
+        timeout=timeout,
+        golden_images=golden_images,
+        features=features,
+        validation=validation,
+        cache=cache,
+        keep_temps=keep_temps,
+    )
+    wants_device = devices or settings.devices or any(map(_needs_device, discover(places)))
+    chosen_devices = choose_devices(devices, settings) if wants_device else []
+    with Workers(options.workers) as pool:
+        for _, spec in chosen_devices:
+            pool.open_ahead(spec, options.layers)
+        # lit is slow to import, so that waits until the devices are opening.
+        from shadertrial.runner.bench import Bench
+        from shadertrial.runner.schedule import run_all, unknown_features
+
+        chosen_compilers = choose_compilers(compilers, settings)
+        with Bench(options, pool) as bench:
+            targets = bench.targets(chosen_compilers, chosen_devices) or list(
+                map(bench.compile_target, chosen_compilers)
+            )
+            tests = _choose_tests(places, targets, select)
+            cells = [(test, target) for target in targets for test in tests]
+            configurations = [target.configuration for target in targets]
+            recording = Recording(settings.store_path(store) if record else None, configurations, select.shard)
+            store_was_chosen = bool(store or settings.store)
+            if recording.error and store_was_chosen:
+                raise Error(recording.error)
+            ended = 0
+            try:
+                with suppress(KeyboardInterrupt):
+                    for ended, trial in enumerate(run_all(bench, cells, recording.confirmed), 1):
+                        recording.add(trial.result)
+                        if observer:
+                            observer(trial, ended, len(cells))
+            finally:
+                columns = recording.finish()
+            warnings = [
+                f"no feature rule can produce `{unknown.name}`, so it is false everywhere ({_some(unknown.places)})"
+                for unknown in unknown_features(bench, tests, targets)
+            ]
+    if recording.error and not store_was_chosen:
+        warnings.append(f"the results were not recorded: {recording.error}")
+    report = RunReport(
+        columns=columns,
+        seconds=time.monotonic() - began,
+        not_run=len(cells) - ended,
+        warnings=tuple(warnings),
+        store_error=recording.error if store_was_chosen else "",
+        rerun_flags=_rerun_flags(targets, compilers or settings.compilers, devices or settings.devices, options),
+    )
+    if report.not_run:
+        raise RunInterrupted(report)
+    return report
+
+
+def _needs_device(test: TestFile) -> bool:
+    try:
+        text = test.read_text()
+    except InputError:
+        return False
+    return "%offloader" in text or "%dxc_target" in text
+
+
+def _choose_tests(places: Sequence[Path], targets: Sequence["Target"], select: Filter) -> list[TestFile]:
+    found = discover(places, targets[0].folders.selection)
+    if not found:
+        raise Error(f"no tests in {', '.join(map(str, places))}: a test is a .test, .yaml or .hlsl file with RUN lines")
+    if not (matching := select.matching(found)):
+        raise Error(f"the filters leave none of the {len(found)} tests")
+    return select.in_shard(matching)
+
+
+def _some(places: Sequence[str]) -> str:
+    return places[0] if len(places) == 1 else f"{places[0]} and {len(places) - 1} more"
+
+
+def _rerun_flags(
+    targets: Sequence["Target"], compilers: Sequence[str], devices: Sequence[str], options: Options
+) -> dict[str, tuple[str, ...]]:
+    shared = [word for feature in options.settings.features for word in ("--feature", feature)]
+    shared += ["--golden-images", str(options.golden_images)] * bool(options.golden_images)
+    shared += ["--validation-layer"] * options.layers.validation
+    shared += ["--timeout", f"{options.timeout:g}"] * (options.timeout != Options().timeout)
+    compiler_flags: list[tuple[str, ...]] = [("--compiler", spec) for spec in dict.fromkeys(compilers)] or [()]
+    device_flags: list[tuple[str, ...]] = [("--device", spec) for spec in dict.fromkeys(devices)] or [()]
+    choices = [(*compiler, *device, *shared) for device in device_flags for compiler in compiler_flags]
+    return {target.name: flags for target, flags in zip(targets, choices, strict=True)}

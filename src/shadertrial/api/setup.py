@@ -1,0 +1,60 @@
+"""What commands that compile or execute share: their arguments, with the settings file for defaults."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from shadertrial.compilers.find import find_compilers
+from shadertrial.compilers.model import Compiler
+from shadertrial.devices.protocol import DeviceSpec, Layers
+from shadertrial.devices.specs import parse_device
+from shadertrial.errors import InputError
+from shadertrial.runner.options import DEFAULT_TIMEOUT, Options
+from shadertrial.toolchain.settings import Settings
+
+_LABELLED = re.compile(r"([\w.+-]+)=(.*)", re.DOTALL)
+
+
+def choose_compilers(specs: Sequence[str], settings: Settings) -> tuple[Compiler, ...]:
+    """Those of the arguments, else those of the settings, else DXC."""
+    if specs:
+        return find_compilers(specs, Path())
+    return find_compilers(settings.compilers or ["dxc"], Path(settings.directory))
+
+
+def choose_devices(specs: Sequence[str], settings: Settings) -> list[tuple[str, DeviceSpec]]:
+    """Those of the arguments, else those of the settings, else the best Vulkan device; each with its label, if any."""
+    base = Path() if specs else Path(settings.directory)
+    devices = []
+    for spec in dict.fromkeys(specs or settings.devices or ["vulkan:"]):
+        label, text = labelled.groups() if (labelled := _LABELLED.fullmatch(spec)) else ("", spec)
+        devices.append((label, parse_device(text, base)))
+    return devices
+
+
+def choose_options(
+    settings: Settings,
+    *,
+    workers: int | None = None,
+    timeout: float | None = None,
+    golden_images: Path | None = None,
+    features: Sequence[str] = (),
+    validation: bool = False,
+    cache: bool = True,
+    keep_temps: Path | None = None,
+) -> Options:
+    if golden_images is None and settings.golden_images:
+        golden_images = settings.path(settings.golden_images)
+    if golden_images and not golden_images.is_dir():
+        raise InputError("no such folder of golden images", golden_images)
+    return Options(
+        settings=replace(settings, features=(*settings.features, *features)),
+        workers=workers or settings.workers,
+        timeout=next(seconds for seconds in (timeout, settings.timeout, DEFAULT_TIMEOUT) if seconds is not None),
+        golden_images=golden_images and golden_images.absolute(),
+        layers=Layers(debug=True, validation=validation),
+        cache=cache,
+        keep_temps=keep_temps,
+    )

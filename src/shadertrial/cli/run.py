@@ -1,0 +1,127 @@
+"""`shadertrial run`."""
+
+import argparse
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import TextIO
+
+from shadertrial.api.run import RunInterrupted
+from shadertrial.api.run import run as run_tests
+from shadertrial.cli import EXIT_INTERRUPTED, flags
+from shadertrial.errors import Error
+from shadertrial.report import lit_log
+from shadertrial.report.colour import Paint
+from shadertrial.report.jsonl import write_json_lines
+from shadertrial.report.progress import ProgressBar
+from shadertrial.report.run_summary import summary
+from shadertrial.report.text import printable
+from shadertrial.results.exchange import to_lines
+from shadertrial.runner.selection import Filter
+from shadertrial.runner.trial import Trial
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a test, a folder of tests, or a suite's checkout")
+    flags.add_compilers(parser)
+    flags.add_devices(parser)
+    flags.add_test_environment(parser)
+    flags.add_workers(parser)
+    parser.add_argument("--validation-layer", action="store_true", help="fail any test on a validation error")
+    parser.add_argument("--no-cache", action="store_true", help="neither read nor write the compile cache")
+    parser.add_argument("--keep-temps", type=Path, metavar="DIR", help="keep each test's temporary files under DIR")
+
+    def lit_variable(name: str) -> str | None:
+        return os.environ.get(f"LIT_{name}") or None
+
+    selection = parser.add_argument_group("selection, as in lit")
+    selection.add_argument(
+        "--filter", default=lit_variable("FILTER"), metavar="REGEX", help="run only tests whose name matches"
+    )
+    selection.add_argument(
+        "--filter-out", default=lit_variable("FILTER_OUT"), metavar="REGEX", help="leave out tests whose name matches"
+    )
+    selection.add_argument(
+        "--num-shards",
+        type=flags.positive,
+        default=lit_variable("NUM_SHARDS"),
+        metavar="M",
+        help="split the tests into M shards",
+    )
+    selection.add_argument(
+        "--run-shard",
+        type=flags.positive,
+        default=lit_variable("RUN_SHARD"),
+        metavar="N",
+        help="run shard N, counted from 1",
+    )
+
+    output = parser.add_argument_group("output")
+    output.add_argument("-v", "--verbose", action="store_true", help="print lit's log, with the output of failures")
+    output.add_argument("-a", "--show-all", action="store_true", help="print lit's log, with the output of every test")
+    output.add_argument("--no-progress-bar", action="store_true", help="show no progress bar")
+    output.add_argument("--xunit-xml-output", type=Path, metavar="FILE", help="write lit's xunit XML to FILE")
+    flags.add_json(output)
+    flags.add_store(output)
+
+
+def run(args: argparse.Namespace) -> int:
+    if bool(args.num_shards) != bool(args.run_shard):
+        raise Error("--num-shards and --run-shard go together")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled CI job ends as on Ctrl-C.
+    flags.check_writable(args.json, args.xunit_xml_output)
+    shard = (args.run_shard, args.num_shards) if args.num_shards else None
+    stream = sys.stderr if args.json == "-" else sys.stdout
+    with ProgressBar(enabled=not (args.no_progress_bar or args.verbose or args.show_all)) as bar:
+        display = _Display(args, stream, bar)
+        try:
+            report = run_tests(
+                args.paths,
+                compilers=args.compilers,
+                devices=args.devices,
+                select=Filter(only=args.filter or "", without=args.filter_out or "", shard=shard),
+                features=args.features,
+                golden_images=args.golden_images,
+                validation=args.validation_layer,
+                workers=args.workers,
+                timeout=args.timeout,
+                cache=not args.no_cache,
+                keep_temps=args.keep_temps,
+                store=args.store,
+                observer=display.show,
+            )
+        except RunInterrupted as interruption:
+            report = interruption.report
+
+    if args.json:
+        write_json_lines(args.json, to_lines(report.columns))
+    if args.xunit_xml_output:
+        from shadertrial.report.xunit import write_xunit
+
+        write_xunit(args.xunit_xml_output, report, display.bodies)
+    print(summary(report, Paint(stream)), file=stream)
+    if report.store_error:
+        raise Error(f"the results were not all recorded: {report.store_error}")
+    return EXIT_INTERRUPTED if report.not_run else int(not report.ok)
+
+
+class _Display:
+    """What is shown, and kept for the xunit file, while tests run."""
+
+    def __init__(self, args: argparse.Namespace, stream: TextIO, bar: ProgressBar) -> None:
+        self._args = args
+        self._stream = stream
+        self._bar = bar
+        self._unexpected = 0
+        self.bodies: dict[tuple[str, str], str] = {}
+
+    def show(self, trial: Trial, done: int, total: int) -> None:
+        result, args = trial.result, self._args
+        self._unexpected += result.status.unexpected
+        self._bar.update(done, total, f"{self._unexpected} unexpected" if self._unexpected else "")
+        if args.xunit_xml_output and result.status.unexpected:
+            self.bodies[result.configuration, result.test] = lit_log.body(trial)
+        if args.verbose or args.show_all:
+            entry = lit_log.entry(trial, done, total, show_all=args.show_all)
+            print(printable(entry), end="", file=self._stream, flush=True)

@@ -1,0 +1,55 @@
+"""Results in the words and the shape that lit prints them, for `-v` and for xunit."""
+
+from shadertrial.records import Kind, Status, StepLog
+from shadertrial.runner.trial import Trial
+
+_STARS = "*" * 20
+_BOX_WIDTH = 30
+_OUTPUT_LIMIT = 10240  # lit's
+
+
+def entry(trial: Trial, number: int, total: int, *, show_all: bool = False) -> str:
+    """The status line, and for an unexpected result the commands with their output."""
+    result = trial.result
+    name = f"{result.configuration} :: {result.test}"
+    status_line = f"{result.status}: {name} ({number} of {total})\n"
+    if result.status.unexpected:
+        return f"{status_line}{_STARS} TEST '{name}' FAILED {_STARS}\n{body(trial)}\n{_STARS}\n"
+    return f"{status_line}{body(trial)}\n{_STARS}\n" if show_all else status_line
+
+
+def body(trial: Trial) -> str:
+    attempt = trial.attempt
+    if attempt is None:
+        return trial.result.reason
+    if not attempt.steps:
+        return f"{attempt.outcome.message}\n{attempt.outcome.excerpt}".strip()
+    text = f"Exit Code: {attempt.exit_code}\n"
+    if trial.result.status is Status.TIMEOUT:
+        text += "Timeout: Reached timeout\n"
+    text += "\nCommand Output (stdout):\n--\n"
+    for line in dict.fromkeys(step.line for step in attempt.steps):
+        steps = [step for step in attempt.steps if step.line == line]
+        text += f"# RUN: at line {line}\n{attempt.script.get(line or 0, '')}\n{''.join(map(_step, steps))}"
+    return f"{text}\n--\n"
+
+
+def _step(step: StepLog) -> str:
+    completed = step.completed
+    boxes = _box("command stdout", completed.stdout) + _box("command stderr", completed.stderr)
+    text = f"# executed command: {step.command}\n" + (boxes or "# note: command had no output on stdout or stderr\n")
+    if completed.exit_code:
+        code = hex(completed.exit_code) if completed.exit_code > 255 else completed.exit_code
+        text += f"# error: command failed with exit status: {code}\n"
+    if completed.kind is Kind.TIMEOUT:
+        text += "# error: command reached timeout: True\n"
+    return text
+
+
+def _box(title: str, output: bytes) -> str:
+    if not output.strip():
+        return ""
+    note = f"data was truncated ({_OUTPUT_LIMIT}/{len(output)})" if len(output) > _OUTPUT_LIMIT else ""
+    lines = output[:_OUTPUT_LIMIT].decode(errors="replace").splitlines() + ["..."] * bool(note)
+    content = "".join(f"# | {line}\n" for line in lines)
+    return f"# {f'.---{title}':-<{_BOX_WIDTH}}\n{content}# {f'`---{note}':-<{_BOX_WIDTH}}\n"

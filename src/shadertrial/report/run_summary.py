@@ -1,0 +1,131 @@
+"""What `run` prints when it is done: the matrix of surprises, their causes, and the totals."""
+
+import os
+import shlex
+import subprocess
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from shadertrial.records import Kind, Outcome, Result, Status
+from shadertrial.report.colour import BOLD, DIM, YELLOW, Paint
+from shadertrial.report.elements import differing_elements
+from shadertrial.results.local_run import RunReport
+
+_DIAGNOSTIC_LINES = 3
+
+
+def summary(report: RunReport, paint: Paint) -> str:
+    noteworthy = [result for result in report.results if result.status.unexpected or result.instability]
+    sections = [
+        _matrix(report, sorted({result.test for result in noteworthy}), paint),
+        *(_cause(results, report, paint) for results in _by_cause(noteworthy)),
+        _limits(report, paint),
+        (paint(f"warning: {warning}", YELLOW) for warning in report.warnings),
+        _totals(report, paint),
+    ]
+    return "\n\n".join(filter(None, ("\n".join(lines) for lines in sections)))
+
+
+def _matrix(report: RunReport, tests: Sequence[str], paint: Paint) -> Iterator[str]:
+    if not tests:
+        return
+    names = [column.run.configuration.name for column in report.columns]
+    cells = {(result.test, result.configuration): result for result in report.results}
+    margin = max(map(len, tests))
+    widths = [max(len(name), len(Status.UNSUPPORTED)) for name in names]
+    yield paint(
+        " " * margin + "".join(f"  {name:{width}}" for name, width in zip(names, widths, strict=True)).rstrip(), BOLD
+    )
+    for test in tests:
+        row = paint(f"{test:{margin}}")
+        for name, width in zip(names, widths, strict=True):
+            result = cells.get((test, name))
+            word = f"{result.status}{'?' * bool(result.instability)}" if result else "-"
+            row += f"  {paint.status(result.status, word) if result else word}{' ' * (width - len(word))}"
+        yield row.rstrip()
+
+
+def _by_cause(results: Sequence[Result]) -> list[list[Result]]:
+    """The causes with the most results come last, nearest to the prompt."""
+    groups: dict[tuple[str, str], list[Result]] = {}
+    for result in results:
+        groups.setdefault((result.instability, _failure_of(result).signature), []).append(result)
+    return sorted(groups.values(), key=len)
+
+
+def _failure_of(result: Result) -> Outcome:
+    """What went wrong, even where a later attempt passed."""
+    assert result.outcome
+    return next((outcome for outcome in (result.outcome, *result.attempts) if not outcome.passed), result.outcome)
+
+
+def _cause(results: Sequence[Result], report: RunReport, paint: Paint) -> Iterator[str]:
+    first, outcome = results[0], _failure_of(results[0])
+    title = "passes, although XFAIL says that it fails" if outcome.passed else outcome.signature
+    count = f" ({len(results)} results)" * (len(results) > 1)
+    yield paint(f"{first.instability}: " * bool(first.instability) + title + count, BOLD)
+    cells = {(result.test, result.configuration) for result in results}
+    verdicts = [each for each in report.verdicts if any((each.test, name) in cells for name in each.configurations)]
+    for line in dict.fromkeys(f"{verdict.blame}, {verdict.confidence}: {verdict.cause}" for verdict in verdicts):
+        yield paint(f"  verdict: {line}", YELLOW)
+    for result in results:
+        outcome = _failure_of(result)
+        place = f"{result.test}:{outcome.line}" if outcome.line else result.test
+        yield f"  {paint.status(result.status)} {paint(f'{place} on {result.configuration}')}"
+        yield from (paint(f"    {line}") for line in _details(result, outcome, is_first=result is first))
+        yield paint(f"    $ {_rerun_command(result, report)}", DIM)
+
+
+def _details(result: Result, outcome: Outcome, *, is_first: bool) -> Iterator[str]:
+    """A message that only repeats its cause's title is given once."""
+    if result.instability:
+        yield f"attempts: {', '.join(attempt.kind for attempt in result.attempts)}"
+    if any(mismatch.elements for mismatch in outcome.mismatches):
+        for mismatch in outcome.mismatches:
+            yield from differing_elements(mismatch)
+    elif is_first or outcome.kind in (Kind.WRONG_VALUE, Kind.WRONG_OUTPUT, Kind.BAD_TEST):
+        yield from outcome.diagnostics[:_DIAGNOSTIC_LINES] or outcome.message.splitlines()
+    if outcome.kind is Kind.HARNESS and is_first:
+        yield from outcome.excerpt.splitlines()
+    for finding in result.findings[:_DIAGNOSTIC_LINES]:
+        yield f"{finding.rule}: {finding.message}"
+
+
+def _rerun_command(result: Result, report: RunReport) -> str:
+    path = Path(result.path)
+    with suppress(ValueError):  # On another drive.
+        path = min(path, Path(os.path.relpath(path)), key=lambda each: len(str(each)))
+    argument = f".{os.sep}{path}" if str(path).startswith("-") else str(path)
+    words = ["shadertrial", "run", argument, *report.rerun_flags.get(result.configuration, ())]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _limits(report: RunReport, paint: Paint) -> Iterator[str]:
+    """Tests that shadertrial could not run, which must not pass for tests that do not apply."""
+    limited = [result for result in report.results if result.outcome and result.outcome.kind is Kind.LIMIT]
+    for (name, reason), count in Counter((result.configuration, result.reason) for result in limited).items():
+        yield paint(f"not run on {name} ({count}): {reason}", YELLOW)
+
+
+def _totals(report: RunReport, paint: Paint) -> Iterator[str]:
+    margin = max(len(column.run.configuration.name) for column in report.columns)
+    for column in report.columns:
+        configuration = column.run.configuration
+        counts = Counter(result.status for result in column.results)
+        tally = ", ".join(paint.status(status, f"{counts[status]} {status}") for status in Status if counts[status])
+        compiler = f"{configuration.compiler} {configuration.compiler_version}".strip()
+        versions = ", ".join(filter(None, (compiler, configuration.device, configuration.driver_version)))
+        yield f"{paint(f'{configuration.name:{margin}}', BOLD)}  {tally or 'no results'}"
+        yield paint(f"{'':{margin}}  {versions}", DIM)
+    results = list(report.results)
+    unexpected = sum(result.status.unexpected for result in results)
+    remarks = [
+        f"{unexpected} unexpected" if unexpected else "all as expected",
+        f"{sum(bool(result.instability) for result in results)} unstable (?)",
+        f"{report.unchanged} left out as unchanged",
+        f"{report.not_run} not run: interrupted",
+    ]
+    shown = ", ".join(remark for remark in remarks if not remark.startswith("0 "))
+    yield paint(f"{len(results)} result{'s' * (len(results) != 1)} in {report.seconds:.1f} s: {shown}", BOLD)

@@ -1,0 +1,37 @@
+"""lit's `--xunit-xml-output`: one `testsuite` for each configuration."""
+
+import posixpath
+from collections.abc import Mapping
+from pathlib import Path
+from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+
+from shadertrial.records import Status
+from shadertrial.report.text import printable
+from shadertrial.results.local_run import RunReport
+
+
+def write_xunit(path: Path, report: RunReport, bodies: Mapping[tuple[str, str], str]) -> None:
+    """`bodies` has the log of each unexpected result, by configuration and test."""
+    root = Element("testsuites", time=f"{report.seconds:.2f}")
+    for column in report.columns:
+        name = printable(column.run.configuration.name.replace(".", "-"))
+        statuses = [result.status for result in column.results]
+        suite = SubElement(
+            root,
+            "testsuite",
+            name=name,
+            tests=str(len(statuses)),
+            failures=str(sum(status.unexpected for status in statuses)),
+            skipped=str(statuses.count(Status.UNSUPPORTED)),
+            time=f"{sum(result.seconds for result in column.results):.2f}",
+        )
+        for result in column.results:
+            folder, file = posixpath.split(printable(result.test))
+            classname = f"{name}.{folder.replace('.', '_') or name}"
+            case = SubElement(suite, "testcase", classname=classname, name=file, time=f"{result.seconds:.2f}")
+            if result.status.unexpected:
+                SubElement(case, "failure").text = printable(bodies.get((result.configuration, result.test), ""))
+            elif result.status is Status.UNSUPPORTED:
+                SubElement(case, "skipped", message=printable(result.reason))
+    indent(root)
+    ElementTree(root).write(path, encoding="UTF-8", xml_declaration=True)

@@ -1,0 +1,109 @@
+"""The results of a run on this machine, kept in the store as they come."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.errors import Error
+from shadertrial.records import Configuration, Result, Run, Verdict
+from shadertrial.results.store import Store
+from shadertrial.results.timeline import Column
+
+_SAVE_SECONDS = 2
+
+
+class RunReport(Struct, frozen=True, kw_only=True):
+    columns: tuple[Column, ...]
+    """One for each configuration, its results sorted by test."""
+    seconds: float = 0
+    not_run: int = 0
+    """How many results an interruption cost."""
+    unchanged: int = 0
+    """How many were left out because their compiled output had not changed."""
+    verdicts: tuple[Verdict, ...] = ()
+    warnings: tuple[str, ...] = ()
+    store_error: str = ""
+    """Why the results are not all in the store."""
+    rerun_flags: Mapping[str, tuple[str, ...]] = {}
+    """For each configuration, the flags of `shadertrial run` that choose it."""
+
+    @property
+    def results(self) -> Iterator[Result]:
+        return (result for column in self.columns for result in column.results)
+
+    @property
+    def ok(self) -> bool:
+        """Whether everything ran, and as expected."""
+        return not self.not_run and not any(result.status.unexpected for result in self.results)
+
+
+class Recording:
+    """Gathers results, and saves them every few seconds. A store that fails does not stop the run."""
+
+    def __init__(self, path: Path | None, configurations: Sequence[Configuration], shard: tuple[int, int] | None):
+        now = time.gmtime()
+        run_id = f"{time.strftime('%Y%m%d-%H%M%S', now)}-{os.urandom(3).hex()}"
+        started = time.strftime("%Y-%m-%dT%H:%M:%SZ", now)
+        self._runs = {
+            each.name: _in_context(Run(id=run_id, configuration=each, started=started, shard=shard))
+            for each in configurations
+        }
+        self._results: dict[str, list[Result]] = {name: [] for name in self._runs}
+        self._saved = dict.fromkeys(self._runs, 0)
+        self._due = time.monotonic() + _SAVE_SECONDS
+        self._store = None
+        self.confirmed: set[tuple[str, str]] = set()
+        self.error = ""
+        try:
+            if path:
+                self._store = Store(path)
+                self.confirmed = self._store.confirmed()
+        except Error as error:
+            self.error = str(error)
+
+    def add(self, result: Result) -> None:
+        self._results[result.configuration].append(result)
+        if time.monotonic() > self._due:
+            self._save()
+
+    def finish(self) -> tuple[Column, ...]:
+        self._save()
+        if self._store:
+            self._store.close()
+        return tuple(
+            Column(run, sorted(self._results[name], key=lambda result: result.test)) for name, run in self._runs.items()
+        )
+
+    def _save(self) -> None:
+        self._due = time.monotonic() + _SAVE_SECONDS
+        if not self._store:
+            return
+        unsaved = {name: results[self._saved[name] :] for name, results in self._results.items()}
+        try:
+            self._store.record_all(Column(self._runs[name], results) for name, results in unsaved.items() if results)
+        except Error as error:
+            self.error = str(error)
+        else:
+            self._saved = {name: len(results) for name, results in self._results.items()}
+            self.error = ""
+
+
+def _in_context(run: Run) -> Run:
+    """Under GitHub Actions, a pull request's run must not pass for one of main."""
+    variables = {name[7:].lower(): value for name, value in os.environ.items() if name.startswith("GITHUB_")}
+    if variables.get("actions") != "true":
+        return run
+    pull_request = re.match(r"refs/pull/(\d+)/", variables.get("ref", ""))
+    place = [variables.get(name) for name in ("server_url", "repository", "run_id")]
+    return replace(
+        run,
+        branch=variables.get("head_ref") or variables.get("ref_name", ""),
+        event=variables.get("event_name", ""),
+        pull_request=int(pull_request[1]) if pull_request else None,
+        url="{}/{}/actions/runs/{}".format(*place) if all(place) else "",
+    )

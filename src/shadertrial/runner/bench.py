@@ -1,0 +1,189 @@
+"""Warm compilers and devices, and the tests that run on them. Every method may be called from any thread."""
+
+import hashlib
+import time
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Self, TypeVar
+
+from msgspec.structs import replace
+
+from shadertrial.compilers.model import Compiler
+from shadertrial.devices.protocol import DeviceInfo, DeviceLostError, DeviceSpec, Execution
+from shadertrial.errors import Error, InputError
+from shadertrial.pipeline.model import Pipeline
+from shadertrial.records import Kind, Outcome, Result, Status, status_of
+from shadertrial.runner import device_host
+from shadertrial.runner.attempts import Attempts, fingerprint
+from shadertrial.runner.confirm import Series
+from shadertrial.runner.job import Job, Mode
+from shadertrial.runner.options import Options
+from shadertrial.runner.processes import Allowance, CancelledError
+from shadertrial.runner.targets import LabelledDevice, Target, label_devices, make_target
+from shadertrial.runner.trial import Attempt, Trial
+from shadertrial.runner.workers import Workers
+from shadertrial.suite.directives import Directives, parse_directives
+from shadertrial.suite.features import FeatureRules
+from shadertrial.suite.local_config import FolderConfig
+from shadertrial.suite.testfile import TestFile
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_INTERRUPT_SECONDS = 0.2  # On Windows, Ctrl-C does not wake a wait.
+
+
+class Bench:
+    """Use it as a context manager: leaving it ends every process that it started."""
+
+    def __init__(self, options: Options, workers: Workers | None = None) -> None:
+        self.options = options
+        self.workers = workers or Workers(options.workers)
+        self.rules = FeatureRules(options.settings)
+        self._attempts = Attempts(options, self.workers)
+        self._threads = ThreadPoolExecutor(self.workers.count)
+        self._parsed: dict[Path, tuple[str, Directives]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self.workers.supervisor.close()
+        self._threads.shutdown()
+        self.workers.close()
+
+    def targets(self, compilers: Sequence[Compiler], devices: Sequence[tuple[str, DeviceSpec]]) -> list[Target]:
+        """Each compiler on each device, device by device. A device whose label is empty is given one."""
+        for _, spec in devices:
+            self.workers.open_ahead(spec, self.options.layers)
+        found = [LabelledDevice(label, *self.workers.find(spec, self.options.layers)) for label, spec in devices]
+        return [self._target(compiler, device) for device in label_devices(found) for compiler in compilers]
+
+    def compile_target(self, compiler: Compiler, api: str = "") -> Target:
+        """A target without a device: for `build`, with `Vulkan` or `DirectX`, or for tests that only compile."""
+        info = DeviceInfo(api=api, description="") if api else None
+        return self._target(compiler, LabelledDevice(api.lower() or "none", None, info))
+
+    def run(
+        self,
+        test: TestFile,
+        target: Target,
+        *,
+        trusted: bool = True,
+        confirmed: Set[tuple[str, str]] | None = frozenset(),
+    ) -> Trial:
+        """Run a test under its directives. Nothing that a test, a compiler or a driver does makes this raise.
+
+        Unless `trusted`, only the compiler and the built-in tools run, and `lit.local.cfg` does not.
+        `confirmed` has the fingerprints and signatures of failures that need no second attempt; with None, none does.
+        """
+        began = time.monotonic()
+        cell = Result(test=test.name, configuration=target.name, status=Status.UNSUPPORTED, path=str(test.path))
+        try:
+            config = target.folders.config(test.root, test.path.parent) if trusted else target.folders.base
+            if config.unsupported:
+                return Trial(replace(cell, reason="Unsupported by lit.local.cfg"))
+            job = self._job(test, target, config, Mode.RUN if trusted else Mode.UNTRUSTED)
+            if reason := job.directives.why_unsupported(config.features):
+                return Trial(replace(cell, reason=reason))
+            if confirmed is None:
+                attempt = self._attempts.once(job)
+                series = Series((attempt,), attempt)
+            else:
+                series = self._attempts.settle(job, confirmed)
+        except CancelledError:
+            raise
+        except Exception as error:
+            attempt = _unresolved(error)
+            return Trial(replace(cell, status=Status.UNRESOLVED, outcome=attempt.outcome), attempt)
+        return Trial(_judge(replace(cell, seconds=round(time.monotonic() - began, 3)), job, series), series.decisive)
+
+    def build(self, test: TestFile, target: Target, compiler_arguments: Sequence[str] = ()) -> Attempt:
+        """Split and compile a test, whatever its conditions say, and note what the offloader would be given."""
+        try:
+            job = self._job(test, target, target.folders.base, Mode.BUILD)
+            return self._attempts.once(replace(job, compiler_arguments=tuple(compiler_arguments)))
+        except InputError as error:
+            return _unresolved(error)
+
+    def directives(self, test: TestFile) -> Directives | None:
+        """Those of a test that has been run or built, unless they are malformed."""
+        return self._parsed[test.path][1] if test.path in self._parsed else None
+
+    def execute(self, device: DeviceSpec, pipeline: Pipeline, modules: Sequence[bytes]) -> Execution:
+        """Run a pipeline. Raises what `Device.run` does, and `WorkerLostError` for a crash or a timeout."""
+        layers = self.options.layers
+        with self.workers.device(device, layers).worker() as worker:
+            try:
+                return worker.call(
+                    Allowance(self.options.timeout), device_host.execute, device, layers, pipeline, modules
+                )
+            except DeviceLostError:
+                worker.healthy = False
+                raise
+
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
+        """Call a module-level function in a worker process, under the time limit. Raises `WorkerLostError`."""
+        with self.workers.tools.worker() as worker:
+            return worker.call(Allowance(self.options.timeout), function, *arguments)
+
+    def each(self, function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+        """Apply a function in one thread for each worker, and give the values as they come. It does not nest."""
+        finished: SimpleQueue[Future[U]] = SimpleQueue()
+        pending = {self._threads.submit(function, item) for item in items}
+        for future in list(pending):
+            future.add_done_callback(finished.put)
+        try:
+            while pending:
+                with suppress(Empty):
+                    future = finished.get(timeout=_INTERRUPT_SECONDS)
+                    pending.remove(future)
+                    yield future.result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+    def _target(self, compiler: Compiler, device: LabelledDevice) -> Target:
+        return make_target(compiler, device, self.rules, self.options.layers, self.options.golden_images)
+
+    def _job(self, test: TestFile, target: Target, config: FolderConfig, mode: Mode) -> Job:
+        if config.error:
+            raise config.error.with_traceback(None)
+        text, parsed = test.read_text(), self._parsed.get(test.path)
+        if not parsed or parsed[0] != text:
+            parsed = self._parsed[test.path] = text, parse_directives(text, test.path)
+        return Job(test=test, text=parsed[0], directives=parsed[1], target=target, config=config, mode=mode)
+
+
+def _judge(cell: Result, job: Job, series: Series) -> Result:
+    attempt = series.decisive
+    outcome = attempt.outcome
+    return replace(
+        cell,
+        status=status_of(outcome, expected_to_fail=job.directives.expected_to_fail(job.config.features)),
+        outcome=outcome,
+        attempts=tuple(each.outcome for each in series.attempts) if len(series.attempts) > 1 else (),
+        instability=series.instability,
+        reason=outcome.message if outcome.kind is Kind.LIMIT else "",
+        modules=tuple(hashlib.sha256(module).hexdigest() for each in attempt.offloads for module in each.modules),
+        fingerprint="" if outcome.passed else fingerprint(job, attempt),
+        findings=tuple(finding for step in attempt.steps for finding in step.completed.findings),
+    )
+
+
+def _unresolved(error: Exception) -> Attempt:
+    """The one boundary at which an exception becomes a result."""
+    if isinstance(error, InputError):
+        outcome = Outcome(kind=Kind.BAD_TEST, line=error.line, signature=f"bad test: {error.cause}", message=str(error))
+    else:
+        details = "" if isinstance(error, Error | OSError) else "".join(traceback.format_exception(error))
+        message = f"{type(error).__name__}: {error}"
+        outcome = Outcome(
+            kind=Kind.HARNESS, signature=f"harness error: {type(error).__name__}", message=message, excerpt=details
+        )
+    return Attempt(outcome=outcome, exit_code=1)

@@ -1,0 +1,52 @@
+"""lit gives each test new processes, and we share them. So a failure that sharing could cause is tried again."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from shadertrial.records import Kind
+from shadertrial.runner.job import Job
+from shadertrial.runner.trial import Attempt
+
+FLAKY = "flaky"
+ORDER_DEPENDENT = "order-dependent"
+
+CONFIRMED_KINDS = (Kind.CRASH, Kind.TIMEOUT, Kind.WRONG_VALUE)
+
+Retry = Callable[[Sequence[Job]], Attempt]
+"""Runs the test in a new worker, after that worker has run the jobs given."""
+
+
+class Series(Struct, frozen=True):
+    """Every attempt at one test."""
+
+    attempts: tuple[Attempt, ...]
+    decisive: Attempt
+    """The one that the status rests on."""
+    instability: str = ""
+
+
+def confirm(first: Attempt, earlier: Sequence[Job], retry: Retry) -> Series:
+    """Settle a failure from a worker that had run `earlier`.
+
+    The status is what lit would give: that of a worker with no past, and a failure if any such worker failed.
+    """
+    if first.outcome.kind is Kind.TIMEOUT and not earlier:
+        return Series((first,), first)  # Nothing was shared, and waiting a second time costs minutes.
+    second = retry(())
+    if _alike(first, second):
+        return Series((first, second), second)
+
+    third = retry(())
+    attempts, alone = [first, second, third], [second, third] if earlier else [first, second, third]
+    instability = FLAKY
+    if earlier and _alike(second, third):
+        attempts.append(retry(earlier))
+        if _alike(first, attempts[-1]):
+            instability = ORDER_DEPENDENT
+    decisive = next((attempt for attempt in alone if not attempt.outcome.passed), third)
+    return Series(tuple(attempts), decisive, instability)
+
+
+def _alike(one: Attempt, other: Attempt) -> bool:
+    return (one.outcome.kind, one.outcome.signature) == (other.outcome.kind, other.outcome.signature)

@@ -1,0 +1,137 @@
+"""Long-lived worker processes, seen from outside."""
+
+import itertools
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from shadertrial.errors import Error
+from shadertrial.records import Completed, Kind
+from shadertrial.runner.faults import faulting_module
+from shadertrial.runner.processes import Allowance, Supervisor
+from shadertrial.runner.worker import Reply, receive, send
+
+T = TypeVar("T")
+
+# A worker that has grown is replaced. A driver that is large from the start gives no reason to.
+_MEMORY_LIMIT = 280 << 20
+_MEMORY_GROWTH = 64 << 20
+
+_HISTORY_LENGTH = 200
+_MAX_OUTPUT_BYTES = 64 << 10
+
+# A worker imports from where its parent does, whatever the working directory holds.
+_BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from shadertrial.runner.worker import serve; serve()"
+
+# NumPy's BLAS would start a thread for each core in every worker.
+_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
+
+_numbers = itertools.count()
+
+
+class WorkerLostError(Error):
+    """The worker crashed, or was killed at its deadline. `completed` is what a program would have left."""
+
+    def __init__(self, completed: Completed) -> None:
+        super().__init__(completed)
+        self.completed = completed
+
+    def __str__(self) -> str:
+        if self.completed.kind is Kind.TIMEOUT:
+            return "a worker process timed out"
+        output = self.completed.stderr.decode(errors="replace").strip()
+        return f"a worker process ended with exit code {self.completed.exit_code}\n{output}".strip()
+
+
+class Worker:
+    def __init__(self, supervisor: Supervisor, logs: Path, launcher: Sequence[str], env: Mapping[str, str]) -> None:
+        self._supervisor = supervisor
+        log = logs / f"worker-{next(_numbers)}.log"
+        with log.open("a+b") as output:
+            command = [*launcher, sys.executable, "-P", "-c", _BOOTSTRAP, *sys.path]
+            streams = subprocess.PIPE, subprocess.PIPE, output
+            self._process = supervisor.start(command, streams, environment={**os.environ, **_ENVIRONMENT, **env})
+        self._log = log.open("rb", buffering=0)
+        self._first_memory = 0
+        self.healthy = True
+        self.history: deque[Any] = deque(maxlen=_HISTORY_LENGTH)
+        """The latest of whatever its users note as able to leave state behind."""
+
+    def call(self, allowance: Allowance, function: Callable[..., T], *arguments: object) -> T:
+        """Call a module-level function there. An `Error` that it raises is raised here."""
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests and replies
+        self.healthy, message = False, None
+        with self._supervisor.watch(self._process, allowance) as watch, suppress(OSError):
+            send(requests, (function, arguments))
+            message = receive(replies)
+        if message is None or watch.verdict:
+            exit_code, output = self._exit_code(), self.take_output()
+            kind = watch.verdict or Kind.CRASH
+            raise WorkerLostError(Completed(exit_code or 1, b"", output, kind, faulting_module(output)))
+        reply: Reply = pickle.loads(message)
+        self._first_memory = self._first_memory or reply.memory
+        self.healthy = reply.memory < max(_MEMORY_LIMIT, self._first_memory + _MEMORY_GROWTH)
+        if reply.error:
+            raise reply.error
+        return reply.value  # type: ignore[no-any-return]
+
+    def take_output(self) -> bytes:
+        """What native code has printed since the last time."""
+        return self._log.readall()[-_MAX_OUTPUT_BYTES:]
+
+    def close(self) -> None:
+        self._supervisor.stop(self._process)
+        for stream in (self._process.stdin, self._process.stdout, self._log):
+            if stream:
+                with suppress(OSError):
+                    stream.close()
+
+    def _exit_code(self) -> int:
+        # The pipe can close a moment before the process ends; killing it now would hide its own exit code.
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
+        return self._supervisor.stop(self._process)
+
+
+class Pool:
+    """Workers of one kind, started when they are needed, and at most `size` at a time."""
+
+    def __init__(self, start: Callable[[], Worker], size: int) -> None:
+        self.start = start
+        self.size = size
+        self._idle: list[Worker] = []
+        self._busy = 0
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def worker(self) -> Iterator[Worker]:
+        """Borrow a worker, waiting for one if all are busy."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._busy < self.size)
+            self._busy += 1
+            worker = self._idle.pop() if self._idle else None
+        try:
+            worker = worker or self.start()
+            yield worker
+        finally:
+            if worker and not worker.healthy:
+                worker.close()
+            with self._changed:
+                self._busy -= 1
+                if worker and worker.healthy:
+                    self._idle.append(worker)
+                self._changed.notify()
+
+    def close_idle(self) -> None:
+        with self._changed:
+            idle, self._idle = self._idle, []
+        for worker in idle:
+            worker.close()

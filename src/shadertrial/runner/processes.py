@@ -1,0 +1,166 @@
+"""Child processes: each has a deadline, and none outlives the run."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+from shadertrial.records import Completed, Invocation, Kind
+
+MAX_OUTPUT_BYTES = 1 << 30
+_WATCH_INTERVAL = 0.05
+
+Process = subprocess.Popen[bytes]
+Stream = int | IO[bytes]
+
+
+class CancelledError(Exception):
+    """The run is ending, so what a process did last means nothing."""
+
+
+class Allowance:
+    """The time that one test has left. Waiting for a free worker does not use it up."""
+
+    def __init__(self, seconds: float) -> None:
+        self.remaining = seconds or float("inf")
+
+
+class Watch:
+    """One process under observation."""
+
+    def __init__(self, deadline: float, outputs: Sequence[IO[bytes]]) -> None:
+        self._deadline = deadline
+        self._outputs = outputs
+        self.verdict: Kind | None = None
+        """Why the process was killed, if it was."""
+
+    def check(self) -> Kind | None:
+        if time.monotonic() > self._deadline:
+            self.verdict = Kind.TIMEOUT
+        elif any(os.fstat(output.fileno()).st_size > MAX_OUTPUT_BYTES for output in self._outputs):
+            self.verdict = Kind.HARNESS
+        return self.verdict
+
+
+class Supervisor:
+    """Starts processes, and kills them with their descendants when they overrun or the run ends.
+
+    One thread keeps every deadline, so that callers can block on a pipe, which cannot time out on Windows.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._processes: dict[Process, Watch | None] = {}
+        self._closed = threading.Event()
+        threading.Thread(target=self._keep_watch, daemon=True).start()
+
+    def start(
+        self,
+        command: Sequence[str],
+        streams: tuple[Stream, Stream, Stream],
+        directory: Path | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> Process:
+        self.raise_if_closed()
+        # In a group of its own, a child does not see the terminal's Ctrl-C and report it as a crash.
+        process = subprocess.Popen(
+            command,
+            stdin=streams[0],
+            stdout=streams[1],
+            stderr=streams[2],
+            cwd=directory,
+            env=environment,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        with self._lock:
+            self._processes[process] = None
+        if self._closed.is_set():
+            self.stop(process)
+            raise CancelledError
+        return process
+
+    def stop(self, process: Process) -> int:
+        """Kill what is left of the process, and give its exit code."""
+        with self._lock:
+            if process in self._processes:
+                del self._processes[process]
+                _kill_tree(process)
+        return process.wait()
+
+    @contextmanager
+    def watch(self, process: Process, allowance: Allowance, outputs: Sequence[IO[bytes]] = ()) -> Iterator[Watch]:
+        began = time.monotonic()
+        watch = Watch(began + allowance.remaining, outputs)
+        with self._lock:
+            self._processes[process] = watch
+        try:
+            yield watch
+        finally:
+            allowance.remaining -= time.monotonic() - began
+            with self._lock:
+                if process in self._processes:
+                    self._processes[process] = None
+        self.raise_if_closed()
+
+    def run(
+        self, command: Sequence[str], invocation: Invocation, allowance: Allowance, *, merge: bool = False
+    ) -> Completed:
+        """Run a program to its end. With `merge`, its errors go to its output, interleaved as written."""
+        # Files rather than pipes: they cannot fill up, and a stray descendant cannot keep them open.
+        with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
+            stdin.write(invocation.stdin)
+            stdin.seek(0)
+            streams = stdin, stdout, stdout if merge else stderr
+            process = self.start(command, streams, invocation.directory, invocation.environment)
+            try:
+                with self.watch(process, allowance, (stdout, stderr)) as watch:
+                    exit_code = process.wait()
+            finally:
+                self.stop(process)
+            if watch.verdict is Kind.HARNESS:
+                complaint = f"the command wrote more than the limit of {MAX_OUTPUT_BYTES >> 20} MiB\n"
+                return Completed(1, stderr=complaint.encode(), kind=Kind.HARNESS)
+            stdout.seek(0)
+            stderr.seek(0)
+            return Completed(exit_code, stdout.read(), stderr.read(), watch.verdict)
+
+    def raise_if_closed(self) -> None:
+        if self._closed.is_set():
+            raise CancelledError
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._lock:
+            processes = list(self._processes)
+            for process in processes:
+                _kill_tree(process)
+        for process in processes:
+            self.stop(process)
+
+    def _keep_watch(self) -> None:
+        while not self._closed.wait(_WATCH_INTERVAL):
+            with self._lock:
+                for process, watch in self._processes.items():
+                    if watch and watch.check():
+                        _kill_tree(process)
+
+
+def _kill_tree(process: Process) -> None:
+    if sys.platform == "win32":
+        import psutil
+
+        with suppress(psutil.Error):
+            for child in psutil.Process(process.pid).children(recursive=True):
+                child.kill()
+        process.kill()
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,208 @@
+"""The commands of one attempt at a test: built-in tools, the compiler, the offloader and other programs."""
+
+import shutil
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.compilers.arguments import parse_command_line
+from shadertrial.compilers.cache import CompileCache
+from shadertrial.compilers.compile import compile_shader
+from shadertrial.errors import Error, UnsupportedError
+from shadertrial.records import Completed, Invocation, Kind, Outcome, Step
+from shadertrial.runner import device_host, trust
+from shadertrial.runner.job import Job, Mode
+from shadertrial.runner.offloader import OffloaderArguments, parse_arguments
+from shadertrial.runner.pool import Pool, WorkerLostError
+from shadertrial.runner.processes import Allowance
+from shadertrial.runner.script import COMPILER, OFFLOADER
+from shadertrial.runner.shell import Call
+from shadertrial.runner.text_tools import TEXT_TOOLS, run_text_tool
+from shadertrial.runner.trial import Compilation, Offload
+from shadertrial.runner.worker import WorkerBugError
+from shadertrial.runner.workers import Workers
+from shadertrial.suite import split_file
+
+T = TypeVar("T")
+
+_STEPS = {
+    COMPILER: Step.COMPILE,
+    OFFLOADER: Step.EXECUTE,
+    "split-file": Step.SPLIT,
+    "FileCheck": Step.CHECK,
+    "imgdiff": Step.IMAGE,
+}
+_LIT_PROGRAMS = ("cat", "diff")
+
+
+class Use(Struct, frozen=True, eq=False):
+    """A worker that a step ran in."""
+
+    pool: Pool
+    earlier: tuple[Job, ...]
+    """What it had run before."""
+
+
+class Toolbox:
+    """Implements the shell's `Tools`, and the compilers' `Host`."""
+
+    def __init__(
+        self,
+        job: Job,
+        workers: Workers,
+        cache: CompileCache,
+        scratch: Path,
+        allowance: Allowance,
+        stand_ins: Mapping[Pool, Pool],
+    ) -> None:
+        self._job = job
+        self._workers = workers
+        self._cache = cache
+        self._scratch = scratch
+        self._allowance = allowance
+        self._stand_ins = stand_ins
+        self.compilations: list[Compilation] = []
+        self.offloads: list[Offload] = []
+        self._uses: dict[Step, Use] = {}
+
+    def culprit(self, outcome: Outcome) -> Use | None:
+        """The worker that the failure came from. A wrong value is the device's, whichever tool noticed it."""
+        step = Step.EXECUTE if outcome.kind is Kind.WRONG_VALUE else outcome.step
+        return self._uses.get(step) if step else None
+
+    def step(self, name: str) -> Step:
+        return _STEPS.get(name, Step.OTHER)
+
+    def refusal(self, call: Call) -> Completed | None:
+        if self._job.mode is Mode.RUN:
+            return None
+        step = self.step(call.name)
+        if self._job.mode is Mode.BUILD and step not in (Step.SPLIT, Step.COMPILE, Step.EXECUTE):
+            return Completed(int(call.negated))
+        if objection := trust.objection(call, step, self._scratch):
+            return _failure(Kind.LIMIT, f"`{call.program}` is not executed here, as {objection}")
+        return None
+
+    def run(self, call: Call) -> Completed:
+        try:
+            return self._dispatch(call)
+        except WorkerLostError as lost:
+            return lost.completed
+        except UnsupportedError as error:
+            return _failure(Kind.LIMIT, str(error))
+        except (Error, WorkerBugError) as error:
+            return _failure(Kind.HARNESS, str(error))
+
+    def call(self, function: Callable[..., T], /, *arguments: object) -> T:
+        return self._in_worker(Step.COMPILE, self._workers.tools, function, *arguments)[0]
+
+    def spawn(self, argv: Sequence[str], invocation: Invocation, /, *, merge: bool = False) -> Completed:
+        return self._workers.supervisor.run(argv, invocation, self._allowance, merge=merge)
+
+    def _dispatch(self, call: Call) -> Completed:
+        if call.name == COMPILER:
+            return self._compile(call)
+        if call.name == OFFLOADER:
+            return self._offload(call)
+        if call.name == "split-file":
+            return split_file.main(call.invocation)
+        if call.name in TEXT_TOOLS:
+            return self._text_tool(call)
+        return self._program(call)
+
+    def _compile(self, call: Call) -> Completed:
+        invocation = replace(call.invocation, arguments=call.invocation.arguments + self._job.compiler_arguments)
+        try:
+            completed = compile_shader(self._job.target.compiler, invocation, self, self._cache, self._scratch)
+        except WorkerLostError as lost:
+            completed = lost.completed
+        module = None
+        if not completed.exit_code and (
+            name := parse_command_line(invocation.arguments, invocation.directory).value("Fo")
+        ):
+            with suppress(OSError):
+                module = (invocation.directory / name).read_bytes()
+        self.compilations.append(
+            Compilation(
+                line=call.line, arguments=invocation.arguments, completed=completed, module=module, negated=call.negated
+            )
+        )
+        return completed
+
+    def _offload(self, call: Call) -> Completed:
+        try:
+            arguments = parse_arguments(call.invocation.arguments)
+        except Error as error:
+            return _failure(Kind.BAD_TEST, str(error))
+        printed = call.piped or call.redirects.stdout != 1 or arguments.output != "-"
+        self._note_offload(call, arguments, printed)
+        if self._job.mode is Mode.BUILD:
+            return Completed(int(call.negated))
+        if not (device := self._job.target.device):
+            raise Error("the test needs a device: give --device")
+        pool = self._workers.device(device, arguments.layers)
+        request = device, arguments.layers, arguments, call.invocation, printed
+        completed, noise = self._in_worker(Step.EXECUTE, pool, device_host.offload, *request)
+        return replace(completed, stderr=noise + completed.stderr) if noise else completed
+
+    def _note_offload(self, call: Call, arguments: OffloaderArguments, printed: bool) -> None:
+        path, *shaders = (call.invocation.directory / name for name in (arguments.pipeline, *arguments.shaders))
+        with suppress(OSError):  # The offloader will say what is missing.
+            self.offloads.append(
+                Offload(
+                    line=call.line,
+                    pipeline_path=path,
+                    pipeline=path.read_bytes(),
+                    modules=tuple(shader.read_bytes() for shader in shaders),
+                    layers=arguments.layers,
+                    printed=printed,
+                    negated=call.negated,
+                )
+            )
+
+    def _text_tool(self, call: Call) -> Completed:
+        """These run in a worker, where a pattern that backtracks for ever can be timed out."""
+        try:
+            with self._workers.tools.worker() as worker:
+                return worker.call(self._allowance, run_text_tool, call.name, call.invocation)
+        except WorkerLostError as lost:
+            if lost.completed.kind is Kind.TIMEOUT:
+                raise
+            raise Error(f"{call.name}: {lost}") from None
+
+    def _program(self, call: Call) -> Completed:
+        invocation = call.invocation
+        if call.name.startswith("%"):
+            raise Error(f"{call.name} is not a substitution that shadertrial knows; lit.local.cfg can define it")
+        if call.name in _LIT_PROGRAMS:
+            command = [sys.executable, "-P", "-m", f"lit.builtin_commands.{call.name}"]
+        elif program := _which(call.program, invocation):
+            command = [program]
+        else:
+            raise FileNotFoundError(f"{call.program!r}: command not found")
+        return self.spawn([*command, *invocation.arguments], invocation, merge=call.redirects.merged)
+
+    def _in_worker(self, step: Step, pool: Pool, function: Callable[..., T], *arguments: object) -> tuple[T, bytes]:
+        """Gives the function's value, and what native code printed meanwhile."""
+        with self._stand_ins.get(pool, pool).worker() as worker:
+            self._uses[step] = Use(pool, tuple(job for job in worker.history if job is not self._job))
+            worker.history.append(self._job)
+            value = worker.call(self._allowance, function, *arguments)
+            if isinstance(value, Completed) and value.kind is Kind.CRASH:
+                worker.healthy = False  # It lost its device.
+            return value, worker.take_output()
+
+
+def _which(name: str, invocation: Invocation) -> str | None:
+    if Path(name).name != name:
+        return shutil.which(invocation.directory / name) and str(invocation.directory / name)
+    return shutil.which(name, path=(invocation.environment or {}).get("PATH"))
+
+
+def _failure(kind: Kind, message: str) -> Completed:
+    return Completed(1, stderr=f"shadertrial: error: {message}\n".encode(errors="replace"), kind=kind)

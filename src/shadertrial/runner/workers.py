@@ -1,0 +1,137 @@
+"""All the processes of one run: a pool for compilers and text tools, and one for each device."""
+
+import os
+import re
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from shadertrial.devices.protocol import DeviceInfo, DeviceSpec, Layers, NoDeviceError
+from shadertrial.devices.specs import VULKAN, vulkan_driver
+from shadertrial.errors import Error
+from shadertrial.runner import device_host
+from shadertrial.runner.pool import Pool, Worker, WorkerLostError
+from shadertrial.runner.processes import Allowance, Supervisor
+from shadertrial.toolchain import pinned
+
+GPU_WORKERS = 4
+"""A GPU runs one process's work at a time, and opens slowly while others do: more than this only queue up."""
+
+_OPEN_SECONDS = 120
+_LAVAPIPE = "llvmpipe (LLVM"
+_LOADER_VARIABLES = ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")
+
+
+def default_worker_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Workers:
+    """Closing it leaves no process and no temporary file behind."""
+
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count or default_worker_count()
+        self.directory = Path(tempfile.mkdtemp(prefix="shadertrial-")).resolve()
+        self.supervisor = Supervisor()
+        self.tools = Pool(partial(Worker, self.supervisor, self.directory, (), {}), self.count)
+        self._devices: dict[tuple[DeviceSpec, Layers], Pool] = {}
+        self._opened: dict[tuple[DeviceSpec, Layers], Future[DeviceInfo]] = {}
+        self._lock = threading.Lock()
+        self._private_devices = threading.Semaphore(GPU_WORKERS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.supervisor.close()
+        for pool in (self.tools, *self._devices.values()):
+            pool.close_idle()
+        shutil.rmtree(self.directory, ignore_errors=True)
+
+    def device(self, spec: DeviceSpec, layers: Layers) -> Pool:
+        """The workers that hold this device. Raises `Error` if it cannot be opened."""
+        self.open_ahead(spec, layers).result()
+        return self._devices[spec, layers]
+
+    def open_ahead(self, spec: DeviceSpec, layers: Layers) -> Future[DeviceInfo]:
+        """Start to open the device in a first worker, unless that has been done."""
+        with self._lock:
+            if (spec, layers) not in self._opened:
+                start = partial(Worker, self.supervisor, self.directory, spec.launcher, dict(spec.environment))
+                self._devices[spec, layers] = Pool(start, 1)
+                self._opened[spec, layers] = Future()
+                threading.Thread(target=self._open, args=(spec, layers), daemon=True).start()
+            return self._opened[spec, layers]
+
+    def find(self, spec: DeviceSpec, layers: Layers) -> tuple[DeviceSpec, DeviceInfo]:
+        """Open the device. Where the machine has none that matches and the pinned lavapipe would, that stands in."""
+        try:
+            return spec, self.open_ahead(spec, layers).result()
+        except NoDeviceError:
+            self.release(spec)
+            if not (fallback := _pinned_fallback(spec)):
+                raise
+        with self._lock:
+            del self._opened[spec, layers]
+        return fallback, self.open_ahead(fallback, layers).result()
+
+    def release(self, spec: DeviceSpec) -> None:
+        """End the idle workers of a device that is not needed for now."""
+        for (other, _), pool in list(self._devices.items()):
+            if other == spec:
+                pool.close_idle()
+
+    @contextmanager
+    def private(self, like: Pool) -> Iterator[Pool]:
+        """One new worker of the same kind, which nothing else uses."""
+        pool = Pool(like.start, 1)
+        with self._private_devices:
+            try:
+                yield pool
+            finally:
+                pool.close_idle()
+
+    def _open(self, spec: DeviceSpec, layers: Layers) -> None:
+        pool, opened = self._devices[spec, layers], self._opened[spec, layers]
+        try:
+            try:
+                info = _describe(pool, spec, layers)
+            except Error:
+                if spec.backend != VULKAN or not layers.validation or pinned.installed():
+                    raise
+                pinned.ensure()  # It brings the validation layer.
+                pool.close_idle()
+                info = _describe(pool, spec, layers)
+        except Exception as error:
+            opened.set_exception(error)
+        else:
+            pool.size = self.count if info.software else min(self.count, GPU_WORKERS)
+            opened.set_result(info)
+
+
+def _describe(pool: Pool, spec: DeviceSpec, layers: Layers) -> DeviceInfo:
+    try:
+        with pool.worker() as worker:
+            info = worker.call(Allowance(_OPEN_SECONDS), device_host.describe, spec, layers)
+            worker.take_output()
+            return info
+    except WorkerLostError as error:
+        raise Error(f"the device could not be opened: {error}") from None
+
+
+def _pinned_fallback(spec: DeviceSpec) -> DeviceSpec | None:
+    if spec.backend != VULKAN or not re.search(spec.argument, _LAVAPIPE, re.IGNORECASE):
+        return None
+    if not spec.environment and not any(map(os.environ.get, _LOADER_VARIABLES)):
+        return vulkan_driver(pinned.ensure().manifest, spec.argument)
+    # The user chose the drivers, so all that can be missing is a loader.
+    return None if pinned.installed() or not pinned.ensure() else spec

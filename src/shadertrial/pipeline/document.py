@@ -65,7 +65,9 @@ class Document:
         try:
             try:
                 return consume(_events(self.text))
-            except yaml.MarkedYAMLError:
+            except yaml.MarkedYAMLError as error:
+                if "violates indentation" in str(error.problem):  # LLVM refuses that tab as well.
+                    raise
                 return consume(_events(_tolerated(self.text)))
         except yaml.MarkedYAMLError as error:
             raise self._error(" ".join(filter(None, (error.problem, error.context))), error.problem_mark) from None
@@ -133,7 +135,7 @@ def _follow(events: Iterator[Any], trail: Trail) -> tuple[int, int]:
     node = next((event for event in events if isinstance(event, yaml.CollectionStartEvent)), None)
     if node is None:
         return 1, 1
-    mark = node.start_mark
+    mark: Any = node.start_mark
     for step in trail:
         children = _children(events, node)
         found = next(((first, value) for name, first, value in children if name == step), None)

@@ -48,6 +48,16 @@ class _File(Struct, frozen=True):
         declared = int.from_bytes(self.chunks[b"gAMA"][0]) / 1e5 if b"gAMA" in self.chunks else 0
         return declared or (1.0 if self.depth == 16 else _SRGB_GAMMA)
 
+    @property
+    def has_alpha(self) -> bool:
+        return bool(self.colour_type & 4) or b"tRNS" in self.chunks
+
+    @property
+    def significant_bits(self) -> int:
+        """How many of a 16-bit sample's top bits libpng looks up."""
+        declared = self.chunks[b"sBIT"][0][: 3 if self.colour_type & 2 else 1] if b"sBIT" in self.chunks else b""
+        return min(max(max(declared, default=0) or 16, 8), 11)
+
 
 def decode_png(data: bytes, path: str) -> Pixels:
     """Rows of RGB pixels."""
@@ -84,7 +94,7 @@ def _split(data: bytes) -> _File:
 
 def _decode_shallow(file: _File, data: bytes) -> Pixels:
     with PngImagePlugin.PngImageFile(io.BytesIO(data)) as image:
-        samples = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+        samples = np.asarray(image.convert("RGBA" if file.has_alpha else "RGB"))
     tones, rows = _Tones(file), max(1, BAND_BYTES // samples[0].nbytes)
     return np.concatenate([tones.displayed(samples[top : top + rows]) for top in range(0, file.height, rows)])
 
@@ -156,23 +166,21 @@ class _Tones:
 
     def __init__(self, file: _File) -> None:
         self._full = full = 0xFFFF if file.depth == 16 else 0xFF
-        gamma = file.gamma * _DISPLAY_GAMMA
-        if file.depth == 16:
-            # libpng looks up no more than a sample's top 11 bits, and no fewer than 8.
-            significant = (
-                max(file.chunks[b"sBIT"][0][: 3 if file.colour_type & 2 else 1]) if b"sBIT" in file.chunks else 0
-            )
-            shift = 16 - min(max(significant or 16, 8), 11)
-            levels, top = np.arange(full + 1) >> shift, full >> shift
+        shift = 16 - file.significant_bits if file.depth == 16 else 0
+        levels, top, gamma = np.arange(full + 1) >> shift, full >> shift, file.gamma * _DISPLAY_GAMMA
+        if _unless_negligible(gamma) == 1 and not file.has_alpha:
+            opaque = (np.arange(full + 1) * 0xFF + full // 2) // full
+        elif file.depth == 16:
             bounds = (_power(np.arange(255) * 257 + 128, full, gamma, full) * top + 32768) // full + 1
-            self._opaque = np.searchsorted(bounds, levels, side="right").astype(np.uint8)
+            opaque = np.searchsorted(bounds, levels, side="right")
         else:
-            levels, top = np.arange(full + 1), full
-            self._opaque = _power(levels, top, _unless_negligible(1 / gamma), full).astype(np.uint8)
+            opaque = _power(levels, top, _unless_negligible(1 / gamma), full)
+        self._opaque = opaque.astype(np.uint8)
         self._linear = _power(levels, top, _unless_negligible(1 / file.gamma), full)
         light = np.arange(256) / 255
         srgb = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
         self._srgb = (255 * srgb + 0.5).astype(np.uint8)
+        self._srgb[[110, 129]] = 176, 188  # libpng's approximation of the curve rounds these the other way.
 
     def displayed(self, samples: NDArray[Any]) -> Pixels:
         """Grey or colour samples, with or without alpha, over black."""
@@ -191,9 +199,12 @@ class _Tones:
 
 
 def _unless_negligible(gamma: float) -> float:
-    return 1.0 if abs(gamma - 1) <= _NEGLIGIBLE_GAMMA else gamma
+    return 1.0 if abs(gamma - 1) <= _NEGLIGIBLE_GAMMA else round(gamma, 5)
 
 
 def _power(levels: NDArray[Any], top: int, gamma: float, full: int) -> NDArray[np.int64]:
+    """Levels that run to `top`, raised to a power, as levels that run to `full`."""
+    if gamma == 1:
+        return levels if top == full else (levels.astype(np.int64) * full + (top + 1) // 2) // top
     scaled: NDArray[np.int64] = (full * (levels / top) ** gamma + 0.5).astype(np.int64)
     return scaled

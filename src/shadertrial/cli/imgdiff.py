@@ -1,0 +1,11 @@
+"""`shadertrial imgdiff`"""
+
+from collections.abc import Sequence
+
+from shadertrial.api.imgdiff import imgdiff
+from shadertrial.cli.drop_in import run_tool
+from shadertrial.pipeline.imgdiff import IMGDIFF
+
+
+def main(arguments: Sequence[str]) -> int:
+    return run_tool(IMGDIFF, arguments, lambda stdin: imgdiff(arguments, stdin=stdin))

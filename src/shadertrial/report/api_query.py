@@ -1,0 +1,33 @@
+"""Devices in the YAML of offload-test-suite's `api-query`, from which its lit configuration takes features."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from shadertrial.devices.protocol import DeviceInfo
+
+
+def render_devices(devices: Iterable[DeviceInfo]) -> str:
+    return "\n".join(["Devices:", *(line for device in devices for line in _lines(device))]) + "\n"
+
+
+def _lines(device: DeviceInfo) -> Iterator[str]:
+    yield f"- API: {device.api}"
+    yield f"  Description: {_name(device.description)}"
+    yield f"  Driver: {_name(device.driver)}"
+    yield f"  Driver Version: {json.dumps(device.driver_version)}"
+    yield f"  GPUGeneration: {device.gpu_generation}"
+    yield f"  FamilyPrefix: {device.family_prefix:#06x}"
+    yield "  Features: "
+    for name, value in device.capabilities.items():
+        yield f"    {name}: {str(value).lower() if isinstance(value, bool) else value}"
+    if device.api == "Vulkan":
+        yield "  Layers:"
+        yield "  Extensions:"
+        for name, version in device.extensions.items():
+            yield f"  - ExtensionName: {name}"
+            yield f"    SpecVersion: {version}"
+
+
+def _name(text: str) -> str:
+    """Bare, as upstream has it, unless YAML would then read something else."""
+    return json.dumps(text) if ": " in text or " #" in text or not text.isprintable() else text

@@ -112,7 +112,7 @@ def test_a_source_edited_during_the_compile_is_not_cached(shop, dxc, monkeypatch
 
 
 def test_a_compiler_rebuilt_during_the_run_fills_no_cache(shop, dxc, tmp_path):
-    rebuilt = replace(dxc, files=(stamp(tmp_path / "part"),))
+    rebuilt = replace(dxc, files=(*dxc.files, stamp(tmp_path / "part")))
     (tmp_path / "part").touch()
     for _ in range(2):
         shop.module(rebuilt, shop.folder())

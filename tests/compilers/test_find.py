@@ -78,6 +78,12 @@ def test_another_library(default, shop, tmp_path):
     found = find_compiler("mine=libdxcompiler.so", tmp_path)
     assert (found.label, found.version, found.command) == ("mine", "1.8", ())
     assert found.identity not in ("", default.identity)
+    assert shop.module(found, shop.folder()) == shop.module(default, shop.folder())
+    (tmp_path / "rebuilt").write_bytes(Path(default.library).read_bytes() + b"\0\0")
+    if sys.platform != "win32":
+        (tmp_path / "rebuilt").replace(found.library)
+        with pytest.raises(Error, match="was rebuilt after this process loaded it"):
+            shop.module(find_compiler(found.library, tmp_path), shop.folder())
 
 
 def test_a_users_dxc_is_preferred_and_called_as_its_library(default, cc, shop, tmp_path, monkeypatch):
@@ -86,8 +92,7 @@ def test_a_users_dxc_is_preferred_and_called_as_its_library(default, cc, shop, t
     monkeypatch.setenv("VULKAN_SDK", str(tmp_path / "sdk"))
     found = find_compiler("dxc", Path())
     assert (found.command, found.library) == ((str(program),), default.library)
-    monkeypatch.setattr("shadertrial.compilers.dxc_driver._loaded_identities", {})
-    shop.module(found, shop.folder())
+    assert shop.module(found, shop.folder()) == shop.module(default, shop.folder())
     assert not shop.host.spawns
     for flags in (["-spirv"], ["-nonsense"], ["-link"]):
         assert b"libdxcompiler.so: 1.8" in shop.run(found, shop.folder(), "-T", "cs_6_0", *flags, "a.hlsl").stdout

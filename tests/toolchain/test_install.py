@@ -113,7 +113,8 @@ def test_a_folder_that_cannot_be_made(home, capsys):
 def test_the_real_toolchain(toolchain, monkeypatch):
     driver = json.loads(toolchain.manifest.read_text(encoding="utf-8"))["ICD"]["library_path"]
     assert (toolchain.manifest.parent / driver).is_file()
-    assert toolchain.loader.is_file() and toolchain.layer_directory.is_dir()
+    layer = json.loads((toolchain.layer_directory / "VkLayer_khronos_validation.json").read_bytes())["layer"]
+    assert toolchain.loader.is_file() and (toolchain.layer_directory / layer["library_path"]).is_file()
     monkeypatch.setenv("PATH", os.devnull)
     monkeypatch.delenv("VULKAN_SDK", raising=False)
     assert find_program("spirv-val") == toolchain.tool("spirv-val")

@@ -11,6 +11,7 @@ from shadertrial.compilers import dxc_library
 from shadertrial.compilers.arguments import CommandLine
 from shadertrial.compilers.dxc_library import DxcLibrary, DxcResult
 from shadertrial.compilers.model import Compiler
+from shadertrial.compilers.stamps import Stamped
 from shadertrial.compilers.streams import diverted, overheard
 from shadertrial.errors import Error
 from shadertrial.records.command import Completed
@@ -31,7 +32,7 @@ _INTERNAL_ERRORS = {
 _INVALID_ARGUMENT = 0x80070057
 _BYTES_PER_HEADER_LINE = 12
 
-_loaded_identities: dict[str, str] = {}
+_loaded: dict[str, Stamped] = {}
 
 
 class _DisassemblyError(Exception):
@@ -40,7 +41,8 @@ class _DisassemblyError(Exception):
 
 def run_dxc(compiler: Compiler, line: CommandLine, directory: Path, disassembler: Path | None) -> Completed | None:
     """Act as `dxc` would. None says that the options are bad and the compiler's own program should say how."""
-    if _loaded_identities.setdefault(compiler.library, compiler.identity) != compiler.identity:
+    identified = next(file for file in compiler.files if file.path == compiler.library)
+    if _loaded.setdefault(compiler.library, identified) != identified:
         raise Error(f"{compiler.library} was rebuilt after this process loaded it: start again")
     library = dxc_library.load(compiler.library, compiler.validator)
     try:

@@ -1,6 +1,7 @@
 """Fetching and removing the pinned toolchain."""
 
 import asyncio
+import json
 import shutil
 import sys
 import tempfile
@@ -37,6 +38,7 @@ def install() -> Pinned:
             asyncio.run(_fetch(work, prefix))
         except Exception as error:  # rattler's exceptions have no common base.
             raise Error(_advice(error, prefix)) from error
+        _anchor_layers(Pinned(work / "prefix"), Pinned(prefix))
         (work / "prefix").rename(prefix)
         return Pinned(prefix)
 
@@ -104,6 +106,16 @@ async def _fetch(work: Path, prefix: Path) -> None:
             reporter=Reporter(),  # type: ignore[abstract]  # The other methods have defaults, which do nothing.
             alternative_target_prefix=prefix,
         )
+
+
+def _anchor_layers(built: Pinned, final: Pinned) -> None:
+    """A layer's manifest gives a bare file name, which only the loader beside that file would find."""
+    for manifest in built.prefix.glob("**/explicit_layer.d/*.json"):
+        document = json.loads(manifest.read_bytes())
+        name = document["layer"]["library_path"]
+        if (built.library_directory / name).is_file():
+            document["layer"]["library_path"] = str(final.library_directory / name)
+            manifest.write_text(json.dumps(document, indent=4), encoding="utf-8")
 
 
 def _advice(error: Exception, prefix: Path) -> str:

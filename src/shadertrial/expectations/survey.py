@@ -1,6 +1,6 @@
 """The store read test by test: where each stands on each configuration, and its faults."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 
@@ -13,6 +13,7 @@ from shadertrial.records import Outcome
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
+from shadertrial.symptoms.signatures import is_distinctive
 
 
 class Standing(Struct, frozen=True):
@@ -85,10 +86,11 @@ class Survey:
             yield Standing(test, histories, tuple(find_faults(cells, self.conditions)) if failing else ())
 
 
-def group_by_cause(faults: Iterable[Fault]) -> Sequence[Cause]:
-    """The widest first. Faults without a log go together when they have the same condition."""
+def group_by_cause(faults: Iterable[Fault]) -> list[Cause]:
+    """The widest first. Where the signature says little, as for a timeout or no log, the conditions must agree too."""
     groups: dict[tuple[str, str], list[Fault]] = {}
     for fault in faults:
-        groups.setdefault((fault.signature, "" if fault.signature else fault.condition.expression), []).append(fault)
+        where = "" if is_distinctive(fault.signature) else fault.condition.expression
+        groups.setdefault((fault.signature, where), []).append(fault)
     causes = (Cause(signature, tuple(group)) for (signature, _), group in groups.items())
     return sorted(causes, key=lambda cause: (-len(cause.faults), cause.signature))

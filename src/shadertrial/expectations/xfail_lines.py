@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import webencodings
 from msgspec import Struct
 
 from shadertrial.errors import InputError
-from shadertrial.suite.directives import parse_directives
+from shadertrial.suite.directives import parse_directives, read_directives
+from shadertrial.suite.testfile import TestFile
 
 _KEYWORD = "XFAIL:"
 _BOM = "\ufeff"
@@ -33,17 +33,18 @@ class Addition(Struct, frozen=True):
 
 
 class XfailLines:
-    def __init__(self, data: bytes, path: Path) -> None:
-        self._path = path
+    def __init__(self, test: TestFile) -> None:
+        self.test = test
+        self.directives = read_directives(test)
+        self.data = data = test.path.read_bytes()
         self._encoding = webencodings.decode(data[:4], webencodings.UTF8)[1].name
         self._errors = "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
         try:
             text = data.decode(self._encoding, self._errors)
         except UnicodeError as error:
-            raise InputError(str(error), path) from None
+            raise InputError(str(error), test.path) from None
         self._bom = _BOM * text.startswith(_BOM)
         self._lines: list[str] = re.findall(r".*\n|.+", text.removeprefix(_BOM))
-        self.directives = parse_directives("".join(self._lines), path)
         self.clauses = self._find_clauses()
 
     def edit(self, changes: Mapping[Clause, str | None], additions: Sequence[Addition]) -> bytes:
@@ -117,7 +118,7 @@ class XfailLines:
     def _is_its_own_source(self) -> bool:
         """In a test that is compiled as it stands, new lines go last: its checks may count lines."""
         splits = any("split-file" in line.text for line in self.directives.script)
-        return not splits and self._path.suffix == ".hlsl" and not any("END." in line for line in self._lines)
+        return not splits and self.test.path.suffix == ".hlsl" and not any("END." in line for line in self._lines)
 
     @staticmethod
     def _append(lines: list[str], index: int, text: str, newline: str) -> None:
@@ -140,14 +141,16 @@ class XfailLines:
 
     def _check(self, text: str, additions: Sequence[Addition]) -> None:
         """lit finds a keyword anywhere in a line, so even a link or a feature's name could add a directive."""
-        old, new = self.directives, parse_directives(text, self._path)
+        old, new = self.directives, parse_directives(text, self.test.path)
         meanings = [
             ([line.text for line in each.script], [c.expression for c in (*each.requires, *each.unsupported)])
             for each in (old, new)
         ]
         expected = {xfail.expression for xfail in new.xfails}
         if meanings[0] != meanings[1] or not expected.issuperset(addition.expression for addition in additions):
-            raise InputError("the XFAIL edit would change the meaning of other directives; make it by hand", self._path)
+            raise InputError(
+                "the XFAIL edit would change the meaning of other directives; make it by hand", self.test.path
+            )
 
 
 def _alternatives(expression: str) -> list[tuple[int, int]]:

@@ -12,6 +12,7 @@ from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.xfail_lines import Addition, Clause, XfailLines, is_conjunction
 from shadertrial.records import Kind, Status
+from shadertrial.suite.testfile import TestFile
 
 _UNIMPLEMENTED = re.compile(r"unimplemented|not (?:yet )?(?:implemented|supported)|unsupported", re.IGNORECASE)
 
@@ -35,12 +36,14 @@ class Edit(Struct, frozen=True, kw_only=True):
     doubts: tuple[str, ...] = ()
 
 
-class Plan(Struct, frozen=True):
-    edits: tuple[Edit, ...]
-    withheld: tuple[str, ...]
+class Plan(Struct, frozen=True, kw_only=True):
+    test: TestFile
+    edits: tuple[Edit, ...] = ()
+    withheld: tuple[str, ...] = ()
     """Why some unexpected results get no edit."""
-    data: bytes
-    """The file after the edits."""
+    before: bytes = b""
+    after: bytes = b""
+    """The file, as it is and with the edits."""
 
 
 def plan_edits(
@@ -52,7 +55,8 @@ def plan_edits(
     added = list(planner.add())
     additions = [Addition(xfail_comment(fault, bug, unimplemented), edit.after) for fault, edit in added]
     edits = (*revised.values(), *(edit for _, edit in added))
-    return Plan(edits, tuple(planner.withheld), lines.edit(changes, additions))
+    after = lines.edit(changes, additions)
+    return Plan(test=lines.test, edits=edits, withheld=tuple(planner.withheld), before=lines.data, after=after)
 
 
 def xfail_comment(fault: Fault, bug: str = "", unimplemented: bool = False) -> str:

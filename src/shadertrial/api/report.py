@@ -1,0 +1,35 @@
+"""A bug report for one test."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from shadertrial.api.stored import find_standing, open_survey
+from shadertrial.errors import Error
+from shadertrial.expectations.faults import Fault
+from shadertrial.expectations.survey import Standing
+from shadertrial.records import Verdict
+from shadertrial.report.bug import BugReport, bug_report, verdict_for
+
+
+def report(
+    test: str,
+    *,
+    store: Path | None = None,
+    branch: str | None = None,
+    configuration: str | None = None,
+    verdicts: Sequence[Verdict] = (),
+) -> BugReport:
+    """The report on the test's fault on `configuration`; by default on its widest unexpected fault."""
+    with open_survey(store, branch) as survey:
+        standing = find_standing(survey, test)
+    fault = _choose_fault(standing, configuration)
+    return bug_report(standing, fault, verdict_for(fault, verdicts))
+
+
+def _choose_fault(standing: Standing, configuration: str | None) -> Fault:
+    for fault in standing.faults:
+        if configuration is None or configuration in fault.configurations:
+            return fault
+    if failing := sorted(name for fault in standing.faults for name in fault.configurations):
+        raise Error(f"{standing.test} does not fail on {configuration}, but on {', '.join(failing)}")
+    raise Error(f"there is nothing to report: none of the latest results of {standing.test} is a failure")

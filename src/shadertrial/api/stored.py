@@ -1,0 +1,79 @@
+"""What the commands that read the store share: opening it, and finding the tests that a user names."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from shadertrial.errors import Error
+from shadertrial.expectations.survey import Standing, Survey
+from shadertrial.results.store import EVERY_BRANCH, Store
+from shadertrial.results.workflows import Workflows
+from shadertrial.toolchain.settings import load_settings
+
+_SUFFIXES = ("", ".test", ".yaml", ".test.yaml", ".hlsl")
+_MOST_NAMED = 5
+
+
+@contextmanager
+def open_survey(store: Path | None = None, branch: str | None = None) -> Iterator[Survey]:
+    """One consistent view of a store that exists; by default that of the settings. Writers wait until it ends."""
+    settings = load_settings()
+    with Store(settings.store_path(store), create=False) as opened, opened.snapshot():
+        survey = Survey(opened, Workflows(settings), branch)
+        if not survey.run_keys:
+            if not opened.run_keys(EVERY_BRANCH):
+                raise Error(f"{opened.path} holds no results; `shadertrial run` or `shadertrial ingest` adds some")
+            raise Error(f"{opened.path} has no runs of {branch or 'main'}; `--branch '*'` takes those of any branch")
+        yield survey
+
+
+def select_tests(store: Store, patterns: Sequence[str]) -> list[str] | None:
+    """The store's tests that match; None, which stands for all of them, when there is no pattern."""
+    if not patterns:
+        return None
+    names = store.tests()
+    return sorted({name for pattern in patterns for name in _matching(names, pattern)})
+
+
+def find_standings(survey: Survey, patterns: Sequence[str], most_spans: int | None = 0) -> list[Standing]:
+    standings = survey.standings(select_tests(survey.store, patterns), most_spans)
+    if patterns and not standings:
+        raise Error(f"{', '.join(patterns)} has results only on other branches; `--branch '*'` takes those too")
+    return standings
+
+
+def find_standing(survey: Survey, pattern: str, most_spans: int | None = 0) -> Standing:
+    standing, *others = find_standings(survey, [pattern], most_spans)
+    if others:
+        names = ", ".join(each.test for each in (standing, *others)[:_MOST_NAMED])
+        raise Error(f"{pattern} matches {len(others) + 1} tests, such as {names}; name one")
+    return standing
+
+
+def _matching(names: list[str], pattern: str) -> list[str]:
+    """A test is named by its path, the end of it, its file on disk, a folder or a glob. The extension is optional."""
+    if pattern in names:
+        return [pattern]
+    wanted = pattern.replace("\\", "/").removeprefix("./").rstrip("/")
+    parts = wanted.split("/")
+    tails = ["/".join(parts[start:]) for start in range(len(parts))]
+    endings = tuple(f"/{wanted}{suffix}" for suffix in _SUFFIXES)
+    known = set(names)
+
+    def attempts() -> Iterator[list[str]]:
+        yield [name for name in names if f"/{name}".endswith(endings)]
+        yield [name for name in names if f"/{wanted}/" in f"/{name}"]
+        for tail in tails[1:]:
+            yield [tail + suffix for suffix in _SUFFIXES if tail + suffix in known]
+            yield [name for name in names if name.startswith(f"{tail}/")]
+        yield [name for name in names if fnmatchcase(name, wanted) or fnmatchcase(name, f"*/{wanted}")]
+
+    if found := next(filter(None, attempts()), None):
+        return found
+    from difflib import get_close_matches
+
+    by_file = {name.rpartition("/")[2]: name for name in names}
+    close = [by_file[file] for file in get_close_matches(parts[-1], by_file, 3)]
+    hint = f"; did you mean {' or '.join(close)}?" if close else ""
+    raise Error(f"the store has no results for {pattern}{hint}")

@@ -1,0 +1,46 @@
+"""`shadertrial matrix`"""
+
+import argparse
+import sys
+
+from shadertrial.api.matrix import against_main, matrix
+from shadertrial.cli.flags import add_json
+from shadertrial.cli.stored import add_source
+from shadertrial.report import matrix as views
+from shadertrial.report.jsonl import write_json_lines
+from shadertrial.report.tables import Layout
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("tests", nargs="*", metavar="TEST", help="a test's path or the end of it, a folder or a glob")
+    view = parser.add_mutually_exclusive_group()
+    view.add_argument("--table", action="store_true", help="a row for each result (the default when tests are named)")
+    view.add_argument("--grid", action="store_true", help="a row for each test and a column for each configuration")
+    view.add_argument("--causes", action="store_true", help="an entry for each signature, with XFAILs too")
+    view.add_argument("--run", metavar="ID", help="compare one run, or `latest`, with main's results")
+    view.add_argument("--pr", type=int, metavar="N", help="compare a pull request's latest results with main's")
+    add_source(parser)
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    out = Layout(sys.stdout)
+    if args.run or args.pr is not None:
+        comparisons = against_main(args.run or f"#{args.pr}", args.tests, store=args.store)
+        lines, records = views.comparison_view(comparisons, out), views.comparison_records(comparisons)
+        unexpected = any(comparison.is_news for comparison in comparisons)
+    else:
+        standings = matrix(args.tests, store=args.store, branch=args.branch)
+        if args.causes:
+            lines = views.causes_view(standings, out, expected_too=True)
+        elif args.table or (args.tests and not args.grid):
+            lines = views.table_view(standings, out)
+        else:
+            lines = views.overview(standings, out, everything=args.grid)
+        records = views.matrix_records(standings)
+        unexpected = any(standing.unexpected for standing in standings)
+    if args.json:
+        write_json_lines(args.json, records)
+    if args.json != "-":
+        print("\n".join(lines))
+    return int(unexpected)

@@ -1,0 +1,24 @@
+"""`shadertrial report`"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from shadertrial.api.report import report
+from shadertrial.cli.stored import add_source
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("test", metavar="TEST", help="the test's path, or the end of it")
+    parser.add_argument("--configuration", metavar="NAME", help="report the fault that this configuration shows")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write the Markdown to FILE")
+    add_source(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    markdown = report(args.test, store=args.store, branch=args.branch, configuration=args.configuration).markdown
+    if args.output:
+        args.output.write_text(markdown, encoding="utf-8")
+    else:
+        sys.stdout.write(markdown)
+    return 0

@@ -1,0 +1,39 @@
+"""`shadertrial xfail`"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from shadertrial.api.xfail import xfail
+from shadertrial.cli.flags import add_json
+from shadertrial.cli.stored import add_source
+from shadertrial.report.jsonl import write_json_lines
+from shadertrial.report.tables import Layout
+from shadertrial.report.xfail import patch, xfail_records
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="SUITE", help="the suite, or folders or tests in it")
+    parser.add_argument("--write", action="store_true", help="change the files")
+    parser.add_argument("--bug", default="", metavar="URL", help="the link for the comment above each new XFAIL")
+    parser.add_argument("--unimplemented", action="store_true", help="call it Unimplemented rather than a Bug")
+    add_source(parser)
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    plans = xfail(
+        args.paths,
+        store=args.store,
+        branch=args.branch,
+        bug=args.bug,
+        unimplemented=args.unimplemented,
+        write=args.write,
+    )
+    if args.json:
+        write_json_lines(args.json, xfail_records(plans))
+    if args.json != "-":
+        sys.stdout.buffer.write(
+            patch(plans, written=args.write, terminal=Layout(sys.stdout) if sys.stdout.isatty() else None)
+        )
+    return int(not args.write and any(plan.edits for plan in plans))

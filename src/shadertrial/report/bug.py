@@ -1,0 +1,216 @@
+"""A bug report in Markdown, for one fault of one test."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from shadertrial.expectations.faults import Fault
+from shadertrial.expectations.history import Trend
+from shadertrial.expectations.survey import Standing
+from shadertrial.expectations.vocabulary import essentials
+from shadertrial.expectations.xfails import xfail_comment
+from shadertrial.records import Configuration, Kind, Outcome, Run, Status, Step, Verdict
+from shadertrial.report import markdown
+from shadertrial.report.elements import differing_elements
+from shadertrial.report.markdown import code, link, text
+from shadertrial.report.tables import one_line
+from shadertrial.report.trackers import Tracker, choose_tracker
+from shadertrial.report.wording import (
+    TABLE_HEADER,
+    changes_between,
+    failures_first,
+    fault_symptom,
+    kind_change,
+    run_name,
+    some,
+    trend_phrase,
+)
+
+_DEEDS = {
+    Kind.WRONG_VALUE: "gives wrong values",
+    Kind.COMPILE_ERROR: "does not compile",
+    Kind.INVALID_MODULE: "compiles to an invalid module",
+    Kind.VALIDATION: "breaks a validation rule",
+    Kind.CRASH: "crashes",
+    Kind.TIMEOUT: "times out",
+}
+# What a device's description holds when lit gives it the feature.
+_DESCRIPTIONS = {
+    "AMD": "AMD|Radeon",
+    "Intel": "Intel",
+    "NV": "NVIDIA",
+    "QC": "Qualcomm",
+    "Lavapipe": "llvmpipe",
+    "SwiftShader": "SwiftShader",
+}
+_MOST_MISMATCHES = 3
+
+
+class BugReport(Struct, frozen=True):
+    title: str
+    """Plain text."""
+    body: str
+    tracker: Tracker
+
+    @property
+    def markdown(self) -> str:
+        return f"# {text(self.title)}\n\n{self.body}"
+
+
+def verdict_for(fault: Fault, verdicts: Sequence[Verdict]) -> Verdict | None:
+    """The verdict on the cell that the fault shows."""
+    name = fault.cells[0].result.configuration
+    return next((each for each in verdicts if each.test == fault.test and name in each.configurations), None)
+
+
+def bug_report(standing: Standing, fault: Fault, verdict: Verdict | None) -> BugReport:
+    tracker = choose_tracker(fault, verdict)
+    sections = {
+        "": _summary(fault, tracker),
+        "Verdict": _verdict(verdict),
+        "Results": _results(standing, fault),
+        "Log": _log(fault),
+        "History": _history(standing, fault),
+        "Versions": _versions(fault),
+        "To reproduce": _reproduction(fault),
+    }
+    paragraphs = []
+    for heading, section in sections.items():
+        if content := list(section):
+            paragraphs += [f"## {heading}", *content] if heading else content
+    return BugReport(_title(fault), "\n\n".join(paragraphs) + "\n", tracker)
+
+
+def xfail_lines(fault: Fault) -> str:
+    """What to paste into the test; nothing where an XFAIL would not help."""
+    condition = fault.condition
+    if condition.expression and any(cell.result.status is Status.FAIL for cell in fault.cells):
+        return "" if condition.inseparable else f"# {xfail_comment(fault)}\n# XFAIL: {condition.expression}"
+    return ""
+
+
+def _title(fault: Fault) -> str:
+    shared = frozenset.intersection(*(cell.run.configuration.features for cell in fault.cells))
+    tags = "".join(f"[{feature}]" for feature in essentials(shared))
+    outcome = fault.outcome
+    deed = _DEEDS.get(outcome.kind, "fails") if outcome else "fails"
+    if outcome and outcome.kind is Kind.CRASH and (outcome.module or outcome.step is Step.COMPILE):
+        deed += f" in {outcome.module or 'the compiler'}"
+    return one_line(f"{tags} {fault.test} {deed}").strip()
+
+
+def _summary(fault: Fault, tracker: Tracker) -> Iterator[str]:
+    yield f"{code(fault.test)} fails on {text(some(fault.configurations, 4))}."
+    if fault.outcome:
+        yield markdown.block(fault_symptom(fault))
+    facts = [f"Condition: {code(fault.condition.expression)}"] if fault.condition.expression else []
+    facts += [f"Not settled: {text(doubt)}" for doubt in fault.condition.doubts]
+    yield _bullets([*facts, f"File in: {link(tracker.name, tracker.url)}"])
+
+
+def _verdict(verdict: Verdict | None) -> Iterator[str]:
+    if verdict:
+        yield f"**{verdict.blame}, {verdict.confidence}:** {text(verdict.cause)}"
+        if points := [*verdict.evidence, *(f"Beside this failure: {defect}" for defect in verdict.beside)]:
+            yield _bullets([text(point) for point in points])
+        if verdict.next_step:
+            yield f"Next: {text(verdict.next_step)}"
+
+
+def _results(standing: Standing, fault: Fault) -> Iterator[str]:
+    rows = []
+    for cell in failures_first(standing.cells):
+        run, result = cell.run, cell.result
+        status = f"**{result.status}**" if result.configuration in fault.configurations else result.status
+        rows.append((text(run.started), link(run.id, run.url), text(result.configuration), status, text(result.test)))
+    yield markdown.table(TABLE_HEADER, rows)
+    if others := [other for other in standing.faults if other is not fault]:
+        yield "Other failures of this test, which this report is not about:"
+        yield _bullets([f"{text(some(other.configurations))}: {code(fault_symptom(other))}" for other in others])
+
+
+def _log(fault: Fault) -> Iterator[str]:
+    cell, outcome = fault.cells[0], fault.outcome
+    if not outcome:
+        return
+    facts = [f"From {text(cell.result.configuration)}, {link(run_name(cell.run), cell.run.url)}.", *_step(outcome)]
+    yield " ".join(facts)
+    if lines := outcome.excerpt or "\n".join(outcome.diagnostics):
+        yield markdown.block(lines)
+    for mismatch in outcome.mismatches[:_MOST_MISMATCHES]:
+        yield markdown.block("\n".join(differing_elements(mismatch)))
+
+
+def _step(outcome: Outcome) -> Iterator[str]:
+    if outcome.step:
+        place = f" (RUN at line {outcome.line})" * bool(outcome.line)
+        name = f" ({text(outcome.exit_name)})" * bool(outcome.exit_name)
+        ending = "failed" if outcome.exit_code is None else f"ended with exit code {outcome.exit_code}{name}"
+        yield f"The {outcome.step} step{place} {ending}."
+
+
+def _history(standing: Standing, fault: Fault) -> Iterator[str]:
+    points = []
+    for history in standing.histories:
+        if history.configuration not in fault.configurations:
+            continue
+        name, good, bad = text(history.configuration), history.last_good, history.first_bad
+        if history.trend is Trend.FLAKY:
+            points.append(f"{name}: {text(trend_phrase(history))}")
+        elif good and bad:
+            story = [f"first bad in {link(run_name(bad), bad.url)}", f"last good in {link(run_name(good), good.url)}"]
+            points.append(f"{name}: {'; '.join([*story, *map(text, changes_between(good, bad))])}")
+        if sentence := kind_change(history):
+            points.append(f"{name}: {text(sentence)}")
+    if points:
+        yield _bullets(points)
+
+
+def _versions(fault: Fault) -> Iterator[str]:
+    described = {cell.result.configuration: _described(cell.run) for cell in fault.cells}
+    known = [heading for heading in _described(fault.cells[0].run) if any(row[heading] for row in described.values())]
+    if known:
+        rows = [(text(name), *(text(row[heading]) for heading in known)) for name, row in sorted(described.items())]
+        yield markdown.table(("configuration", *known), rows)
+
+
+def _described(run: Run) -> dict[str, str]:
+    each = run.configuration
+    return {
+        "compiler": f"{each.compiler} {each.compiler_version}".strip(),
+        "compiler commit": run.compiler_commit,
+        "API": each.api,
+        "device": each.device,
+        "driver": f"{each.driver} {each.driver_version}".strip(),
+        "host": each.host,
+        "suite commit": run.suite_commit,
+    }
+
+
+def _reproduction(fault: Fault) -> Iterator[str]:
+    run = fault.cells[0].run
+    configuration, test = run.configuration, one_line(fault.test)
+    if configuration.api != "Metal":
+        flags = ["--compiler", configuration.compiler.lower()] * bool(configuration.compiler)
+        flags += ["--device", device] if (device := _device_spec(configuration)) else []
+        yield "In the suite's test folder, on a machine with that device:" if device else "In the suite's test folder:"
+        yield markdown.block(shlex.join(["shadertrial", "run", "./" * test.startswith("-") + test, *flags]), "sh")
+    if suite := re.fullmatch(r"OffloadTest-([\w-]+)", run.suite):
+        yield "With lit, in an LLVM build folder:"
+        yield markdown.block(shlex.join(["bin/llvm-lit", "-v", f"tools/OffloadTest/test/{suite[1]}/{test}"]), "sh")
+
+
+def _device_spec(configuration: Configuration) -> str:
+    if "WARP" in configuration.features:
+        return "warp"
+    if "Reference" in configuration.features:
+        return "reference"
+    prefix = {"Vulkan": "vulkan:", "DirectX": "d3d12:"}.get(configuration.api)
+    vendors = (pattern for feature, pattern in _DESCRIPTIONS.items() if feature in configuration.features)
+    return prefix + next(vendors, re.escape(one_line(configuration.device))) if prefix else ""
+
+
+def _bullets(points: Sequence[str]) -> str:
+    return "\n".join(f"- {point}" for point in points)

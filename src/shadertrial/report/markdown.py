@@ -1,0 +1,61 @@
+"""Users' text in GitHub's Markdown, where it has to stay text: no markup, links, images or mentions."""
+
+import re
+from collections.abc import Sequence
+
+from shadertrial.report.tables import one_line
+from shadertrial.report.text import printable
+
+# What GitHub would turn into a notification, a link or an emoji even after escaping.
+_ACTIVE = r"@[\w-]+|(?:[A-Za-z]{1,9}://|www\.)[^\s`]*|#\d+\b|(?<!\S):[\w+-]+:"
+_PROSE = re.compile(
+    rf"`([^`]+)`|({_ACTIVE})|([\\`*<>&|~$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:]|^[#+=-]|(?<=\d)[.)](?= ))"
+)
+_LINKABLE = re.compile(r"https?://[\w.:-]+(?:/[\w./?=&#%:+~-]*)?", re.ASCII)
+
+
+def text(words: str) -> str:
+    """One line of prose. What it has between backticks stays code."""
+
+    def defuse(match: re.Match[str]) -> str:
+        return f"\\{match[3]}" if match[3] else code(match[1] or match[2])
+
+    # Two code spans that touch would read as one longer run of backticks.
+    pieces: list[str] = []
+    position, line = 0, one_line(words).strip()
+    for match in _PROSE.finditer(line):
+        touching = match.start() == position and pieces and pieces[-1].endswith("`") and not match[3]
+        pieces += [line[position : match.start()], " " * bool(touching), defuse(match)]
+        position = match.end()
+    return "".join(pieces) + line[position:]
+
+
+def code(words: str) -> str:
+    line = one_line(words)
+    fence = "`" * (_longest_backticks(line) + 1)
+    padding = " " * ("`" in line or not line)
+    return f"{fence}{padding}{line}{padding}{fence}"
+
+
+def block(lines: str, language: str = "text") -> str:
+    fence = "`" * max(3, _longest_backticks(lines) + 1)
+    return f"{fence}{language}\n{printable(lines).strip(chr(10))}\n{fence}"
+
+
+def is_linkable(url: str) -> bool:
+    return bool(_LINKABLE.fullmatch(url))
+
+
+def link(label: str, url: str) -> str:
+    """The label alone if the address is not a plain web address."""
+    return f"[{text(label)}]({url})" if is_linkable(url) and not {"[", "]"} & set(label) else text(label)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The cells are Markdown already. In a table a bar parts cells even within code, unless it is escaped."""
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in line) + " |" for line in lines)
+
+
+def _longest_backticks(words: str) -> int:
+    return max(map(len, re.findall("`+", words)), default=0)

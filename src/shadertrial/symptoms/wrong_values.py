@@ -18,7 +18,7 @@ _ROUNDING_ULPS = 16
 def failed_results(completed: Completed, text: str) -> Symptom | None:
     """The result rules that the offloader found broken."""
     mismatches = completed.mismatches
-    if not mismatches and ("Test failed: " in text or "Got:" in text):
+    if not mismatches and ("Test failed: " in text or "Expected:" in text):
         from shadertrial.symptoms.printed_buffers import read_mismatches
 
         mismatches = read_mismatches(text)
@@ -42,12 +42,12 @@ def _message(mismatch: Mismatch) -> str:
         return f"{mismatch.buffer} differs from what {mismatch.result or 'the test'} expects"
     first = mismatch.elements[0]
     count = f" ({mismatch.differing} of {mismatch.length} elements differ)" if mismatch.length else ""
-    expected, actual = (_show(mismatch.format, bits) for bits in (first.expected, first.actual))
+    # The main process of a run needs the pipeline's package only once a value is wrong.
+    from shadertrial.pipeline.model import Format
+    from shadertrial.pipeline.values import show
+
+    expected, actual = (show(Format(mismatch.format), bits) for bits in (first.expected, first.actual))
     return f"{mismatch.buffer}[{first.index}] is {actual}, expected {expected}{count}"
-
-
-def _show(format: str, bits: int) -> str:
-    return hex(bits)
 
 
 def _signature(mismatch: Mismatch) -> str:

@@ -1,0 +1,59 @@
+"""`shadertrial ingest`: CI logs, pasted reports and result files into the store."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from shadertrial.errors import InputError
+from shadertrial.results.intake import Intake, Received
+from shadertrial.results.readers.sections import Hints
+from shadertrial.results.store import Store
+from shadertrial.results.workflows import Workflows
+from shadertrial.toolchain.settings import Settings, load_settings
+
+__all__ = ["Hints", "Ingested", "Received", "ingest"]
+
+
+class Ingested(Struct, frozen=True, kw_only=True):
+    store: Path
+    runs: tuple[Received, ...]
+    changed: int
+    """How many results were new to the store, or added to what it knew."""
+    errors: tuple[InputError, ...]
+    """One for each source that could not be read. The others are in the store all the same."""
+
+
+def ingest(
+    sources: Iterable[str | os.PathLike[str]] = (),
+    *,
+    github: str | None = None,
+    since: str = "",
+    hints: Hints | None = None,
+    store: Path | None = None,
+    settings: Settings | None = None,
+    tell: Callable[[str], None] = lambda note: None,
+) -> Ingested:
+    """Read files, archives, folders and standard input (`-`), then sync the workflow runs of a GitHub repository.
+
+    `hints` supply what a source does not say, such as its configuration. `github` is `OWNER/REPO`; its runs are
+    synced back to `since` (UTC, as `2026-01-31T00:00:00Z`) or else as far as earlier syncs leave anything to do.
+    `tell` is given a sentence whenever something was assumed, left out or waited for. Ingesting twice changes nothing.
+    """
+    settings, hints = settings or load_settings(), hints or Hints()
+    with Store(settings.store_path(store)) as opened:
+        intake = Intake(opened, Workflows(settings), tell)
+        for source in sources:
+            if source == "-":
+                intake.read_stream(sys.stdin.buffer, "standard input", hints)
+            else:
+                intake.read_path(Path(source), hints)
+        if github:
+            from shadertrial.results.github import Sync
+            from shadertrial.results.github_client import Client
+
+            with Client(os.environ, tell) as client:
+                Sync(github, client, intake, hints).run(since)
+    return Ingested(store=opened.path, runs=tuple(intake.received), changed=intake.changed, errors=tuple(intake.errors))

@@ -1,0 +1,210 @@
+"""Deciding which configuration and run a section belongs to, from the source, then the flags, then the context."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from shadertrial.errors import InputError
+from shadertrial.records import Configuration, Result, Run, Status
+from shadertrial.results.readers.sections import Hints, Section
+from shadertrial.results.timeline import Column
+from shadertrial.results.workflows import Workflows, configuration_with, is_gpu_suite, suite_features
+
+_COMPILER_REPOSITORIES = {"Clang": "llvm-project", "DXC": "directxshadercompiler"}
+_PULL_REQUEST_JOB = "Exec-Tests-"
+
+
+class Attribution:
+    """For the sections of one file."""
+
+    def __init__(self, name: str, workflows: Workflows, hints: Hints) -> None:
+        self._name, self._workflows, self._hints = name, workflows, hints
+        self.notes: dict[str, None] = {}
+        self.rows: Sequence[Section] = ()
+        """Those of the file's tables."""
+        self.prose = ""
+        self._suites: set[str] = set()
+
+    def columns(self, sections: Sequence[Section]) -> list[Column]:
+        sections = [section for section in sections if section.statuses]
+        if any(section.suite.endswith("-Unit") for section in sections):
+            self.notes["unit tests are left out, since no device runs them"] = None
+        sections = [section for section in sections if not section.suite.endswith("-Unit")]
+        self._suites |= {section.suite for section in sections if section.suite}
+        return [column for section in sections if (column := self._column(section))]
+
+    def _column(self, section: Section) -> Column | None:
+        row = self._row_of(section)
+        try:
+            configuration = self._configuration(row or section)
+        except InputError as error:
+            if not self.rows:
+                raise
+            self.notes[f"a log is left out: it {error.cause}"] = None
+            return None
+        if row and self._is_same_run(section, row):
+            return self._built(replace(section, statuses={test: row.statuses[test] for test in section.statuses}), row)
+        return self._built(section, section.follows or section, configuration)
+
+    def _row_of(self, log: Section) -> Section | None:
+        """The row of the file's tables that says where a log ran."""
+        if log.workflow:
+            return None
+        if linked := [row for row in self.rows if log.run_id and row.run_id == log.run_id]:
+            rows = [row for row in linked if self._fits(self._of_row(row), log.suite)]
+        else:
+            rows = [row for row in self.rows if _agrees(row, log) and self._fits(self._of_row(row), log.suite)]
+            rows = [row for row in rows if log.statuses.items() <= row.statuses.items()] or rows
+        if len({row.workflow for row in rows}) > 1 and (named := self._flagged(log) or self._from_prose(log)):
+            rows = [row for row in rows if self._of_row(row).name == named.name]
+        if len({row.workflow for row in rows}) != 1:
+            return None
+        return rows[0] if len(rows) == 1 else Section(origin="table", workflow=rows[0].workflow)
+
+    @staticmethod
+    def _is_same_run(log: Section, row: Section) -> bool:
+        if not log.statuses.keys() <= row.statuses.keys() or log.run_id not in ("", row.run_id):
+            return False
+        # Output without its status line may be that of an XFAIL.
+        return log.statuses.items() <= row.statuses.items() or (log.origin == "excerpt" and not log.run_id)
+
+    def _configuration(self, section: Section) -> Configuration:
+        if section.workflow:
+            return self._of_row(section)
+        flagged = self._flagged(section)
+        job = self._workflows.named(self._hints.workflow) or self._workflows.find(section.job)
+        # WARP's preview shares its job's name with the release, so there the flag knows better.
+        if job and self._fits(job, section.suite) and not (flagged and flagged.features == job.features):
+            if flagged and flagged.name != job.name:
+                self.notes[f"names its own configuration, {job.name}, so --configuration is not used"] = None
+            return job
+        if flagged:
+            if not self._fits(flagged, section.suite):
+                raise InputError(f"is of the suite {section.suite}, which {flagged.name} does not run", self._name)
+            self.notes[f"does not name its configuration; --configuration supplies {flagged.name}"] = None
+            return flagged
+        for clue, found in (("text", self._from_prose(section)), ("name", self._from_file_name())):
+            if found and self._fits(found, section.suite):
+                self.notes[f"the configuration, {found.name}, is taken from the file's {clue}"] = None
+                return found
+        return self._unnamed(section)
+
+    def _of_row(self, row: Section) -> Configuration:
+        if known := self._workflows.named(row.workflow) or self._workflows.find(row.workflow):
+            return known
+        self.notes[f"{row.workflow} is not a known workflow; give its features in shadertrial.toml"] = None
+        # Only these are safe to read off a name: "Lavapipe AMD" is not an AMD device.
+        named = self._workflows.features_named(row.workflow.split()) & {"Clang", "DXC", "DirectX", "Vulkan", "Metal"}
+        return configuration_with(row.workflow, named)
+
+    def _flagged(self, section: Section) -> Configuration | None:
+        name, features = self._hints.configuration, self._hints.features
+        if not name:
+            return None
+        if known := self._workflows.named(name) or ("check-hlsl" in name and self._workflows.find(name)):
+            return configuration_with(known.name, known.features.union(features))
+        if not features:
+            self.notes[f"{name} is not a known workflow; give its lit features with --feature"] = None
+        # The suites of one run of lit have the same tests, so each needs a column.
+        name = f"{name} ({section.suite})" if len(self._suites) > 1 else name
+        return configuration_with(name, suite_features(section.suite).union(features))
+
+    def _from_prose(self, section: Section) -> Configuration | None:
+        """The one workflow that a report names, or that the tags of its title and the suite leave."""
+        if not is_gpu_suite(section.suite) or not self.prose:
+            return None
+        text = "\n".join(line for line in self.prose[:16384].split("\n") if "│" not in line and "|" not in line)
+        if named := self._workflows.find(text):
+            return named
+        tags = self._workflows.features_named(re.findall(r"\[([\w-]{2,12})\]", text.strip().partition("\n")[0]))
+        wanted = tags | suite_features(section.suite)
+        fitting = [each for each in self._workflows.configurations if wanted <= each.features]
+        return fitting[0] if tags and len(fitting) == 1 else None
+
+    def _from_file_name(self) -> Configuration | None:
+        """An artifact or a job's log is named after its configuration, or lies in a folder that is."""
+        parts = reversed(re.split(r"[\\/]", self._name))
+        return next(filter(None, map(self._workflows.find, parts)), None)
+
+    def _unnamed(self, section: Section) -> Configuration:
+        if self._hints.workflow:
+            name = " / ".join(dict.fromkeys(filter(None, (self._hints.workflow, section.job.partition(" / ")[0]))))
+            name = f"{name} ({section.suite})" if len(self._suites) > 1 else name
+            self.notes[f"{name} is not a known workflow; give its features in shadertrial.toml"] = None
+            return configuration_with(name, suite_features(section.suite))
+        if is_gpu_suite(section.suite):
+            raise InputError(
+                f"does not name its configuration, and the suite {section.suite} does not give the device; supply it"
+                ' with --configuration, as in --configuration "Windows Vulkan QC Clang" or a name of your own',
+                self._name,
+            )
+        name = f"unknown ({section.suite})"
+        self.notes[f"does not name its configuration, so it is recorded as {name}; --configuration names it"] = None
+        return configuration_with(name, self._hints.features)
+
+    def _fits(self, configuration: Configuration, suite: str) -> bool:
+        return all(self._workflows.has(configuration, feature) is not False for feature in suite_features(suite))
+
+    def _built(self, section: Section, source: Section, configuration: Configuration | None = None) -> Column:
+        """The results of a section, in the run that `source` describes."""
+        hints = self._hints
+        configuration = configuration or self._of_row(source)
+        pull_request = section.pull_request or hints.pull_request
+        is_pull_request = pull_request or _PULL_REQUEST_JOB in (section.job or self._name)
+        commits = hints.commits | section.commits
+        others = (commit for name, commit in hints.commits.items() if name not in _COMPILER_REPOSITORIES.values())
+        run = Run(
+            id=source.run_id or hints.run_id or _digest(source, hints.started),
+            configuration=replace(configuration, device=section.device),
+            started=hints.started if hints.workflow else source.started or hints.started,
+            origin="github" if hints.workflow else source.origin,
+            suite=section.suite,
+            attempt=hints.attempt,
+            branch=hints.branch,
+            event=hints.event or ("pull_request" if is_pull_request else ""),
+            pull_request=pull_request,
+            url=section.url or hints.url,
+            compiler_commit=commits.get(_COMPILER_REPOSITORIES.get(configuration.compiler, ""), ""),
+            suite_commit=commits.get("offload-test-suite") or next(others, ""),
+        )
+        return Column(run, _results(section, configuration.name))
+
+
+def _agrees(row: Section, log: Section) -> bool:
+    """Whether the same tests failed in both, expectedly or not."""
+    return all(test in row.statuses and row.statuses[test].failed == got.failed for test, got in log.statuses.items())
+
+
+def _results(section: Section, configuration: str) -> list[Result]:
+    detailed = section.outcomes.keys() | section.reasons.keys() | section.seconds.keys() | section.flaky
+    return [
+        _detailed(section, test, configuration, status)
+        if test in detailed
+        else Result(test=test, configuration=configuration, status=status)
+        for test, status in section.statuses.items()
+    ]
+
+
+def _detailed(section: Section, test: str, configuration: str, status: Status) -> Result:
+    return Result(
+        test=test,
+        configuration=configuration,
+        status=status,
+        outcome=section.outcomes.get(test),
+        instability="flaky" if test in section.flaky else "",
+        reason=section.reasons.get(test, ""),
+        seconds=section.seconds.get(test, 0),
+    )
+
+
+def _digest(section: Section, started: str) -> str:
+    """An id for a run that has none. It rests on what was read, which no way of saving or pasting a log changes."""
+    failures = [
+        (outcome.signature, [mismatch.actual for mismatch in outcome.mismatches])
+        for outcome in section.outcomes.values()
+    ]
+    content = (section.suite, section.started or started, section.duration, section.statuses, failures)
+    return f"log-{hashlib.sha256(msgspec.msgpack.encode(content)).hexdigest()[:10]}"

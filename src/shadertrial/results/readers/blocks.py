@@ -1,0 +1,93 @@
+"""From a file's text to blocks of bare lines: without carriage returns, colour, timestamps or `gh`'s prefixes."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+MAX_LINE = 4 << 20
+
+_TIME = r"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d"
+# Spelled without repeats, as this runs on every line. Actions writes seven digits, but not all that copies it does.
+_STAMP = r"\d\d\d\d-..-..T..:..:..\.(?:.......|\d+)Z ?"
+_STAMPED_LINE = re.compile(rf"\n{_STAMP}", re.ASCII)
+_FIRST_TIME = re.compile(rf"\n({_TIME})\.\d+Z", re.ASCII)
+_GH_SIGN = re.compile(rf"\t{_TIME}", re.ASCII)  # Much quicker to rule out than the whole prefix.
+_GH_PREFIX = re.compile(rf"\n([^\t\n]{{1,300}})\t[^\t\n]{{0,300}}\t(?={_TIME})", re.ASCII)
+# Newer versions of `gh` spell the escape character out.
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_SPELLED_COLOUR = re.compile(r"\^\[\[[0-9;]*[mK]")
+_RUN_HEADER = "-- Testing: "
+
+
+class Block(Struct, frozen=True):
+    text: str
+    """Whole lines, each with a line feed *before* it, so that patterns can start with a literal."""
+    job: str = ""
+    """As `gh run view --log` names it."""
+    time: str = ""
+    """That of the first line; empty when the lines have none. Each run of lit starts a block."""
+
+
+def blocks_of(pieces: Iterable[str]) -> Iterator[Block]:
+    for lines in whole_lines(pieces):
+        for job, text in _by_job(_plain(lines)):
+            if _FIRST_TIME.search(text):
+                yield from (_without_stamps(part, job) for part in _split_before_runs(text))
+            else:
+                yield Block(text, job)
+
+
+def whole_lines(pieces: Iterable[str]) -> Iterator[str]:
+    """The text in parts that hold whole lines. The end of a line longer than `MAX_LINE` is dropped."""
+    partial = "\n"
+    after_return = False
+    for piece in pieces:
+        piece, after_return = piece.removeprefix("\n") if after_return else piece, piece.endswith("\r")
+        if "\r" in piece:
+            piece = piece.replace("\r\n", "\n").replace("\r", "\n")
+        end = piece.rfind("\n")
+        if end >= 0:
+            yield partial + piece[:end]
+            partial = piece[end:]
+        elif len(partial) < MAX_LINE:
+            partial += piece
+    if partial != "\n":
+        yield partial
+
+
+def _plain(text: str) -> str:
+    if not text.isascii():
+        # Joined files have byte-order marks inside them, and browsers copy some spaces as no-break spaces.
+        text = text.replace("\ufeff", "").replace("\xa0", " ")
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
+    return _SPELLED_COLOUR.sub("", text) if "^" in text else text
+
+
+def _by_job(text: str) -> Iterator[tuple[str, str]]:
+    position = 0
+    while "\t" in text and _GH_SIGN.search(text, position) and (prefix := _GH_PREFIX.search(text, position)):
+        if prefix.start() > position:
+            yield "", text[position : prefix.start()]
+        job = re.escape(prefix[1])
+        other = re.compile(rf"\n(?!{job}\t)[^\t\n]+\t[^\t\n]*\t").search(text, prefix.end())
+        position = other.start() if other else len(text)
+        yield prefix[1], re.sub(rf"\n{job}\t[^\t\n]*\t", "\n", text[prefix.start() : position])
+    if position < len(text):
+        yield "", text[position:]
+
+
+def _split_before_runs(text: str) -> Iterator[str]:
+    start = 0
+    for header in re.finditer(_RUN_HEADER, text):
+        line = text.rfind("\n", start, header.start())
+        if line > start:
+            yield text[start:line]
+            start = line
+    yield text[start:]
+
+
+def _without_stamps(text: str, job: str) -> Block:
+    time = _FIRST_TIME.search(text)
+    return Block(_STAMPED_LINE.sub("\n", text), job, f"{time[1]}Z" if time else "")

@@ -1,0 +1,80 @@
+"""From the bytes of one file to columns for the store, whichever shape it has."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+
+import webencodings
+
+from shadertrial.errors import InputError
+from shadertrial.results import exchange
+from shadertrial.results.readers.attribution import Attribution
+from shadertrial.results.readers.blocks import whole_lines
+from shadertrial.results.readers.files import File, job_of
+from shadertrial.results.readers.reports import Report
+from shadertrial.results.readers.sections import Hints
+from shadertrial.results.timeline import Column
+from shadertrial.results.workflows import Workflows
+
+LOOKED_FOR = (
+    "lit's status lines (`FAIL: SUITE :: PATH`), failure banners and summary lists, a failing test's output,"
+    " lit's JSON and xunit XML, tables with workflow, status and test columns, and the JSON Lines of `run --json`"
+)
+
+_SNIFFED = 4096
+
+
+class Reader:
+    """Reads the files of one source. They share commit hashes, as the jobs of one CI run do."""
+
+    def __init__(self, workflows: Workflows, hints: Hints, tell: Callable[[str], None]) -> None:
+        self._workflows, self._hints, self._tell = workflows, hints, tell
+        self._commits: dict[str, dict[str, str]] = {}
+
+    def read(self, file: File) -> Iterator[Column]:
+        """Nothing, if the file has no shape that is known."""
+        head, pieces = _with_head(webencodings.iter_decode(file.chunks, "utf-8")[0])
+        if head.startswith("{") and re.search(r'(?m)^\{(?=.*"test":)(?=.*"status":)', head):
+            yield from self._own_results(pieces, file.name)
+            return
+        attribution = Attribution(file.name, self._workflows, self._hints)
+        if head.startswith("<") and re.search(r"<testsuites?[\s>]", head[:_SNIFFED]):
+            from shadertrial.results.readers.lit_files import read_xunit
+
+            yield from attribution.columns(read_xunit(pieces, file.name))
+        elif head.startswith("{") and re.search(r'"(?:__version__|tests)":\s*\[', head[:_SNIFFED]):
+            from shadertrial.results.readers.lit_files import read_json
+
+            yield from attribution.columns(read_json(pieces, file.name))
+        else:
+            job = job_of(file.name)
+            if not job:  # Without a job's name, nothing says that two files are of one run.
+                self._commits.pop("", None)
+            report = Report(file.name, self._workflows, self._hints, self._commits, job)
+            for sections in report.read(pieces):
+                attribution.rows, attribution.prose = report.tables.sections, report.prose
+                yield from attribution.columns(sections)
+            attribution.notes |= dict.fromkeys(report.tables.notes)
+        for note in attribution.notes:
+            self._tell(f"{file.name}: {note}")
+
+    def _own_results(self, pieces: Iterable[str], name: str) -> Iterator[Column]:
+        lines = (line for text in whole_lines(pieces) for line in text[1:].split("\n"))
+        found = exchange.read_lines(lines, name)
+        for note in found.incomplete:
+            self._tell(note)
+        yield from found.columns
+
+
+def nothing_found(name: str) -> InputError:
+    return InputError(f"no test results found; looked for {LOOKED_FOR}", name)
+
+
+def _with_head(pieces: Iterator[str]) -> tuple[str, Iterator[str]]:
+    """Enough of the text to tell its shape, and all of it."""
+    head = ""
+    for piece in pieces:
+        head += piece
+        if len(head) >= _SNIFFED:
+            break
+    return head.lstrip(), chain([head.lstrip() if head.lstrip().startswith("<?xml") else head], pieces)

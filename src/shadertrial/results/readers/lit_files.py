@@ -1,0 +1,126 @@
+"""The files that lit writes on request: its JSON and its xunit XML."""
+
+from collections.abc import Iterable
+from xml.etree.ElementTree import ParseError
+
+import msgspec
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import XMLParser
+from msgspec import Struct
+
+from shadertrial.errors import InputError
+from shadertrial.records import Status
+from shadertrial.results.readers.bodies import MAX_BODY
+from shadertrial.results.readers.lit_log import add_body
+from shadertrial.results.readers.sections import Section, test_name
+
+MAX_JSON = 256 << 20
+
+_NOT_RUN = ("Test not selected", "User interrupt")
+
+
+class _Test(Struct):
+    name: str
+    code: str
+    output: str = ""
+    elapsed: float | None = None
+
+
+class _Report(Struct):
+    tests: list[_Test]
+    elapsed: float = 0
+
+
+def read_json(pieces: Iterable[str], name: str) -> list[Section]:
+    content = bytearray()
+    for piece in pieces:
+        content += piece.encode()
+        if len(content) > MAX_JSON:
+            raise InputError(f"lit's JSON is read up to {MAX_JSON >> 20} MiB; ingest the log of the run instead", name)
+    try:
+        report = msgspec.json.decode(content, type=_Report)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"not the JSON that `lit -o` writes: {error}", name) from None
+    sections: dict[str, Section] = {}
+    for entry in report.tests:
+        suite, separator, written = entry.name.partition(" :: ")
+        if not separator:
+            raise InputError(f"the name {entry.name[:200]!r} is not of the form `SUITE :: PATH`", name)
+        if suite not in sections:
+            sections[suite] = Section(origin="lit-json", suite=suite, duration=f"{report.elapsed:.2f}")
+        section, test = sections[suite], test_name(written, suite)
+        section.add(test, entry.code)
+        section.seconds[test] = entry.elapsed or 0
+        if entry.code == "UNSUPPORTED":
+            section.reasons[test] = " ".join(entry.output.split())
+        elif test in section.statuses:
+            add_body(section, test, entry.output.replace("\r", ""))
+    return list(sections.values())
+
+
+def read_xunit(pieces: Iterable[str], name: str) -> list[Section]:
+    parser = XMLParser(target=_Xunit(name), forbid_dtd=True)
+    try:
+        for piece in pieces:
+            parser.feed(piece)
+        sections: list[Section] = parser.close()
+    except ParseError as error:
+        raise InputError(f"malformed XML: {str(error).partition(': line')[0]}", name, *error.position) from None
+    except DefusedXmlException:
+        raise InputError("has a DTD, which lit's xunit XML never does", name) from None
+    return sections
+
+
+class _Xunit:
+    """The target of an XML parser."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._sections: list[Section] = []
+        self._duration = self._test = ""
+        self._failure: list[str] | None = None
+        self._size = 0
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag == "testsuites":
+            self._duration = attributes.get("time", "")
+        elif tag == "testsuite":
+            self._sections.append(Section(origin="xunit", suite=attributes.get("name", ""), duration=self._duration))
+            self._test = ""
+        elif tag == "testcase" and self._sections:
+            self._start_case(self._sections[-1], attributes)
+        elif tag in ("failure", "error") and self._test:
+            self._failure, self._size = [], 0
+        elif tag == "skipped" and self._test:
+            section, reason = self._sections[-1], attributes.get("message", "")
+            section.statuses[self._test], section.reasons[self._test] = Status.UNSUPPORTED, reason
+            if reason.startswith(_NOT_RUN):
+                del section.statuses[self._test]
+
+    def _start_case(self, section: Section, attributes: dict[str, str]) -> None:
+        suite, _, folder = attributes.get("classname", "").partition(".")
+        if suite != section.suite or not attributes.get("name"):
+            raise InputError("not the xunit XML that lit writes: a classname does not start with its suite", self._name)
+        # A test at the top of its suite has the suite's name again in place of a folder.
+        path = attributes["name"] if folder in ("", suite) else f"{folder}/{attributes['name']}"
+        self._test = test_name(path, suite)
+        section.statuses[self._test] = Status.PASS_OR_XFAIL
+        seconds = attributes.get("time", "")
+        section.seconds[self._test] = float(seconds) if seconds.replace(".", "", 1).isdecimal() else 0
+
+    def data(self, text: str) -> None:
+        if self._failure is not None and self._size < MAX_BODY:
+            self._failure.append(text)
+            self._size += len(text)
+
+    def end(self, tag: str) -> None:
+        if self._failure is not None and tag in ("failure", "error"):
+            section = self._sections[-1]
+            # Only the body tells lit's four unexpected results apart. Of them, only UNRESOLVED has no exit code.
+            section.statuses.pop(self._test, None)
+            text, self._failure = "".join(self._failure), None
+            add_body(section, self._test, text)
+            section.statuses.setdefault(self._test, Status.UNRESOLVED if text.strip() else Status.FAIL)
+
+    def close(self) -> list[Section]:
+        return self._sections

@@ -1,0 +1,236 @@
+"""lit's console output, alone or inside a CI log or a report.
+
+One pattern finds the lines that matter, so that the others, which are most of a CI log, cost no Python at all.
+"""
+
+import re
+from collections.abc import Callable
+
+from shadertrial.records import Status
+from shadertrial.results.readers.blocks import Block
+from shadertrial.results.readers.bodies import MAX_BODY, read_body
+from shadertrial.results.readers.sections import STATUSES, Section, repository_name, test_name
+
+# A run is handed on in parts past either limit, which keeps memory flat.
+MAX_HELD_RESULTS = 50_000
+MAX_HELD_TEXT = 32 << 20
+
+_WORD = "(?:PASS|FAIL|XFAIL|XPASS|UNSUPPORTED|TIMEOUT|UNRESOLVED|FLAKYPASS)"
+_STATUS_LINE = re.compile(rf"({_WORD}): +([^\s:]+) +:: +((?:[^\n(]++|\((?!\d+ of \d))++)")
+_HEADINGS = {
+    "Failed": "FAIL", "Failing": "FAIL", "Unexpectedly Passed": "XPASS", "Unexpected Passing": "XPASS",
+    "Timed Out": "TIMEOUT", "Unresolved": "UNRESOLVED", "Unsupported": "UNSUPPORTED", "Expectedly Failed": "XFAIL",
+    "Passed": "PASS", "Passed With Retry": "FLAKYPASS", "Excluded": "", "Skipped": "", "Slowest": "",
+}  # fmt: skip
+
+# Each alternative starts with a literal, which the engine rejects at a glance, and ends in a group that names it.
+_ENDS_BODY = (
+    *(rf"{word}: +[^\s:]+ +:: .*(?:\n{_WORD}: .*)*+(?P<statuses_{word}>)" for word in STATUSES),
+    r"\*{10,}+ *(?:TEST '(?P<name>.*)' FAILED.*(?P<banner>)|(?=\n|\Z)(?P<rule>))",
+    r"-- Testing: .*(?P<header>)",
+    r"Testing Time: +(?P<seconds>[\d.]+)(?P<duration>)",
+)
+_OUTSIDE_BODY = (
+    r"Exit Code: (?P<body>)",
+    r"Script:(?P<body_script>)",
+    r"Test (?:Authoring and Execution(?P<body_taef>)|(?:requires the|does not support|is unsupported).*(?P<reason>))",
+    r"Complete job name: (?P<job_name>.*)(?P<job>)",
+    r"repository: (?P<repository_name>\S+)(?P<repository>)",
+    r"\[command\].*(?:log -1 --format=.*(?P<git_log>)|refs/remotes/pull/(?P<number>\d{1,9})/merge(?P<pull_request>))",
+    r"[\w-]++ (?::: .*(?P<listed>)|(?:[A-Z]\w++ ){0,2}Tests \(\d+\):(?P<heading>))",
+)
+# What may precede a line: indentation, a Markdown quote, or lit's progress dots.
+_MARGIN = r"\n(?P<margin>[ >]*+)(?:Testing: [ .\d]*+|)"
+_BODY_END = re.compile(f"{_MARGIN}(?:{'|'.join(_ENDS_BODY)})")
+_MARK = re.compile(f"{_MARGIN}(?:{'|'.join(_ENDS_BODY + _OUTSIDE_BODY)})")
+_HASH = re.compile(r"\n'?([0-9a-f]{40})\b")
+
+
+class LitLog:
+    """Takes blocks, and hands on a section for each suite of each run, and the text between the tests."""
+
+    def __init__(
+        self,
+        emit: Callable[[Section], None],
+        prose: Callable[[str], None],
+        commits: dict[str, dict[str, str]],
+        job: str,
+    ) -> None:
+        self._emit, self._prose, self._commits = emit, prose, commits
+        self.context = Section(origin="log", job=job)
+        """What is known of the run that is being read."""
+        self.unlabelled: list[tuple[str, str]] = []
+        """The suite and name of tests that are listed with no status."""
+        self._sections: dict[str, Section] = {}
+        self._gh_job = self._time = self._repository = ""
+        self._heading: str | None = None
+        self._awaits_hash = False
+        self._last: tuple[Section, str] | None = None
+        self._body: list[str] | None = None
+        self._margin = ""
+        self._body_size = self._held = 0
+
+    def feed(self, block: Block) -> None:
+        if block.job != self._gh_job:
+            self.finish()
+            self._gh_job = block.job
+            self.context = Section(origin="log", job=block.job)
+        self._time = block.time
+        self.context.started = self.context.started or block.time
+        text, position = block.text, 0
+        while mark := (_MARK if self._body is None else _BODY_END).search(text, position):
+            name = (mark.lastgroup or "").partition("_")[0]
+            self._between(text[position : mark.start()])
+            self._end_body(closed=name == "rule")
+            position = mark.end()
+            _HANDLERS[name](self, mark)
+        self._between(text[position:])
+
+    def finish(self) -> None:
+        self._end_body(closed=False)
+        self.end_run()
+
+    def end_run(self) -> None:
+        sections, self._sections, self._last, self._held = self._sections, {}, None, 0
+        for section in sections.values():
+            if section.statuses:
+                self._emit(section)
+
+    def _between(self, text: str) -> None:
+        if self._body is not None:
+            if self._body_size < MAX_BODY:
+                self._body.append(text)
+                self._body_size += len(text)
+        elif text:
+            if self._awaits_hash and (found := _HASH.match(text)):
+                self._job_commits().setdefault(self._repository, found[1])
+            self._awaits_hash = False
+            if not self._time:
+                self._prose(text)
+
+    def _job_commits(self) -> dict[str, str]:
+        """The jobs `NAME / build` and `NAME / test` are halves of one, and the first checks the compiler out."""
+        return self._commits.setdefault(self.context.job.partition(" / ")[0], {})
+
+    def _section(self, suite: str) -> Section:
+        if suite not in self._sections:
+            known = self.context
+            self._sections[suite] = Section(
+                origin="log", suite=suite, job=known.job, run_id=known.run_id, url=known.url,
+                pull_request=known.pull_request, started=known.started, commits=dict(self._job_commits()),
+            )  # fmt: skip
+        return self._sections[suite]
+
+    def _make_room(self) -> None:
+        earlier = self._sections
+        if self._held > MAX_HELD_TEXT or any(len(each.statuses) > MAX_HELD_RESULTS for each in earlier.values()):
+            self.end_run()
+            for suite, section in earlier.items():
+                self._section(suite).follows = section.follows or section
+
+    def _on_statuses(self, mark: re.Match[str]) -> None:
+        self._make_room()
+        self._heading = None
+        section = None
+        for word, suite, written in _STATUS_LINE.findall(mark[0]):
+            test = test_name(written, suite)
+            if section is None or section.suite != suite:
+                section = self._section(suite)
+            if test in section.statuses:  # Another run, pasted after the first.
+                self.end_run()
+                section = self._section(suite)
+            section.add(test, word)
+        if section is not None:
+            self._last = section, test
+
+    def _on_banner(self, mark: re.Match[str]) -> None:
+        self._make_room()
+        suite, _, written = (part.strip() for part in mark["name"].partition("::"))
+        test = test_name(written, suite)
+        if not self._last or (self._last[0].suite, self._last[1]) != (suite, test):
+            if test in self._section(suite).outcomes:
+                self.end_run()
+            self._last = self._section(suite), test
+        self._body, self._body_size, self._margin = [], 0, mark["margin"]
+
+    def _on_body(self, mark: re.Match[str]) -> None:
+        """`--show-all` prints the body of an expected result, without a banner."""
+        if self._last:
+            self._body, self._body_size, self._margin = [mark[0]], 0, mark["margin"]
+        else:
+            self._between(mark[0])
+
+    def _end_body(self, *, closed: bool) -> None:
+        if self._body is None or self._last is None:
+            return
+        text = "".join(self._body)
+        (section, test), self._body, self._last = self._last, None, None
+        if self._margin:
+            text = text.replace(f"\n{self._margin}", "\n").replace("\n>\n", "\n\n")
+        self._held += len(text)
+        add_body(section, test, text)
+        if test not in section.statuses:
+            self.unlabelled.append((section.suite, test))
+        if not closed and not self._time:  # A paste does not say where the log ends and the report goes on.
+            self._prose(text)
+
+    def _on_rule(self, mark: re.Match[str]) -> None:
+        self._heading = None
+
+    def _on_header(self, mark: re.Match[str]) -> None:
+        self.end_run()
+        self.context.started = self._time
+
+    def _on_duration(self, mark: re.Match[str]) -> None:
+        for section in self._sections.values():
+            section.duration = mark["seconds"]
+
+    def _on_reason(self, mark: re.Match[str]) -> None:
+        if self._last:
+            self._last[0].reasons[self._last[1]] = " ".join(mark[0].split())
+
+    def _on_job(self, mark: re.Match[str]) -> None:
+        self.end_run()
+        self.context = Section(origin="log", job=self._gh_job or mark["job_name"].strip(), started=self._time)
+        if not self.context.job.endswith(" / test"):
+            self._job_commits().clear()
+
+    def _on_repository(self, mark: re.Match[str]) -> None:
+        self._repository = repository_name(mark["repository_name"])
+
+    def _on_git(self, mark: re.Match[str]) -> None:
+        self._awaits_hash = True
+
+    def _on_pull(self, mark: re.Match[str]) -> None:
+        self.context.pull_request = int(mark["number"])
+
+    def _on_heading(self, mark: re.Match[str]) -> None:
+        self._heading, self._last = _HEADINGS.get(mark[0].lstrip("\n >").partition(" Tests")[0], ""), None
+
+    def _on_listed(self, mark: re.Match[str]) -> None:
+        self._make_room()
+        suite, _, written = mark[0].lstrip("\n >").partition(" :: ")
+        test = test_name(written, suite)
+        if test in self._section(suite).statuses:
+            return
+        if self._heading is not None:
+            self._section(suite).add(test, self._heading)
+        elif not self._time and len(self.unlabelled) < MAX_HELD_RESULTS:
+            self.unlabelled.append((suite, test))
+
+
+_HANDLERS: dict[str, Callable[[LitLog, re.Match[str]], None]] = {
+    name.removeprefix("_on_"): method for name, method in vars(LitLog).items() if name.startswith("_on_")
+}
+
+
+def add_body(section: Section, test: str, text: str) -> None:
+    """Give a test its outcome, and its status too if it has none yet."""
+    body = read_body(text)
+    stated = section.statuses.get(test)
+    skipped = body.status is Status.UNSUPPORTED
+    if body.status and (stated is None or (skipped and stated is Status.PASS)):
+        section.statuses[test] = body.status
+    if body.outcome and section.statuses.get(test) is not Status.PASS:
+        section.outcomes[test] = body.outcome
+    section.device = section.device or body.device

@@ -1,0 +1,135 @@
+"""A text file as a whole: its logs, its tables, and what the prose around them says."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from shadertrial.errors import InputError
+from shadertrial.records import Status
+from shadertrial.results.readers.blocks import blocks_of
+from shadertrial.results.readers.bodies import read_body
+from shadertrial.results.readers.lit_log import LitLog, add_body
+from shadertrial.results.readers.sections import Hints, Section, test_name
+from shadertrial.results.readers.tables import Tables
+from shadertrial.results.workflows import Workflows
+
+# No report is longer. Until then logs wait, since the table that says where they ran may follow them.
+REPORT_SIZE = 1 << 20
+
+_LINK = re.compile(r"/actions/runs/(\d{1,18})(?!\d|/artifacts|/workflow)(?:/jobs?/\d+)?(?:\?pr=(\d{1,9}))?")
+_FAILURE_START = re.compile(
+    r"(?m)^.*(?:Exit Code: |RUN: at line |executed command:|\.---command|Using \w+ API|Test failed: |Expected:$"
+    r"|Mismatch at element|PLEASE submit a bug|Stack dump:|gpu-exec: error|Validation Error: |: expected string not)"
+)
+# `%t` is under the suite's build folder, and so names both the suite and the test.
+_TEMPORARY = re.compile(r"/test/((?:clang-)?(?:warp-)?(?:d3d12|vk|mtl)[\w-]*)/((?:[\w.-]+/)*?)Output/([\w.+-]+?)\.tmp")
+
+
+class Report:
+    def __init__(
+        self, name: str, workflows: Workflows, hints: Hints, commits: dict[str, dict[str, str]], job: str
+    ) -> None:
+        self._name, self._hints = name, hints
+        self.tables = Tables(name, workflows, hints)
+        self.prose = ""
+        """The start of the text that is not a test's output."""
+        self._ready: list[Section] = []
+        self._log = LitLog(self._ready.append, self._on_prose, commits, job)
+
+    def read(self, pieces: Iterable[str]) -> Iterator[list[Section]]:
+        """The sections, with those of one run of lit in one list."""
+        size, start, has_log = 0, "", False
+        for block in blocks_of(pieces):
+            self._log.feed(block)
+            start += block.text if size < REPORT_SIZE else ""
+            size += len(block.text)
+            if size > REPORT_SIZE and self._ready:
+                has_log = True
+                yield self._ready[:]
+                self._ready.clear()
+        self._log.finish()
+        self._label_listed_tests()
+        if not has_log and not self._ready and size <= REPORT_SIZE:
+            self._ready += self._headless(start)
+        yield self.tables.sections + self._ready
+
+    def _on_prose(self, text: str) -> None:
+        if len(self.prose) < REPORT_SIZE:
+            self.prose += text
+        self.tables.feed(text)
+        if links := list(_LINK.finditer(text)):
+            self._follow(links[-1])
+
+    def _follow(self, link: re.Match[str]) -> None:
+        """A link to a run introduces the log after it. A table's links are to its rows."""
+        line = link.string[link.string.rfind("\n", 0, link.start()) + 1 : link.start()]
+        if "|" in line or "│" in line:
+            return
+        context = self._log.context
+        self._log.end_run()
+        # Reports link to mirrors too, and a mirror is not a place to send readers.
+        site = re.search(r"https://github\.com/[\w.-]+/[\w.-]+$", line[-300:])
+        context.run_id, context.url = link[1], site[0] + link[0] if site else ""
+        context.pull_request = int(link[2]) if link[2] else None
+
+    def _label_listed_tests(self) -> None:
+        """Tests that are named with no status get the one from the flag, if nothing else was found."""
+        if not self._log.unlabelled:
+            return
+        if self._hints.status is None:
+            cause = f"lists {self._log.unlabelled[0][1]} without its status; say which with --status"
+            if not self._ready and not self.tables.sections:
+                raise InputError(cause, self._name)
+            known = {test for section in self._ready + self.tables.sections for test in section.statuses}
+            self.tables.notes += [cause] * any(test not in known for _, test in self._log.unlabelled[:1])
+            return
+        sections: dict[str, Section] = {}
+        for suite, test in self._log.unlabelled:
+            sections.setdefault(suite, self._pasted(suite)).add(test, self._hints.status)
+        self._ready += sections.values()
+
+    def _pasted(self, suite: str) -> Section:
+        known = self._log.context
+        return Section(
+            origin="excerpt", suite=suite, job=known.job, run_id=known.run_id, url=known.url,
+            pull_request=known.pull_request, started=known.started,
+        )  # fmt: skip
+
+    def _headless(self, text: str) -> list[Section]:
+        """Output that was pasted without the status line and the banner that name its test."""
+        if "EndGroup: " in text:
+            return self._bare_taef(text)
+        start = _FAILURE_START.search(text)
+        body = f"\n{text[start.start() :]}" if start else ""
+        if not body or not read_body(body).outcome:
+            return []
+        temporary = _TEMPORARY.search(re.sub(r"\\+", "/", body))
+        section = self._pasted(f"OffloadTest-{temporary[1]}" if temporary else "OffloadTest")
+        test = temporary[2] + temporary[3] if temporary else self._subject(text)
+        if not test:
+            cause = "has a failure's output but not the name of its test; give that with --test"
+            if not self.tables.sections:
+                raise InputError(cause, self._name)
+            self.tables.notes.append(cause)
+            return []
+        if self._hints.status:
+            section.statuses[test] = self._hints.status
+        add_body(section, test, body)
+        return [section]
+
+    def _subject(self, text: str) -> str:
+        """The test that the flag names, or else the only one that the report does."""
+        if self._hints.test:
+            return test_name(self._hints.test)
+        tests = {test for section in self.tables.sections for test in section.statuses}
+        paths = re.findall(r"(?<![\w.+\\/:-])[\w-]+[\\/][\w.+\\/-]+\.test\b(?!\.)", text)
+        tests = tests or {test_name(path) for path in paths}
+        return tests.pop() if len(tests) == 1 else ""
+
+    def _bare_taef(self, text: str) -> list[Section]:
+        section = self._pasted("clang-taef-exec")
+        for group in text.split("StartGroup: ")[1:]:
+            if end := re.search(r"EndGroup: (\S+) \[(\w+)\]", group):
+                if end[2] == "Passed":
+                    section.statuses[end[1]] = Status.PASS
+                add_body(section, end[1], f"StartGroup: {group[: end.end()]}")
+        return [section]

@@ -1,0 +1,83 @@
+"""What a source says, before anyone has decided where it ran."""
+
+import re
+from functools import lru_cache
+
+from msgspec import Struct
+
+from shadertrial.records import Outcome, Status
+from shadertrial.results.workflows import is_gpu_suite
+
+STATUSES = {status.value: status for status in Status} | {"FLAKYPASS": Status.PASS}
+"""lit's other words, EXCLUDED and SKIPPED, mean that a test has no result."""
+
+_SUFFIXES = (".test", ".yaml", ".hlsl")
+
+
+class Hints(Struct, frozen=True, kw_only=True):
+    """What is known of a source from outside it. Each is used only where the source itself is silent."""
+
+    configuration: str = ""
+    """A workflow's name, or any other."""
+    features: tuple[str, ...] = ()
+    """Lit features of that configuration, beside those that its name and its suite imply."""
+    test: str = ""
+    status: Status | None = None
+    """What a tick in a grid, or a list of tests without a heading, means."""
+    run_id: str = ""
+    attempt: int = 1
+    started: str = ""
+    branch: str = ""
+    event: str = ""
+    pull_request: int | None = None
+    url: str = ""
+    workflow: str = ""
+    """As GitHub names it. Unlike `configuration`, it yields nothing to the source."""
+    commits: dict[str, str] = {}
+
+
+class Section(Struct, kw_only=True):
+    """The results of one suite in one run. A text field is empty when the source did not say."""
+
+    origin: str
+    suite: str = ""
+    workflow: str = ""
+    """The configuration, as a table spells it."""
+    job: str = ""
+    run_id: str = ""
+    url: str = ""
+    pull_request: int | None = None
+    started: str = ""
+    duration: str = ""
+    """lit's figure, which tells two runs with equal results apart."""
+    device: str = ""
+    commits: dict[str, str] = {}
+    """By the name of the repository, in lower case and without its owner."""
+    follows: "Section | None" = None
+    """The start of the same run, when that was too large to hold."""
+    statuses: dict[str, Status] = {}
+    outcomes: dict[str, Outcome] = {}
+    reasons: dict[str, str] = {}
+    seconds: dict[str, float] = {}
+    flaky: set[str] = set()
+
+    def add(self, test: str, word: str) -> None:
+        """Record one of lit's words, unless it is one for no result."""
+        if word in STATUSES:
+            self.statuses[test] = STATUSES[word]
+        if word == "FLAKYPASS":
+            self.flaky.add(test)
+
+
+@lru_cache(maxsize=8192)
+def test_name(written: str, suite: str = "OffloadTest") -> str:
+    """A test's path within its suite, however it was typed."""
+    name = re.sub(r"[\\/]+", "/", written.strip())
+    if not is_gpu_suite(suite):
+        return name
+    name = re.sub(r"^(?:\./|.*\b(?:OffloadTest|offload-test-suite)/(?=test/))?(?:test/)?", "", name)
+    return name if name.endswith(_SUFFIXES) else f"{name}.test"
+
+
+def repository_name(full_name: str) -> str:
+    return full_name.rpartition("/")[2].lower()

@@ -27,9 +27,9 @@ class VulkanDevice:
     def run(self, pipeline: Pipeline, modules: Sequence[bytes]) -> Execution:
         if self._lost:
             raise DeviceLostError("The Vulkan device was lost in an earlier run.")
-        buffers = pipeline.buffers
+        job, buffers = Job(self._gpu, self._storage, self._staging, pipeline, modules), pipeline.buffers
         try:
-            buffers = self._execute(Job(self._gpu, self._storage, self._staging, pipeline, modules))
+            buffers = self._execute(job)
         except DeviceLostError:
             self._lost = True
             raise
@@ -38,7 +38,7 @@ class VulkanDevice:
                 raise
         finally:
             errors, warnings = self._validation.take() if self._validation else ((), ())
-        return Execution(buffers=buffers, log=warnings, validation_errors=errors)
+        return Execution(buffers=buffers, log=warnings, validation_errors=errors, findings=tuple(job.findings))
 
     def close(self) -> None:
         self._storage.close()

@@ -1,6 +1,6 @@
 """Which features and extensions a device is created with.
 
-As upstream does: every core feature that the device has, and of the extensions only those that pipelines need.
+Every core feature that the device has, as upstream does, and only those extensions that HLSL tests need.
 """
 
 from collections.abc import Collection, Iterator
@@ -38,6 +38,11 @@ _EXTENSIONS = (
         ("VK_EXT_mutable_descriptor_type",),
         vk.PhysicalDeviceMutableDescriptorTypeFeaturesEXT,
         ("mutableDescriptorType",),
+    ),
+    _Extension(
+        ("VK_KHR_shader_maximal_reconvergence",),
+        vk.PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR,
+        ("shaderMaximalReconvergence",),
     ),
 )
 _CORE = {

@@ -6,8 +6,7 @@ from shadertrial.devices.protocol import DeviceError, NoDeviceError
 from shadertrial.devices.vulkan import vk
 from shadertrial.devices.vulkan.commands import Commands, enumerate_all
 from shadertrial.devices.vulkan.loader import Loader
-from shadertrial.devices.vulkan.structures import chain
-from shadertrial.devices.vulkan.validation import Validation
+from shadertrial.devices.vulkan.validation import EXTENSION, LAYER, Validation, layer_settings
 
 NEWEST_VERSION = (1, 4)
 """The newest version of Vulkan whose features are in `features.py`."""
@@ -48,12 +47,13 @@ class Instance:
         info = vk.InstanceCreateInfo(
             flags=vk.INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if extensions else 0,
             pApplicationInfo=vk.ApplicationInfo(pApplicationName=b"shadertrial", apiVersion=major << 22 | minor << 12),
-            ppEnabledLayerNames=self.validation.layers if self.validation else [],
-            ppEnabledExtensionNames=extensions + (self.validation.extensions if self.validation else []),
+            ppEnabledLayerNames=[LAYER] if self.validation else [],
+            ppEnabledExtensionNames=[*extensions, EXTENSION] if self.validation else extensions,
+            pNext=layer_settings() if self.validation else None,
         )
         handle = ctypes.c_void_p()
         try:
-            commands.vkCreateInstance(chain(info, *self.validation.settings) if self.validation else info, None, handle)
+            commands.vkCreateInstance(info, None, handle)
         except DeviceError as error:
             layer = ", or the validation layer does not load" if self.validation else ""
             raise NoDeviceError(f"{error}: no Vulkan driver works{layer}. See `shadertrial doctor`.") from None

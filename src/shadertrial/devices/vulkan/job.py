@@ -10,6 +10,7 @@ from shadertrial.devices.vulkan.arena import Arena, Span
 from shadertrial.devices.vulkan.gpu import Gpu
 from shadertrial.devices.vulkan.objects import Objects
 from shadertrial.pipeline.model import Buffer, Pipeline
+from shadertrial.records import Finding
 
 
 class Job(Objects):
@@ -30,6 +31,7 @@ class Job(Objects):
         """By buffer name, where the results will be."""
         self.structures: dict[str, list[int]] = {}
         """The top-level acceleration structures by name."""
+        self.findings: list[Finding] = []
 
     def create_pipeline(self, command: Callable[..., Any], info: Any) -> int:
         handle = ctypes.c_uint64()

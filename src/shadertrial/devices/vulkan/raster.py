@@ -79,7 +79,6 @@ def _vertex_state(job: Job) -> dict[str, Any]:
         "pInputAssemblyState": vk.PipelineInputAssemblyStateCreateInfo(topology=_TOPOLOGIES[bindings.topology]),
     }
     if points := bindings.patch_control_points:
-        job.adapter.check_limit("maxTessellationPatchSize", points, "PatchControlPoints")
         state["pTessellationState"] = vk.PipelineTessellationStateCreateInfo(patchControlPoints=points)
     return state
 

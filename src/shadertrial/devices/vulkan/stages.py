@@ -6,6 +6,7 @@ from shadertrial.devices.protocol import DeviceError
 from shadertrial.devices.vulkan import vk
 from shadertrial.devices.vulkan.job import Job
 from shadertrial.pipeline.model import Pipeline, Shader, Stage
+from shadertrial.records import Finding
 
 _BITS = {
     Stage.COMPUTE: vk.SHADER_STAGE_COMPUTE_BIT,
@@ -23,10 +24,8 @@ _BITS = {
     Stage.INTERSECTION: vk.SHADER_STAGE_INTERSECTION_BIT_KHR,
     Stage.CALLABLE: vk.SHADER_STAGE_CALLABLE_BIT_KHR,
 }
-_FEATURES = {
-    Stage.HULL: "tessellationShader",
-    Stage.DOMAIN: "tessellationShader",
-    Stage.GEOMETRY: "geometryShader",
+_CORE_FEATURES = {Stage.HULL: "tessellationShader", Stage.GEOMETRY: "geometryShader"}
+_EXTENSION_FEATURES = {
     Stage.AMPLIFICATION: "taskShader",
     Stage.MESH: "meshShader",
     Stage.RAY_GENERATION: "VK_KHR_ray_tracing_pipeline",
@@ -39,9 +38,13 @@ def stage_bits(pipeline: Pipeline) -> int:
 
 
 def require_stages(job: Job) -> None:
-    for shader in job.pipeline.shaders:
-        if shader.stage in _FEATURES:
-            job.adapter.require(_FEATURES[shader.stage], f"the {shader.stage} stage")
+    """A core stage that the device lacks goes to the driver, as any capability of a module does, and is noted."""
+    for stage in (shader.stage for shader in job.pipeline.shaders):
+        if stage in _EXTENSION_FEATURES:
+            job.adapter.require(_EXTENSION_FEATURES[stage], f"the {stage} stage")
+        elif stage in _CORE_FEATURES and _CORE_FEATURES[stage] not in job.adapter.features.enabled:
+            message = f"the {stage} stage needs {_CORE_FEATURES[stage]}, which the device lacks"
+            job.findings.append(Finding(rule="missing-feature", undefined=True, message=message))
 
 
 def create_stages(job: Job) -> list[Any]:

@@ -6,12 +6,11 @@ from typing import Any
 
 from shadertrial.devices.vulkan import vk
 from shadertrial.devices.vulkan.commands import Commands, enumerate_all, text
-from shadertrial.devices.vulkan.structures import Structure
 from shadertrial.errors import UnsupportedError
 from shadertrial.toolchain import pinned
 
-_LAYER = b"VK_LAYER_KHRONOS_validation"
-_SETTINGS_EXTENSION = b"VK_EXT_layer_settings"
+LAYER = b"VK_LAYER_KHRONOS_validation"
+EXTENSION = b"VK_EXT_debug_utils"
 _SWITCHED_OFF = (
     b"enable_message_limit",  # It would silence a VUID after the first ten tests that break it.
     b"check_shaders_caching",  # Its file is shared between processes and devices.
@@ -25,14 +24,6 @@ class Validation:
         _find_layer(commands)
         self.errors: list[str] = []
         self.warnings: list[str] = []
-        self.layers = [_LAYER]
-        self.extensions = [b"VK_EXT_debug_utils"]
-        self.settings: list[Structure] = []
-        """What to chain to the instance's creation."""
-        offered = enumerate_all(commands.vkEnumerateInstanceExtensionProperties, vk.ExtensionProperties, _LAYER)
-        if any(each.extensionName == _SETTINGS_EXTENSION for each in offered):
-            self.extensions.append(_SETTINGS_EXTENSION)
-            self.settings.append(vk.LayerSettingsCreateInfoEXT(pSettings=[_off(name) for name in _SWITCHED_OFF]))
         self._callback = _Callback(self._receive)
         self._messenger = ctypes.c_uint64()
 
@@ -62,9 +53,14 @@ class Validation:
         return severity == _ERROR
 
 
+def layer_settings() -> Any:
+    """For the instance's creation. The layer reads them without VK_EXT_layer_settings, which older loaders refuse."""
+    return vk.LayerSettingsCreateInfoEXT(pSettings=[_off(name) for name in _SWITCHED_OFF])
+
+
 def _off(name: bytes) -> Any:
     return vk.LayerSettingEXT(
-        pLayerName=_LAYER, pSettingName=name, type=vk.LAYER_SETTING_TYPE_BOOL32_EXT, valueCount=1, pValues=bytes(4)
+        pLayerName=LAYER, pSettingName=name, type=vk.LAYER_SETTING_TYPE_BOOL32_EXT, valueCount=1, pValues=bytes(4)
     )
 
 
@@ -78,10 +74,10 @@ def _find_layer(commands: Commands) -> None:
         os.environ[variable] = os.pathsep.join(filter(None, (os.environ.get(variable), str(toolchain.layer_directory))))
     if not _has_layer(commands):
         raise UnsupportedError(
-            f"-validation-layer needs {text(_LAYER)}: run `shadertrial toolchain install`, or install the Vulkan SDK."
+            f"-validation-layer needs {text(LAYER)}: run `shadertrial toolchain install`, or install the Vulkan SDK."
         )
 
 
 def _has_layer(commands: Commands) -> bool:
     layers = enumerate_all(commands.vkEnumerateInstanceLayerProperties, vk.LayerProperties)
-    return any(layer.layerName == _LAYER for layer in layers)
+    return any(layer.layerName == LAYER for layer in layers)

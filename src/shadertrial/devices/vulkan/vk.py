@@ -437,6 +437,8 @@ STRUCTURES = {
         maxRayDispatchInvocationCount:u32 shaderGroupHandleAlignment:u32 maxRayHitAttributeSize:u32""",
     "PhysicalDeviceShaderImageAtomicInt64FeaturesEXT": """
         1000234000 sType:i32 pNext:*Structure shaderImageInt64Atomics:u32 sparseImageInt64Atomics:u32""",
+    "PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR": """
+        1000434000 sType:i32 pNext:*Structure shaderMaximalReconvergence:u32""",
     "PhysicalDeviceSparseProperties": """
         struct residencyStandard2DBlockShape:u32 residencyStandard2DMultisampleBlockShape:u32
         residencyStandard3DBlockShape:u32 residencyAlignedMipSize:u32 residencyNonResidentStrict:u32""",

@@ -99,7 +99,8 @@ class Toolbox:
             return _failure(Kind.HARNESS, str(error))
 
     def call(self, function: Callable[..., T], /, *arguments: object) -> T:
-        return self._in_worker(Step.COMPILE, self._workers.tools, function, *arguments)[0]
+        pool = self._workers.compiler(self._job.target.compiler)
+        return self._in_worker(Step.COMPILE, pool, function, *arguments)[0]
 
     def spawn(self, argv: Sequence[str], invocation: Invocation, /, *, merge: bool = False) -> Completed:
         return self._workers.supervisor.run(argv, invocation, self._allowance, merge=merge)

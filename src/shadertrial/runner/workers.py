@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+from shadertrial.compilers.model import Compiler
 from shadertrial.devices.protocol import DeviceInfo, DeviceSpec, Layers, NoDeviceError
 from shadertrial.devices.specs import VULKAN, vulkan_driver
 from shadertrial.errors import Error
@@ -40,6 +41,7 @@ class Workers:
         self.directory = Path(tempfile.mkdtemp(prefix="shadertrial-")).resolve()
         self.supervisor = Supervisor()
         self.tools = Pool(partial(Worker, self.supervisor, self.directory, (), {}), self.count)
+        self._libraries: dict[str, Pool] = {}
         self._devices: dict[tuple[DeviceSpec, Layers], Pool] = {}
         self._opened: dict[tuple[DeviceSpec, Layers], Future[DeviceInfo]] = {}
         self._lock = threading.Lock()
@@ -53,9 +55,17 @@ class Workers:
 
     def close(self) -> None:
         self.supervisor.close()
-        for pool in (self.tools, *self._devices.values()):
+        for pool in (self.tools, *self._libraries.values(), *self._devices.values()):
             pool.close_idle()
         shutil.rmtree(self.directory, ignore_errors=True)
+
+    def compiler(self, compiler: Compiler) -> Pool:
+        """The workers that may load this compiler's library. Two builds cannot share one: they would share `dxil`."""
+        with self._lock:
+            if compiler.identity not in self._libraries:
+                first = not self._libraries
+                self._libraries[compiler.identity] = self.tools if first else Pool(self.tools.start, self.count)
+            return self._libraries[compiler.identity]
 
     def device(self, spec: DeviceSpec, layers: Layers) -> Pool:
         """The workers that hold this device. Raises `Error` if it cannot be opened."""

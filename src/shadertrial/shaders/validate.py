@@ -1,6 +1,6 @@
 """An opinion on a SPIR-V module that does not come from its compiler: that of SPIRV-Tools, for a given device."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 
 from msgspec import Struct
 
@@ -37,16 +37,19 @@ class Validity(Struct, frozen=True, kw_only=True):
         return not self.error
 
 
-def validate(module: bytes, enabled: Set[str] | None = None, environment: str = "vulkan1.3") -> Validity:
+def validate(
+    module: bytes, enabled: Set[str] | None = None, environment: str = "vulkan1.3", options: Sequence[str] = ()
+) -> Validity:
     """Judge a module against the features and extensions that a device enabled.
 
     With None, as for a log, the device is taken to have `CORE_RELAXATIONS` and every capability.
+    `options` are further flags of `spirv-val`.
     Malformed input can crash SPIRV-Tools, so a process that must survive calls this in a worker.
     """
     tools = spirv_tools.load()
 
     def fault(features: Iterable[str]) -> str | None:
-        return tools.validate(module, environment, [_RELAXATIONS[feature] for feature in features])
+        return tools.validate(module, environment, [*options, *(_RELAXATIONS[feature] for feature in features)])
 
     def essential(features: list[str], given: list[str]) -> tuple[str, ...]:
         """Drop each feature that the module is valid without. The widest comes first, so that it is spared."""

@@ -13,6 +13,7 @@ VALIDATOR_OPTIONS = {
     "allow-localsizeid": "AllowLocalSizeId",
     "allow-offset-texture-operand": "AllowOffsetTextureOperand",
     "allow-vulkan-32-bit-bitwise": "AllowVulkan32BitBitwise",
+    "before-hlsl-legalization": "BeforeHlslLegalization",
     "relax-block-layout": "RelaxBlockLayout",
     "scalar-block-layout": "ScalarBlockLayout",
     "skip-block-layout": "SkipBlockLayout",

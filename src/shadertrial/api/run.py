@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shadertrial.api.setup import choose_compilers, choose_devices, choose_options
-from shadertrial.errors import Error, InputError
+from shadertrial.errors import Error
 from shadertrial.results.local_run import Recording, RunReport
 from shadertrial.runner.options import Options
 from shadertrial.runner.selection import Filter
@@ -20,6 +20,8 @@ from shadertrial.toolchain.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from shadertrial.runner.targets import Target
+
+_DEVICE_WORDS = ("%offloader", "%dxc_target")
 
 Observer = Callable[[Trial, int, int], None]
 """Called with each trial as it ends, how many have ended, and how many there are."""
@@ -68,7 +70,7 @@ def run(
         cache=cache,
         keep_temps=keep_temps,
     )
-    wants_device = devices or settings.devices or any(map(_needs_device, discover(places)))
+    wants_device = devices or settings.devices or any(test.mentions(*_DEVICE_WORDS) for test in discover(places))
     chosen_devices = choose_devices(devices, settings) if wants_device else []
     with Workers(options.workers) as pool:
         for _, spec in chosen_devices:
@@ -115,14 +117,6 @@ def run(
     if report.not_run:
         raise RunInterrupted(report)
     return report
-
-
-def _needs_device(test: TestFile) -> bool:
-    try:
-        text = test.read_text()
-    except InputError:
-        return False
-    return "%offloader" in text or "%dxc_target" in text
 
 
 def _choose_tests(places: Sequence[Path], targets: Sequence["Target"], select: Filter) -> list[TestFile]:

@@ -27,11 +27,12 @@ def choose_compilers(specs: Sequence[str], settings: Settings) -> tuple[Compiler
 def choose_devices(specs: Sequence[str], settings: Settings) -> list[tuple[str, DeviceSpec]]:
     """Those of the arguments, else those of the settings, else the best Vulkan device; each with its label, if any."""
     base = Path() if specs else Path(settings.directory)
-    devices = []
-    for spec in dict.fromkeys(specs or settings.devices or ["vulkan:"]):
-        label, text = labelled.groups() if (labelled := _LABELLED.fullmatch(spec)) else ("", spec)
-        devices.append((label, parse_device(text, base)))
-    return devices
+    return [parse_labelled_device(spec, base) for spec in dict.fromkeys(specs or settings.devices or ["vulkan:"])]
+
+
+def parse_labelled_device(spec: str, base: Path) -> tuple[str, DeviceSpec]:
+    label, text = labelled.groups() if (labelled := _LABELLED.fullmatch(spec)) else ("", spec)
+    return label, parse_device(text, base)
 
 
 def choose_options(

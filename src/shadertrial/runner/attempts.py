@@ -4,13 +4,14 @@ import hashlib
 import itertools
 import re
 import shutil
+import threading
 from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 
 from shadertrial.compilers.cache import CompileCache
 from shadertrial.records import Kind, Outcome, Status, status_of
 from shadertrial.runner.confirm import CONFIRMED_KINDS, FLAKY, Series, confirm
-from shadertrial.runner.job import Job, Mode
+from shadertrial.runner.job import Job
 from shadertrial.runner.options import Options
 from shadertrial.runner.pool import Pool
 from shadertrial.runner.processes import Allowance
@@ -18,7 +19,7 @@ from shadertrial.runner.script import COMPILER, GOLDEN_IMAGES, OFFLOADER, Paths,
 from shadertrial.runner.shell import Shell
 from shadertrial.runner.toolbox import Toolbox, Use
 from shadertrial.runner.trial import Attempt
-from shadertrial.runner.workers import Workers
+from shadertrial.runner.workers import GPU_WORKERS, Workers
 from shadertrial.symptoms import diagnose
 
 _DISK_FULL = re.compile("No space left on device|Disk quota exceeded|not enough space on the disk")
@@ -32,17 +33,18 @@ class Attempts:
         self._workers = workers
         self._cache = CompileCache(persistent=options.cache)
         self._numbers = itertools.count()
+        self._retrying = threading.Semaphore(GPU_WORKERS)
 
     def once(self, job: Job) -> Attempt:
         return self._attempt(job, {})[0]
 
-    def settle(self, job: Job, confirmed: Set[tuple[str, str]]) -> Series:
-        """Run the job until its outcome can be believed. `confirmed` has the failures that already can."""
-        first, use = self._attempt(job, {})
+    def settle(self, job: Job, confirmed: Set[tuple[str, str]] | None, stand_ins: Mapping[Pool, Pool]) -> Series:
+        """Run the job until its outcome can be believed. `confirmed` has the failures that already can; None, all."""
+        first, use = self._attempt(job, stand_ins)
         outcome = first.outcome
         series = Series((first,), first)
         doubtful = (use and outcome.kind in CONFIRMED_KINDS) or outcome.exit_code == _KILLED
-        if doubtful and (fingerprint(job, first), outcome.signature) not in confirmed:
+        if doubtful and confirmed is not None and (fingerprint(job, first), outcome.signature) not in confirmed:
             series = confirm(first, use.earlier if use else (), lambda earlier: self._retry(job, use, earlier))
         for _ in range(job.directives.allowed_retries or job.config.retries):
             if status_of(series.decisive.outcome, expected_to_fail=False) is not Status.FAIL:
@@ -54,7 +56,7 @@ class Attempts:
     def _retry(self, job: Job, use: Use | None, earlier: Sequence[Job]) -> Attempt:
         if use is None:
             return self.once(job)
-        with self._workers.private(use.pool) as private:
+        with self._retrying, use.pool.private() as private:
             for other in earlier:
                 self._attempt(other, {use.pool: private}, replay=True)
             return self._attempt(job, {use.pool: private})[0]
@@ -62,7 +64,7 @@ class Attempts:
     def _attempt(self, job: Job, stand_ins: Mapping[Pool, Pool], *, replay: bool = False) -> tuple[Attempt, Use | None]:
         """Also gives the worker that a failure came from."""
         lines = parse_script(job.directives.script, job.config, job.test.path)
-        kept = None if replay or job.mode is not Mode.RUN else self._options.keep_temps
+        kept = None if replay or job.build_only else self._options.keep_temps
         scratch = _kept_folder(kept, job) if kept else self._workers.directory / str(next(self._numbers))
         scratch.mkdir(parents=True)
         try:

@@ -3,7 +3,7 @@
 import hashlib
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -20,8 +20,9 @@ from shadertrial.records import Kind, Outcome, Result, Status, status_of
 from shadertrial.runner import device_host
 from shadertrial.runner.attempts import Attempts, fingerprint
 from shadertrial.runner.confirm import Series
-from shadertrial.runner.job import Job, Mode
+from shadertrial.runner.job import Job
 from shadertrial.runner.options import Options
+from shadertrial.runner.pool import Pool
 from shadertrial.runner.processes import Allowance, CancelledError
 from shadertrial.runner.targets import LabelledDevice, Target, label_devices, make_target
 from shadertrial.runner.trial import Attempt, Trial
@@ -76,26 +77,24 @@ class Bench:
         *,
         trusted: bool = True,
         confirmed: Set[tuple[str, str]] | None = frozenset(),
+        stand_ins: Mapping[Pool, Pool] = {},
     ) -> Trial:
         """Run a test under its directives. Nothing that a test, a compiler or a driver does makes this raise.
 
         Unless `trusted`, only the compiler and the built-in tools run, and `lit.local.cfg` does not.
         `confirmed` has the fingerprints and signatures of failures that need no second attempt; with None, none does.
+        `stand_ins` has pools to use in place of the shared ones.
         """
         began = time.monotonic()
         cell = Result(test=test.name, configuration=target.name, status=Status.UNSUPPORTED, path=str(test.path))
         try:
-            config = target.folders.config(test.root, test.path.parent) if trusted else target.folders.base
+            config = _config(test, target, trusted)
             if config.unsupported:
                 return Trial(replace(cell, reason="Unsupported by lit.local.cfg"))
-            job = self._job(test, target, config, Mode.RUN if trusted else Mode.UNTRUSTED)
+            job = self._job(test, target, config, trusted)
             if reason := job.directives.why_unsupported(config.features):
                 return Trial(replace(cell, reason=reason))
-            if confirmed is None:
-                attempt = self._attempts.once(job)
-                series = Series((attempt,), attempt)
-            else:
-                series = self._attempts.settle(job, confirmed)
+            series = self._attempts.settle(job, confirmed, stand_ins)
         except CancelledError:
             raise
         except Exception as error:
@@ -103,11 +102,13 @@ class Bench:
             return Trial(replace(cell, status=Status.UNRESOLVED, outcome=attempt.outcome), attempt)
         return Trial(_judge(replace(cell, seconds=round(time.monotonic() - began, 3)), job, series), series.decisive)
 
-    def build(self, test: TestFile, target: Target, compiler_arguments: Sequence[str] = ()) -> Attempt:
+    def build(
+        self, test: TestFile, target: Target, compiler_arguments: Sequence[str] = (), *, trusted: bool = False
+    ) -> Attempt:
         """Split and compile a test, whatever its conditions say, and note what the offloader would be given."""
         try:
-            job = self._job(test, target, target.folders.base, Mode.BUILD)
-            return self._attempts.once(replace(job, compiler_arguments=tuple(compiler_arguments)))
+            job = self._job(test, target, _config(test, target, trusted), trusted)
+            return self._attempts.once(replace(job, build_only=True, compiler_arguments=tuple(compiler_arguments)))
         except InputError as error:
             return _unresolved(error)
 
@@ -134,16 +135,28 @@ class Bench:
 
     def each(self, function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
         """Apply a function in one thread for each worker, and give the values as they come. It does not nest."""
-        finished: SimpleQueue[Future[U]] = SimpleQueue()
-        pending = {self._threads.submit(function, item) for item in items}
+        return self.interleave(map(function, (item,)) for item in items)
+
+    def interleave(self, tasks: Iterable[Iterable[U]]) -> Iterator[U]:
+        """Exhaust each lazy iterable in one of those threads, and give the values as they come."""
+        arrivals: SimpleQueue[tuple[U] | Future[None]] = SimpleQueue()
+
+        def exhaust(task: Iterable[U]) -> None:
+            for value in task:
+                arrivals.put((value,))
+
+        pending = {self._threads.submit(exhaust, task) for task in tasks}
         for future in list(pending):
-            future.add_done_callback(finished.put)
+            future.add_done_callback(arrivals.put)
         try:
             while pending:
                 with suppress(Empty):
-                    future = finished.get(timeout=_INTERRUPT_SECONDS)
-                    pending.remove(future)
-                    yield future.result()
+                    arrival = arrivals.get(timeout=_INTERRUPT_SECONDS)
+                    if isinstance(arrival, Future):
+                        pending.remove(arrival)
+                        arrival.result()
+                    else:
+                        yield from arrival
         finally:
             for future in pending:
                 future.cancel()
@@ -151,13 +164,17 @@ class Bench:
     def _target(self, compiler: Compiler, device: LabelledDevice) -> Target:
         return make_target(compiler, device, self.rules, self.options.layers, self.options.golden_images)
 
-    def _job(self, test: TestFile, target: Target, config: FolderConfig, mode: Mode) -> Job:
+    def _job(self, test: TestFile, target: Target, config: FolderConfig, trusted: bool) -> Job:
         if config.error:
             raise config.error.with_traceback(None)
         text, parsed = test.read_text(), self._parsed.get(test.path)
         if not parsed or parsed[0] != text:
             parsed = self._parsed[test.path] = text, parse_directives(text, test.path)
-        return Job(test=test, text=parsed[0], directives=parsed[1], target=target, config=config, mode=mode)
+        return Job(test=test, text=parsed[0], directives=parsed[1], target=target, config=config, trusted=trusted)
+
+
+def _config(test: TestFile, target: Target, trusted: bool) -> FolderConfig:
+    return target.folders.config(test.root, test.path.parent) if trusted else target.folders.base
 
 
 def _judge(cell: Result, job: Job, series: Series) -> Result:

@@ -16,17 +16,25 @@ _PF_AVX512F_INSTRUCTIONS_AVAILABLE = 41
 
 
 def facts_of(compiler: Compiler, device: DeviceInfo | None, *, golden_images: bool) -> Facts:
-    facts: dict[str, list[str]] = {
+    return host_facts(golden_images=golden_images) | compiler_facts(compiler) | (device_facts(device) if device else {})
+
+
+def host_facts(*, golden_images: bool) -> dict[str, list[str]]:
+    return {
         "os": [platform.system()],
         "machine": [machine()],
         "cpu": _cpu_flags(),
         "golden_images": [_spelled(golden_images)],
+    }
+
+
+def compiler_facts(compiler: Compiler) -> dict[str, list[str]]:
+    _, minor, *_ = (*compiler.numeric_version, -1, -1)
+    return {
         "compiler": [compiler.family],
         "compiler_version": _prefixes(compiler.version),
+        "dxil_minor": [str(each) for each in range(minor + 1) if compiler.family == "DXC"],
     }
-    if compiler.family == "DXC" and len(compiler.numeric_version) > 1:
-        facts["dxil_minor"] = [str(minor) for minor in range(compiler.numeric_version[1] + 1)]
-    return facts | _device_facts(device) if device else facts
 
 
 def machine() -> str:
@@ -40,7 +48,7 @@ def version_number(text: str) -> str:
     return found[0] if found else ""
 
 
-def _device_facts(device: DeviceInfo) -> dict[str, list[str]]:
+def device_facts(device: DeviceInfo) -> dict[str, list[str]]:
     capabilities = device.capabilities
     latest = _LATEST_SHADER_MODEL
     if device.api == "DirectX":

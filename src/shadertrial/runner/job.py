@@ -1,7 +1,5 @@
 """One test on one target, read and ready to run."""
 
-from enum import Enum, auto
-
 from msgspec import Struct
 
 from shadertrial.runner.targets import Target
@@ -10,22 +8,16 @@ from shadertrial.suite.local_config import FolderConfig
 from shadertrial.suite.testfile import TestFile
 
 
-class Mode(Enum):
-    RUN = auto()
-    """The test is code, as it is for lit."""
-    UNTRUSTED = auto()
-    """The test is data: see `trust`."""
-    BUILD = auto()
-    """Likewise, and it is only split and compiled."""
-
-
 class Job(Struct, frozen=True, kw_only=True, eq=False):
     test: TestFile
     text: str
     directives: Directives
     target: Target
     config: FolderConfig
-    mode: Mode
+    trusted: bool
+    """Whether the test is code, as it is for lit. Otherwise it is data: see `trust`."""
+    build_only: bool = False
+    """Whether it is only split and compiled."""
     compiler_arguments: tuple[str, ...] = ()
     """Added to each compile."""
 

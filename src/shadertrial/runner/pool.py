@@ -1,21 +1,17 @@
 """Long-lived worker processes, seen from outside."""
 
-import itertools
-import os
 import pickle
-import subprocess
-import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from shadertrial.errors import Error
 from shadertrial.records import Completed, Kind
 from shadertrial.runner.faults import faulting_module
-from shadertrial.runner.processes import Allowance, Supervisor
+from shadertrial.runner.processes import Allowance, Process, Supervisor
 from shadertrial.runner.worker import Reply, receive, send
 
 T = TypeVar("T")
@@ -26,14 +22,6 @@ _MEMORY_GROWTH = 64 << 20
 
 _HISTORY_LENGTH = 200
 _MAX_OUTPUT_BYTES = 64 << 10
-
-# A worker imports from where its parent does, whatever the working directory holds.
-_BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from shadertrial.runner.worker import serve; serve()"
-
-# NumPy's BLAS would start a thread for each core in every worker.
-_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
-
-_numbers = itertools.count()
 
 
 class WorkerLostError(Error):
@@ -51,13 +39,10 @@ class WorkerLostError(Error):
 
 
 class Worker:
-    def __init__(self, supervisor: Supervisor, logs: Path, launcher: Sequence[str], env: Mapping[str, str]) -> None:
+    def __init__(self, supervisor: Supervisor, start: Callable[[IO[bytes]], Process], log: Path) -> None:
         self._supervisor = supervisor
-        log = logs / f"worker-{next(_numbers)}.log"
         with log.open("a+b") as output:
-            command = [*launcher, sys.executable, "-P", "-c", _BOOTSTRAP, *sys.path]
-            streams = subprocess.PIPE, subprocess.PIPE, output
-            self._process = supervisor.start(command, streams, environment={**os.environ, **_ENVIRONMENT, **env})
+            self._process = start(output)
         self._log = log.open("rb", buffering=0)
         self._first_memory = 0
         self.healthy = True
@@ -73,7 +58,7 @@ class Worker:
             send(requests, (function, arguments))
             message = receive(replies)
         if message is None or watch.verdict:
-            exit_code, output = self._exit_code(), self.take_output()
+            exit_code, output = self._supervisor.stop(self._process), self.take_output()
             kind = watch.verdict or Kind.CRASH
             raise WorkerLostError(Completed(exit_code or 1, b"", output, kind, faulting_module(output)))
         reply: Reply = pickle.loads(message)
@@ -93,12 +78,6 @@ class Worker:
             if stream:
                 with suppress(OSError):
                     stream.close()
-
-    def _exit_code(self) -> int:
-        # The pipe can close a moment before the process ends; killing it now would hide its own exit code.
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(1)
-        return self._supervisor.stop(self._process)
 
 
 class Pool:
@@ -129,6 +108,15 @@ class Pool:
                 if worker and worker.healthy:
                     self._idle.append(worker)
                 self._changed.notify()
+
+    @contextmanager
+    def private(self) -> Iterator["Pool"]:
+        """A pool of one new worker of the same kind, which nothing else uses."""
+        pool = Pool(self.start, 1)
+        try:
+            yield pool
+        finally:
+            pool.close_idle()
 
     def close_idle(self) -> None:
         with self._changed:

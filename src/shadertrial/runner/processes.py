@@ -10,15 +10,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Protocol
 
 from shadertrial.records import Completed, Invocation, Kind
 
 MAX_OUTPUT_BYTES = 1 << 30
 _WATCH_INTERVAL = 0.05
 
-Process = subprocess.Popen[bytes]
 Stream = int | IO[bytes]
+
+
+class Process(Protocol):
+    """A child that leads a process group of its own."""
+
+    @property
+    def pid(self) -> int: ...
+    @property
+    def stdin(self) -> IO[bytes] | None: ...
+    @property
+    def stdout(self) -> IO[bytes] | None: ...
+    def wait(self) -> int: ...
 
 
 class CancelledError(Exception):
@@ -80,6 +91,9 @@ class Supervisor:
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
+        return self.adopt(process)
+
+    def adopt(self, process: Process) -> Process:
         with self._lock:
             self._processes[process] = None
         if self._closed.is_set():
@@ -158,9 +172,10 @@ def _kill_tree(process: Process) -> None:
         import psutil
 
         with suppress(psutil.Error):
-            for child in psutil.Process(process.pid).children(recursive=True):
-                child.kill()
-        process.kill()
+            parent = psutil.Process(process.pid)
+            for member in (*parent.children(recursive=True), parent):
+                with suppress(psutil.Error):
+                    member.kill()
     else:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)

@@ -1,15 +1,21 @@
 """Runs every test on every target."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
+from functools import cache
+from itertools import groupby
 
 from msgspec import Struct
 
+from shadertrial.devices.protocol import DeviceSpec
 from shadertrial.runner.bench import Bench
+from shadertrial.runner.pool import Pool
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Trial
 from shadertrial.suite.expressions import feature_names
 from shadertrial.suite.testfile import TestFile
+
+Cell = tuple[TestFile, Target]
 
 
 class UnknownFeature(Struct, frozen=True):
@@ -19,10 +25,32 @@ class UnknownFeature(Struct, frozen=True):
     places: tuple[str, ...]
 
 
-def run_all(bench: Bench, cells: Sequence[tuple[TestFile, Target]], confirmed: Set[tuple[str, str]]) -> Iterator[Trial]:
-    """Start the cells in order, and give each as it ends. A device's workers end with its last test."""
+def run_all(bench: Bench, cells: Sequence[Cell], confirmed: Set[tuple[str, str]]) -> Iterator[Trial]:
+    """Give each cell's trial as it ends. Devices take turns, and a device's workers end with its last test."""
+
+    def run(cells: Sequence[Cell], stand_ins: Mapping[Pool, Pool]) -> Iterator[tuple[Target, Trial]]:
+        return ((target, bench.run(test, target, confirmed=confirmed, stand_ins=stand_ins)) for test, target in cells)
+
+    def run_together(device: DeviceSpec, cells: Sequence[Cell]) -> Iterator[tuple[Target, Trial]]:
+        shared = bench.workers.device(device, bench.options.layers)
+        with shared.private() as private:
+            yield from run(cells, {shared: private})
+
+    traces_rays = cache(lambda test: test.mentions("AccelerationStructure"))
+    tasks = []
+    for device, group in groupby(cells, lambda cell: cell[1].device):
+        on_device = list(group)
+        # lavapipe spends seconds on the first acceleration structure in each process, so one worker builds them all.
+        together = [
+            (test, target) for test, target in on_device if target.info and target.info.software and traces_rays(test)
+        ]
+        if device and len(together) > 1:
+            tasks.append(run_together(device, together))
+            on_device = [(test, target) for test, target in on_device if not traces_rays(test)]
+        tasks += [run([cell], {}) for cell in on_device]
+
     remaining = Counter(target.device for _, target in cells)
-    for target, trial in bench.each(lambda cell: (cell[1], bench.run(*cell, confirmed=confirmed)), cells):
+    for target, trial in bench.interleave(tasks):
         remaining[target.device] -= 1
         if target.device and not remaining[target.device]:
             bench.workers.release(target.device)

@@ -16,7 +16,7 @@ from shadertrial.compilers.compile import compile_shader
 from shadertrial.errors import Error, UnsupportedError
 from shadertrial.records import Completed, Invocation, Kind, Outcome, Step
 from shadertrial.runner import device_host, trust
-from shadertrial.runner.job import Job, Mode
+from shadertrial.runner.job import Job
 from shadertrial.runner.offloader import OffloaderArguments, parse_arguments
 from shadertrial.runner.pool import Pool, WorkerLostError
 from shadertrial.runner.processes import Allowance
@@ -79,12 +79,11 @@ class Toolbox:
         return _STEPS.get(name, Step.OTHER)
 
     def refusal(self, call: Call) -> Completed | None:
-        if self._job.mode is Mode.RUN:
-            return None
         step = self.step(call.name)
-        if self._job.mode is Mode.BUILD and step not in (Step.SPLIT, Step.COMPILE, Step.EXECUTE):
+        prepares = step is Step.OTHER and self._job.trusted and not (self.compilations or self.offloads)
+        if self._job.build_only and not prepares and step not in (Step.SPLIT, Step.COMPILE, Step.EXECUTE):
             return Completed(int(call.negated))
-        if objection := trust.objection(call, step, self._scratch):
+        if not self._job.trusted and (objection := trust.objection(call, step, self._scratch)):
             return _failure(Kind.LIMIT, f"`{call.program}` is not executed here, as {objection}")
         return None
 
@@ -142,7 +141,7 @@ class Toolbox:
             return _failure(Kind.BAD_TEST, str(error))
         printed = call.piped or call.redirects.stdout != 1 or arguments.output != "-"
         self._note_offload(call, arguments, printed)
-        if self._job.mode is Mode.BUILD:
+        if self._job.build_only:
             return Completed(int(call.negated))
         if not (device := self._job.target.device):
             raise Error("the test needs a device: give --device")

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from msgspec import Struct
 
@@ -28,7 +28,7 @@ class WorkerBugError(Exception):
     """An exception that nothing expected. The message is its traceback."""
 
 
-def serve() -> None:
+def serve() -> NoReturn:
     # Drivers and compilers print as they please, so the protocol moves off the standard streams.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

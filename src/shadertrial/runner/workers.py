@@ -1,29 +1,32 @@
 """All the processes of one run: a pool for compilers and text tools, and one for each device."""
 
+import itertools
 import os
 import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Self
 
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices.protocol import DeviceInfo, DeviceSpec, Layers, NoDeviceError
-from shadertrial.devices.specs import VULKAN, vulkan_driver
+from shadertrial.devices.specs import VULKAN, list_devices, vulkan_driver
 from shadertrial.errors import Error
 from shadertrial.runner import device_host
 from shadertrial.runner.pool import Pool, Worker, WorkerLostError
 from shadertrial.runner.processes import Allowance, Supervisor
+from shadertrial.runner.starter import Recipe, Starter
 from shadertrial.toolchain import pinned
 
 GPU_WORKERS = 4
 """A GPU runs one process's work at a time, and opens slowly while others do: more than this only queue up."""
 
+_TOOL_WORKER = Recipe(imports=["shadertrial.compilers.dxc_driver"])
 _OPEN_SECONDS = 120
 _LAVAPIPE = "llvmpipe (LLVM"
 _LOADER_VARIABLES = ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")
@@ -39,13 +42,14 @@ class Workers:
     def __init__(self, count: int | None = None) -> None:
         self.count = count or default_worker_count()
         self.directory = Path(tempfile.mkdtemp(prefix="shadertrial-")).resolve()
+        self._starter = Starter()
+        self._numbers = itertools.count()
         self.supervisor = Supervisor()
-        self.tools = Pool(partial(Worker, self.supervisor, self.directory, (), {}), self.count)
+        self.tools = Pool(partial(self._start, _TOOL_WORKER), self.count)
         self._libraries: dict[str, Pool] = {}
         self._devices: dict[tuple[DeviceSpec, Layers], Pool] = {}
         self._opened: dict[tuple[DeviceSpec, Layers], Future[DeviceInfo]] = {}
         self._lock = threading.Lock()
-        self._private_devices = threading.Semaphore(GPU_WORKERS)
 
     def __enter__(self) -> Self:
         return self
@@ -57,6 +61,7 @@ class Workers:
         self.supervisor.close()
         for pool in (self.tools, *self._libraries.values(), *self._devices.values()):
             pool.close_idle()
+        self._starter.close()
         shutil.rmtree(self.directory, ignore_errors=True)
 
     def compiler(self, compiler: Compiler) -> Pool:
@@ -76,8 +81,7 @@ class Workers:
         """Start to open the device in a first worker, unless that has been done."""
         with self._lock:
             if (spec, layers) not in self._opened:
-                start = partial(Worker, self.supervisor, self.directory, spec.launcher, dict(spec.environment))
-                self._devices[spec, layers] = Pool(start, 1)
+                self._devices[spec, layers] = Pool(partial(self._start, _device_worker(spec)), 1)
                 self._opened[spec, layers] = Future()
                 threading.Thread(target=self._open, args=(spec, layers), daemon=True).start()
             return self._opened[spec, layers]
@@ -94,21 +98,20 @@ class Workers:
             del self._opened[spec, layers]
         return fallback, self.open_ahead(fallback, layers).result()
 
+    def list_devices(self, spec: DeviceSpec) -> Sequence[DeviceInfo]:
+        """Every device that the spec matches, asked of a worker that then ends."""
+        with closing(self._start(_device_worker(spec))) as worker:
+            return worker.call(Allowance(_OPEN_SECONDS), list_devices, spec)
+
     def release(self, spec: DeviceSpec) -> None:
         """End the idle workers of a device that is not needed for now."""
         for (other, _), pool in list(self._devices.items()):
             if other == spec:
                 pool.close_idle()
 
-    @contextmanager
-    def private(self, like: Pool) -> Iterator[Pool]:
-        """One new worker of the same kind, which nothing else uses."""
-        pool = Pool(like.start, 1)
-        with self._private_devices:
-            try:
-                yield pool
-            finally:
-                pool.close_idle()
+    def _start(self, recipe: Recipe) -> Worker:
+        log = self.directory / f"worker-{next(self._numbers)}.log"
+        return Worker(self.supervisor, partial(self._starter.start, recipe, self.supervisor), log)
 
     def _open(self, spec: DeviceSpec, layers: Layers) -> None:
         pool, opened = self._devices[spec, layers], self._opened[spec, layers]
@@ -126,6 +129,11 @@ class Workers:
         else:
             pool.size = self.count if info.software else min(self.count, GPU_WORKERS)
             opened.set_result(info)
+
+
+def _device_worker(spec: DeviceSpec) -> Recipe:
+    imports = ["shadertrial.pipeline.load", "shadertrial.pipeline.rules", *[VULKAN] * (spec.backend == VULKAN)]
+    return Recipe(launcher=spec.launcher, environment=dict(spec.environment), imports=imports)
 
 
 def _describe(pool: Pool, spec: DeviceSpec, layers: Layers) -> DeviceInfo:

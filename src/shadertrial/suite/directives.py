@@ -4,7 +4,8 @@ lit's own parsers give each directive its meaning. This module adds the line num
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from os import PathLike
 from typing import Any
 
@@ -81,8 +82,7 @@ def parse_directives(text: str, path: str | PathLike[str]) -> Directives:
     first_lines: dict[str, list[int]] = {keyword: [] for keyword in _KINDS}
     for number, keyword, rest in _scan(text):
         if keyword not in parsers:
-            shared = script if keyword in _SCRIPT_KEYWORDS else None
-            parsers[keyword] = IntegratedTestKeywordParser(keyword, _KINDS[keyword], initial_value=shared)
+            parsers[keyword] = _parser(keyword, script)
         parser = parsers[keyword]
         try:
             parser.parseLine(number, rest)
@@ -113,6 +113,21 @@ def parse_directives(text: str, path: str | PathLike[str]) -> Directives:
     )
 
 
+def _parser(keyword: str, script: list[Any]) -> Any:
+    if keyword in _CONDITION_KEYWORDS:
+        return IntegratedTestKeywordParser(keyword, ParserKind.CUSTOM, lambda _, rest, old: _add_conditions(old, rest))
+    shared = script if keyword in _SCRIPT_KEYWORDS else None
+    return IntegratedTestKeywordParser(keyword, _KINDS[keyword], initial_value=shared)
+
+
+@lru_cache(maxsize=1 << 12)
+def _add_conditions(earlier: tuple[str, ...] | None, rest: str) -> tuple[str, ...]:
+    """Checking an expression is most of the cost of reading a test, and tests share most of them."""
+    parser = IntegratedTestKeywordParser("XFAIL:", ParserKind.BOOLEAN_EXPR, initial_value=list(earlier or ()))
+    parser.parseLine(0, rest)
+    return tuple(parser.getValue())
+
+
 def _scan(text: str) -> Iterator[tuple[int, str, str]]:
     """Each directive's line number, its keyword and the rest of its line."""
     number, position = 1, 0
@@ -123,7 +138,7 @@ def _scan(text: str) -> Iterator[tuple[int, str, str]]:
 
 
 def _conditions(
-    keyword: str, expressions: list[str], lines: list[int], path: str | PathLike[str]
+    keyword: str, expressions: Sequence[str], lines: list[int], path: str | PathLike[str]
 ) -> tuple[Condition, ...]:
     conditions = tuple(map(Condition, expressions, lines))
     for condition in conditions:

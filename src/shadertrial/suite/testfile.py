@@ -34,3 +34,11 @@ class TestFile(Struct, frozen=True):
         except OSError as error:
             raise InputError(error.strerror or str(error), self.path) from None
         return text
+
+    def mentions(self, *words: str) -> bool:
+        """Whether the text has any of the words. A file that cannot be read has none."""
+        try:
+            text = self.read_text()
+        except InputError:
+            return False
+        return any(word in text for word in words)

@@ -1,0 +1,56 @@
+"""Starts worker processes: by forking where that is safe, and otherwise as new interpreters."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import IO
+
+from msgspec import Struct
+
+from shadertrial.errors import Error
+from shadertrial.runner.processes import Process, Supervisor
+
+START_METHOD_VARIABLE = "SHADERTRIAL_START_METHOD"
+"""`spawn` makes Linux start workers as every other system does."""
+
+# A worker imports from where its parent does, whatever the working directory holds.
+_BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from shadertrial.runner.worker import serve; serve()"
+
+# NumPy's BLAS would start a thread for each core in every worker.
+_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
+
+
+class Recipe(Struct, frozen=True, kw_only=True):
+    """What one kind of worker starts with."""
+
+    launcher: Sequence[str] = ()
+    environment: Mapping[str, str] = {}
+    imports: Sequence[str] = ()
+    """Modules that it will need, and that load no native library of a driver or a compiler."""
+
+
+class Starter:
+    """Make it before any thread, or it cannot fork."""
+
+    def __init__(self) -> None:
+        self._nursery = None
+        if sys.platform == "linux" and os.environ.get(START_METHOD_VARIABLE) != "spawn":
+            from shadertrial.runner import nursery
+
+            self._nursery = nursery.Nursery() if nursery.can_fork() else None
+
+    def start(self, recipe: Recipe, supervisor: Supervisor, log: IO[bytes]) -> Process:
+        """The worker's requests are its standard input, its replies its output, and the log takes what it prints."""
+        environment = {**_ENVIRONMENT, **recipe.environment}
+        if self._nursery and not recipe.launcher:
+            with suppress(Error):  # Something killed the nursery.
+                return supervisor.adopt(self._nursery.start(log, environment, recipe.imports))
+        command = [*recipe.launcher, sys.executable, "-P", "-c", _BOOTSTRAP, *sys.path]
+        streams = subprocess.PIPE, subprocess.PIPE, log
+        return supervisor.start(command, streams, environment={**os.environ, **environment})
+
+    def close(self) -> None:
+        if self._nursery:
+            self._nursery.close()

@@ -21,15 +21,13 @@ from shadertrial.devices.protocol import (
     Layers,
     NoDeviceError,
 )
+from shadertrial.devices.specs import GPU_NAME_VARIABLE
 from shadertrial.errors import Error, UnsupportedError
 from shadertrial.pipeline.dump import write_pipeline
 from shadertrial.pipeline.model import Buffer, Expectation, Format, Pipeline, Rule
 from shadertrial.records import Completed, Kind, Step, StepLog
 from shadertrial.symptoms import diagnose
 from shadertrial.symptoms.messages import validation_error
-
-NAME_VARIABLE = "OFFLOADTEST_GPU_NAME"
-"""As in upstream's lit configuration, a pattern that picks the device. Here it may also name the API."""
 
 MAX_OUTPUT_BYTES = 32 << 20
 """Of the buffers that one pipeline writes: they come back as text, some six times their size."""
@@ -74,11 +72,11 @@ class ExternalDevice:
 
 
 def list_devices(spec: DeviceSpec) -> list[DeviceInfo]:
-    pattern = os.environ.get(NAME_VARIABLE, "")
+    pattern = os.environ.get(GPU_NAME_VARIABLE, "")
     try:
         matches = re.compile(pattern, re.IGNORECASE).search
     except re.error as error:
-        raise Error(f"{NAME_VARIABLE}: {pattern!r} is not a regular expression: {error}") from None
+        raise Error(f"{GPU_NAME_VARIABLE}: {pattern!r} is not a regular expression: {error}") from None
     found = [info for info in _query(spec) if matches(info.description) or matches(f"{info.api} {info.description}")]
     return sorted(found, key=lambda info: (info.software, list(_API_FLAGS).index(info.api)))
 

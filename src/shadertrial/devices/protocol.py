@@ -11,11 +11,14 @@ from msgspec import Struct
 
 from shadertrial.errors import Error
 from shadertrial.pipeline.model import Buffer, Pipeline
-from shadertrial.records import Finding
+from shadertrial.records import Completed, Finding
 
 
 class DeviceError(Error):
     """The API refused what the test asked for. The device can still be used."""
+
+    completed: Completed | None = None
+    """What an external offloader left behind, which is then reported as it is."""
 
 
 class DeviceLostError(DeviceError):

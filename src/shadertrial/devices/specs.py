@@ -17,6 +17,9 @@ EXTERNAL = "shadertrial.devices.external"
 
 WARP_DESCRIPTION = "Microsoft Basic Render Driver"
 
+GPU_NAME_VARIABLE = "OFFLOADTEST_GPU_NAME"
+"""As in upstream's lit configuration, a pattern that picks one of an offloader's devices."""
+
 PLUGIN_GROUP = "shadertrial.devices"
 """An entry point of this group adds a prefix; its value is the back end's module."""
 
@@ -76,13 +79,22 @@ def _d3d12(argument: str, base: Path) -> DeviceSpec:
     return DeviceSpec(backend=D3D12, argument=_pattern(argument), launcher=launcher())
 
 
+def _external(argument: str, base: Path) -> DeviceSpec:
+    """`PATH`, or `PATH#REGEX` to choose among the devices of that build."""
+    path, mark, pattern = argument.rpartition("#")
+    if not mark or os.path.exists(base / argument):  # noqa: PTH110 (false for a name that is not valid, too)
+        return DeviceSpec(backend=EXTERNAL, argument=str(_existing(argument, base)))
+    environment = ((GPU_NAME_VARIABLE, _pattern(pattern)),)
+    return DeviceSpec(backend=EXTERNAL, argument=str(_existing(path, base)), environment=environment)
+
+
 _PREFIXES: dict[str, Callable[[str, Path], DeviceSpec]] = {
     "vulkan": _vulkan,
     "icd": lambda argument, base: vulkan_driver(_existing(argument, base)),
     "d3d12": _d3d12,
     "warp": lambda argument, base: _d3d12(WARP_DESCRIPTION, base),
     "reference": lambda argument, base: DeviceSpec(backend=REFERENCE, argument=argument),
-    "offloader": lambda argument, base: DeviceSpec(backend=EXTERNAL, argument=str(_existing(argument, base))),
+    "offloader": _external,
 }
 
 

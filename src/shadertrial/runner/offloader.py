@@ -98,6 +98,8 @@ def offload_to(device_for: Callable[[str], Device], arguments: OffloaderArgument
         execution = device.run(pipeline, modules)
         completed = _conclude(arguments, invocation, replace(pipeline, buffers=execution.buffers), execution)
     except Error as error:
+        if isinstance(error, DeviceError) and error.completed:
+            return error.completed
         kind = next(kind for error_type, kind in _KINDS if isinstance(error, error_type))
         return Completed(1, stderr=encoded(error_text("gpu-exec", error)), kind=kind)
     if arguments.image and completed.stdout:

@@ -1,6 +1,7 @@
 """An open device, which runs any number of pipelines."""
 
 import re
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -35,7 +36,7 @@ class D3D12Device:
 
     def run(self, pipeline: Pipeline, modules: Sequence[bytes]) -> Execution:
         self._take_messages()
-        vkd3d.take_log()
+        vkd3d.take_reason()
         with References() as references:
             try:
                 buffers = execute(self._device, self._queue, references, pipeline, modules)
@@ -54,10 +55,10 @@ class D3D12Device:
 
     def _check_removal(self) -> None:
         if reason := self._device.GetDeviceRemovedReason():
-            raise DeviceLostError(self._explained(f"The device was removed. (reason = {result_name(reason)})"))
+            raise DeviceLostError(self._explained(f"DXGI_ERROR_DEVICE_REMOVED, because of {result_name(reason)}."))
 
     def _explained(self, failure: str) -> str:
-        return "\n".join(dict.fromkeys((failure, *self._take_messages(), *vkd3d.take_log())))
+        return "\n".join((failure + vkd3d.take_reason(), *self._take_messages()))
 
     def _take_messages(self) -> list[str]:
         return debug_layer.take_messages(self._messages) if self._messages else []
@@ -75,9 +76,9 @@ def list_devices(spec: DeviceSpec) -> list[DeviceInfo]:
 def open_device(spec: DeviceSpec, layers: Layers) -> D3D12Device:
     if not runtime.installed():
         raise NoDeviceError(vkd3d.MISSING)
-    wanted = layers.debug or layers.validation
+    wanted = (layers.debug or layers.validation) and sys.platform == "win32"  # vkd3d has no layers to install.
     debug = wanted and debug_layer.enable(layers)
-    if layers.validation and not debug:
+    if wanted and layers.validation and not debug:
         raise UnsupportedError(debug_layer.MISSING)
     # Every test asks for the debug layer, and most machines lack it: a note serves better than a refusal.
     notes = (debug_layer.MISSING,) if wanted and not debug else ()
@@ -87,7 +88,7 @@ def open_device(spec: DeviceSpec, layers: Layers) -> D3D12Device:
             try:
                 return D3D12Device(adapter, debug=debug, notes=notes)
             except DeviceError as error:
-                failures += [f"{adapter.description}: {error}", *vkd3d.take_log()]
+                failures.append(f"{adapter.description}: {error}{vkd3d.take_reason()}")
     names = ", ".join(adapter.description for adapter in adapters) or "none"
     raise NoDeviceError("\n".join(failures) or f"no Direct3D 12 adapter matches {spec.argument!r}; there are: {names}")
 

@@ -99,24 +99,27 @@ def _check(pipeline: Pipeline, parameters: Sequence[Parameter]) -> None:
     arguments = pipeline.root_parameters
     if not arguments and any(parameter.type is not ParameterType.TABLE for parameter in parameters):
         raise DeviceError("A root signature with constants or root descriptors needs RootParameters.")
+    for index, (argument, declared) in enumerate(zip(arguments, parameters, strict=False)):
+        given = _type_of(pipeline, argument)
+        if given is not declared.type:
+            raise DeviceError(
+                f"Root parameter {index} is {given.name}, and the root signature has {declared.type.name}."
+            )
+        if given is ParameterType.CONSTANTS and pipeline.buffer(argument.name).size // 4 > declared.values:
+            raise DeviceError(f"Root constant '{argument.name}' has more than the {declared.values} values declared.")
     if len(arguments) > len(parameters):
         raise DeviceError(f"There are {len(arguments)} RootParameters, and the root signature has {len(parameters)}.")
-    for index, (argument, parameter) in enumerate(zip(arguments, parameters, strict=False)):
-        if fault := _fault(pipeline, argument, parameter):
-            raise DeviceError(f"Root parameter {index} {fault}.")
 
 
-def _fault(pipeline: Pipeline, argument: RootParameter, parameter: Parameter) -> str | None:
+def _type_of(pipeline: Pipeline, argument: RootParameter) -> ParameterType:
     if argument.resource:
+        if pipeline.array_size(argument.resource) != 1:
+            raise DeviceError("Root descriptor cannot refer to resource arrays.")
         if not argument.resource.kind.is_buffer:
-            return "is a root descriptor, which can only refer to a buffer"
-        given, name = ParameterType[range_type(argument.resource.kind).name], argument.resource.name
-    else:
-        given, name = ParameterType.CONSTANTS if argument.kind == "Constant" else ParameterType.TABLE, argument.name
-    if given is not parameter.type:
-        return f"is {parameter.type.name} in the root signature and {given.name} in RootParameters"
-    if given is not ParameterType.TABLE and len(pipeline.buffer(name).data) != 1:
-        return "cannot refer to a resource array"
-    if given is ParameterType.CONSTANTS and pipeline.buffer(name).size // 4 > parameter.values:
-        return f"holds {parameter.values} values, and '{name}' has {pipeline.buffer(name).size // 4}"
-    return None
+            raise DeviceError("Root descriptor can only refer to buffers.")
+        return ParameterType[range_type(argument.resource.kind).name]
+    if argument.kind != "Constant":
+        return ParameterType.TABLE
+    if len(pipeline.buffer(argument.name).data) != 1:
+        raise DeviceError("Root constant cannot refer to resource arrays.")
+    return ParameterType.CONSTANTS

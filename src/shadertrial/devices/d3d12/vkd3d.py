@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import re
 import struct
 from collections.abc import Callable
 from ctypes import c_char_p, c_float, c_void_p
@@ -16,6 +17,7 @@ from shadertrial.toolchain.directories import toolchain_directory
 
 MISSING = "Direct3D 12 needs Windows, or the vkd3d that scripts/setup-vkd3d unpacks on Debian"
 
+_LOG_VARIABLES = ("VKD3D_DEBUG", "VKD3D_SHADER_DEBUG")
 _FFI_GNUW64 = 4
 _FFI_CIF_SIZE = 64
 _VK_PHYSICAL_DEVICE_PROPERTIES_SIZE = 824
@@ -38,11 +40,11 @@ def library() -> ctypes.CDLL | None:
     """The stand-in for d3d12.dll, over the Vulkan driver that `--device vulkan:` would find."""
     if not launcher():
         return None
-    os.environ.setdefault("VKD3D_DEBUG", "err")
-    os.environ.setdefault("VKD3D_SHADER_DEBUG", "warn")  # The level at which it says why it refuses a shader.
     _vulkan()
     utils = ctypes.CDLL(str(directory() / "libvkd3d-utils.so.1"))
-    utils.vkd3d_utils_set_log_callback(_record)
+    if not any(name in os.environ for name in _LOG_VARIABLES):  # Whoever sets them wants to read the log.
+        os.environ.update(dict.fromkeys(_LOG_VARIABLES, "warn"))
+        utils.vkd3d_utils_set_log_callback(_record)
     return utils
 
 
@@ -76,11 +78,12 @@ def describe(info: DeviceInfo, device: int) -> DeviceInfo:
     )
 
 
-def take_log() -> list[str]:
-    """What vkd3d has said since the last call. It has no debug layer."""
-    lines = _log.decode(errors="replace").splitlines()
+def take_reason() -> str:
+    """Why vkd3d refused something since the last call: its first numbered error, or else the last thing it said."""
+    log = _log.decode(errors="replace")
     _log.clear()
-    return [line.split(":", 3)[-1] for line in lines]  # Each starts with `vkd3d:THREAD:LEVEL:`.
+    reasons = re.findall(r" E\d{4}: (.*)", log)[:1] or re.findall(r"(?m)^vkd3d:\S+ (.*)", log)[-1:]
+    return "".join(f" vkd3d: {reason}" for reason in reasons)
 
 
 def _append_to_log(format: int, arguments: int) -> None:

@@ -38,13 +38,16 @@ class Intake:
         self._record(str(path), self._in_paths(paths_under(path) if path.is_dir() else [path], hints))
 
     def read_stream(self, stream: IO[bytes], name: str, hints: Hints) -> None:
-        self._record(name, self._columns(Reader(self.workflows, hints, self.tell), stream, name))
+        self._record(name, self._columns(self._reader(hints), stream, name))
 
     def read_job_logs(self, stream: IO[bytes], name: str, hints: Hints) -> bool:
         """Whether all of it could be read. Many workflows run no tests, so it need have no results."""
         failures = len(self.errors)
-        self.changed += self.store.record_all(self._columns(Reader(self.workflows, hints, self.tell), stream, name))
+        self.changed += self.store.record_all(self._columns(self._reader(hints), stream, name))
         return len(self.errors) == failures
+
+    def _reader(self, hints: Hints) -> Reader:
+        return Reader(self.workflows, hints, self.store, self.tell)
 
     def _record(self, name: str, columns: Iterable[Column]) -> None:
         before = len(self.received), len(self.errors)
@@ -53,7 +56,7 @@ class Intake:
             self.errors.append(nothing_found(name))
 
     def _in_paths(self, paths: Iterable[Path], hints: Hints) -> Iterator[Column]:
-        reader = Reader(self.workflows, hints, self.tell)
+        reader = self._reader(hints)
         for path in paths:
             try:
                 with path.open("rb") as stream:

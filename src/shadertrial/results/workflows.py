@@ -69,7 +69,7 @@ class Workflows:
 
     def named(self, name: str) -> Configuration | None:
         """The workflow with this name, alias, job id or file name, whatever its case and punctuation."""
-        return self._by_name.get(self._names.get(_key(re.sub(r"\.ya?ml$", "", name)), ""))
+        return self._by_name.get(self._names.get(_key(name), ""))
 
     def find(self, text: str) -> Configuration | None:
         """The one workflow that a job's, artifact's or file's name, or a sentence, mentions."""
@@ -156,5 +156,5 @@ def _excluders(feature: str) -> frozenset[str]:
 
 def _key(name: str) -> str:
     """The words of a name between spaces, so that `in` matches whole words."""
-    words = [_SYNONYMS.get(word, word) for word in re.findall(r"[^\W_]+", name.lower())]
+    words = [_SYNONYMS.get(word, word) for word in re.findall(r"[^\W_]+", re.sub(r"\.ya?ml$", "", name.lower()))]
     return f" {' '.join(words)} " if words else ""

@@ -1,6 +1,7 @@
 """Signals, exceptions, failed assertions and lost devices."""
 
 import re
+from itertools import islice
 
 from shadertrial.records import Completed, Kind, Step
 from shadertrial.symptoms.exit_codes import describe_exit, is_crash, unsigned
@@ -23,9 +24,10 @@ _REASONS = (
     ("terminate called ", r"(terminate called .*)", ""),
 )
 
+_MAX_FRAMES = 32
 # A frame's number may have been rewritten as a link to an issue, so only its address is relied on.
 _FRAME = r"(?m)^[^\n]{0,60}?\b0x[0-9A-Fa-f]{8,16}\b[ ,]*([^\n]{0,2000})"
-_MODULE = r"([^\\/()\s]+?)(?:\([^()]*\))? ?\+ ?0x[0-9A-Fa-f]+\)"
+_MODULE = r"[\\/(]([^\\/()\s]+?)(?:\([^()]*\))? ?\+ ?0x[0-9A-Fa-f]+\)"
 _DARWIN_MODULE = r"\s*\d+\s+(\S+)\s+0x"
 # Code that is on the stack because of the crash, or that only passes it on.
 _BYSTANDER_MODULES = (
@@ -53,12 +55,12 @@ def crash(step: Step, completed: Completed, text: str) -> Symptom | None:
     if step is Step.COMPILE and (place := _last_pass(text) or function):
         return Symptom(Kind.CRASH, f"crash in {place}", f"crash in {step}: {place}", module)
     # A live run knows neither the function nor the offset, and they change with each build of a driver.
-    how = describe_exit(code if is_crash(code) else reported_exception(text) or code)
+    how = describe_exit(code if is_crash(code) else _reported_exception(text) or code)
     library = re.sub(r"(?:-[\d.]+)?\.so[.\d]*$", ".so", module).lower()
     return Symptom(Kind.CRASH, f"{how} in {module or step}", f"crash in {library or step}: {how}", module)
 
 
-def reported_exception(text: str) -> int | None:
+def _reported_exception(text: str) -> int | None:
     """The exception that LLVM's handler printed."""
     found = re.search(r"Exception Code: (0x[0-9A-Fa-f]{1,8})", text)
     return int(found[1], 16) if found else None
@@ -80,8 +82,13 @@ def _last_pass(text: str) -> str:
 
 def _faulting_frame(text: str) -> tuple[str, str]:
     """The module and function of the innermost frame that is not the machinery of crashing."""
-    for frame in re.finditer(_FRAME, text):
-        rest = frame[1]
+    frames = list(islice(re.finditer(_FRAME, text), _MAX_FRAMES))
+    # On POSIX the handler's own frames come first, often without names, down to the C library's trampoline.
+    handler = [index for index, frame in enumerate(frames[:6]) if re.search(r"_sigtramp|^\(\S*/libc\.so", frame[1])]
+    for frame in frames[handler[0] + 1 if handler else 0 :]:
+        rest = frame[1].strip()
+        if not rest and "#" in frame[0]:  # Code outside any module: a shader that a software driver compiled.
+            break
         found = re.search(_MODULE, rest[-200:]) or re.match(_DARWIN_MODULE, frame[0])
         if found and not re.match(_BYSTANDER_MODULES, found[1]) and not re.match(_BYSTANDER_FUNCTIONS, rest):
             function = re.match(r"[A-Za-z_][\w:~]*(?=[(<]| [(+])", rest)

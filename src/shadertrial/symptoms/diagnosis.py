@@ -15,6 +15,8 @@ from shadertrial.symptoms.wrong_values import failed_results, wrong_image
 _PASSED = Outcome(kind=Kind.PASSED)
 # What a built-in tool says of these is final. For other kinds the text still has the details.
 _STATED = (Kind.BAD_TEST, Kind.LIMIT, Kind.HARNESS)
+# 1, or an HRESULT of DXC: E_FAIL or E_INVALIDARG, whole or as the one byte that POSIX keeps.
+_REFUSED = (1, 0x80004005, 0x05, 0x80070057, 0x57)
 
 
 def diagnose(steps: Sequence[StepLog], *, exit_code: int, timed_out: bool = False) -> Outcome:
@@ -88,6 +90,8 @@ def _unexplained(step: Step, cause: StepLog, text: str, code: int) -> Symptom:
     program, inverted = program_of(cause.command)
     if inverted and code == 1:
         return Symptom(Kind.WRONG_OUTPUT, f"{program} succeeded after `not`", f"wrong output: not {step}")
+    if step is Step.COMPILE and code in _REFUSED and text.strip():  # DXC refuses an option without the word "error".
+        return messages.stated(cause.completed.kind or Kind.COMPILE_ERROR, text)
     if cause.completed.kind or "rror: " in text:
         return messages.stated(cause.completed.kind or Kind.UNKNOWN, text)
     how = describe_exit(code)

@@ -179,7 +179,7 @@ def _agrees(row: Section, log: Section) -> bool:
 
 
 def _results(section: Section, configuration: str) -> list[Result]:
-    detailed = section.outcomes.keys() | section.reasons.keys() | section.seconds.keys() | section.flaky
+    detailed = {*section.outcomes, *section.reasons, *section.seconds, *section.flaky}
     return [
         _detailed(section, test, configuration, status)
         if test in detailed

@@ -1,4 +1,4 @@
-"""From a file's text to blocks of bare lines: without carriage returns, colour, timestamps or `gh`'s prefixes."""
+"""From a file's text to blocks of whole lines, without colour or `gh`'s prefixes."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,31 +9,39 @@ MAX_LINE = 4 << 20
 
 _TIME = r"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d"
 # Spelled without repeats, as this runs on every line. Actions writes seven digits, but not all that copies it does.
-_STAMP = r"\d\d\d\d-..-..T..:..:..\.(?:.......|\d+)Z ?"
-_STAMPED_LINE = re.compile(rf"\n{_STAMP}", re.ASCII)
+STAMP = r"\d\d\d\d-..-..T..:..:..\.(?:.......|\d+)Z ?"
+_STAMPED_LINE = re.compile(rf"\n{STAMP}", re.ASCII)
 _FIRST_TIME = re.compile(rf"\n({_TIME})\.\d+Z", re.ASCII)
 _GH_SIGN = re.compile(rf"\t{_TIME}", re.ASCII)  # Much quicker to rule out than the whole prefix.
 _GH_PREFIX = re.compile(rf"\n([^\t\n]{{1,300}})\t[^\t\n]{{0,300}}\t(?={_TIME})", re.ASCII)
 # Newer versions of `gh` spell the escape character out.
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _SPELLED_COLOUR = re.compile(r"\^\[\[[0-9;]*[mK]")
+_OVERPRINTING_RETURN = re.compile(r"\r(?=[^\r\n])")
 _RUN_HEADER = "-- Testing: "
 
 
 class Block(Struct, frozen=True):
-    text: str
+    raw: str
     """Whole lines, each with a line feed *before* it, so that patterns can start with a literal."""
     job: str = ""
     """As `gh run view --log` names it."""
     time: str = ""
     """That of the first line; empty when the lines have none. Each run of lit starts a block."""
 
+    def text(self, start: int = 0) -> str:
+        """The lines without carriage returns and timestamps, which costs more than looking for something in them."""
+        text = self.raw[start:]
+        if "\r" in text:
+            text = _OVERPRINTING_RETURN.sub("\n", text).replace("\r", "")
+        return _STAMPED_LINE.sub("\n", text) if self.time else text
+
 
 def blocks_of(pieces: Iterable[str]) -> Iterator[Block]:
     for lines in whole_lines(pieces):
         for job, text in _by_job(_plain(lines)):
             if _FIRST_TIME.search(text):
-                yield from (_without_stamps(part, job) for part in _split_before_runs(text))
+                yield from (_timed(part, job) for part in _split_before_runs(text))
             else:
                 yield Block(text, job)
 
@@ -41,11 +49,9 @@ def blocks_of(pieces: Iterable[str]) -> Iterator[Block]:
 def whole_lines(pieces: Iterable[str]) -> Iterator[str]:
     """The text in parts that hold whole lines. The end of a line longer than `MAX_LINE` is dropped."""
     partial = "\n"
-    after_return = False
     for piece in pieces:
-        piece, after_return = piece.removeprefix("\n") if after_return else piece, piece.endswith("\r")
-        if "\r" in piece:
-            piece = piece.replace("\r\n", "\n").replace("\r", "\n")
+        if "\n" not in piece:
+            piece = _OVERPRINTING_RETURN.sub("\n", piece)
         end = piece.rfind("\n")
         if end >= 0:
             yield partial + piece[:end]
@@ -88,6 +94,6 @@ def _split_before_runs(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-def _without_stamps(text: str, job: str) -> Block:
+def _timed(text: str, job: str) -> Block:
     time = _FIRST_TIME.search(text)
-    return Block(_STAMPED_LINE.sub("\n", text), job, f"{time[1]}Z" if time else "")
+    return Block(text, job, f"{time[1]}Z" if time else "")

@@ -19,7 +19,7 @@ _RUN_LINE = re.compile(r"RUN: at line (\d{1,9})")
 _BOX = re.compile(r"\.---command (stdout|stderr)-*")
 _SCRIPT_PART = re.compile(r"\nCommand (\d+)(?: (Result|Output|Stderr))?:")
 _FILECHECK_COMPLAINT = re.compile(r"FileCheck error: |error: [A-Z][\w-]*: (?:expected|excluded|is not on|is on)")
-_DEVICE = re.compile(r"(?:Using Adapter:|execution on device:) *(.{1,200})")
+_DEVICE_LABELS = ("Using Adapter:", "execution on device:")
 _TAEF_MARKERS = ("StartGroup:", "EndGroup:", "Test Authoring and Execution Framework")
 
 # Who wrote some output, when the paste lacks the command.
@@ -43,7 +43,7 @@ def read_body(text: str) -> Body:
 
 
 def _read(text: str) -> Body:
-    device = found[1].strip() if (found := _DEVICE.search(text)) else ""
+    device = next((_after(label, text) for label in _DEVICE_LABELS if label in text), "")
     if "Group:" in text and any(marker in text for marker in _TAEF_MARKERS):
         return replace(_taef(text), device=device)
     header = _EXIT_CODE.search(text)
@@ -61,6 +61,10 @@ def _read(text: str) -> Body:
 
 
 _remembered = lru_cache(maxsize=1024)(_read)
+
+
+def _after(label: str, text: str) -> str:
+    return " ".join(text.partition(label)[2][:200].partition("\n")[0].split())
 
 
 def _number(text: str) -> int:

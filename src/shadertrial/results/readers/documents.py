@@ -13,6 +13,7 @@ from shadertrial.results.readers.blocks import whole_lines
 from shadertrial.results.readers.files import File, job_of
 from shadertrial.results.readers.reports import Report
 from shadertrial.results.readers.sections import Hints
+from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows
 
@@ -27,8 +28,8 @@ _SNIFFED = 4096
 class Reader:
     """Reads the files of one source. They share commit hashes, as the jobs of one CI run do."""
 
-    def __init__(self, workflows: Workflows, hints: Hints, tell: Callable[[str], None]) -> None:
-        self._workflows, self._hints, self._tell = workflows, hints, tell
+    def __init__(self, workflows: Workflows, hints: Hints, store: Store, tell: Callable[[str], None]) -> None:
+        self._workflows, self._hints, self._store, self._tell = workflows, hints, store, tell
         self._commits: dict[str, dict[str, str]] = {}
 
     def read(self, file: File) -> Iterator[Column]:
@@ -41,7 +42,7 @@ class Reader:
         if head.startswith("<") and re.search(r"<testsuites?[\s>]", head[:_SNIFFED]):
             from shadertrial.results.readers.lit_files import read_xunit
 
-            yield from attribution.columns(read_xunit(pieces, file.name))
+            yield from attribution.columns(read_xunit(pieces, file.name, self._store.tests()))
         elif head.startswith("{") and re.search(r'"(?:__version__|tests)":\s*\[', head[:_SNIFFED]):
             from shadertrial.results.readers.lit_files import read_json
 

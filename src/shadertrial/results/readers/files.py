@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from shadertrial.errors import InputError
 
-CHUNK = 1 << 18
+CHUNK = 1 << 16
 MAX_NESTING = 3
 MAX_MEMBERS = 10_000
 MAX_UNSEEKABLE_ZIP = 256 << 20

@@ -1,12 +1,15 @@
 """The files that lit writes on request: its JSON and its xunit XML."""
 
+import re
 from collections.abc import Iterable
+from typing import TypeVar
 from xml.etree.ElementTree import ParseError
 
 import msgspec
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import XMLParser
 from msgspec import Struct
+from msgspec.structs import replace
 
 from shadertrial.errors import InputError
 from shadertrial.records import Status
@@ -17,6 +20,9 @@ from shadertrial.results.readers.sections import Section, test_name
 MAX_JSON = 256 << 20
 
 _NOT_RUN = ("Test not selected", "User interrupt")
+_BY_TEST = ("statuses", "outcomes", "reasons", "seconds")
+
+_Value = TypeVar("_Value")
 
 
 class _Test(Struct):
@@ -58,8 +64,8 @@ def read_json(pieces: Iterable[str], name: str) -> list[Section]:
     return list(sections.values())
 
 
-def read_xunit(pieces: Iterable[str], name: str) -> list[Section]:
-    parser = XMLParser(target=_Xunit(name), forbid_dtd=True)
+def read_xunit(pieces: Iterable[str], name: str, known_tests: Iterable[str]) -> list[Section]:
+    parser = XMLParser(target=_Xunit(name, known_tests), forbid_dtd=True)
     try:
         for piece in pieces:
             parser.feed(piece)
@@ -74,8 +80,9 @@ def read_xunit(pieces: Iterable[str], name: str) -> list[Section]:
 class _Xunit:
     """The target of an XML parser."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, known_tests: Iterable[str]) -> None:
         self._name = name
+        self._spellings = {_blurred(folder): folder for folder, _, _ in (test.rpartition("/") for test in known_tests)}
         self._sections: list[Section] = []
         self._duration = self._test = ""
         self._failure: list[str] | None = None
@@ -120,7 +127,36 @@ class _Xunit:
             section.statuses.pop(self._test, None)
             text, self._failure = "".join(self._failure), None
             add_body(section, self._test, text)
+            self._learn_spelling(text)
             section.statuses.setdefault(self._test, Status.UNRESOLVED if text.strip() else Status.FAIL)
 
+    def _learn_spelling(self, body: str) -> None:
+        folder = self._test.rpartition("/")[0]
+        if "_" in folder and (found := re.search(re.escape(folder).replace("_", "[._]"), body.replace("\\", "/"))):
+            self._spellings[folder] = found[0]
+
     def close(self) -> list[Section]:
-        return self._sections
+        return [
+            replace(section, **{field: self._respelled(getattr(section, field)) for field in _BY_TEST})
+            for section in self._sections
+        ]
+
+    def _respelled(self, by_test: dict[str, _Value]) -> dict[str, _Value]:
+        return {self._true_name(test): value for test, value in by_test.items()}
+
+    def _true_name(self, test: str) -> str:
+        """lit writes a dot in a folder's name as `_`. The store or a failure's paths tell which it was.
+
+        Failing those, the file's name may: `A_B/A.B.test` was in `A.B`.
+        """
+        folder, _, file = test.rpartition("/")
+        if "_" not in folder:
+            return test
+        stem = file.partition(".")[0]
+        repeated = "_" in (last := folder.rpartition("/")[2]) and file.startswith(last.replace("_", "."))
+        by_file = f"/{folder}".replace(f"/{stem}_", f"/{stem}.")[1:] if repeated else folder
+        return f"{self._spellings.get(folder, by_file)}/{file}"
+
+
+def _blurred(folder: str) -> str:
+    return folder.replace(".", "_")

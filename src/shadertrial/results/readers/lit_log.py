@@ -7,16 +7,17 @@ import re
 from collections.abc import Callable
 
 from shadertrial.records import Status
-from shadertrial.results.readers.blocks import Block
+from shadertrial.results.readers.blocks import STAMP, Block
 from shadertrial.results.readers.bodies import MAX_BODY, read_body
 from shadertrial.results.readers.sections import STATUSES, Section, repository_name, test_name
 
-# A run is handed on in parts past either limit, which keeps memory flat.
-MAX_HELD_RESULTS = 50_000
-MAX_HELD_TEXT = 32 << 20
+# A run with more status lines and bodies than this is handed on in parts, which keeps memory flat.
+MAX_HELD_TEXT = 16 << 20
+MAX_UNLABELLED = 50_000
 
 _WORD = "(?:PASS|FAIL|XFAIL|XPASS|UNSUPPORTED|TIMEOUT|UNRESOLVED|FLAKYPASS)"
 _STATUS_LINE = re.compile(rf"({_WORD}): +([^\s:]+) +:: +((?:[^\n(]++|\((?!\d+ of \d))++)")
+_LISTED = re.compile(r"\n[ >]*+([\w-]++) :: (.*)")
 _HEADINGS = {
     "Failed": "FAIL", "Failing": "FAIL", "Unexpectedly Passed": "XPASS", "Unexpected Passing": "XPASS",
     "Timed Out": "TIMEOUT", "Unresolved": "UNRESOLVED", "Unsupported": "UNSUPPORTED", "Expectedly Failed": "XFAIL",
@@ -26,7 +27,7 @@ _HEADINGS = {
 # Each alternative starts with a literal, which the engine rejects at a glance, and ends in a group that names it.
 _ENDS_BODY = (
     *(rf"{word}: +[^\s:]+ +:: .*(?:\n{_WORD}: .*)*+(?P<statuses_{word}>)" for word in STATUSES),
-    r"\*{10,}+ *(?:TEST '(?P<name>.*)' FAILED.*(?P<banner>)|(?=\n|\Z)(?P<rule>))",
+    r"\*{10,}+ *(?:TEST '(?P<name>.*)' FAILED.*(?P<banner>)|(?![^\r\n])(?P<rule>))",
     r"-- Testing: .*(?P<header>)",
     r"Testing Time: +(?P<seconds>[\d.]+)(?P<duration>)",
 )
@@ -37,12 +38,13 @@ _OUTSIDE_BODY = (
     r"Complete job name: (?P<job_name>.*)(?P<job>)",
     r"repository: (?P<repository_name>\S+)(?P<repository>)",
     r"\[command\].*(?:log -1 --format=.*(?P<git_log>)|refs/remotes/pull/(?P<number>\d{1,9})/merge(?P<pull_request>))",
-    r"[\w-]++ (?::: .*(?P<listed>)|(?:[A-Z]\w++ ){0,2}Tests \(\d+\):(?P<heading>))",
+    r"[\w-]++ (?::: .*(?:\n[ >]*+[\w-]++ :: .*)*+(?P<listed>)|(?:[A-Z]\w++ ){0,2}Tests \(\d+\):(?P<heading>))",
 )
 # What may precede a line: indentation, a Markdown quote, or lit's progress dots.
-_MARGIN = r"\n(?P<margin>[ >]*+)(?:Testing: [ .\d]*+|)"
-_BODY_END = re.compile(f"{_MARGIN}(?:{'|'.join(_ENDS_BODY)})")
-_MARK = re.compile(f"{_MARGIN}(?:{'|'.join(_ENDS_BODY + _OUTSIDE_BODY)})")
+_MARGIN = r"(?P<margin>[ >]*+)(?:Testing: [ .\d]*+|)"
+_BODY_END = re.compile(rf"\n{_MARGIN}(?:{'|'.join(_ENDS_BODY)})")
+_MARK = re.compile(rf"\n{_MARGIN}(?:{'|'.join(_ENDS_BODY + _OUTSIDE_BODY)})")
+_STAMPED_MARK = re.compile(rf"\n(?>{STAMP}|){_MARGIN}(?:{'|'.join(_ENDS_BODY + _OUTSIDE_BODY)})", re.ASCII)
 _HASH = re.compile(r"\n'?([0-9a-f]{40})\b")
 
 
@@ -77,14 +79,23 @@ class LitLog:
             self.context = Section(origin="log", job=block.job)
         self._time = block.time
         self.context.started = self.context.started or block.time
-        text, position = block.text, 0
+        text, position = self._worth_reading(block), 0
         while mark := (_MARK if self._body is None else _BODY_END).search(text, position):
             name = (mark.lastgroup or "").partition("_")[0]
-            self._between(text[position : mark.start()])
-            self._end_body(closed=name == "rule")
+            if mark.start() > position:
+                self._between(text[position : mark.start()])
+            if self._body is not None:
+                self._end_body(closed=name == "rule")
             position = mark.end()
             _HANDLERS[name](self, mark)
         self._between(text[position:])
+
+    def _worth_reading(self, block: Block) -> str:
+        """A job's log has no prose, so the build's output before the next mark need not even be cleaned."""
+        if not block.time or self._body is not None or self._awaits_hash:
+            return block.text()
+        first = _STAMPED_MARK.search(block.raw)
+        return block.text(first.start()) if first else ""
 
     def finish(self) -> None:
         self._end_body(closed=False)
@@ -122,16 +133,16 @@ class LitLog:
         return self._sections[suite]
 
     def _make_room(self) -> None:
-        earlier = self._sections
-        if self._held > MAX_HELD_TEXT or any(len(each.statuses) > MAX_HELD_RESULTS for each in earlier.values()):
+        if self._held > MAX_HELD_TEXT:
+            earlier = self._sections
             self.end_run()
             for suite, section in earlier.items():
                 self._section(suite).follows = section.follows or section
 
     def _on_statuses(self, mark: re.Match[str]) -> None:
         self._make_room()
-        self._heading = None
-        section = None
+        self._held += mark.end() - mark.start()
+        self._heading = section = None
         for word, suite, written in _STATUS_LINE.findall(mark[0]):
             test = test_name(written, suite)
             if section is None or section.suite != suite:
@@ -145,7 +156,7 @@ class LitLog:
 
     def _on_banner(self, mark: re.Match[str]) -> None:
         self._make_room()
-        suite, _, written = (part.strip() for part in mark["name"].partition("::"))
+        suite, _, written = mark["name"].partition(" :: ")
         test = test_name(written, suite)
         if not self._last or (self._last[0].suite, self._last[1]) != (suite, test):
             if test in self._section(suite).outcomes:
@@ -209,14 +220,15 @@ class LitLog:
 
     def _on_listed(self, mark: re.Match[str]) -> None:
         self._make_room()
-        suite, _, written = mark[0].lstrip("\n >").partition(" :: ")
-        test = test_name(written, suite)
-        if test in self._section(suite).statuses:
-            return
-        if self._heading is not None:
-            self._section(suite).add(test, self._heading)
-        elif not self._time and len(self.unlabelled) < MAX_HELD_RESULTS:
-            self.unlabelled.append((suite, test))
+        for suite, written in _LISTED.findall(mark[0]):
+            section, test = self._section(suite), test_name(written, suite)
+            if test in section.statuses:
+                continue
+            if self._heading is not None:
+                section.add(test, self._heading)
+            elif not self._time and len(self.unlabelled) < MAX_UNLABELLED:
+                self.unlabelled.append((suite, test))
+        self._held += len(mark[0])
 
 
 _HANDLERS: dict[str, Callable[[LitLog, re.Match[str]], None]] = {

@@ -40,8 +40,8 @@ class Report:
         size, start, has_log = 0, "", False
         for block in blocks_of(pieces):
             self._log.feed(block)
-            start += block.text if size < REPORT_SIZE else ""
-            size += len(block.text)
+            start += block.text() if size < REPORT_SIZE else ""
+            size += len(block.raw)
             if size > REPORT_SIZE and self._ready:
                 has_log = True
                 yield self._ready[:]

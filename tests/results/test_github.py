@@ -1,0 +1,210 @@
+"""Against servers on the loopback interface that behave as GitHub's documentation says."""
+
+import json
+import re
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from shadertrial.api.ingest import Hints, ingest
+from shadertrial.errors import Error
+from shadertrial.results import github_client
+from shadertrial.results.store import Store
+from shadertrial.toolchain.settings import Settings
+from tests.results.readers.samples import CHECKOUTS, COMPILER_COMMIT, LOG, stamped, zipped
+
+TOKEN = "token-for-tests"
+ARCHIVE = zipped({"0_Windows-VK-QC-Clang _ test.txt": stamped(CHECKOUTS + LOG)})
+
+
+class Server(HTTPServer):
+    def __init__(self, answer):
+        self.requests = requests = []
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                requests.append((self.path, self.headers.get("Authorization")))
+                status, headers, body = answer(self.path)
+                body = body if isinstance(body, bytes) else json.dumps(body).encode()
+                self.send_response(status)
+                for name, value in {"Content-Length": len(body), **headers}.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                self.wfile.write(body)
+
+            def log_message(self, *arguments):
+                pass
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+
+class GitHub:
+    """The API, with pages of two runs, and the separate host that downloads come from."""
+
+    def __init__(self, store):
+        self.store, self.runs, self.logs, self.interruptions, self.notes, self.slept = store, [], {}, [], [], []
+        self.api = Server(self.answer)
+        self.storage = Server(lambda path: (200, {}, self.logs.get(path[1:], {"workflow_runs": []})))
+
+    def add(self, number, attempts=(ARCHIVE,), day="2026-03-01", **fields):
+        run = {
+            "id": number,
+            "name": "Windows Vulkan QC Clang",
+            "path": ".github/workflows/windows-qc-clang-vk.yaml",
+            "created_at": f"{day}T00:00:{number:02}Z",
+            "status": "completed",
+            "conclusion": "failure",
+            "event": "schedule",
+            "run_attempt": len(attempts),
+            "head_branch": "main",
+            "head_sha": "f" * 40,
+            "pull_requests": [],
+            "repository": {"id": 1},
+        } | fields
+        self.runs = sorted([each for each in self.runs if each["id"] != number] + [run], key=lambda each: -each["id"])
+        self.logs |= {f"{number}-{attempt}": archive for attempt, archive in enumerate(attempts, 1) if archive}
+
+    def answer(self, path):
+        if self.interruptions:
+            return self.interruptions.pop(0)
+        url = urlsplit(path)
+        query = parse_qs(url.query)
+        if url.path == "/repos/o/r/actions/runs":
+            page = int(query.get("page", [1])[0])
+            link = {"Link": f'<{self.api.url}{url.path}?page={page + 1}>; rel="next"'}
+            return 200, link if 2 * page < len(self.runs) else {}, {"workflow_runs": self.runs[2 * page - 2 : 2 * page]}
+        if url.path == "/repos/o/r/pulls":
+            return 200, {}, [{"number": 31}] if query["head"] == ["fork:main"] else []
+        if logs := re.fullmatch(r"/repos/o/r/actions/runs/(\d+)/attempts/(\d+)/logs", url.path):
+            name = f"{logs[1]}-{logs[2]}"
+            return (302, {"Location": f"{self.storage.url}/{name}"}, b"") if name in self.logs else (410, {}, {})
+        return 404, {}, {"message": "Not Found"}
+
+    def sync(self, repository="o/r", since="", **hints):
+        self.api.requests.clear()
+        options = {"store": self.store, "settings": Settings(), "tell": self.notes.append}
+        return ingest(github=repository, since=since, hints=Hints(**hints), **options)
+
+    def synced(self, **options):
+        return [(each.run.id, each.run.attempt) for each in self.sync(**options).runs]
+
+
+@pytest.fixture
+def github(tmp_path, monkeypatch):
+    fake = GitHub(tmp_path / "results.db")
+    for name, value in {"GITHUB_API_URL": fake.api.url, "GITHUB_TOKEN": TOKEN, "no_proxy": "127.0.0.1"}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(github_client.time, "sleep", fake.slept.append)
+    yield fake
+    for server in (fake.api, fake.storage):
+        server.shutdown()
+        server.server_close()
+
+
+def test_pages_attempts_and_expired_logs(github):
+    for number, attempts in enumerate(
+        [(None,), (ARCHIVE,), (ARCHIVE, ARCHIVE), (ARCHIVE,), (zipped({"0_lint.txt": "ok"}),)], 1
+    ):
+        github.add(number, attempts)
+    done = github.sync()
+    assert [(each.run.id, each.run.attempt) for each in done.runs] == [("4", 1), ("3", 1), ("3", 2), ("2", 1)]
+    run = done.runs[0].run
+    assert (run.configuration.name, run.started) == ("Windows Vulkan QC Clang", "2026-03-01T00:00:04Z")
+    assert (run.branch, run.event, run.compiler_commit) == ("main", "schedule", COMPILER_COMMIT)
+    assert not done.errors and "1 run(s) have expired" in github.notes[-1]
+
+
+def test_a_later_sync_fetches_only_what_is_new(github):
+    for number in (1, 2, 3, 4):
+        github.add(number, day="2025-01-01")
+    github.add(5)
+    github.add(6, status="in_progress", conclusion=None)
+    assert len(github.synced()) == 5
+    github.add(5, (ARCHIVE, ARCHIVE))
+    github.add(6)
+    assert github.synced() == [("6", 1), ("5", 2)]
+    assert github.synced() == [] and len(github.api.requests) == 2
+
+
+def test_a_narrow_sync_does_not_hide_runs_from_a_full_one(github):
+    github.add(1, day="2025-01-01")
+    github.add(2, head_branch="topic", event="push")
+    github.add(3)
+    assert github.synced(since="2026-01-01T00:00:00Z", branch="main") == [("3", 1)]
+    assert github.synced() == [("2", 1), ("1", 1)]
+
+
+def test_pull_requests_are_not_mains_runs(github):
+    job = zipped({"0_Exec-Tests-Extra (windows-qc, check-hlsl-clang-vk) _ test.txt": stamped(LOG)})
+    matrix = {"name": "Execution Testing", "path": "pr-matrix.yaml", "event": "pull_request"}
+    elsewhere = {"number": 7, "base": {"repo": {"id": 2}}}
+    github.add(1, pull_requests=[elsewhere])
+    github.add(2, (job,), pull_requests=[elsewhere, {"number": 30, "base": {"repo": {"id": 1}}}], **matrix)
+    github.add(3, (job,), head_repository={"full_name": "fork/r"}, **matrix)
+    assert [each.run.pull_request for each in github.sync().runs] == [31, 30, None]
+    with Store(github.store) as store:
+        assert [cell.run.id for cell in store.latest()["Math/sum.test"]] == ["1"]
+
+
+def test_the_token_stays_with_the_api(github):
+    github.add(1)
+    github.interruptions = [(200, {"Link": f'<{github.storage.url}/page>; rel="next"'}, {"workflow_runs": github.runs})]
+    github.sync()
+    assert {token for _, token in github.api.requests} == {f"Bearer {TOKEN}"}
+    assert github.storage.requests == [("/1-1", None), ("/page", None)]
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "message", "seconds"),
+    [
+        (429, {"Retry-After": 30}, "", 30),
+        (403, {"x-ratelimit-remaining": 0, "x-ratelimit-reset": 500}, "API rate limit exceeded", 500),
+        (403, {}, "You have exceeded a secondary rate limit", 60),
+        (502, {}, "", 0),
+    ],
+)
+def test_it_waits_as_told(github, monkeypatch, status, headers, message, seconds):
+    monkeypatch.setattr(github_client.time, "time", lambda: 0)
+    github.add(1)
+    github.interruptions = [(status, headers, {"message": message})]
+    assert github.synced() == [("1", 1)]
+    assert seconds <= max(github.slept) <= seconds + 1
+
+
+def test_a_long_rate_limit_stops_the_sync_and_loses_nothing(github):
+    github.add(1)
+    github.add(2)
+    spent = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": int(time.time()) + 3000}
+    github.interruptions = [
+        (200, {}, {"workflow_runs": github.runs}),
+        (302, {"Location": f"{github.storage.url}/2-1"} | spent, b""),
+    ]
+    with pytest.raises(Error, match="rate limit is spent"):
+        github.sync()
+    assert len(github.api.requests) == 2
+    assert github.synced() == [("1", 1)]
+
+
+def test_a_damaged_archive_is_fetched_again(github):
+    github.add(1, (ARCHIVE[:-30],))
+    assert "damaged" in str(github.sync().errors[0])
+    github.add(1)
+    assert github.synced() == [("1", 1)]
+
+
+def test_refusals_are_explained_without_the_token(github):
+    github.interruptions = [(401, {}, {"message": f"Bad credentials {TOKEN}"}), (200, {}, b"<html>")]
+    with pytest.raises(Error, match=r"401 .*Bad credentials \*\*\*.*GITHUB_TOKEN"):
+        github.sync()
+    for repository, message in (
+        ("o/r", "not what GitHub's API documents"),
+        ("o/x", "no repository"),
+        ("o/..", "OWNER/REPO"),
+    ):
+        with pytest.raises(Error, match=message):
+            github.sync(repository)

@@ -2,8 +2,6 @@
 
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.xfail_lines import XfailLines
 from shadertrial.expectations.xfails import Plan, plan_edits
 from shadertrial.suite.discovery import discover
+from shadertrial.suite.rewrite import replace_file
 from shadertrial.suite.testfile import TestFile
 
 
@@ -45,7 +44,7 @@ def xfail(
             if not os.access(plan.test.path, os.W_OK):
                 raise InputError("the test is read-only, so nothing was changed", plan.test.path)
         for plan in changed:
-            _replace(plan.test.path.resolve(), plan.after)
+            replace_file(plan.test.path, plan.after)
     return [plan for plan in plans if plan.edits or plan.withheld]
 
 
@@ -54,11 +53,3 @@ def _plan(test: TestFile, standing: Standing, conditions: Conditions, bug: str, 
         return plan_edits(standing, XfailLines(test), conditions, bug, unimplemented)
     except InputError as error:
         return Plan(test=test, withheld=(str(error),))
-
-
-def _replace(path: Path, data: bytes) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".xfail") as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(data)
-        shutil.copymode(path, draft)
-        draft.replace(path)

@@ -16,6 +16,7 @@ COMMANDS = {
     "doctor": "show the compilers, devices and tools found, and how to get what is missing",
     "toolchain": "install, list or remove the pinned software driver and SPIR-V tools",
     "ingest": "read CI logs, pasted reports and result files into the store",
+    "merge": "join the result files of many machines, and check that no shard is missing",
     "matrix": "show the latest status of tests by configuration",
     "history": "show a test's transitions, flakiness and first bad run",
     "lint": "find defects in tests, without a GPU",

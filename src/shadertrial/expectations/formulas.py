@@ -25,6 +25,9 @@ Formula = Literal | Group
 
 ALWAYS = Group(AND, frozenset())
 
+_ORDER = list(dict.fromkeys([Role.COMPILER, *Role]))
+_ORDER_WITH_DEVICE = list(dict.fromkeys([Role.VENDOR, Role.PLATFORM, *Role]))
+
 
 def join(operator: str, parts: Iterable[Formula]) -> Formula:
     flat = frozenset(inner for part in parts for inner in split(operator, part))
@@ -88,13 +91,13 @@ def render(formula: Formula) -> str:
         return "!" * formula.negated + formula.feature
     if formula == ALWAYS:
         return "*"
-    has_vendor = any(isinstance(part, Literal) and role(part.feature) is Role.VENDOR for part in formula.parts)
+    roles = {role(part.feature) for part in formula.parts if isinstance(part, Literal) and not part.negated}
+    order = _ORDER_WITH_DEVICE if roles & {Role.VENDOR, Role.PLATFORM} else _ORDER
 
     def place(part: Formula) -> tuple[int, int, str]:
         if isinstance(part, Group):
             return 2, length(part), render(part)
-        leads = role(part.feature) is Role.COMPILER and not has_vendor
-        return part.negated, -1 if leads else role(part.feature), part.feature
+        return part.negated, order.index(role(part.feature)), part.feature
 
     parts = sorted(formula.parts, key=place)
     return f" {formula.operator} ".join(f"({render(p)})" if isinstance(p, Group) else render(p) for p in parts)

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 
-import webencodings
 from msgspec import Struct
 
 from shadertrial.errors import InputError
 from shadertrial.suite.directives import parse_directives, read_directives
+from shadertrial.suite.rewrite import SavedText
 from shadertrial.suite.testfile import TestFile
 
 _KEYWORD = "XFAIL:"
-_BOM = "\ufeff"
 _COMMENT = re.compile(r"[ \t]*(?:#+|//+|;+)[ \t]*")
 _LINK_COMMENT = re.compile(rf"{_COMMENT.pattern}(?:(?:Bug|BUG|Unimplemented)\b|.*https?://)")
 # A directive of lit or FileCheck, or split-file's marker.
@@ -36,15 +35,9 @@ class XfailLines:
     def __init__(self, test: TestFile) -> None:
         self.test = test
         self.directives = read_directives(test)
-        self.data = data = test.path.read_bytes()
-        self._encoding = webencodings.decode(data[:4], webencodings.UTF8)[1].name
-        self._errors = "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
-        try:
-            text = data.decode(self._encoding, self._errors)
-        except UnicodeError as error:
-            raise InputError(str(error), test.path) from None
-        self._bom = _BOM * text.startswith(_BOM)
-        self._lines: list[str] = re.findall(r".*\n|.+", text.removeprefix(_BOM))
+        self.data = test.path.read_bytes()
+        self._saved = SavedText(self.data, test.path)
+        self._lines = self._saved.lines
         self.clauses = self._find_clauses()
 
     def edit(self, changes: Mapping[Clause, str | None], additions: Sequence[Addition]) -> bytes:
@@ -59,7 +52,7 @@ class XfailLines:
                 self._tidy(lines, index)
         text = "".join(lines)
         self._check(text, additions)
-        return (self._bom + text).encode(self._encoding, self._errors)
+        return self._saved.encode(text)
 
     def _find_clauses(self) -> list[Clause]:
         clauses = []

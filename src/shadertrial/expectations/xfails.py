@@ -73,7 +73,7 @@ class _Planner:
         self._flaky = {each.configuration for each in standing.flaky}
         self._passing = {name for name, status in self._status.items() if status.failed is False} - self._flaky
         self._protected = {each.configuration for each in standing.histories if _may_fail(each)}
-        self._untested = [name for name in conditions.configurations if name not in self._status]
+        self._untested = [n for n, each in conditions.configurations.items() if each.features and n not in self._status]
         self.withheld = list(filter(None, map(_reason_to_leave, standing.histories)))
 
     def revise(self) -> Iterator[tuple[Clause, Edit]]:

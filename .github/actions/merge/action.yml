@@ -1,0 +1,78 @@
+name: shadertrial merge
+description: Join the runners' result files, write the job's summary and annotations, and build the dashboard.
+
+inputs:
+  expect:
+    description: The configurations that must be there (COMPILER/DEVICE), one to a line.
+    required: true
+  suite:
+    description: The tests' folder in the repository, for annotations.
+    default: test
+  store:
+    description: The results database. Keep it between runs for history and main's baseline.
+    default: .shadertrial/results.db
+  dashboard:
+    description: The folder to write the dashboard to; empty for none.
+    default: dashboard
+
+outputs:
+  verdict:
+    description: "`passed`, `failed` (unexpected results) or `incomplete`. The action fails unless it is `passed`."
+    value: ${{ steps.merge.outputs.verdict }}
+
+# Inputs reach the shell only through the environment, so that no value can become a command.
+runs:
+  using: composite
+  steps:
+    - name: Install shadertrial
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/../install.sh" "$GITHUB_ACTION_PATH/../../.."
+
+    - name: Download the result files
+      uses: actions/download-artifact@v4
+      with:
+        pattern: shadertrial-results-*
+        path: ${{ runner.temp }}/shadertrial-results
+
+    - name: Merge them
+      id: merge
+      shell: bash
+      env:
+        EXPECT: ${{ inputs.expect }}
+        SUITE: ${{ inputs.suite }}
+        STORE: ${{ inputs.store }}
+      run: |
+        words=("--run=$GITHUB_RUN_ID" "--attempt=$GITHUB_RUN_ATTEMPT" "--store=$STORE")
+        while IFS=$' \t\r' read -r name; do
+          if [ -n "$name" ]; then words+=("--expect=$name"); fi
+        done <<< "$EXPECT"
+        mkdir -p "$RUNNER_TEMP/shadertrial-results"
+        status=0
+        shadertrial merge "${words[@]}" "--summary=$GITHUB_STEP_SUMMARY" "--annotate=$SUITE" \
+          "$RUNNER_TEMP/shadertrial-results" || status=$?
+        case $status in
+          0) verdict=passed ;;
+          1) verdict=failed ;;
+          *) verdict=incomplete ;;
+        esac
+        echo "verdict=$verdict" >> "$GITHUB_OUTPUT"
+
+    - name: Build the dashboard
+      shell: bash
+      env:
+        DASHBOARD: ${{ inputs.dashboard }}
+        STORE: ${{ inputs.store }}
+      run: |
+        if [ -n "$DASHBOARD" ] && [ -f "$STORE" ]; then
+          case $GITHUB_REF in
+            refs/pull/*) branch="#${GITHUB_REF_NAME%/*}" ;;
+            *) branch=$GITHUB_REF_NAME ;;
+          esac
+          shadertrial dashboard "--store=$STORE" "--output=$DASHBOARD" "--branch=$branch" "--title=$GITHUB_REPOSITORY"
+        fi
+
+    - name: Fail unless the whole run is as expected
+      shell: bash
+      env:
+        VERDICT: ${{ steps.merge.outputs.verdict }}
+      run: test "$VERDICT" = passed

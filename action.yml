@@ -1,0 +1,80 @@
+name: shadertrial
+description: Run one shard of a suite of HLSL tests on this runner's devices, and upload its result file.
+
+inputs:
+  tests:
+    description: Tests, folders of tests or a suite's checkout, one to a line.
+    required: true
+  compilers:
+    description: What --compiler takes, one to a line.
+    default: ""
+  devices:
+    description: What --device takes, one to a line.
+    default: ""
+  shard:
+    description: Which shard this runner takes, counted from 1.
+    default: "1"
+  shards:
+    description: How many shards there are.
+    default: "1"
+  arguments:
+    description: More arguments for `shadertrial run`, one to a line.
+    default: ""
+
+outputs:
+  result-file:
+    description: The file that was uploaded.
+    value: ${{ steps.run.outputs.result-file }}
+
+# Inputs reach the shell only through the environment, so that no value can become a command.
+runs:
+  using: composite
+  steps:
+    - name: Install shadertrial
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/.github/actions/install.sh" "$GITHUB_ACTION_PATH"
+
+    - name: Run the tests
+      id: run
+      shell: bash
+      env:
+        TESTS: ${{ inputs.tests }}
+        COMPILERS: ${{ inputs.compilers }}
+        DEVICES: ${{ inputs.devices }}
+        SHARD: ${{ inputs.shard }}
+        SHARDS: ${{ inputs.shards }}
+        ARGUMENTS: ${{ inputs.arguments }}
+      run: |
+        folder=$(mktemp -d "$RUNNER_TEMP/shadertrial.XXXXXX")
+        words=("--run-shard=$SHARD" "--num-shards=$SHARDS" "--json=$folder/results.jsonl" "--store=$folder/results.db")
+        add() {
+          while IFS=$' \t\r' read -r line; do
+            if [ -n "$line" ]; then words+=("$1$line"); fi
+          done <<< "$2"
+        }
+        add --compiler= "$COMPILERS"
+        add --device= "$DEVICES"
+        add "" "$ARGUMENTS"
+        words+=(--)
+        add "" "$TESTS"
+
+        # What a test prints is not a workflow command.
+        resume="shadertrial-$RANDOM$RANDOM$RANDOM$RANDOM"
+        echo "::stop-commands::$resume"
+        status=0
+        shadertrial run --no-progress-bar "${words[@]}" 2>&1 || status=$?
+        echo "::$resume::"
+
+        # Unexpected results (1) are for the merge to judge. After anything worse there is no upload: a missing shard.
+        if [ "$status" -gt 1 ]; then exit "$status"; fi
+        test -f "$folder/results.jsonl"
+        echo "result-file=$folder/results.jsonl" >> "$GITHUB_OUTPUT"
+
+    # The name is the job's, not the shard's: a re-run replaces its own file, and two jobs with one shard both show.
+    - name: Upload the result file
+      uses: actions/upload-artifact@v4
+      with:
+        name: shadertrial-results-${{ github.job }}-${{ strategy.job-index }}
+        path: ${{ steps.run.outputs.result-file }}
+        if-no-files-found: error
+        overwrite: true

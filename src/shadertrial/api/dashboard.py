@@ -1,0 +1,16 @@
+"""A static site of the whole store."""
+
+from pathlib import Path
+
+from shadertrial.api.stored import open_survey
+from shadertrial.report.dashboard.pages import RUNS_SHOWN
+from shadertrial.report.dashboard.site import write_site
+
+
+def dashboard(
+    output: Path, *, store: Path | None = None, branch: str | None = None, title: str = "shadertrial"
+) -> Path:
+    """Write the site into the folder `output`, and return the page to open. It needs no server and no network."""
+    with open_survey(store, branch) as survey:
+        standings, configurations = survey.standings(most_spans=RUNS_SHOWN), survey.configurations
+    return write_site(output, standings, configurations, {}, title)

@@ -1,0 +1,81 @@
+// The pieces that every view is built from. Data becomes text nodes and attribute values, never markup.
+"use strict";
+
+/** What data/overview.js holds. Tests and configurations are referred to by their index in it. */
+let site;
+
+/** How each status is drawn, by the letter that stands for it in the data. No two differ in colour alone. */
+const LOOKS = {
+  ".": { symbol: "·", style: "pass" },
+  "F": { symbol: "✕", style: "fail", unexpected: true },
+  "x": { symbol: "x", style: "xfail" },
+  "P": { symbol: "!", style: "xpass", unexpected: true },
+  "-": { symbol: "–", style: "skip" },
+  "T": { symbol: "T", style: "fail", unexpected: true },
+  "U": { symbol: "U", style: "fail", unexpected: true },
+  "?": { symbol: "?", style: "skip" },
+};
+
+/** `h("a.big", {href}, "text", child, [more])` makes an element. Children that are false or empty are left out. */
+function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  if (children[0]?.constructor === Object) {
+    for (const [name, value] of Object.entries(children.shift())) {
+      if (typeof value === "function") element.addEventListener(name, value);
+      else if (value !== false) element.setAttribute(name, value);
+    }
+  }
+  element.append(...children.flat(Infinity).filter(Boolean));
+  return element;
+}
+
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const configurationName = (index) => site.configurations[index].name;
+const isUnexpected = (letter) => Boolean(LOOKS[letter]?.unexpected);
+
+/** Text in which what stands between backticks is code. */
+const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
+
+function testLink(index) {
+  const { name } = site.tests[index];
+  const cut = name.lastIndexOf("/") + 1;
+  const href = `#/test?${new URLSearchParams({ name })}`;
+  return h("a.test", { href }, h("span.muted", name.slice(0, cut)), name.slice(cut));
+}
+
+function badge(letter) {
+  const { symbol, style } = LOOKS[letter];
+  return h("span.badge", h(`span.mark.${style}`, { "aria-hidden": "true" }, symbol), site.statuses[letter]);
+}
+
+/** The first few items, and a button that brings in the rest. */
+function some(selector, items, most, render) {
+  const item = (each) => h("li", render(each));
+  const shown = items.length > most + 1 ? most : items.length;
+  const list = h(selector, items.slice(0, shown).map(item));
+  const reveal = (event) => {
+    event.target.parentNode.remove();
+    for (const each of items.slice(shown)) list.append(item(each));
+    list.children[shown].tabIndex = -1;
+    list.children[shown].focus();
+  };
+  if (shown < items.length) {
+    list.append(h("li.more", h("button.plain", { type: "button", click: reveal }, `${items.length - shown} more`)));
+  }
+  return list;
+}
+
+const configurationList = (indices, most = 3) => some("ul.inline", indices, most, configurationName);
+
+function verdictLine(verdict) {
+  const label = h(`span.blame.${verdict.confidence}`, `${verdict.blame}, ${verdict.confidence}`);
+  return h("p.verdict", label, " ", prose(verdict.cause));
+}
+
+/** A definition list of the entries whose value is not empty. */
+function facts(entries) {
+  const present = Object.entries(entries).filter(([, value]) => value);
+  return h("dl.facts", present.map(([term, value]) => [h("dt", term), h("dd", value)]));
+}

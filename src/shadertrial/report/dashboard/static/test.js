@@ -1,0 +1,114 @@
+// One test: its faults with their evidence, and its history on each configuration.
+"use strict";
+
+/** The data files that have been loaded, by address. */
+const loaded = new Map();
+
+/** Called by each data file. */
+function receivePages(content) {
+  loaded.set(document.currentScript.getAttribute("src"), content);
+}
+
+async function loadPages(src) {
+  if (!loaded.has(src)) {
+    await new Promise((done) => document.head.append(h("script", { src, load: done, error: done })));
+  }
+  return loaded.get(src);
+}
+
+async function testView(parameters) {
+  const name = parameters.get("name") ?? "";
+  const index = site.tests.findIndex((test) => test.name === name);
+  const heading = h("h1.path", name);
+  if (index < 0) return [heading, h("p.empty", "There are no results for this test.")];
+  const file = await loadPages(site.files[Math.floor(index / site.testsPerFile)]);
+  if (!file) return [heading, h("p.empty", "The site has been rebuilt, or a file is missing. Reload the page.")];
+
+  const { faults, histories } = file.pages[index % site.testsPerFile];
+  const { cells } = site.tests[index];
+  const tally = Object.keys(LOOKS).filter((letter) => cells.includes(letter))
+    .map((letter) => h("span", badge(letter), ` on ${cells.split(letter).length - 1}`));
+  return [heading, h("p.legend", tally), faults.map(faultCard), historySection(histories, cells, file)];
+}
+
+function faultCard(fault) {
+  const { verdict } = fault;
+  const points = (texts) => texts?.length > 0 && h("ul", texts.map((text) => h("li", prose(text))));
+  const tracker = fault.tracker.url ? h("a", { href: fault.tracker.url }, fault.tracker.name) : fault.tracker.name;
+  return h(fault.unexpected ? "article.card.unexpected" : "article.card",
+    h("h2", fault.title, h("small", fault.unexpected ? "unexpected" : "under an XFAIL")),
+    verdict && verdictLine(verdict),
+    facts({
+      "Condition": fault.condition && h("code", fault.condition),
+      "Not settled": points(fault.doubts),
+      "On": configurationList(fault.on, 6),
+      "Evidence": points(verdict?.evidence),
+      "Beside it": points(verdict?.beside),
+      "Next": verdict?.next && prose(verdict.next),
+      "File in": tracker,
+    }),
+    fault.mismatches.map(mismatchFigure),
+    fault.log && fold(`Log from ${configurationName(fault.from)}`, fault.log, !fault.mismatches.length),
+    fault.xfail && fold("XFAIL line", fault.xfail, true),
+    fold("Bug report", fault.report, false));
+}
+
+function mismatchFigure({ caption, rows, images = {} }) {
+  const [headings, ...elements] = rows;
+  const table = headings && h("table.elements",
+    h("thead", h("tr", headings.map((text) => h("th", { scope: "col" }, text)))),
+    h("tbody", elements.map((row) => h("tr", row.map((text) => h("td", text))))));
+  const picture = ([label, src]) =>
+    h("figure", h("a", { href: src }, h("img", { src, alt: `${label} image` })), h("figcaption", label));
+  return h("figure.mismatch", h("figcaption", caption), table, h("div.images", Object.entries(images).map(picture)));
+}
+
+/** Text that can be folded away, and copied whether it shows or not. */
+function fold(title, text, open) {
+  const block = h("pre", { tabindex: 0 }, text);
+  const details = h("details", { open }, h("summary", title), block);
+  async function copy({ target }) {
+    try {
+      await navigator.clipboard.writeText(text);
+      target.textContent = "Copied";
+    } catch {
+      // Browsers keep the clipboard from a page that is served without TLS.
+      details.open = true;
+      getSelection().selectAllChildren(block);
+      target.textContent = "Selected";
+    }
+  }
+  const reset = ({ target }) => { target.textContent = "Copy"; };
+  const button = h("button", { type: "button", title: `Copy: ${title}`, click: copy, blur: reset }, "Copy");
+  return h("div.fold", details, button);
+}
+
+function historySection(histories, cells, file) {
+  const urgency = (each) => 4 * isUnexpected(cells[each.on]) + 2 * (each.spans.length > 1) + (cells[each.on] === "x");
+  const headings = ["Configuration", "Status", `Last ${file.runsShown} runs, oldest first`, "Latest run", "Changes"];
+  const row = (each) => h("tr",
+    h("th", { scope: "row" }, configurationName(each.on)),
+    h("td", badge(cells[each.on])),
+    h("td", strip(each.spans, file)),
+    h("td.run", runLink(file.runs[each.run])),
+    h("td", each.trend && h("strong", each.trend), each.notes.map((note) => h("div.muted", note))));
+  return h("section", h("h2", "History"), h("div.frame", h("table.history",
+    h("thead", h("tr", headings.map((text) => h("th", { scope: "col" }, text)))),
+    h("tbody", histories.toSorted((a, b) => urgency(b) - urgency(a)).map(row)))));
+}
+
+function runLink([id, started, url]) {
+  return [url ? h("a", { href: url, rel: "noreferrer" }, id) : id, " ", h("span.muted", started.slice(0, 10))];
+}
+
+/** A bar for each stretch of like results. Height and pattern tell the statuses apart. */
+function strip(spans, { runs, runsShown }) {
+  const bars = spans.map(([letter, count, first, signature]) => {
+    const [id, started] = runs[first];
+    const title = `${site.statuses[letter]}, ${counted(count, "run")} from ${id} ${started} ${signature}`.trim();
+    const bar = h(`span.${LOOKS[letter].style}`, { title });
+    bar.style.width = `${(100 * count) / runsShown}%`;
+    return bar;
+  });
+  return h("div.strip", { role: "img", "aria-label": bars.map((bar) => bar.title).join("; then ") }, bars);
+}

@@ -1,0 +1,116 @@
+"""A merged run for GitHub Actions: the job's summary, and annotations."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from shadertrial.expectations.baseline import Comparison
+from shadertrial.expectations.survey import Cause
+from shadertrial.records import Result, Status
+from shadertrial.report import markdown
+from shadertrial.report.markdown import code, text
+from shadertrial.report.tables import Layout, one_line
+from shadertrial.report.wording import counted, fault_symptom, some, symptom
+
+# GitHub drops a summary of more than 1 MiB, and shows ten error annotations for a step.
+_MOST_ROWS = 200
+_MOST_CHARACTERS = 300
+_MOST_ANNOTATIONS = 10
+
+
+class Merged(Struct, frozen=True, kw_only=True):
+    run: str = ""
+    """The id that the store has it under."""
+    problems: tuple[str, ...] = ()
+    """Missing, duplicated or unreadable shards."""
+    comparisons: tuple[Comparison, ...] = ()
+    """Every result, beside main's."""
+    causes: tuple[Cause, ...] = ()
+    """Of the unexpected failures."""
+
+    @property
+    def unexpected(self) -> list[Comparison]:
+        return [each for each in self.comparisons if each.cell.result.status.unexpected]
+
+
+def headline(merged: Merged) -> str:
+    if merged.problems:
+        return f"Incomplete: {counted(len(merged.problems), 'problem')} with the result files"
+    if unexpected := merged.unexpected:
+        return f"{counted(len(unexpected), 'unexpected result')} of {len(merged.comparisons):,}"
+    return f"All {counted(len(merged.comparisons), 'result')} as expected"
+
+
+def terminal_summary(merged: Merged, out: Layout) -> Iterator[str]:
+    if merged.comparisons:
+        yield from out.columns(_tally(merged))
+    yield out(headline(merged) + f"; `shadertrial matrix --run {merged.run}` has the details" * bool(merged.run))
+
+
+def job_summary(merged: Merged) -> str:
+    parts = [f"## {headline(merged)}"]
+    if merged.problems:
+        parts += ["\n".join(f"- {text(problem[:_MOST_CHARACTERS])}" for problem in merged.problems[:_MOST_ROWS])]
+    if merged.comparisons:
+        header, *rows = _tally(merged)
+        parts += [markdown.table(header, [[text(cell) for cell in row] for row in rows])]
+    if merged.causes:
+        causes = [_cause_row(cause) for cause in merged.causes[:_MOST_ROWS]]
+        parts += ["### Causes", markdown.table(("tests", "signature", "condition"), causes)]
+    if unexpected := merged.unexpected:
+        results = [_result_row(each) for each in unexpected[:_MOST_ROWS]]
+        header = ("status", "test", "configuration", "against main", "what happened")
+        parts += ["### Unexpected results", markdown.table(header, results)]
+        parts += [f"And {len(unexpected) - _MOST_ROWS:,} more."] * (len(unexpected) > _MOST_ROWS)
+    return "\n\n".join(parts) + "\n"
+
+
+def annotations(merged: Merged, suite: str) -> Iterator[str]:
+    """Workflow commands: the problems, then one for each test. `suite` is the tests' folder in the repository."""
+    by_test: dict[str, list[Result]] = {}
+    for each in merged.unexpected:
+        by_test.setdefault(each.cell.result.test, []).append(each.cell.result)
+    yield from (_command(problem, title="Incomplete results") for problem in merged.problems)
+    for test, results in list(by_test.items())[:_MOST_ANNOTATIONS]:
+        first = results[0]
+        alike = [result.configuration for result in results if result.status is first.status]
+        yield _command(
+            _what_happened(first),
+            file="/".join(filter(None, (suite.replace("\\", "/").strip("/"), test))).removeprefix("./"),
+            line=str((first.outcome and first.outcome.line) or 1),
+            title=f"{first.status} on {some(alike)}",
+        )
+
+
+def _tally(merged: Merged) -> list[tuple[str, ...]]:
+    counts = Counter((each.cell.result.configuration, each.cell.result.status) for each in merged.comparisons)
+    names = sorted({name for name, _ in counts})
+    statuses = [status for status in Status if any(counts[name, status] for name in names)]
+    rows = [(name, *(str(counts[name, status]) for status in statuses)) for name in names]
+    return [("configuration", *statuses), *rows]
+
+
+def _cause_row(cause: Cause) -> tuple[str, ...]:
+    signature = cause.signature or fault_symptom(cause.faults[0])
+    return str(len(cause.faults)), code(signature[:_MOST_CHARACTERS]), " ".join(map(code, cause.conditions[:3]))
+
+
+def _result_row(comparison: Comparison) -> tuple[str, ...]:
+    result = comparison.cell.result
+    what = code(_what_happened(result)[:_MOST_CHARACTERS])
+    return result.status, text(result.test), text(result.configuration), comparison.change, what
+
+
+def _what_happened(result: Result) -> str:
+    return "passes, although an XFAIL says that it fails" if result.status is Status.XPASS else symptom(result.outcome)
+
+
+def _command(message: str, **properties: str) -> str:
+    """Escaped as the Actions toolkit does it. `one_line` has dealt with line ends."""
+
+    def escape(words: str, characters: str) -> str:
+        return one_line(words).translate({ord(each): f"%{ord(each):02X}" for each in characters})
+
+    listed = ",".join(f"{name}={escape(value, '%:,')}" for name, value in properties.items())
+    return f"::error {listed}::{escape(message, '%')}"

@@ -19,13 +19,20 @@ class Option(Struct, frozen=True):
     value: str = ""
     """What the help calls its value. A switch has none."""
     choices: tuple[str, ...] = ()
+    joined: bool = False
+    """Whether the value follows the name directly, as in `-DNAME`."""
 
 
 class CommandLine(Struct, frozen=True):
-    values: dict[str, str]
-    """The last that each option was given."""
+    given: dict[str, list[str]]
+    """All the values of each option, in order."""
     switches: frozenset[str]
     files: tuple[str, ...]
+
+    @property
+    def values(self) -> dict[str, str]:
+        """The last that each option was given."""
+        return {name: values[-1] for name, values in self.given.items()}
 
 
 _GENERIC = (
@@ -45,12 +52,14 @@ class Tool(Struct, frozen=True):
     def parse(self, arguments: Sequence[str]) -> CommandLine:
         known = {option.name: option for option in (*self.options, *_GENERIC)}
         known["h"] = known["help"]
-        values: dict[str, str] = {}
+        given: dict[str, list[str]] = {}
         switches: dict[str, bool] = {}
         files: list[str] = []
         remaining = iter(arguments)
         for argument in remaining:
-            name, equals, value = argument.removeprefix("-").removeprefix("-").partition("=")
+            body = argument.removeprefix("-").removeprefix("-")
+            joined = body[:1] in known and known[body[0]].joined
+            name, equals, value = (body[0], "=", body[1:]) if joined else body.partition("=")
             if argument == "--":
                 files += remaining
             elif argument == "-" or not argument.startswith("-"):
@@ -58,14 +67,14 @@ class Tool(Struct, frozen=True):
             elif not (option := known.get(name)):
                 raise UsageError(f"{self.name}: Unknown command line argument '{argument}'.  Try: '{self.name} --help'")
             elif option.value:
-                values[name] = self._checked(option, value if equals else next(remaining, None))
+                given.setdefault(name, []).append(self._checked(option, value if equals else next(remaining, None)))
             elif value in _TRUTH:
                 switches[option.name] = _TRUTH[value]
             else:
                 raise self._refusal(option, f"'{value}' is invalid value for boolean argument! Try 0 or 1")
         if self.most_files is not None and len(files) > self.most_files:
             raise UsageError(f"{self.name}: Too many positional arguments specified!  Try: '{self.name} --help'")
-        return CommandLine(values, frozenset(name for name, on in switches.items() if on), tuple(files))
+        return CommandLine(given, frozenset(name for name, on in switches.items() if on), tuple(files))
 
     def help(self) -> str:
         usage = f"USAGE: {self.name} [options] {self.operands}".rstrip()

@@ -68,11 +68,11 @@ def _tags(node: list[Any] | None) -> dict[int, Any]:
 def _entry(node: list[Any], program_kind: int) -> Entry:
     name, tags = str(node[1]), _tags(node[4])
     mangled = _MANGLED.match(name)
-    least, most, *_ = *tags.get(_WAVE_SIZE_TAG, tags.get(_WAVE_RANGE_TAG, [0])), 0
+    sizes = set(tags.get(_WAVE_SIZE_TAG) or tags.get(_WAVE_RANGE_TAG) or ()) - {0}
     return Entry(
         name=mangled[1] if mangled else name,
         stage=_STAGES.get(tags.get(_SHADER_KIND_TAG, program_kind)),
-        wave_size=int(least) if most in (0, least) else 0,
+        wave_size=int(sizes.pop()) if len(sizes) == 1 else 0,
     )
 
 

@@ -9,11 +9,12 @@ import webencodings
 from shadertrial.errors import InputError
 from shadertrial.records import Completed, Invocation
 from shadertrial.suite.filecheck.diagnostics import explain
-from shadertrial.suite.filecheck.options import Options, UsageError, parse_options
+from shadertrial.suite.filecheck.options import Options, parse_options
 from shadertrial.suite.filecheck.source import CheckSyntaxError, Source, as_bytes, canonical
 from shadertrial.suite.filecheck.verifier import Verifier
+from shadertrial.suite.llvm_options import UsageError
 
-__all__ = ["Checker", "Options", "UsageError", "main", "parse_options"]
+__all__ = ["Checker", "Options", "main", "parse_options"]
 
 _MISMATCH = 1
 _NOT_CHECKED = 2
@@ -45,7 +46,7 @@ def main(invocation: Invocation) -> Completed:
         preset = shlex.split(environment["FILECHECK_OPTS"]) if "FILECHECK_OPTS" in environment else []
         options = parse_options([*preset, *invocation.arguments])
     except (UsageError, ValueError) as error:
-        return _completed(_MISMATCH, as_bytes(f"FileCheck: {error}\n"))
+        return _completed(_MISMATCH, as_bytes(f"{error}\n"))
     except CheckSyntaxError as error:
         return _completed(_NOT_CHECKED, as_bytes(f"error: {error.cause}\n"))
     try:

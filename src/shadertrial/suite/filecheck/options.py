@@ -6,28 +6,38 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from shadertrial.suite.filecheck.source import CheckSyntaxError
+from shadertrial.suite.llvm_options import Option, Tool, UsageError
 
-# Of several values, the one that is listed first wins.
-_DUMP_WHEN = ("always", "fail", "never")
+_DUMP_WHEN = ("always", "fail", "never")  # Of several values, the one that is listed first wins.
 _DUMP_FILTERS = ("all", "annotation-full", "annotation", "error")
-_SWITCHES = frozenset(
-    {
-        "allow-deprecated-dag-overlap", "allow-empty", "allow-unused-prefixes", "color", "enable-var-scope",
-        "ignore-case", "match-full-lines", "strict-whitespace", "v", "vv",
-    }
-)  # fmt: skip
-_VALUED = frozenset(
-    {
-        "D", "check-prefix", "check-prefixes", "comment-prefixes", "dump-input", "dump-input-context",
-        "dump-input-filter", "implicit-check-not", "input-file",
-    }
-)  # fmt: skip
-_TRUTH = dict.fromkeys(("", "1", "true", "True", "TRUE"), True) | dict.fromkeys(("0", "false", "False", "FALSE"), False)
 _PREFIX = re.compile("[A-Za-z0-9_-]+")
 
-
-class UsageError(Exception):
-    """An argument that FileCheck does not know."""
+_FILECHECK = Tool(
+    "FileCheck",
+    "match an input against the directives of a file",
+    "<check-file>",
+    (
+        Option("D", "define a variable", "NAME=VALUE", joined=True),
+        Option("allow-deprecated-dag-overlap", "let the matches of a DAG group overlap"),
+        Option("allow-empty", "accept an empty input"),
+        Option("allow-unused-prefixes", "accept a prefix that no directive has"),
+        Option("check-prefix", "a prefix of directives, in place of CHECK", "prefix"),
+        Option("check-prefixes", "several of them", "list"),
+        Option("comment-prefixes", "the prefixes of comments, in place of COM and RUN", "list"),
+        Option("dump-input", "when to show the annotated input", "when", _DUMP_WHEN),
+        Option("dump-input-context", "how many lines to show around an error", "count"),
+        Option("dump-input-filter", "which lines to show", "lines", _DUMP_FILTERS),
+        Option("enable-var-scope", "at each label, forget the variables that do not start with $"),
+        Option("ignore-case", "match without regard to case"),
+        Option("implicit-check-not", "exclude a pattern between all matches", "pattern"),
+        Option("input-file", "read this file, not standard input", "file"),
+        Option("match-full-lines", "a match must cover its whole line"),
+        Option("strict-whitespace", "tell apart runs of spaces and tabs"),
+        Option("v", "accepted, and without effect"),
+        Option("vv", "accepted, and without effect"),
+    ),
+    most_files=1,
+)
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -55,16 +65,16 @@ class Options(Struct, frozen=True, kw_only=True):
 
 
 def parse_options(arguments: Sequence[str]) -> Options:
-    values, on, files = _scan(arguments)
-    if len(files) > 1:
-        raise UsageError("Too many positional arguments specified!")
+    """Raises `UsageError` where LLVM's parser of options would, and `CheckSyntaxError` where FileCheck itself would."""
+    line = _FILECHECK.parse(arguments)
+    values, on, files = line.given, line.switches, line.files
     if not files:
         raise CheckSyntaxError("<check-file> not specified")
-    when = _choice(values, "dump-input", _DUMP_WHEN) or "fail"
-    shown = _choice(values, "dump-input-filter", _DUMP_FILTERS) or ("all" if when == "always" else "error")
+    when = min(values.get("dump-input", ["fail"]), key=_DUMP_WHEN.index)
+    shown = values.get("dump-input-filter", ["all" if when == "always" else "error"])
     contexts = values.get("dump-input-context", ["5"])
     if not all(context.isdecimal() for context in contexts):
-        raise UsageError("for the --dump-input-context option: value invalid for uint argument!")
+        raise UsageError("FileCheck: for the --dump-input-context option: value invalid for uint argument!")
     options = Options(
         check_file=files[0],
         input_file=values.get("input-file", ["-"])[-1],
@@ -80,47 +90,15 @@ def parse_options(arguments: Sequence[str]) -> Options:
         match_full_lines="match-full-lines" in on,
         strict_whitespace="strict-whitespace" in on,
         dump_input=when,
-        dump_all_lines=shown == "all",
+        dump_all_lines="all" in shown,
         dump_context=max(map(int, contexts)),
     )
     _check_prefixes(options)
     return options
 
 
-def _scan(arguments: Sequence[str]) -> tuple[dict[str, list[str]], set[str], list[str]]:
-    """The values of each option, the switches that are on, and the other arguments. One dash is as good as two."""
-    values: dict[str, list[str]] = {}
-    on: set[str] = set()
-    files: list[str] = []
-    remaining = iter(arguments)
-    for argument in remaining:
-        body = argument.removeprefix("-").removeprefix("-")
-        name, equals, value = ("D", body[1:], body[1:]) if body.startswith("D") else body.partition("=")
-        if argument == "--":
-            files += remaining
-        elif argument == "-" or not argument.startswith("-"):
-            files.append(argument)
-        elif name in _SWITCHES and value in _TRUTH:
-            on = on | {name} if _TRUTH[value] else on - {name}
-        elif name in _VALUED:
-            given = value if equals or name == "D" else next(remaining, None)
-            if given is None:
-                raise UsageError(f"for the --{name} option: requires a value!")
-            values.setdefault(name, []).append(given)
-        else:
-            raise UsageError(f"Unknown command line argument '{argument}'.")
-    return values, on, files
-
-
 def _items(lists: Sequence[str]) -> tuple[str, ...]:
     return tuple(item for text in lists for item in text.split(","))
-
-
-def _choice(values: dict[str, list[str]], name: str, choices: tuple[str, ...]) -> str | None:
-    for value in values.get(name, ()):
-        if value not in choices:
-            raise UsageError(f"for the --{name} option: Cannot find option named '{value}'!")
-    return min(values.get(name, ()), key=choices.index, default=None)
 
 
 def _check_prefixes(options: Options) -> None:

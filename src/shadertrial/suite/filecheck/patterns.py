@@ -53,8 +53,8 @@ EMPTY_LINE = Pattern(("\n", Anchor.LINE_END), "(\n$)", spans_lines=True)
 class Names(Struct):
     """The variables that the patterns so far mention. A name is a string's or a number's, never both."""
 
-    strings: set[str] = set()  # noqa: RUF012
-    numbers: dict[str, numeric.Declaration] = {}  # noqa: RUF012
+    strings: set[str] = set()
+    numbers: dict[str, numeric.Declaration] = {}
 
     def define_string(self, name: str, position: int) -> None:
         if name in self.numbers:

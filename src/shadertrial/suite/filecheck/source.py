@@ -7,6 +7,8 @@ import re
 
 from msgspec import Struct
 
+from shadertrial.errors import Error
+
 _BLANKS = re.compile("  +")
 
 
@@ -35,12 +37,15 @@ class Source(Struct, frozen=True):
         )
 
 
-class CheckSyntaxError(Exception):
+class CheckSyntaxError(Error):
     """The check file or the command line is malformed, so nothing was checked."""
 
     def __init__(self, cause: str, position: int | None = None) -> None:
         super().__init__(cause, position)
         self.cause, self.position = cause, position
+
+    def __str__(self) -> str:
+        return self.cause
 
     def render(self, source: Source) -> str:
         if self.position is None:

@@ -48,8 +48,8 @@ class Failure(Struct, frozen=True, kw_only=True):
 
 
 class Variables(Struct):
-    strings: dict[str, str] = {}  # noqa: RUF012
-    numbers: dict[str, int] = {}  # noqa: RUF012
+    strings: dict[str, str] = {}
+    numbers: dict[str, int] = {}
 
     def spell(self, use: Use) -> str:
         if use.block and use.block.expression is not None:
@@ -145,7 +145,7 @@ class _Scan(Struct):
     """The text, in lower case if case is ignored."""
     variables: Variables
     options: Options
-    failures: list[Failure] = []  # noqa: RUF012
+    failures: list[Failure] = []
     substitutions: tuple[Substitution, ...] = ()
     """Those of the latest search."""
 

@@ -1,0 +1,83 @@
+"""`shadertrial lint`."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from shadertrial.api.setup import choose_compilers, choose_options
+from shadertrial.compilers.find import NoCompilerError, find_compiler
+from shadertrial.compilers.model import Compiler
+from shadertrial.errors import Error
+from shadertrial.lint.fixes import apply_fixes
+from shadertrial.lint.linter import Linter
+from shadertrial.lint.model import Defect, Review, Severity
+from shadertrial.runner.bench import Bench
+from shadertrial.suite.discovery import discover
+from shadertrial.suite.testfile import TestFile
+from shadertrial.toolchain.settings import Settings, load_settings
+
+DEFAULT_TIMEOUT = 20.0
+_MOST_ROUNDS = 3  # One fix can uncover another: a buffer whose kind was wrong had no stride to check.
+
+
+def lint(
+    paths: Sequence[str | PathLike[str]],
+    *,
+    compilers: Sequence[str] = (),
+    fix: bool = False,
+    errors_only: bool = False,
+    ignore: Collection[str] = (),
+    features: Sequence[str] = (),
+    workers: int | None = None,
+    timeout: float | None = None,
+    cache: bool = True,
+    observer: Callable[[int, int], None] | None = None,
+    settings: Settings | None = None,
+) -> list[Review]:
+    """Find the defects of the tests in files, folders or checkouts. There is one review for each test, by name.
+
+    Each test is compiled by the first of `compilers` that accepts it: by default those of the settings, or else DXC
+    and then Clang if it is installed. `ignore` names rules to leave out. With `fix`, the fixes that are certain are
+    written to the files, and a review has what is left. `observer` is told how many tests are done, out of how many.
+    """
+    settings = settings or load_settings()
+    if not (tests := discover([Path(path) for path in paths])):
+        raise Error(f"no tests in {', '.join(map(str, paths))}: a test is a .test, .yaml or .hlsl file with RUN lines")
+    timeout = DEFAULT_TIMEOUT if timeout is None else timeout
+    options = choose_options(settings, workers=workers, timeout=timeout, features=features, cache=cache)
+
+    def wanted(defect: Defect) -> bool:
+        return defect.rule not in ignore and not (errors_only and defect.severity is Severity.WARNING)
+
+    with Bench(options) as bench:
+        linter = Linter(bench, _compilers_at_hand(compilers, settings))
+
+        def review(test: TestFile) -> Review:
+            fixed: tuple[Defect, ...] = ()
+            for round in range(_MOST_ROUNDS + 1):
+                found = linter.review(test)
+                defects = tuple(filter(wanted, found.defects))
+                if not fix or round == _MOST_ROUNDS or not (applied := apply_fixes(test, defects)):
+                    break
+                fixed += applied
+            return replace(found, defects=defects, fixed=fixed)
+
+        reviews = []
+        for each in bench.each(review, tests):
+            reviews.append(each)
+            if observer:
+                observer(len(reviews), len(tests))
+    return sorted(reviews, key=lambda each: each.test.name)
+
+
+def _compilers_at_hand(specs: Sequence[str], settings: Settings) -> Sequence[Compiler]:
+    if specs or settings.compilers:
+        return choose_compilers(specs, settings)
+    found = []
+    for spec in ("dxc", "clang"):
+        with suppress(NoCompilerError):
+            found.append(find_compiler(spec, Path()))
+    return found or choose_compilers((), settings)

@@ -1,0 +1,69 @@
+"""`shadertrial lint`."""
+
+import argparse
+import os
+import sys
+
+from shadertrial.api.lint import DEFAULT_TIMEOUT, lint
+from shadertrial.cli import flags
+from shadertrial.report import lint as report
+from shadertrial.report.colour import Paint
+from shadertrial.report.jsonl import write_json_lines
+from shadertrial.report.progress import ProgressBar
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a test, a folder of tests, or a suite's checkout")
+    flags.add_compilers(parser)
+    parser.add_argument("--fix", action="store_true", help="make the fixes that are certain")
+    parser.add_argument("--errors-only", action="store_true", help="leave out warnings")
+    parser.add_argument(
+        "--ignore", action="append", default=[], metavar="RULE", help="leave out a rule; may be repeated"
+    )
+    parser.add_argument(
+        "--feature", dest="features", action="append", default=[], metavar="NAME", help="a lit feature that exists"
+    )
+    flags.add_workers(parser)
+    parser.add_argument(
+        "--timeout",
+        type=flags.seconds,
+        metavar="SECONDS",
+        help=f"the time limit for compiling or executing one test (default: {DEFAULT_TIMEOUT:g}; 0 for none)",
+    )
+    parser.add_argument("--no-cache", action="store_true", help="neither read nor write the compile cache")
+
+    output = parser.add_argument_group("output")
+    output.add_argument("-v", "--verbose", action="store_true", help="also say what was left out of each test's check")
+    output.add_argument(
+        "--format",
+        choices=("text", "github"),
+        default="github" if os.environ.get("GITHUB_ACTIONS") == "true" else "text",
+        help="github adds annotations to the text, and is the default in GitHub Actions",
+    )
+    flags.add_json(output)
+
+
+def run(args: argparse.Namespace) -> int:
+    flags.check_writable(args.json)
+    with ProgressBar() as bar:
+        reviews = lint(
+            args.paths,
+            compilers=args.compilers,
+            fix=args.fix,
+            errors_only=args.errors_only,
+            ignore=args.ignore,
+            features=args.features,
+            workers=args.workers,
+            timeout=args.timeout,
+            cache=not args.no_cache,
+            observer=bar.update,
+        )
+    lines = list(report.to_lines(reviews, verbose=args.verbose))
+    if args.json:
+        write_json_lines(args.json, lines)
+    stream = sys.stderr if args.json == "-" else sys.stdout
+    paint = Paint(stream)
+    text = [*report.fixes(reviews, paint), *(report.as_text(line, paint) for line in lines)]
+    annotations = map(report.as_annotation, lines) if args.format == "github" else ()
+    print(*text, *annotations, report.summary(reviews), sep="\n", file=stream)
+    return int(any(review.defects for review in reviews))

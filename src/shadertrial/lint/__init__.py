@@ -1,0 +1,1 @@
+"""Defects in tests, found without a GPU. docs/lint.md lists the rules."""

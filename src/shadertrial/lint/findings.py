@@ -1,0 +1,29 @@
+"""From all that the rules found to what is reported: each defect once, and none that the test silences."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from shadertrial.lint.model import Defect, Severity
+
+_SILENCE = re.compile(r"shadertrial:[ \t]*ignore\[([^\]]*)\]")
+_COMMENT = re.compile(r"[ \t]*(#|//|;)")
+
+
+def reported(defects: Iterable[Defect], lines: Sequence[str]) -> tuple[Defect, ...]:
+    """In the order of the file. Where the formats agree on a defect, it has the APIs of both."""
+    merged: dict[tuple[int, str, str], Defect] = {}
+    for defect in defects:
+        key = defect.line, defect.rule, defect.message
+        known = merged.get(key, defect)
+        merged[key] = replace(known, apis=known.apis | defect.apis, fix=known.fix or defect.fix)
+    kept = (each for each in merged.values() if not _is_silenced(each, lines))
+    return tuple(sorted(kept, key=lambda each: (each.line, each.severity is Severity.WARNING, each.rule, each.message)))
+
+
+def _is_silenced(defect: Defect, lines: Sequence[str]) -> bool:
+    """By `shadertrial: ignore[RULE]` on its line, or in a comment alone on the line above."""
+    above = [line for line in lines[max(defect.line - 2, 0) : defect.line - 1] if _COMMENT.match(line)]
+    notes = _SILENCE.findall("\n".join([*above, *lines[defect.line - 1 : defect.line]]))
+    return defect.rule in re.split(r"[,\s]+", ",".join(notes))

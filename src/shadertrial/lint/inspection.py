@@ -1,0 +1,105 @@
+"""The rules that need a pipeline, run over a test's builds. `inspect` and `execute` are called in worker processes."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from shadertrial.errors import Error, InputError
+from shadertrial.lint import interface_rules, result_rules
+from shadertrial.lint.launch import Description, Launch, place_in_test
+from shadertrial.lint.model import Defect, Gap
+from shadertrial.lint.subject import Subject
+from shadertrial.pipeline.load import load_pipeline
+from shadertrial.pipeline.model import PipelineKind
+from shadertrial.runner.trial import Offload
+from shadertrial.shaders.reflection import reflect
+
+MALFORMED = "malformed"
+
+
+class Build(Struct, frozen=True, kw_only=True):
+    """What one compiler made of a test, for SPIR-V or for DXIL."""
+
+    offloads: tuple[Offload, ...]
+    apis: frozenset[str]
+    """Those that take this format and run the test."""
+    stands_in: bool = False
+
+
+class _Command(Struct, frozen=True):
+    """An `%offloader` command without its modules, which is the same for every build."""
+
+    line: int
+    pipeline: bytes
+    printed: bool
+
+
+def inspect(subject: Subject, builds: Sequence[Build]) -> list[Defect | Gap]:
+    found: list[Defect | Gap] = []
+    descriptions: dict[_Command, Description] = {}
+    commands = [_command(each) for build in builds for each in build.offloads] if builds else _as_written(subject)
+    for command in dict.fromkeys(commands):
+        try:
+            descriptions[command] = _describe(subject, command)
+        except InputError as error:
+            line = place_in_test(subject, command.pipeline, error.line or 1) or command.line
+            found.append(Defect(line=line, rule=MALFORMED, message=error.cause))
+        else:
+            found += result_rules.RULES.check(descriptions[command])
+    for build in builds:
+        for offload in build.offloads:
+            if description := descriptions.get(_command(offload)):
+                found += _against_shaders(description, offload.modules, build)
+    return found
+
+
+def _command(offload: Offload) -> _Command:
+    return _Command(offload.line, offload.pipeline, offload.printed)
+
+
+def _as_written(subject: Subject) -> Iterator[_Command]:
+    """Where nothing compiles, the RUN lines never get as far as the offloader, but the plain ones can be read."""
+    for each in subject.directives.script:
+        for part in subject.parts if each.text.startswith("%offloader") else ():
+            if f"%t/{part.name}" in each.text.split()[1:2]:
+                yield _Command(each.line, part.text.encode(), bool(re.search(r"[|>]|\s--?o\b", each.text)))
+
+
+def _describe(subject: Subject, command: _Command) -> Description:
+    return Description(
+        subject=subject,
+        pipeline=load_pipeline(command.pipeline, subject.test.path),
+        data=command.pipeline,
+        command_line=command.line,
+        printed=command.printed,
+    )
+
+
+def _against_shaders(description: Description, modules: Sequence[bytes], build: Build) -> Iterator[Defect | Gap]:
+    pipeline, line = description.pipeline, description.command_line
+    try:
+        reflections = tuple(map(reflect, modules))
+    except Error as error:
+        yield Gap(line=line, reason=f"a module cannot be read: {error}")
+        return
+    if pipeline.kind is PipelineKind.RAY_TRACING and len(modules) == 1:
+        reflections *= len(pipeline.shaders)
+    if len(reflections) != len(pipeline.shaders):
+        message = f"the pipeline has {len(pipeline.shaders)} shader(s), and the offloader is given {len(modules)}"
+        yield Defect(line=line, rule=MALFORMED, message=message)
+    elif reflections:
+        launch = Launch(description=description, reflections=reflections, apis=build.apis, stands_in=build.stands_in)
+        yield from interface_rules.RULES.check(launch)
+
+
+def execute(subject: Subject, offload: Offload) -> list[Defect | Gap]:
+    from shadertrial.lint.behaviour import behaviour
+
+    try:
+        description = _describe(subject, _command(offload))
+        if description.pipeline.kind is not PipelineKind.COMPUTE or len(offload.modules) != 1:
+            return []
+        return list(behaviour(description, offload.modules[0]))
+    except Error as error:
+        return [Gap(line=offload.line, reason=f"the reference device did not run it: {error}")]

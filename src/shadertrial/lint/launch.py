@@ -1,0 +1,74 @@
+"""One `%offloader` command of a test: its pipeline, and its modules as one compiler made them for one format."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from shadertrial.lint.model import Fix
+from shadertrial.lint.subject import Subject
+from shadertrial.pipeline.load import Places
+from shadertrial.pipeline.model import Pipeline, Resource
+from shadertrial.shaders.reflection import Reflection
+from shadertrial.suite.split_file import Part
+
+
+class Description(Struct, frozen=True, kw_only=True, dict=True):
+    """A pipeline, and where in the test each of its keys is written."""
+
+    subject: Subject
+    pipeline: Pipeline
+    data: bytes
+    command_line: int
+    printed: bool
+    """Whether the test reads what the offloader prints."""
+
+    @cached_property
+    def places(self) -> Places:
+        return Places(self.data, self.pipeline)
+
+    def line(self, line_in_pipeline: int) -> int:
+        return place_in_test(self.subject, self.data, line_in_pipeline) or self.command_line
+
+    def buffer_line(self, name: str, *keys: str) -> int:
+        return self.line(self.places.buffer(name, *keys))
+
+    def resource_line(self, resource: Resource, *keys: str) -> int:
+        return self.line(self.places.resource(resource, *keys))
+
+    def new_value(self, line: int, key: str, value: object) -> Fix | None:
+        """The fix that gives a key another value. There is none if checks on the printed pipeline might notice."""
+        found = re.search(rf"\b({key}:[ \t]*)\w+", self.subject.lines[line - 1])
+        if not found or (self.printed and re.search(rf"[A-Z]:.*\b{key}:", self.subject.text)):
+            return None
+        return self.subject.replacement(line, found[0], f"{found[1]}{value}")
+
+    def resources(self) -> Iterator[Resource]:
+        for descriptor_set in self.pipeline.descriptor_sets:
+            yield from descriptor_set.resources
+        yield from (each.resource for each in self.pipeline.root_parameters if each.resource)
+
+
+class Launch(Struct, frozen=True, kw_only=True):
+    description: Description
+    reflections: tuple[Reflection, ...]
+    """One for each of the pipeline's shaders."""
+    apis: frozenset[str]
+    """Those that take these modules and run the test."""
+    stands_in: bool = False
+    """Whether these are SPIR-V modules of a test whose DXIL is needed and could not be had."""
+
+    @property
+    def is_dxil(self) -> bool:
+        return self.reflections[0].format == "DXIL"
+
+
+def place_in_test(subject: Subject, contents: bytes, line: int) -> int | None:
+    """The line of the test that is this line of one of its parts, given what the part's file held."""
+    text = contents.decode(errors="replace")
+    for part in (*subject.parts, Part("", 1, subject.text)):
+        if text.lstrip("\ufeff\r\n") == part.text.lstrip("\r\n"):
+            # `split-file --leading-lines` puts empty lines first.
+            return part.line - 1 + line - (text.count("\n") - part.text.count("\n"))
+    return None

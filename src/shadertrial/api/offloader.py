@@ -39,4 +39,10 @@ def _open(api: str, arguments: OffloaderArguments) -> Device:
         re.compile(pattern)
     except re.error as error:
         raise Error(f"-adapter-regex: '{pattern}' is not a regular expression: {error}") from None
-    return specs.open_device(DeviceSpec(backend=NATIVE_BACKENDS[api], argument=pattern), arguments.layers)
+    spec = DeviceSpec(backend=NATIVE_BACKENDS[api], argument=pattern)
+    try:
+        return specs.open_device(spec, arguments.layers)
+    except NoDeviceError:
+        if not (fallback := specs.pinned_fallback(spec)):
+            raise
+    return specs.open_device(fallback, arguments.layers)

@@ -9,6 +9,7 @@ from typing import cast
 
 from shadertrial.devices.protocol import Backend, Device, DeviceInfo, DeviceSpec, Layers
 from shadertrial.errors import Error, InputError
+from shadertrial.toolchain import pinned
 
 VULKAN = "shadertrial.devices.vulkan"
 D3D12 = "shadertrial.devices.d3d12"
@@ -22,6 +23,9 @@ GPU_NAME_VARIABLE = "OFFLOADTEST_GPU_NAME"
 
 PLUGIN_GROUP = "shadertrial.devices"
 """An entry point of this group adds a prefix; its value is the back end's module."""
+
+_LAVAPIPE = "llvmpipe (LLVM"
+_LOADER_VARIABLES = ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")
 
 
 def parse_device(text: str, base: Path = Path()) -> DeviceSpec:
@@ -39,6 +43,16 @@ def vulkan_driver(manifest: Path, pattern: str = "") -> DeviceSpec:
     # Loaders before 1.3.207 know only the second name.
     environment = tuple((name, str(manifest.absolute())) for name in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES"))
     return DeviceSpec(backend=VULKAN, argument=pattern, environment=environment)
+
+
+def pinned_fallback(spec: DeviceSpec) -> DeviceSpec | None:
+    """What to try when no device matches, if the pinned toolchain can help. That is fetched if need be."""
+    if spec.backend != VULKAN or not re.search(spec.argument, _LAVAPIPE, re.IGNORECASE):
+        return None
+    if not spec.environment and not any(map(os.environ.get, _LOADER_VARIABLES)):
+        return vulkan_driver(pinned.ensure().manifest, spec.argument)
+    # The user chose the drivers, so all that can be missing is a loader.
+    return None if pinned.installed() or not pinned.ensure() else spec
 
 
 def list_devices(spec: DeviceSpec) -> Sequence[DeviceInfo]:

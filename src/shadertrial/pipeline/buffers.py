@@ -64,7 +64,7 @@ class _Contents:
         if tidy and (value := _fill_value(record)):
             mapping["FillSize"] = str(record.size)
             if any(value):
-                mapping["FillValue"] = elements.write(value, tidy).items[0]
+                mapping["FillValue"] = elements.texts(value, tidy)[0]
         else:
             blocks: list[Written] = [elements.write(block, tidy) for block in record.data]
             mapping["Data"] = blocks[0] if single else blocks

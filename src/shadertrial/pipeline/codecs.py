@@ -18,6 +18,7 @@ from shadertrial.pipeline.model import Format
 Fields: TypeAlias = dict[str, Any]
 """The arguments of a record that is being read."""
 
+_RUN_BYTES = 1 << 16
 _TRUTH = {
     spelling: value
     for value, words in ((True, "y yes true on"), (False, "n no false off"))
@@ -133,8 +134,12 @@ class Elements:
             # Once more and slowly, to say which element it is.
             return b"".join(read_each(self.element, node))
 
+    def texts(self, value: bytes, tidy: bool) -> list[str]:
+        return (values.spelled if tidy else values.printed)(self._format, value)
+
     def write(self, value: bytes, tidy: bool) -> Flow:
-        return Flow((values.spelled if tidy else values.printed)(self._format, value))
+        runs = (self.texts(value[start : start + _RUN_BYTES], tidy) for start in range(0, len(value), _RUN_BYTES))
+        return Flow(", ".join(run) for run in runs if run)
 
 
 ELEMENTS = {format: Elements(format) for format in Format}
@@ -165,7 +170,7 @@ class Float:
         return float(self._struct.unpack(self._elements.element(node))[0])
 
     def write(self, value: float, tidy: bool) -> Written:
-        return self._elements.write(self._struct.pack(value), tidy).items[0]
+        return self._elements.texts(self._struct.pack(value), tidy)[0]
 
 
 class List:

@@ -1,7 +1,7 @@
 """Lay out YAML the way LLVM's writer does. Tests run FileCheck over it, so even the line breaks are the format."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -22,7 +22,8 @@ _ESCAPES = dict(zip('\0\a\b\t\n\v\f\r\x1b"\\\x85\xa0\u2028\u2029', '0abtnvfre"\\
 class Flow(Struct, frozen=True):
     """A sequence that is written between brackets."""
 
-    items: Sequence[str]
+    items: Iterable[str]
+    """Each may be a run of several, with `, ` between them. A large buffer's are made as they are needed."""
     wraps: bool = True
 
 
@@ -69,12 +70,13 @@ def _lines(node: Written, lead: str, indent: str, width: int) -> Iterator[str]:
 
 
 def _flow_lines(flow: Flow, lead: str) -> Iterator[str]:
-    line, separator = lead + "[ ", ""
+    """A line ends with the first separator that takes it past the wrap column."""
+    lead += "[ "
+    indent, rest = " " * len(lead), ""
+    line = re.compile(f".{{{max(0, _WRAP_COLUMN - len(lead) - 1)},}}?, |.+" if flow.wraps else ".+")
     for item in flow.items:
-        line += separator
-        if len(line) > _WRAP_COLUMN and flow.wraps:
-            yield line
-            line = " " * (len(lead) + 2)
-        line += item
-        separator = ", "
-    yield line + " ]"
+        *full, rest = line.findall(f"{rest}, {item}" if rest else item)
+        if full:
+            yield lead + f"\n{indent}".join(full)
+            lead = indent
+    yield f"{lead}{rest} ]"

@@ -65,8 +65,7 @@ def _pack_band(pixels: NDArray[Any], top: int, bottom: int) -> tuple[bytes, int,
     filtered[0, 1:] = lines[0]
     np.subtract(lines[1:], lines[:-1], out=filtered[1:, 1:])
     band = filtered[1 if top else 0 :].data
-    # Looking only for runs is several times quicker than the fastest level, and does as well on filtered rows.
-    deflate = zlib.compressobj(1, wbits=-zlib.MAX_WBITS, strategy=zlib.Z_RLE)
+    deflate = zlib.compressobj(zlib.Z_BEST_SPEED, wbits=-zlib.MAX_WBITS)
     return deflate.compress(band) + deflate.flush(zlib.Z_SYNC_FLUSH), zlib.adler32(band), band.nbytes
 
 

@@ -122,12 +122,17 @@ def number(format: Format, bits: int) -> float:
 
 def printed(format: Format, data: bytes) -> list[str]:
     """The elements as the offloader prints them, floats with six significant digits."""
-    values = _unpack(_CODES[format], data)
-    if format in _HEXADECIMAL:
-        return [f"0x{value:X}" for value in values]
-    if format not in FRACTION_BITS:
-        return list(map(str, values))
-    return [f"{value:g}" if value == value else "-nan" if math.copysign(1, value) < 0 else "nan" for value in values]
+    patterns = bit_patterns(format, data)
+    distinct = dict(zip(patterns, _unpack(_CODES[format], data), strict=True))
+    show_value: Callable[[Any], str] = (
+        "0x{:X}".format if format in _HEXADECIMAL else _print_float if format in FRACTION_BITS else str
+    )
+    texts = dict(zip(distinct, map(show_value, distinct.values()), strict=True))
+    return list(map(texts.__getitem__, patterns))
+
+
+def _print_float(value: float) -> str:
+    return f"{value:g}" if value == value else "-nan" if math.copysign(1, value) < 0 else "nan"
 
 
 def spelled(format: Format, data: bytes) -> list[str]:

@@ -1,0 +1,38 @@
+"""What Vulkan leaves to the implementation, and which way a run decides it."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+WAVE_SIZES = (4, 8, 16, 32, 64, 128)
+DEFAULT_WAVE_SIZE = 32
+
+
+class Intermediates(StrEnum):
+    """How often floating-point expressions are rounded. `NoContraction` exempts an instruction from the last two."""
+
+    DECLARED = "declared"
+    """Once for each instruction, to its result type."""
+    STEPWISE = "stepwise"
+    """Also after each step inside an instruction that has several, such as `Fma`, `OpDot` or `Normalize`."""
+    FUSED = "fused"
+    """Not between an `OpFMul` and an `OpFAdd` or `OpFSub` of its product."""
+    WIDE = "wide"
+    """16-bit arithmetic is done at 32 bits, and rounded when it is stored or its bits are taken."""
+
+
+class Choices(Struct, frozen=True, kw_only=True):
+    """The defaults are the reference device's own. An execution mode of the module overrides a choice."""
+
+    wave_size: int = DEFAULT_WAVE_SIZE
+    flush_denormals: frozenset[int] = frozenset({32})
+    """The widths at which arithmetic takes and gives zero in place of a denormal. Direct3D requires the default."""
+    positive_zeros: bool = False
+    """Arithmetic takes and gives +0 in place of -0."""
+    intermediates: Intermediates = Intermediates.DECLARED
+    round_toward_zero: bool = False
+    """In place of rounding to the nearest even value."""
+    reverse_atomics: bool = False
+    """Of the invocations that run one atomic instruction together, the last goes first."""
+    junk: int | None = None
+    """The byte that every undefined value is filled with. Without one, it is zero or what hardware tends to give."""

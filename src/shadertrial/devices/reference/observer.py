@@ -1,0 +1,71 @@
+"""What a run notices on its way. `findings` decides afterwards how much of it matters."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from shadertrial.devices.reference.batch import Batch
+from shadertrial.devices.reference.rules import Rule
+from shadertrial.devices.reference.taint import Labels, Origin
+from shadertrial.devices.reference.values import Array, Taint, any_component
+
+Detail = str | Callable[[int], str]
+"""What happened, in words; or a function from the lane to that."""
+
+_NAMED_INVOCATIONS = 16
+"""For one rule at one instruction, how many invocations get an origin of their own. The rest share one."""
+
+Hindsight = dict[tuple[int, str, int], dict[int, tuple[int, str]]]
+"""Reads that raced with a write which ran after them. By batch, region and reading instruction, and then by place:
+the writer's lane and the words for it. The value that such a read gave is spent, so only a second run can taint it."""
+
+
+class Observer:
+    def __init__(
+        self,
+        *,
+        undefined: bool = False,
+        choices: bool = False,
+        traced: Collection[int] = (),
+        hindsight: Hindsight | None = None,
+    ) -> None:
+        self.undefined, self.choices = undefined, choices
+        """Whether to taint undefined values, and values that depend on the implementation."""
+        self.labels = Labels()
+        self.traced = {index: np.array([self.labels.new(Origin(index))], np.int32) for index in traced}
+        self.hindsight: Hindsight = hindsight or {}
+        self.late_races: Hindsight = {}
+        self.steering: set[int] = set()
+        """The labels of branch conditions and of addresses written to. What was *not* written carries no taint."""
+        self.events: dict[tuple[Rule, int], tuple[Origin, str | None]] = {}
+        """What is wrong whatever values follow, each with the only buffer that it can affect, if there is one."""
+        self.open_choices: defaultdict[Rule, dict[int, Origin]] = defaultdict(dict)
+        """Instructions whose result a choice may change, where that is too common to follow with a taint."""
+        self._named: dict[tuple[Rule, int, int], int] = {}
+        self._counts: Counter[tuple[Rule, int]] = Counter()
+
+    def flag(self, rule: Rule, instruction: int, batch: Batch, where: Array, detail: Detail) -> Taint:
+        """A taint for the flagged components, whose origins say who did what."""
+        labels = np.zeros(batch.size, np.int32)
+        lanes = np.flatnonzero(any_component(where))
+        for count, lane in enumerate(lanes[: _NAMED_INVOCATIONS + 1].tolist()):
+            key = (rule, instruction, batch.first + lane)
+            shared = key not in self._named and self._counts[rule, instruction] >= _NAMED_INVOCATIONS
+            if shared:
+                key = (rule, instruction, -1)
+            if key not in self._named:
+                self._counts[rule, instruction] += 1
+                self._named[key] = self.labels.new(origin(rule, instruction, batch, lane, detail))
+            labels[lanes[count:] if shared else lane] = self._named[key]
+            if shared:
+                break
+        return np.asarray(labels * where)
+
+    def steer(self, taint: Taint, active: Array) -> None:
+        if taint is not None:
+            self.steering.update((taint * active).tolist())
+
+
+def origin(rule: Rule, instruction: int, batch: Batch, lane: int, detail: Detail) -> Origin:
+    return Origin(instruction, rule, batch.invocation(lane), detail if isinstance(detail, str) else detail(lane))

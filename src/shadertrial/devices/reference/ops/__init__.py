@@ -1,0 +1,21 @@
+"""The operations, a module for each family. Importing a module registers its handlers."""
+
+from shadertrial.devices.reference.ops import (  # noqa: F401
+    atomic,
+    composite,
+    constant,
+    control,
+    conversion,
+    floating,
+    glsl,
+    image,
+    integer,
+    pointer,
+    quad,
+    sampling,
+    variable,
+    wave,
+)
+from shadertrial.devices.reference.ops.table import handler_for
+
+__all__ = ["handler_for"]

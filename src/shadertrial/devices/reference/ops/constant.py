@@ -1,0 +1,34 @@
+"""Constants. A specialization constant arrives here with its final value."""
+
+import numpy as np
+
+from shadertrial.devices.reference import rules
+from shadertrial.devices.reference.machine import Machine
+from shadertrial.devices.reference.ops.table import handles
+from shadertrial.devices.reference.values import Lanes, Value
+
+
+@handles("OpConstant", "OpSpecConstant")
+def number(m: Machine) -> Lanes:
+    dtype = m.dtype
+    return Lanes(np.frombuffer(m.instruction.operands[0].to_bytes(8, "little"), dtype, 1))
+
+
+@handles("OpConstantTrue", "OpConstantFalse", "OpSpecConstantTrue", "OpSpecConstantFalse")
+def boolean(m: Machine) -> Lanes:
+    return Lanes(np.array([m.instruction.name.endswith("True")]))
+
+
+@handles("OpConstantNull")
+def null(m: Machine) -> Value:
+    return m.run.layouts.zero(m.type)
+
+
+@handles("OpUndef")
+def undefined(m: Machine) -> Value:
+    def spoil(value: Value) -> Value:
+        if isinstance(value, Lanes):
+            return m.suspect(value, rules.UNDEFINED_VALUE, np.ones(1, np.bool_), "gives an undefined value")
+        return tuple(map(spoil, value)) if isinstance(value, tuple) else value
+
+    return spoil(null(m))

@@ -1,0 +1,160 @@
+"""Sampling and gathering (Vulkan, "Sampling"). As in the suite, mips are never blended and the border is zero."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from shadertrial.devices.reference import floats, rules
+from shadertrial.devices.reference.machine import Machine
+from shadertrial.devices.reference.ops.image import (
+    ZERO,
+    Image,
+    each_image,
+    image_operands,
+    integers,
+    texel_dtype,
+    texel_offset,
+)
+from shadertrial.devices.reference.ops.quad import sides
+from shadertrial.devices.reference.ops.table import handles
+from shadertrial.devices.reference.values import Array, Lanes, Value, choose, move, stack
+from shadertrial.pipeline.model import Sampler
+
+_DOUBLE = np.dtype(np.float64)
+_SUBTEXELS = 16
+"""Vulkan requires only 4 bits of subTexelPrecisionBits."""
+
+
+def _mirror(index: Array) -> Array:
+    return np.where(index >= 0, index, -1 - index)
+
+
+_ADDRESS_MODES: dict[str, Callable[[Array, Array], Array]] = {
+    "Clamp": lambda index, size: np.clip(index, 0, size - 1),
+    "Repeat": np.mod,
+    "Mirror": lambda index, size: size - 1 - _mirror(index % (2 * size) - size),
+    "MirrorOnce": lambda index, size: np.minimum(_mirror(index), size - 1),
+    "Border": lambda index, size: index,
+}
+_COMPARISONS: dict[str, Callable[[Array, Array], Array]] = {
+    "Never": lambda reference, depth: np.zeros(depth.shape, np.bool_),
+    "Less": np.less,
+    "Equal": np.equal,
+    "LessEqual": np.less_equal,
+    "Greater": np.greater,
+    "NotEqual": np.not_equal,
+    "GreaterEqual": np.greater_equal,
+    "Always": lambda reference, depth: np.ones(depth.shape, np.bool_),
+}
+
+
+class _Lookup:
+    """One instruction's use of one image with one sampler."""
+
+    def __init__(self, image: Image, sampler: Sampler, coordinate: Lanes, rest: tuple[Lanes, ...]) -> None:
+        self.m, self.image, self.sampler, self.coordinate = image.m, image, sampler, coordinate
+        name = self.m.instruction.name
+        self.extra = rest[0] if "Dref" in name or "Gather" in name else None
+        """The depth to compare with, or the component to gather."""
+        self.compares = "Dref" in name
+        self.options = image_operands(self.m, rest[1:] if self.extra else rest)
+        at = coordinate.data.astype(_DOUBLE)
+        self.position = at[:2]
+        self.slice = _whole(np.clip(np.rint(at[2]), 0, image.texels.slices - 1)) if image.arrayed else ZERO
+
+    def level_of_detail(self) -> Lanes:
+        """Biased, and not yet clamped."""
+        options, m = self.options, self.m
+        bias = self.sampler.mip_lod_bias + (options["Bias"][0].data if "Bias" in options else 0)
+        if "Lod" in options:
+            return Lanes(options["Lod"][0].data.astype(_DOUBLE) + bias)
+        gradients = options.get("Grad") or [
+            m.derive(far.data.astype(_DOUBLE) - near.data, far, near)
+            for far, near in (sides(m, self.coordinate, axis, fine=False) for axis in "xy")
+        ]
+        x, y = (np.hypot(*(each.data[:2] * self.image.extent(ZERO))) for each in gradients)
+        return Lanes(np.log2(np.maximum(x, y)) + bias, m.labels.of(tuple(gradients)))
+
+    def clamp(self, lod: Array) -> Array:
+        least = np.fmax(self.sampler.min_lod, self.options["MinLod"][0].data if "MinLod" in self.options else 0)
+        return np.asarray(np.fmin(np.fmax(lod, least), self.sampler.max_lod))
+
+    def level(self, lod: Array) -> Array:
+        return _whole(np.ceil(np.clip(self.clamp(lod), 0, self.image.texels.levels - 1) + 0.5) - 1)
+
+    def texel(self, at: Array, level: Array) -> Lanes:
+        """After wrapping and, if the instruction asks for it, comparison."""
+        image, texels = self.image, self.image.texels
+        x, y = _ADDRESS_MODES[self.sampler.address](at, np.maximum(image.extent(level), 1))
+        offset = image.offset(x, y, self.slice, level)
+        dtype = _DOUBLE if texels.dtype.kind == "f" else texel_dtype(self.m)
+        texel = image.read(offset, dtype, border=self.sampler.address == "Border")
+        if self.compares and self.extra:
+            passed = _COMPARISONS[self.sampler.comparison_op](self.extra.data, texel.data)
+            return Lanes(passed.astype(_DOUBLE), texel.taint)
+        return texel
+
+    def sample(self) -> Any:
+        m, lod = self.m, self.level_of_detail()
+        level = self.level(lod.data)
+        scaled = self.position * self.image.extent(level) + texel_offset(self.options)
+        filters = (self.sampler.mag_filter == "Linear", self.sampler.min_filter == "Linear")
+        linear = np.where(self.clamp(lod.data) <= 0, *filters)
+        texel = self.texel(_whole(scaled), level)
+        if linear.any():
+            texel = choose(linear, self._blend(scaled - 0.5, level), texel)
+        return m.labels.add(self.finish(texel), lod.taint)
+
+    def _blend(self, scaled: Array, level: Array) -> Lanes:
+        m, corner = self.m, _whole(scaled)
+        fraction = scaled - corner
+        total, taint = np.zeros(1), None
+        for step in np.array([[0, 0], [1, 0], [0, 1], [1, 1]])[..., None]:
+            texel, weight = self.texel(corner + step, level), np.where(step, fraction, 1 - fraction).prod(axis=0)
+            total = total + np.where(weight == 0, 0, weight * texel.data)
+            taint = m.labels.join(taint, None if texel.taint is None else texel.taint * (weight != 0))
+        coarse = (fraction * _SUBTEXELS % 1 != 0).any(axis=0)
+        detail = f"filters at a position between multiples of 1/{_SUBTEXELS} of a texel, which Vulkan may round"
+        return m.suspect(Lanes(total, taint), rules.UNSPECIFIED_RESULT, coarse, detail)
+
+    def gather(self) -> Lanes:
+        corner = _whole(self.position * self.image.extent(ZERO) - 0.5) + texel_offset(self.options)
+        offsets = self.options.get("ConstOffsets") or self.options.get("Offsets")
+        steps = integers(offsets[0]) if offsets else np.array([[0, 1], [1, 1], [1, 0], [0, 0]])[..., None]
+        component = int(self.extra.data[0]) if self.extra and not self.compares else 0
+        texels = [self.texel(corner + step, ZERO) for step in steps]
+        return self.finish(move(lambda *arrays: stack([array[component] for array in arrays]), *texels))
+
+    def finish(self, texel: Lanes) -> Lanes:
+        dtype = texel_dtype(self.m)
+        data = floats.rounded(self.m, texel.data, dtype) if dtype.kind == "f" else texel.data.astype(dtype)
+        return Lanes(data, texel.taint)
+
+    def query(self) -> Lanes:
+        lod = self.level_of_detail()
+        return self.m.derive(stack([self.level(lod.data), lod.data]).astype(self.m.dtype), lod)
+
+
+def _whole(value: Array) -> Array:
+    return np.floor(np.clip(np.nan_to_num(value), -(2.0**40), 2.0**40)).astype(np.int64)
+
+
+def _look_up(action: Callable[[_Lookup], Lanes], *names: str) -> None:
+    @handles(*names)
+    def handler(m: Machine, combined: Lanes, coordinate: Lanes, *rest: Lanes) -> Value:
+        def read(image: Image) -> Any:
+            def with_sampler(number: int) -> Lanes:
+                sampler = m.run.resources.samplers.get(number) or Sampler(name="")
+                return action(_Lookup(image, sampler, coordinate, rest))
+
+            return m.for_each(combined.data[1], with_sampler)
+
+        return each_image(m, combined.data[0], (combined, coordinate, *rest), read)
+
+
+for _sparse in ("", "Sparse"):
+    for _depth in ("", "Dref"):
+        _look_up(_Lookup.sample, *(f"OpImage{_sparse}Sample{_depth}{lod}Lod" for lod in ("Implicit", "Explicit")))
+        _look_up(_Lookup.gather, f"OpImage{_sparse}{_depth}Gather")
+_look_up(_Lookup.query, "OpImageQueryLod")

@@ -1,0 +1,262 @@
+"""Operations across the active lanes of a wave (a subgroup)."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from shadertrial.devices.reference import floats, rules
+from shadertrial.devices.reference.batch import pack_ballot
+from shadertrial.devices.reference.machine import Handler, Machine
+from shadertrial.devices.reference.ops.control import scope_name
+from shadertrial.devices.reference.ops.table import handles
+from shadertrial.devices.reference.values import (
+    Array,
+    DType,
+    Lanes,
+    Taint,
+    any_component,
+    fitted,
+    move,
+    over_lanes,
+    signed,
+    unsigned,
+)
+from shadertrial.errors import UnsupportedError
+
+_PREFIX = "OpGroupNonUniform"
+
+
+def wave_operation(*names: str) -> Callable[[Handler], Handler]:
+    """Register a handler that takes the operands after the scope, for the names without their prefix."""
+
+    def register(handler: Handler) -> Handler:
+        @handles(*(_PREFIX + name for name in names))
+        def checked(m: Machine, scope: Lanes, *operands: Lanes) -> Any:
+            if scope_name(scope) != "Subgroup":
+                raise TypeError("Vulkan allows only the scope Subgroup")
+            m.depends_on(rules.WAVE_SIZE, "works across a wave")
+            # Which lanes take part is decided by the branches that any of them took.
+            return m.labels.add(handler(m, *operands), _across(m, m.control, everyone=True))
+
+        return handler
+
+    return register
+
+
+def _kind(m: Machine) -> str:
+    return m.instruction.name.removeprefix(_PREFIX)
+
+
+def _grid(m: Machine, array: Array, identity: Any) -> Array:
+    """As (waves, lanes of a wave), with the identity in place of each lane that is not active."""
+    return m.batch.to_waves(array if m.full else np.where(m.active, array, identity), identity)
+
+
+def _across(m: Machine, taint: Taint, *, everyone: bool = False) -> Taint:
+    """For each lane, the union over the active lanes of its wave, or over all of them."""
+    if taint is None:
+        return None
+    grid: Any = m.batch.to_waves(taint) if everyone else _grid(m, taint, 0)
+    while grid.shape[-1] > 1:
+        grid = m.labels.join(grid[..., ::2], grid[..., 1::2])
+    return m.batch.from_waves(grid)
+
+
+def _first_lane(m: Machine) -> Array:
+    """For each lane, the index in its wave of the first active one."""
+    return m.batch.from_waves(_grid(m, m.active, False).argmax(axis=-1)[:, None])
+
+
+def _all(m: Machine, flags: Array) -> Array:
+    return m.batch.from_waves(_grid(m, flags, True).all(axis=-1, keepdims=True))
+
+
+def read_lane(m: Machine, value: Lanes, source: Array) -> Lanes:
+    """The value of the lane that has the index `source` in each lane's wave."""
+    batch = m.batch
+    position = batch.position - batch.wave_lane + source
+    exists = (source >= 0) & (source < batch.wave_size) & (position < batch.group_lanes)
+    lanes = np.where(exists, batch.lanes - batch.position + position, batch.lanes)
+    result = move(lambda array: array if array.shape[-1] == 1 else array[..., lanes], value)
+
+    def detail(lane: int) -> str:
+        state = "is not active" if m.at(exists, lane) else "does not exist"
+        return f"reads lane {m.at(source, lane)} of the wave, which {state}"
+
+    return m.suspect(result, rules.INACTIVE_LANE, ~(exists & m.active[lanes]), detail)
+
+
+def index_of(operand: Lanes) -> Array:
+    return np.minimum(unsigned(operand.data).astype(np.uint64), 1 << 32).astype(np.int64)
+
+
+@wave_operation("Elect")
+def elect(m: Machine) -> Lanes:
+    return Lanes(m.batch.wave_lane == _first_lane(m))
+
+
+@wave_operation("All", "Any")
+def vote(m: Machine, predicate: Lanes) -> Lanes:
+    data = _all(m, predicate.data) if _kind(m) == "All" else ~_all(m, ~predicate.data)
+    return Lanes(data, _across(m, predicate.taint))
+
+
+@wave_operation("AllEqual")
+def all_equal(m: Machine, value: Lanes) -> Lanes:
+    value = _as_arithmetic_sees(m, value)
+    unequal = any_component(value.data != broadcast_first(m, value).data)
+    return Lanes(_all(m, ~unequal), _across(m, m.labels.of(value)))
+
+
+@wave_operation("BroadcastFirst")
+def broadcast_first(m: Machine, value: Lanes) -> Lanes:
+    return read_lane(m, value, _first_lane(m))
+
+
+_SOURCES: dict[str, Callable[[Array, Array], Array]] = {
+    "Broadcast": lambda own, operand: operand,
+    "Shuffle": lambda own, operand: operand,
+    "ShuffleXor": np.bitwise_xor,
+    "ShuffleUp": np.subtract,
+    "ShuffleDown": np.add,
+}
+
+
+@wave_operation(*_SOURCES)
+def shuffle(m: Machine, value: Lanes, operand: Lanes) -> Any:
+    result = read_lane(m, value, _SOURCES[_kind(m)](m.batch.wave_lane, index_of(operand)))
+    if _kind(m) == "Broadcast" and len(operand.data) > 1:
+        varies = ~_all(m, operand.data == broadcast_first(m, operand).data)
+        result = m.suspect(result, rules.DIVERGENT_OPERAND, varies, "names a lane that is not the same across the wave")
+    return m.labels.add(result, operand.taint)
+
+
+@wave_operation("RotateKHR")
+def rotate(m: Machine, value: Lanes, delta: Lanes, cluster: Lanes | None = None) -> Any:
+    size, own = int(cluster.data[0]) if cluster else m.batch.wave_size, m.batch.wave_lane
+    return m.labels.add(read_lane(m, value, own - own % size + (own + index_of(delta)) % size), delta.taint)
+
+
+@wave_operation("Ballot")
+def ballot(m: Machine, predicate: Lanes) -> Lanes:
+    data = pack_ballot(_grid(m, predicate.data, False))[:, m.batch.wave].astype(m.dtype)
+    return Lanes(data, fitted(_across(m, predicate.taint), data))
+
+
+def _bits(m: Machine, ballot: Lanes) -> Array:
+    """Those that stand for lanes of a wave: (lanes of the batch, lanes of a wave)."""
+    words = np.ascontiguousarray(over_lanes(ballot.data, m.batch.size).T)
+    return np.unpackbits(words.view(np.uint8), axis=1, count=m.batch.wave_size, bitorder="little").view(np.bool_)
+
+
+@wave_operation("InverseBallot", "BallotBitExtract")
+def ballot_bit(m: Machine, ballot: Lanes, *index: Lanes) -> Lanes:
+    size, place = m.batch.wave_size, index_of(index[0]) if index else m.batch.wave_lane
+    result = m.derive(_bits(m, ballot)[m.batch.lanes, place % size], ballot, *index, mixed=True)
+    return m.suspect(result, rules.INACTIVE_LANE, place >= size, f"takes a bit past the wave's {size} lanes")
+
+
+@wave_operation("BallotBitCount")
+def ballot_bit_count(m: Machine, ballot: Lanes) -> Lanes:
+    size, own = m.batch.wave_size, m.batch.wave_lane[:, None]
+    end = {"Reduce": size, "InclusiveScan": own + 1, "ExclusiveScan": own}[m.instruction.operands[1]]
+    counts = np.count_nonzero(_bits(m, ballot) & (np.arange(size) < end), axis=1)
+    return m.derive(counts.astype(m.dtype), ballot, mixed=True)
+
+
+@wave_operation("BallotFindLSB", "BallotFindMSB")
+def ballot_find(m: Machine, ballot: Lanes) -> Lanes:
+    bits = _bits(m, ballot)
+    found = bits.argmax(axis=1) if _kind(m) == "BallotFindLSB" else m.batch.wave_size - 1 - bits[:, ::-1].argmax(axis=1)
+    result = m.derive(found.astype(m.dtype), ballot, mixed=True)
+    return m.suspect(result, rules.UNDEFINED_VALUE, ~bits.any(axis=1), "looks for a set bit in an empty ballot")
+
+
+@handles(_PREFIX + "PartitionEXT")
+def partition(m: Machine, value: Lanes) -> Lanes:
+    m.depends_on(rules.WAVE_SIZE, "works across a wave")
+    batch, data = m.batch, over_lanes(value.data, m.batch.size)
+    same = batch.to_waves(data)[..., batch.wave, :] == data[..., None]
+    members = same.reshape(-1, *same.shape[-2:]).all(axis=0) & _grid(m, m.active, False)[batch.wave]
+    members[batch.lanes, batch.wave_lane] = True
+    words = pack_ballot(members).astype(m.dtype)
+    return Lanes(words, fitted(_across(m, m.labels.of(value)), words))
+
+
+def _least(dtype: DType) -> Any:
+    return -np.inf if dtype.kind == "f" else np.iinfo(dtype).min
+
+
+def _greatest(dtype: DType) -> Any:
+    return np.inf if dtype.kind == "f" else np.iinfo(dtype).max
+
+
+def _doubles(array: Array) -> Array:
+    return array.astype(np.float64)
+
+
+_REDUCTIONS: dict[str, tuple[np.ufunc, Callable[[Array], Array], Callable[[DType], Any]]] = {
+    "IAdd": (np.add, unsigned, lambda dtype: 0),
+    "FAdd": (np.add, _doubles, lambda dtype: 0),
+    "IMul": (np.multiply, unsigned, lambda dtype: 1),
+    "FMul": (np.multiply, _doubles, lambda dtype: 1),
+    "SMin": (np.minimum, signed, _greatest),
+    "UMin": (np.minimum, unsigned, _greatest),
+    "FMin": (np.fmin, _doubles, _greatest),
+    "SMax": (np.maximum, signed, _least),
+    "UMax": (np.maximum, unsigned, _least),
+    "FMax": (np.fmax, _doubles, _least),
+    "BitwiseAnd": (np.bitwise_and, unsigned, _greatest),
+    "BitwiseOr": (np.bitwise_or, unsigned, _least),
+    "BitwiseXor": (np.bitwise_xor, unsigned, _least),
+    "LogicalAnd": (np.logical_and, np.asarray, lambda dtype: True),
+    "LogicalOr": (np.logical_or, np.asarray, lambda dtype: False),
+    "LogicalXor": (np.logical_xor, np.asarray, lambda dtype: False),
+}
+"""The operation, how it reads its operand, and its identity."""
+
+
+def _as_arithmetic_sees(m: Machine, value: Lanes) -> Lanes:
+    if value.data.dtype.kind != "f":
+        return value
+    width = floats.width_of(m.declared_dtype(1))
+    return floats.watch(m, Lanes(floats.adjust(m, value.data, width), value.taint), [(value.data, width)])
+
+
+@wave_operation(*_REDUCTIONS)
+def reduce(m: Machine, value: Lanes, *extra: Lanes) -> Lanes:
+    operation, view, identity_of = _REDUCTIONS[_kind(m)]
+    value = _as_arithmetic_sees(m, value)
+    operand = view(value.data)
+    data = _combine(m, operation, operand, operand.dtype.type(identity_of(operand.dtype)), *extra)
+    taint = None
+    if value.taint is not None:
+        union: Any = np.frompyfunc(m.labels.union, 2, 1)
+        taint = _combine(m, union, value.taint.astype(object), 0, *extra).astype(np.int32)
+    if m.dtype.kind != "f":
+        return Lanes(data.astype(m.dtype, copy=False), taint)
+    return _as_arithmetic_sees(m, Lanes(floats.rounded(m, data, m.dtype), taint))
+
+
+def _combine(m: Machine, operation: np.ufunc, values: Array, identity: Any, extra: Lanes | None = None) -> Array:
+    """Apply the instruction's group operation. `extra` is a cluster size or a partition."""
+    batch, grouping = m.batch, m.instruction.operands[1]
+    grid = _grid(m, values, identity)
+    if grouping.startswith("Partitioned") and extra:
+        places, own = np.arange(batch.wave_size), batch.wave_lane[:, None]
+        end = own + 1 if "Inclusive" in grouping else own if "Exclusive" in grouping else batch.wave_size
+        members = np.where(_bits(m, extra) & (places < end), grid[..., batch.wave, :], identity)
+        return np.asarray(operation.reduce(members, axis=-1, dtype=values.dtype))
+    if grouping == "ClusteredReduce" and extra:
+        size = int(extra.data[0])
+        if size > batch.wave_size:
+            raise UnsupportedError(f"a cluster of {size} lanes needs a reference device with wave={size} or more")
+        totals = operation.reduce(grid.reshape(*grid.shape[:-1], -1, size), axis=-1, dtype=values.dtype)
+        return batch.from_waves(totals.repeat(size, axis=-1))
+    if grouping == "Reduce":
+        return batch.from_waves(operation.reduce(grid, axis=-1, dtype=values.dtype, keepdims=True))
+    if grouping == "ExclusiveScan":
+        grid = np.roll(grid, 1, axis=-1)
+        grid[..., 0] = identity
+    return batch.from_waves(operation.accumulate(grid, axis=-1, dtype=values.dtype))

@@ -1,0 +1,86 @@
+"""Labels that follow values. A label is a small number that stands for a set of origins."""
+
+from collections.abc import Iterator
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from shadertrial.devices.reference.rules import Rule
+from shadertrial.devices.reference.values import Array, Lanes, Pointer, Taint, Value, fitted
+
+MAX_LABELS = 200_000
+"""Bounds the memory. Past it, the union of two sets is the newer of them."""
+
+
+class Origin(Struct, frozen=True, eq=False):
+    """Where a taint starts: something suspect that an instruction did or, in a trace, the instruction itself."""
+
+    instruction: int
+    rule: Rule | None = None
+    invocation: tuple[int, int, int] | None = None
+    detail: str = ""
+
+
+class Labels:
+    def __init__(self) -> None:
+        self.origins: list[Origin] = []
+        self._sets = [0]
+        """For each label, a bit for each of its origins."""
+        self._labels = {0: 0}
+
+    def new(self, origin: Origin) -> int:
+        self.origins.append(origin)
+        return self._label(1 << len(self.origins) - 1)
+
+    def _label(self, members: int) -> int:
+        label = self._labels.setdefault(members, len(self._sets))
+        if label == len(self._sets):
+            self._sets.append(members)
+        return label
+
+    def union(self, a: int, b: int) -> int:
+        members = self._sets[a] | self._sets[b]
+        return self._label(members) if len(self._sets) < MAX_LABELS else self._labels.get(members, max(a, b))
+
+    def join(self, a: Taint, b: Taint) -> Taint:
+        """The union of two taints, element by element."""
+        if a is None or b is None or a is b:
+            return b if a is None else a
+        high, low = np.maximum(a, b), np.minimum(a, b)
+        clash = (low != 0) & (low != high)
+        if clash.any():
+            pairs, places = np.unique(high[clash].astype(np.int64) << 32 | low[clash], return_inverse=True)
+            high[clash] = np.array([self.union(pair >> 32, pair & 0xFFFFFFFF) for pair in pairs.tolist()])[places]
+        return np.asarray(high)
+
+    def fold(self, taint: Taint) -> Taint:
+        """For each lane, the union over its components."""
+        if taint is None or taint.ndim == 1:
+            return taint
+        return reduce(self.join, taint.reshape(-1, taint.shape[-1]), None)
+
+    def of(self, value: Value) -> Taint:
+        """For each lane, the union over all of a value."""
+        return reduce(self.join, map(self.of, value), None) if isinstance(value, tuple) else self.fold(value.taint)
+
+    def add(self, value: Any, taint: Taint) -> Any:
+        """The value with a further taint on all its components."""
+        if taint is None:
+            return value
+        if isinstance(value, Lanes):
+            return Lanes(value.data, fitted(self.join(value.taint, taint), value.data))
+        if isinstance(value, Pointer):
+            return Pointer(value.region, value.offset, value.layout, self.join(value.taint, taint))
+        return tuple(self.add(part, taint) for part in value)
+
+    def origins_of(self, labels: Array) -> Iterator[Origin]:
+        """The origins in any of the labels, in the order in which they arose."""
+        members = reduce(int.__or__, [self._sets[label] for label in np.unique(labels).tolist()], 0)
+        return (origin for origin, bit in zip(self.origins, bin(members)[:1:-1], strict=False) if bit == "1")
+
+    def holding(self, origin: Origin, labels: Array) -> Array:
+        """Whether each label has the origin."""
+        bit = 1 << self.origins.index(origin)
+        return np.isin(labels, [label for label in np.unique(labels).tolist() if self._sets[label] & bit])

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from shadertrial.api.setup import choose_compilers, choose_devices, choose_options
+from shadertrial.api.setup import choose_compilers, choose_devices, choose_options, choose_tests, needs_device
 from shadertrial.errors import Error
 from shadertrial.results.local_run import Recording, RunReport
 from shadertrial.runner.options import Options
@@ -15,13 +15,10 @@ from shadertrial.runner.selection import Filter
 from shadertrial.runner.trial import Trial
 from shadertrial.runner.workers import Workers
 from shadertrial.suite.discovery import discover
-from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from shadertrial.runner.targets import Target
-
-_DEVICE_WORDS = ("%offloader", "%dxc_target")
 
 Observer = Callable[[Trial, int, int], None]
 """Called with each trial as it ends, how many have ended, and how many there are."""
@@ -40,6 +37,7 @@ def run(
     compilers: Sequence[str] = (),
     devices: Sequence[str] = (),
     select: Filter | None = None,
+    changed_from: str | None = None,
     features: Sequence[str] = (),
     golden_images: Path | None = None,
     validation: bool = False,
@@ -56,6 +54,7 @@ def run(
 
     `compilers` and `devices` take what `--compiler` and `--device` do. An argument that is left out comes from
     `settings`, by default the nearest `shadertrial.toml`. Unless `record` is false, the results go to the store.
+    With `changed_from`, a compiler, only the tests run whose compiled output differs from that compiler's.
     """
     began = time.monotonic()
     settings, select = settings or load_settings(), select or Filter()
@@ -70,7 +69,7 @@ def run(
         cache=cache,
         keep_temps=keep_temps,
     )
-    wants_device = devices or settings.devices or any(test.mentions(*_DEVICE_WORDS) for test in discover(places))
+    wants_device = devices or settings.devices or any(map(needs_device, discover(places)))
     chosen_devices = choose_devices(devices, settings) if wants_device else []
     with Workers(options.workers) as pool:
         for _, spec in chosen_devices:
@@ -84,8 +83,12 @@ def run(
             targets = bench.targets(chosen_compilers, chosen_devices) or list(
                 map(bench.compile_target, chosen_compilers)
             )
-            tests = _choose_tests(places, targets, select)
+            tests = choose_tests(places, targets, select)
             cells = [(test, target) for target in targets for test in tests]
+            if changed_from:
+                from shadertrial.builds.changed import changed_cells
+
+                cells = changed_cells(bench, cells, *choose_compilers([changed_from], settings))
             configurations = [target.configuration for target in targets]
             recording = Recording(settings.store_path(store) if record else None, configurations, select.shard)
             store_was_chosen = bool(store or settings.store)
@@ -110,6 +113,7 @@ def run(
         columns=columns,
         seconds=time.monotonic() - began,
         not_run=len(cells) - ended,
+        unchanged=len(tests) * len(targets) - len(cells),
         warnings=tuple(warnings),
         store_error=recording.error if store_was_chosen else "",
         rerun_flags=_rerun_flags(targets, compilers or settings.compilers, devices or settings.devices, options),
@@ -117,15 +121,6 @@ def run(
     if report.not_run:
         raise RunInterrupted(report)
     return report
-
-
-def _choose_tests(places: Sequence[Path], targets: Sequence["Target"], select: Filter) -> list[TestFile]:
-    found = discover(places, targets[0].folders.selection)
-    if not found:
-        raise Error(f"no tests in {', '.join(map(str, places))}: a test is a .test, .yaml or .hlsl file with RUN lines")
-    if not (matching := select.matching(found)):
-        raise Error(f"the filters leave none of the {len(found)} tests")
-    return select.in_shard(matching)
 
 
 def _some(places: Sequence[str]) -> str:

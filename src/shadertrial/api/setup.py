@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -10,9 +11,15 @@ from shadertrial.compilers.find import find_compilers
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices.protocol import DeviceSpec, Layers
 from shadertrial.devices.specs import parse_device
-from shadertrial.errors import InputError
+from shadertrial.errors import Error, InputError
 from shadertrial.runner.options import DEFAULT_TIMEOUT, Options
+from shadertrial.runner.selection import Filter
+from shadertrial.suite.discovery import discover
+from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import Settings
+
+if TYPE_CHECKING:
+    from shadertrial.runner.targets import Target
 
 _LABELLED = re.compile(r"([\w.+-]+)=(.*)", re.DOTALL)
 
@@ -33,6 +40,25 @@ def choose_devices(specs: Sequence[str], settings: Settings) -> list[tuple[str, 
 def parse_labelled_device(spec: str, base: Path) -> tuple[str, DeviceSpec]:
     label, text = labelled.groups() if (labelled := _LABELLED.fullmatch(spec)) else ("", spec)
     return label, parse_device(text, base)
+
+
+def choose_tests(places: Sequence[Path], targets: Sequence["Target"], select: Filter) -> list[TestFile]:
+    found = discover(places, targets[0].folders.selection)
+    if not found:
+        raise Error(f"no tests in {', '.join(map(str, places))}: a test is a .test, .yaml or .hlsl file with RUN lines")
+    if not (matching := select.matching(found)):
+        raise Error(f"the filters leave none of the {len(found)} tests")
+    return select.in_shard(matching)
+
+
+def choose_one_test(path: Path) -> TestFile:
+    if path.is_dir():
+        raise InputError("this is a folder; name one test", path)
+    return discover([path])[0]
+
+
+def needs_device(test: TestFile) -> bool:
+    return test.mentions("%offloader", "%dxc_target")
 
 
 def choose_options(

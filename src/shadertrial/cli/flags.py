@@ -58,6 +58,10 @@ def add_test_environment(parser: argparse.ArgumentParser) -> None:
         "--feature", dest="features", action="append", default=[], metavar="NAME", help="add a lit feature"
     )
     parser.add_argument("--golden-images", type=Path, metavar="DIR", help="the folder for %%goldenimage_dir")
+    add_timeout(parser)
+
+
+def add_timeout(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout", type=seconds, metavar="SECONDS", help="the time limit for one test (default: 300; 0 for none)"
     )

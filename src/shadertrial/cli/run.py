@@ -30,6 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_workers(parser)
     parser.add_argument("--validation-layer", action="store_true", help="fail any test on a validation error")
     parser.add_argument("--no-cache", action="store_true", help="neither read nor write the compile cache")
+    parser.add_argument(
+        "--changed-from", metavar="BUILD", help="run only tests whose compiled output differs from this compiler's"
+    )
     parser.add_argument("--keep-temps", type=Path, metavar="DIR", help="keep each test's temporary files under DIR")
 
     def lit_variable(name: str) -> str | None:
@@ -81,6 +84,7 @@ def run(args: argparse.Namespace) -> int:
                 compilers=args.compilers,
                 devices=args.devices,
                 select=Filter(only=args.filter or "", without=args.filter_out or "", shard=shard),
+                changed_from=args.changed_from,
                 features=args.features,
                 golden_images=args.golden_images,
                 validation=args.validation_layer,

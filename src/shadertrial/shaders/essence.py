@@ -21,6 +21,7 @@ _DEBUG_EXTENSIONS = ("SPV_KHR_non_semantic_info", "SPV_KHR_relaxed_extended_inst
 _DEBUG_PARTS = frozenset({"ILDB", "ILDN", "HASH", "PDBI", "SRCI", "VERS", "STAT"})
 _DEBUG_LINE = re.compile(
     r"\s*(?:;|$|call void @llvm\.dbg\.|declare void @llvm\.dbg\.|!llvm\.(?:ident|dbg\.|module\.flags)|!dx\.source\.)"
+    r"|!dx\.typeAnnotations"  # Reflection, which is left in the bitcode only along with debug information.
 )
 _DEBUG_TAIL = re.compile(r', !dbg !\d+|\s+;[^"]*$')
 _UNNAMED_LABEL = re.compile(r"^; <label>:(\d+).*", re.MULTILINE)

@@ -1,0 +1,65 @@
+"""`run --changed-from`: the tests whose compiled output differs from that of another build."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from shadertrial.builds.outputs import without_places
+from shadertrial.compilers.arguments import OUTPUT_OPTIONS, parse_command_line
+from shadertrial.compilers.likeness import Likeness, compare_modules
+from shadertrial.compilers.model import Compiler
+from shadertrial.records import Kind, Step
+from shadertrial.runner.bench import Bench
+from shadertrial.runner.pool import WorkerLostError
+from shadertrial.runner.targets import Target
+from shadertrial.runner.trial import Attempt
+from shadertrial.suite.testfile import TestFile
+
+Cell = tuple[TestFile, Target]
+
+_SETTLED = (Kind.PASSED, Kind.COMPILE_ERROR, Kind.INVALID_MODULE, Kind.CRASH)
+_UNSEEN_OUTPUTS = [name for name in OUTPUT_OPTIONS if name != "Fo"]
+
+
+def changed_cells(bench: Bench, cells: Sequence[Cell], baseline: Compiler) -> list[Cell]:
+    """Leaves out only what is shown to be unchanged. The compiles are cached, so the run does not repeat them."""
+    before = {
+        target: bench.targets([baseline], [("", target.device)])[0] if target.device else bench.compile_target(baseline)
+        for target in dict.fromkeys(target for _, target in cells)
+    }
+
+    def check(cell: Cell) -> tuple[Cell, bool]:
+        test, target = cell
+        old, new = (bench.build(test, each, trusted=True) for each in (before[target], target))
+        return cell, _is_unchanged(bench, test, old, new, (target.compiler, baseline))
+
+    unchanged = dict(bench.each(check, cells))
+    return [cell for cell in cells if not unchanged[cell]]
+
+
+def _is_unchanged(bench: Bench, test: TestFile, old: Attempt, new: Attempt, compilers: Sequence[Compiler]) -> bool:
+    if not new.compilations or new.outcome.kind not in _SETTLED or _observed(test, old) != _observed(test, new):
+        return False
+    if any(parse_command_line(each.arguments, Path()).has(*_UNSEEN_OUTPUTS) for each in new.compilations):
+        return False
+    # Any other program, such as a disassembler, may look at the debug information.
+    only_executed = bool(new.offloads) and all(step.step is not Step.OTHER for step in new.steps)
+    for one, other in zip(old.compilations, new.compilations, strict=True):
+        if one.module == other.module:
+            continue
+        if not (only_executed and one.module and other.module):
+            return False
+        try:
+            if bench.call(compare_modules, one.module, other.module, compilers).likeness is Likeness.DIFFERENT:
+                return False
+        except WorkerLostError:
+            return False
+    return True
+
+
+def _observed(test: TestFile, attempt: Attempt) -> list[object]:
+    """All that the compiles left, but for modules. A crash prints addresses, so its signature stands for it."""
+    ended = [each.completed for each in attempt.compilations]
+    if attempt.outcome.kind is Kind.CRASH:
+        ended.pop()
+    printed = [(each.exit_code, without_places(each.stdout + each.stderr, test, attempt)) for each in ended]
+    return [attempt.outcome.signature, *printed]

@@ -1,0 +1,98 @@
+"""A build's outputs as a folder, to carry from one host to another."""
+
+import re
+from pathlib import Path, PureWindowsPath
+
+import msgspec
+from msgspec import Struct
+
+from shadertrial.builds.outputs import BuildOutputs, Output, TestOutputs
+from shadertrial.errors import InputError
+from shadertrial.shaders import dxil_container
+from shadertrial.shaders.spirv import is_spirv
+from shadertrial.triage.validator_check import Rejected
+
+MANIFEST = "shadertrial-outputs.json"
+_MODULE_SUFFIXES = (".spv", ".dxil", ".cso")
+
+
+class _Entry(Struct, frozen=True, omit_defaults=True):
+    line: int | None = None
+    file: str = ""
+    """The module; with a `complaint`, the one that `-Vd` gave."""
+    text: str = ""
+    error: str = ""
+    complaint: str = ""
+    objection: str | None = None
+
+
+class _Test(Struct, frozen=True, omit_defaults=True):
+    outputs: list[_Entry]
+    obstacle: str = ""
+
+
+class _Manifest(Struct, frozen=True):
+    description: str
+    tests: dict[str, _Test]
+
+
+def module_suffix(module: bytes) -> str:
+    return ".spv" if is_spirv(module) else ".dxil"
+
+
+def write_folder(folder: Path, build: BuildOutputs) -> None:
+    def entry(stem: str, output: Output) -> _Entry:
+        rejected, file = output.rejected, ""
+        if module := rejected.module if rejected else output.module:
+            file = stem + ".unvalidated" * bool(rejected) + module_suffix(module)
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / file).write_bytes(module)
+        verdicts = (rejected.complaint, rejected.objection) if rejected else ("", None)
+        return _Entry(output.line, file, output.text, output.error, *verdicts)
+
+    tests = {
+        name: _Test([entry(f"{name}.{number}", each) for number, each in enumerate(test.outputs)], test.obstacle)
+        for name, test in sorted(build.tests.items())
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(_Manifest(build.description, tests))))
+
+
+def read_folder(folder: Path) -> BuildOutputs:
+    """One that `write_folder` made, or any folder of modules, which are then named by their paths."""
+    if not folder.is_dir():
+        raise InputError("no such folder of outputs; to compare two builds over tests, give --compiler twice", folder)
+    if not (folder / MANIFEST).exists():
+        return _read_modules(folder)
+    try:
+        manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=_Manifest)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"this is not as `shadertrial compare -o` wrote it: {error}", folder / MANIFEST) from None
+    tests = {
+        name: TestOutputs(tuple(_read_output(folder, entry) for entry in test.outputs), test.obstacle)
+        for name, test in manifest.tests.items()
+    }
+    return BuildOutputs(label=str(folder), description=manifest.description, tests=tests)
+
+
+def _read_output(folder: Path, entry: _Entry) -> Output:
+    if PureWindowsPath(entry.file).anchor or ".." in re.split(r"[\\/]", entry.file) or "\0" in entry.file:
+        raise InputError(f"it names {entry.file}, which is outside the folder", folder / MANIFEST)
+    module = (folder / entry.file).read_bytes() if entry.file else None
+    if module and entry.error:
+        rejected = Rejected(complaint=entry.complaint, module=module, objection=entry.objection)
+        return Output(line=entry.line, error=entry.error, rejected=rejected)
+    return Output(line=entry.line, module=module, text=entry.text, error=entry.error)
+
+
+def _read_modules(folder: Path) -> BuildOutputs:
+    tests = {}
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb") as file:
+            start = file.read(32)
+        if path.suffix in _MODULE_SUFFIXES or is_spirv(start) or start.startswith(dxil_container.MAGIC):
+            output = Output(module=path.read_bytes()) if start else Output(error="its file is empty")
+            tests[path.relative_to(folder).as_posix()] = TestOutputs((output,))
+    if not tests:
+        raise InputError("no SPIR-V or DXIL is here; to compare two builds over tests, give --compiler twice", folder)
+    return BuildOutputs(label=str(folder), tests=tests)

@@ -41,7 +41,7 @@ def doctor(
                 for entry in _devices(spec, Path() if devices else Path(settings.directory), rules, workers)
             ],
             host_features=rules.derive(host),
-            toolchain=toolchain and toolchain.prefix,
+            toolchain=toolchain.prefix if toolchain else None,
             cache=cache_directory(),
             store=settings.store_path(),
         )

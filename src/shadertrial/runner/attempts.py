@@ -24,7 +24,7 @@ from shadertrial.symptoms import diagnose
 
 _DISK_FULL = re.compile("No space left on device|Disk quota exceeded|not enough space on the disk")
 _DISK_RESERVE = 1 << 16
-_KILLED = -9  # By a user, or by the kernel for want of memory.
+_KILLED = -9  # By a user, or by the kernel for want of memory: once, that says nothing of the test.
 
 
 class Attempts:
@@ -41,11 +41,13 @@ class Attempts:
     def settle(self, job: Job, confirmed: Set[tuple[str, str]] | None, stand_ins: Mapping[Pool, Pool]) -> Series:
         """Run the job until its outcome can be believed. `confirmed` has the failures that already can; None, all."""
         first, use = self._attempt(job, stand_ins)
+        if first.outcome.exit_code == _KILLED and first.outcome.kind is not Kind.TIMEOUT:
+            first, use = self._attempt(job, stand_ins)
         outcome = first.outcome
         series = Series((first,), first)
-        doubtful = (use and outcome.kind in CONFIRMED_KINDS) or outcome.exit_code == _KILLED
+        doubtful = use if outcome.kind in CONFIRMED_KINDS else None
         if doubtful and confirmed is not None and (fingerprint(job, first), outcome.signature) not in confirmed:
-            series = confirm(first, use.earlier if use else (), lambda earlier: self._retry(job, use, earlier))
+            series = confirm(first, doubtful.earlier, lambda earlier: self._retry(job, use, earlier))
         for _ in range(job.directives.allowed_retries or job.config.retries):
             if status_of(series.decisive.outcome, expected_to_fail=False) is not Status.FAIL:
                 break

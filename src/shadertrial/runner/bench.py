@@ -22,6 +22,7 @@ from shadertrial.runner.attempts import Attempts, fingerprint
 from shadertrial.runner.confirm import Series
 from shadertrial.runner.job import Job
 from shadertrial.runner.options import Options
+from shadertrial.runner.places import in_test_file
 from shadertrial.runner.pool import Pool
 from shadertrial.runner.processes import Allowance, CancelledError
 from shadertrial.runner.targets import LabelledDevice, Target, label_devices, make_target
@@ -179,7 +180,7 @@ def _config(test: TestFile, target: Target, trusted: bool) -> FolderConfig:
 
 def _judge(cell: Result, job: Job, series: Series) -> Result:
     attempt = series.decisive
-    outcome = attempt.outcome
+    outcome = in_test_file(attempt.outcome, job)
     return replace(
         cell,
         status=status_of(outcome, expected_to_fail=job.directives.expected_to_fail(job.config.features)),

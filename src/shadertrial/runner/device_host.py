@@ -1,17 +1,15 @@
 """What a device's worker process is asked to do. The device stays open between calls."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from shadertrial.devices.protocol import DeviceInfo, DeviceSpec, Execution, Layers
 from shadertrial.devices.specs import open_device
 from shadertrial.pipeline.model import Pipeline
-from shadertrial.records import Completed, Invocation
+from shadertrial.records import Completed, Finding, Invocation
 from shadertrial.runner import offloader
-
-if TYPE_CHECKING:
-    from shadertrial.runner.offloader import OffloaderArguments
 
 _device = cache(open_device)
 
@@ -21,10 +19,28 @@ def describe(spec: DeviceSpec, layers: Layers) -> DeviceInfo:
 
 
 def offload(
-    spec: DeviceSpec, layers: Layers, arguments: "OffloaderArguments", invocation: Invocation, stdout_wanted: bool
+    spec: DeviceSpec,
+    layers: Layers,
+    arguments: offloader.OffloaderArguments,
+    invocation: Invocation,
+    stdout_wanted: bool,
 ) -> Completed:
-    return offloader.offload(arguments, invocation, _device(spec, layers), stdout_wanted=stdout_wanted)
+    device = _device(spec, layers)
+    completed = offloader.offload(arguments, invocation, device, stdout_wanted=stdout_wanted)
+    if layers.validation and device.info.api == "Vulkan" and not completed.exit_code:
+        modules = [(invocation.directory / name).read_bytes() for name in arguments.shaders]
+        return replace(completed, findings=(*completed.findings, *_optional_features(modules, device.info)))
+    return completed
 
 
 def execute(spec: DeviceSpec, layers: Layers, pipeline: Pipeline, modules: Sequence[bytes]) -> Execution:
     return _device(spec, layers).run(pipeline, modules)
+
+
+def _optional_features(modules: Sequence[bytes], info: DeviceInfo) -> Iterator[Finding]:
+    """The validation layer is silent about a module that is valid here and would not be on every device."""
+    from shadertrial.shaders.validate import validate
+
+    for feature in sorted({feature for module in modules for feature in validate(module, info.enabled).relies_on}):
+        message = f"the module is valid only because the device has {feature}"
+        yield Finding(rule="optional-feature", undefined=False, message=message)

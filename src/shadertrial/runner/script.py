@@ -44,8 +44,9 @@ def parse_script(script: Sequence[ScriptLine], config: FolderConfig, path: Path)
             continue
         try:
             lines.append(RunLine(each.line, *_parse_line(each.text, definitions, config)))
-        except (ValueError, IndexError, AssertionError, RecursionError, re.error) as error:
-            cause = str(error).partition("\n")[0] or "shell syntax error"
+        except (ValueError, IndexError, AssertionError, AttributeError, RecursionError, re.error) as error:
+            # lit's lexer trips over itself, with no message of use, where a quote or an escape is left open.
+            cause = str(error).partition("\n")[0] if isinstance(error, ValueError | re.error) else "check its quotes"
             raise InputError(f"cannot read the RUN line: {cause}", path, each.line) from None
     return lines
 

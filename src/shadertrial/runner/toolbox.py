@@ -173,7 +173,7 @@ class Toolbox:
         except WorkerLostError as lost:
             if lost.completed.kind is Kind.TIMEOUT:
                 raise
-            raise Error(f"{call.name}: {lost}") from None
+            return replace(lost.completed, kind=Kind.HARNESS)
 
     def _program(self, call: Call) -> Completed:
         invocation = call.invocation

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 import shutil
 import tempfile
 import threading
@@ -15,7 +14,7 @@ from typing import Self
 
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices.protocol import DeviceInfo, DeviceSpec, Layers, NoDeviceError
-from shadertrial.devices.specs import VULKAN, list_devices, vulkan_driver
+from shadertrial.devices.specs import VULKAN, list_devices, pinned_fallback
 from shadertrial.errors import Error
 from shadertrial.runner import device_host
 from shadertrial.runner.pool import Pool, Worker, WorkerLostError
@@ -28,8 +27,6 @@ GPU_WORKERS = 4
 
 _TOOL_WORKER = Recipe(imports=["shadertrial.compilers.dxc_driver"])
 _OPEN_SECONDS = 120
-_LAVAPIPE = "llvmpipe (LLVM"
-_LOADER_VARIABLES = ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")
 
 
 def default_worker_count() -> int:
@@ -92,7 +89,7 @@ class Workers:
             return spec, self.open_ahead(spec, layers).result()
         except NoDeviceError:
             self.release(spec)
-            if not (fallback := _pinned_fallback(spec)):
+            if not (fallback := pinned_fallback(spec)):
                 raise
         with self._lock:
             del self._opened[spec, layers]
@@ -144,12 +141,3 @@ def _describe(pool: Pool, spec: DeviceSpec, layers: Layers) -> DeviceInfo:
             return info
     except WorkerLostError as error:
         raise Error(f"the device could not be opened: {error}") from None
-
-
-def _pinned_fallback(spec: DeviceSpec) -> DeviceSpec | None:
-    if spec.backend != VULKAN or not re.search(spec.argument, _LAVAPIPE, re.IGNORECASE):
-        return None
-    if not spec.environment and not any(map(os.environ.get, _LOADER_VARIABLES)):
-        return vulkan_driver(pinned.ensure().manifest, spec.argument)
-    # The user chose the drivers, so all that can be missing is a loader.
-    return None if pinned.installed() or not pinned.ensure() else spec

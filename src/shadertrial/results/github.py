@@ -19,6 +19,7 @@ from shadertrial.results.readers.tables import utc_time
 _SETTLED_AFTER = timedelta(days=35)
 # Logs expire by age. After this many runs in a row without any, older ones have none either.
 _EXPIRED_STREAK = 50
+_LOGS_APPEAR_WITHIN = timedelta(days=1)
 _RAN_NOTHING = ("skipped", "action_required", "startup_failure")
 
 
@@ -138,6 +139,7 @@ class Sync:
             self._intake.store.set_note(key, str(attempt))
 
     def _read(self, run: _WorkflowRun, hints: Hints) -> bool:
+        """Whether there is nothing more to get from this attempt."""
         path = f"repos/{self._repository}/actions/runs/{run.id}/attempts/{hints.attempt}/logs"
         with tempfile.TemporaryFile() as archive:
             if self._client.download(path, archive):
@@ -147,7 +149,7 @@ class Sync:
                 return self._intake.read_job_logs(archive, f"run {run.id}{again}", hints)
         self._expired += 1
         self._streak += 1
-        return True
+        return run.created < utc_time((datetime.now(UTC) - _LOGS_APPEAR_WITHIN).isoformat())
 
     def _workflow(self, run: _WorkflowRun) -> str:
         """The file is the better name: display names have been mixed up, and a run can set its own."""

@@ -38,7 +38,7 @@ def _mismatches(pattern: str, text: str) -> tuple[Mismatch, ...]:
 
     key = wanted[1] or "Data"
     before, after = _input_around(text, int(scanning[1]))
-    printed = re.search(rf"{wanted[1]}:\s*\[([^\]]*)\]" if wanted[1] else r"- *\[([^\]]*)\]", after)
+    printed = re.search(rf"{wanted[1]}:\s*\[([^\[\]]*)\]" if wanted[1] else r"- *\[([^\[\]]*)\]", after)
     if not printed:
         return ()
     buffer = (before + after[: printed.start()]).rpartition("Name:")[2]

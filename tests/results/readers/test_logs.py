@@ -69,6 +69,7 @@ COPIES = {
     "lost first line": LOG.partition("\n")[2],
     "lost star": LOG.replace("\n" + "*" * 20 + " TEST", "\n" + "*" * 19 + " TEST"),
     "colour": re.sub(r"(?m)^(\w+):", "\x1b[1;31m\\1\x1b[0m:", LOG),
+    "line number": LOG.replace("\n****", "\n[7](https://github.com/o/r/actions/runs/1/job/2#step:12:7)****", 1),
     "quoted": re.sub(r"(?m)^", "> ", LOG),
     "indented": re.sub(r"(?m)^", "    ", LOG),
     "fenced": f"It fails:\n```yml\n{LOG}```\nThanks.",

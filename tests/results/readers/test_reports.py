@@ -57,6 +57,12 @@ def test_a_log_of_another_run_takes_only_the_rows_configuration(read):
     assert (run.configuration.name, run.pull_request, run.url) == (QC, 12, "")
 
 
+def test_a_link_is_not_stretched_over_a_second_log(read):
+    other = SUM.replace("clang-vk", "vk")
+    reading = read(f"{TABLE}https://github.com/o/r/actions/runs/7000002\n{SUM}With DXC too:\n{other}")
+    assert {cell.run.id for cell in reading.cells if cell.result.outcome} == {"7000002", "7000003"}
+
+
 def test_output_that_fits_two_rows_joins_neither(read):
     reading = read(TABLE + MISMATCH)
     assert len(reading.cells) == 3 and not reading.outcomes and "left out" in reading.notes[0]
@@ -85,7 +91,8 @@ def test_a_tick_is_not_guessed_at(read):
 def test_a_status_page(read):
     page = (
         "\x1b[1m## windows-qc-clang-vk.yaml\x1b[0m (failure)\n - Name: Windows Vulkan QC Clang\n"
-        " - Timestamp: 2026-06-01T00:00:00Z\n - llvm/llvm-project: abcdef1234\n - llvm/llvm-project range: 1234567..abcdef1\n"
+        " - Timestamp: 2026-06-01T00:00:00Z\n - llvm/llvm-project: abcdef1234\n"
+        " - llvm/llvm-project range: 1234567..abcdef1\n"
         "\nFAIL: Math/a.test\nXPASS: Math/b.test\n\n## macos-dxc-mtl.yaml (success)\n - Name: macOS Metal DXC\n"
     )
     reading = read(page)

@@ -37,7 +37,10 @@ class Attribution:
         return [column for section in sections if (column := self._column(section))]
 
     def _column(self, section: Section) -> Column | None:
-        row = self._row_of(section)
+        linked = [row for row in self.rows if not section.workflow and section.run_id and row.run_id == section.run_id]
+        if linked and not any(self._fits(self._of_row(row), section.suite) for row in linked):
+            section, linked = replace(section, run_id="", url=""), []  # The link was to an earlier log of the report.
+        row = self._row_of(section, linked)
         try:
             configuration = self._configuration(row or section)
         except InputError as error:
@@ -49,11 +52,11 @@ class Attribution:
             return self._built(replace(section, statuses={test: row.statuses[test] for test in section.statuses}), row)
         return self._built(section, section.follows or section, configuration)
 
-    def _row_of(self, log: Section) -> Section | None:
+    def _row_of(self, log: Section, linked: Sequence[Section]) -> Section | None:
         """The row of the file's tables that says where a log ran."""
         if log.workflow:
             return None
-        if linked := [row for row in self.rows if log.run_id and row.run_id == log.run_id]:
+        if linked:
             rows = [row for row in linked if self._fits(self._of_row(row), log.suite)]
         else:
             rows = [row for row in self.rows if _agrees(row, log) and self._fits(self._of_row(row), log.suite)]

@@ -18,6 +18,8 @@ _GH_PREFIX = re.compile(rf"\n([^\t\n]{{1,300}})\t[^\t\n]{{0,300}}\t(?={_TIME})",
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _SPELLED_COLOUR = re.compile(r"\^\[\[[0-9;]*[mK]")
 _OVERPRINTING_RETURN = re.compile(r"\r(?=[^\r\n])")
+# Pasted into GitHub, a line number of the Actions web view becomes a link.
+_LINE_NUMBER = re.compile(r"\[\d*\]\(https?://[^\s()]{1,300}#step:\d+:\d+\) ?")
 _RUN_HEADER = "-- Testing: "
 
 
@@ -66,6 +68,8 @@ def _plain(text: str) -> str:
     if not text.isascii():
         # Joined files have byte-order marks inside them, and browsers copy some spaces as no-break spaces.
         text = text.replace("\ufeff", "").replace("\xa0", " ")
+    if "#" in text and "#step:" in text:
+        text = _LINE_NUMBER.sub("", text)
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
     return _SPELLED_COLOUR.sub("", text) if "^" in text else text

@@ -39,11 +39,11 @@ class Reader:
             yield from self._own_results(pieces, file.name)
             return
         attribution = Attribution(file.name, self._workflows, self._hints)
-        if head.startswith("<") and re.search(r"<testsuites?[\s>]", head[:_SNIFFED]):
+        if head.startswith(("<", "```xml")) and re.search(r"<testsuites?[\s>]", head[:_SNIFFED]):
             from shadertrial.results.readers.lit_files import read_xunit
 
             yield from attribution.columns(read_xunit(pieces, file.name, self._store.tests()))
-        elif head.startswith("{") and re.search(r'"(?:__version__|tests)":\s*\[', head[:_SNIFFED]):
+        elif re.search(r'"__version__":\s*\[|^\{\s*"(?:elapsed|tests)":', head[:_SNIFFED]):
             from shadertrial.results.readers.lit_files import read_json
 
             yield from attribution.columns(read_json(pieces, file.name))

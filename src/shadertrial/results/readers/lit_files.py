@@ -44,7 +44,8 @@ def read_json(pieces: Iterable[str], name: str) -> list[Section]:
         if len(content) > MAX_JSON:
             raise InputError(f"lit's JSON is read up to {MAX_JSON >> 20} MiB; ingest the log of the run instead", name)
     try:
-        report = msgspec.json.decode(content, type=_Report)
+        # A pasted file has a Markdown fence around it.
+        report = msgspec.json.decode(content[max(content.find(b"{"), 0) : content.rfind(b"}") + 1], type=_Report)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"not the JSON that `lit -o` writes: {error}", name) from None
     sections: dict[str, Section] = {}

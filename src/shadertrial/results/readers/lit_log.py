@@ -132,6 +132,11 @@ class LitLog:
             )  # fmt: skip
         return self._sections[suite]
 
+    def _start_again(self) -> None:
+        """A test that comes twice is in another run, which the link to the first does not describe."""
+        self.end_run()
+        self.context = Section(origin="log", job=self.context.job, started=self._time)
+
     def _make_room(self) -> None:
         if self._held > MAX_HELD_TEXT:
             earlier = self._sections
@@ -147,8 +152,8 @@ class LitLog:
             test = test_name(written, suite)
             if section is None or section.suite != suite:
                 section = self._section(suite)
-            if test in section.statuses:  # Another run, pasted after the first.
-                self.end_run()
+            if test in section.statuses:
+                self._start_again()
                 section = self._section(suite)
             section.add(test, word)
         if section is not None:
@@ -160,7 +165,7 @@ class LitLog:
         test = test_name(written, suite)
         if not self._last or (self._last[0].suite, self._last[1]) != (suite, test):
             if test in self._section(suite).outcomes:
-                self.end_run()
+                self._start_again()
             self._last = self._section(suite), test
         self._body, self._body_size, self._margin = [], 0, mark["margin"]
 

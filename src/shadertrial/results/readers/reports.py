@@ -21,7 +21,9 @@ _FAILURE_START = re.compile(
     r"|Mismatch at element|PLEASE submit a bug|Stack dump:|gpu-exec: error|Validation Error: |: expected string not)"
 )
 # `%t` is under the suite's build folder, and so names both the suite and the test.
-_TEMPORARY = re.compile(r"/test/((?:clang-)?(?:warp-)?(?:d3d12|vk|mtl)[\w-]*)/((?:[\w.-]+/)*?)Output/([\w.+-]+?)\.tmp")
+_TEMPORARY = re.compile(
+    r"/test/((?:clang-)?(?:warp-)?(?:d3d12|vk|mtl)[\w-]*)/((?:[\w.-]+/){0,12}?)Output/([\w.+-]+?)\.tmp"
+)
 
 
 class Report:

@@ -1,0 +1,91 @@
+"""The corpus through Direct3D 12 on vkd3d. docs/d3d12.md gives the evidence for each cause of failure."""
+
+import re
+
+import pytest
+
+from shadertrial.api.run import run
+from shadertrial.devices.d3d12 import vkd3d
+from shadertrial.records import Kind, Status
+
+# vkd3d's own words, when it refuses what Direct3D 12 allows.
+REFUSED = re.compile(r"Failed to create (graphics PSO|PSO|root signature)\. \(HRESULT = [^)]*\) vkd3d: ")
+MISTRANSLATED_BY_VKD3D = {
+    "InterlockedCompareExchange.32",
+    "InterlockedCompareStore.32",
+    "WaveActiveBitXor.int",
+    "inc_counter_array",
+    "scalars-64bit",
+}
+DIVERGENT_INDEX_LEFT_UNMARKED = {
+    "divergent-dynamic",
+    "local_resource_array_dynamic_index",
+    "local_resource_if_else_array_elements",
+    "multi-dim-array-subset-nuri",
+}
+# It checks the text of a failed result, and gets vkd3d's refusal of 64-bit buffers instead.
+CHECKS_THE_OFFLOADERS_ERRORS = {"BufferFloat-error-64bit"}
+
+
+@pytest.fixture(scope="module")
+def suite(corpus):
+    if not vkd3d.launcher():
+        pytest.skip("vkd3d is not set up: see scripts/setup-vkd3d")
+    return corpus / "offload-suite" / "test"
+
+
+@pytest.fixture(scope="module")
+def results(suite, corpus, dxc):
+    images = corpus / "golden-images"
+    report = run([suite], compilers=[str(dxc.path)], devices=["d3d12:"], golden_images=images, record=False)
+    return {result.test: result for result in report.results}
+
+
+def passes(results, *folders):
+    return sum(result.status is Status.PASS for name, result in results.items() if name.startswith(folders))
+
+
+def test_most_32_bit_intrinsics_pass(results, suite):
+    chosen = {
+        name: result
+        for name, result in results.items()
+        if re.fullmatch(r"(Feature/HLSLLib|WaveOps)/((?!16|64).)*", name)
+        and not re.search(r"\[WaveSize|_6_[6-9]", (suite / name).read_text("utf-8"))
+    }
+    assert len(chosen) == 134
+    assert passes(chosen, "") >= 117
+
+
+@pytest.mark.parametrize(
+    ("folder", "least"),
+    [
+        ("Feature/CBuffer/", 22),
+        ("Feature/StructuredBuffer/", 11),
+        ("Feature/RootSignatures/", 9),
+        ("Feature/Textures/", 14),
+        ("Graphics/", 18),
+    ],
+)
+def test_resources_and_drawing_pass(results, folder, least):
+    assert passes(results, folder) >= least
+
+
+def test_every_other_failure_is_vkd3ds_or_the_compilers(results):
+    explained = MISTRANSLATED_BY_VKD3D | DIVERGENT_INDEX_LEFT_UNMARKED | CHECKS_THE_OFFLOADERS_ERRORS
+    unexplained = {
+        name: result.outcome and result.outcome.message
+        for name, result in results.items()
+        if result.status.unexpected
+        and name.rpartition("/")[2].removesuffix(".test") not in explained
+        and not (
+            result.outcome and (result.outcome.kind is Kind.INVALID_MODULE or REFUSED.match(result.outcome.message))
+        )
+    }
+    assert unexplained == {}
+
+
+def test_one_run_has_vulkan_d3d12_and_reference_columns(suite, dxc, lavapipe):
+    tests = [suite / "Feature" / "HLSLLib" / name for name in ("dot.32.test", "clamp.32.test")]
+    report = run(tests, compilers=[str(dxc.path)], devices=[f"icd:{lavapipe}", "d3d12:", "reference"], record=False)
+    assert [column.run.configuration.api for column in report.columns] == ["Vulkan", "DirectX", "Vulkan"]
+    assert [result.status for result in report.results] == [Status.PASS] * 6

@@ -1,14 +1,15 @@
 """`shadertrial run`."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from shadertrial.api.setup import choose_compilers, choose_devices, choose_options, choose_tests, needs_device
-from shadertrial.errors import Error
 from shadertrial.results.local_run import Recording, RunReport
 from shadertrial.runner.options import Options
 from shadertrial.runner.selection import Filter
@@ -80,42 +81,27 @@ def run(
 
         chosen_compilers = choose_compilers(compilers, settings)
         with Bench(options, pool) as bench:
-            targets = bench.targets(chosen_compilers, chosen_devices) or list(
-                map(bench.compile_target, chosen_compilers)
-            )
+            targets = bench.targets(chosen_compilers, chosen_devices)
+            targets = targets or [bench.compile_target(compiler) for compiler in chosen_compilers]
             tests = choose_tests(places, targets, select)
             cells = [(test, target) for target in targets for test in tests]
             if changed_from:
                 from shadertrial.builds.changed import changed_cells
 
                 cells = changed_cells(bench, cells, *choose_compilers([changed_from], settings))
-            configurations = [target.configuration for target in targets]
-            recording = Recording(settings.store_path(store) if record else None, configurations, select.shard)
-            store_was_chosen = bool(store or settings.store)
-            if recording.error and store_was_chosen:
-                raise Error(recording.error)
-            ended = 0
-            try:
-                with suppress(KeyboardInterrupt):
-                    for ended, trial in enumerate(run_all(bench, cells, recording.confirmed), 1):
-                        recording.add(trial.result)
-                        if observer:
-                            observer(trial, ended, len(cells))
-            finally:
-                columns = recording.finish()
-            warnings = [
-                f"no feature rule can produce `{unknown.name}`, so it is false everywhere ({_some(unknown.places)})"
-                for unknown in unknown_features(bench, tests, targets)
-            ]
-    if recording.error and not store_was_chosen:
-        warnings.append(f"the results were not recorded: {recording.error}")
-    report = RunReport(
-        columns=columns,
+            recording = Recording(
+                settings.store_path(store) if record else None,
+                [target.configuration for target in targets],
+                select.shard,
+                required=bool(store or settings.store),
+            )
+            report = _follow(run_all(bench, cells, recording.confirmed), len(cells), recording, observer)
+            unknown = unknown_features(bench, tests, targets)
+    report = replace(
+        report,
         seconds=time.monotonic() - began,
-        not_run=len(cells) - ended,
         unchanged=len(tests) * len(targets) - len(cells),
-        warnings=tuple(warnings),
-        store_error=recording.error if store_was_chosen else "",
+        warnings=(*map(str, unknown), *report.warnings),
         rerun_flags=_rerun_flags(targets, compilers or settings.compilers, devices or settings.devices, options),
     )
     if report.not_run:
@@ -123,8 +109,17 @@ def run(
     return report
 
 
-def _some(places: Sequence[str]) -> str:
-    return places[0] if len(places) == 1 else f"{places[0]} and {len(places) - 1} more"
+def _follow(trials: Iterable[Trial], total: int, recording: Recording, observer: Observer | None) -> RunReport:
+    """Record the trials until they end, or the user does."""
+    try:
+        with suppress(KeyboardInterrupt):
+            for ended, trial in enumerate(trials, 1):
+                recording.add(trial.result)
+                if observer:
+                    observer(trial, ended, total)
+    finally:
+        report = recording.finish(total)
+    return report
 
 
 def _rerun_flags(

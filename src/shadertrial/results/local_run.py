@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from msgspec import Struct
@@ -43,9 +44,17 @@ class RunReport(Struct, frozen=True, kw_only=True):
 
 
 class Recording:
-    """Gathers results, and saves them every few seconds. A store that fails does not stop the run."""
+    """Gathers results, and saves them every few seconds. A store that fails on the way does not stop the run."""
 
-    def __init__(self, path: Path | None, configurations: Sequence[Configuration], shard: tuple[int, int] | None):
+    def __init__(
+        self,
+        path: Path | None,
+        configurations: Sequence[Configuration],
+        shard: tuple[int, int] | None,
+        *,
+        required: bool,
+    ) -> None:
+        """Unless the store is `required`, one that cannot be written is only worth a warning."""
         now = time.gmtime()
         run_id = f"{time.strftime('%Y%m%d-%H%M%S', now)}-{os.urandom(3).hex()}"
         started = time.strftime("%Y-%m-%dT%H:%M:%SZ", now)
@@ -58,25 +67,33 @@ class Recording:
         self._due = time.monotonic() + _SAVE_SECONDS
         self._store = None
         self.confirmed: set[tuple[str, str]] = set()
-        self.error = ""
+        self._required = required
+        self._error = ""
         try:
             if path:
                 self._store = Store(path)
                 self.confirmed = self._store.confirmed()
         except Error as error:
-            self.error = str(error)
+            if required:
+                raise
+            self._error = str(error)
 
     def add(self, result: Result) -> None:
         self._results[result.configuration].append(result)
         if time.monotonic() > self._due:
             self._save()
 
-    def finish(self) -> tuple[Column, ...]:
+    def finish(self, expected: int) -> RunReport:
+        """`expected` is how many results the run was to have."""
         self._save()
         if self._store:
             self._store.close()
-        return tuple(
-            Column(run, sorted(self._results[name], key=lambda result: result.test)) for name, run in self._runs.items()
+        by_test = attrgetter("test")
+        return RunReport(
+            columns=tuple(Column(run, sorted(self._results[name], key=by_test)) for name, run in self._runs.items()),
+            not_run=expected - sum(map(len, self._results.values())),
+            warnings=(f"the results were not recorded: {self._error}",) if self._error and not self._required else (),
+            store_error=self._error if self._required else "",
         )
 
     def _save(self) -> None:
@@ -87,10 +104,10 @@ class Recording:
         try:
             self._store.record_all(Column(self._runs[name], results) for name, results in unsaved.items() if results)
         except Error as error:
-            self.error = str(error)
+            self._error = str(error)
         else:
             self._saved = {name: len(results) for name, results in self._results.items()}
-            self.error = ""
+            self._error = ""
 
 
 def _in_context(run: Run) -> Run:

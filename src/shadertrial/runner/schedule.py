@@ -24,6 +24,10 @@ class UnknownFeature(Struct, frozen=True):
     name: str
     places: tuple[str, ...]
 
+    def __str__(self) -> str:
+        more = f" and {len(self.places) - 1} more" * (len(self.places) > 1)
+        return f"no feature rule can produce `{self.name}`, so it is false everywhere ({self.places[0]}{more})"
+
 
 def run_all(bench: Bench, cells: Sequence[Cell], confirmed: Set[tuple[str, str]]) -> Iterator[Trial]:
     """Give each cell's trial as it ends. Devices take turns, and a device's workers end with its last test."""

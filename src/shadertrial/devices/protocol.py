@@ -45,6 +45,15 @@ class Layers(Struct, frozen=True, kw_only=True):
     validation: bool = False
 
 
+class LayerInfo(Struct, frozen=True, kw_only=True):
+    """A Vulkan layer that is installed."""
+
+    name: str
+    spec_version: int
+    implementation_version: int
+    description: str
+
+
 class DeviceInfo(Struct, frozen=True, kw_only=True):
     """What upstream's `api-query` says of a device, and a little more."""
 
@@ -61,6 +70,8 @@ class DeviceInfo(Struct, frozen=True, kw_only=True):
     """`Features` in `api-query`'s output, under the same names."""
     extensions: Mapping[str, int] = {}
     """Each with its version."""
+    layers: tuple[LayerInfo, ...] = ()
+    """Only `list_devices` looks for them."""
     enabled: frozenset[str] = frozenset()
     """The features and extensions that the back end turns on."""
     lit_features: frozenset[str] = frozenset()

@@ -4,10 +4,13 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
+from msgspec.structs import replace
+
 from shadertrial.devices.protocol import Device, DeviceInfo, DeviceSpec, Layers, NoDeviceError
 from shadertrial.devices.vulkan.adapter import Adapter
 from shadertrial.devices.vulkan.device import VulkanDevice
 from shadertrial.devices.vulkan.instance import Instance
+from shadertrial.devices.vulkan.validation import installed_layers
 
 
 def list_devices(spec: DeviceSpec) -> Sequence[DeviceInfo]:
@@ -16,7 +19,8 @@ def list_devices(spec: DeviceSpec) -> Sequence[DeviceInfo]:
     except NoDeviceError:
         return []
     with closing(instance):
-        return [adapter.info for adapter in _adapters(instance) if _matches(adapter, spec)]
+        layers = installed_layers(instance.loader)
+        return [replace(adapter.info, layers=layers) for adapter in _adapters(instance) if _matches(adapter, spec)]
 
 
 def open_device(spec: DeviceSpec, layers: Layers) -> Device:

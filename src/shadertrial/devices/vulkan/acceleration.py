@@ -10,6 +10,7 @@ from shadertrial.devices.vulkan import formats, memory, vk
 from shadertrial.devices.vulkan.job import Job
 from shadertrial.devices.vulkan.structures import array
 from shadertrial.pipeline.model import BottomLevel, Boxes, Format, Instance, Triangles
+from shadertrial.shaders.spirv import read_module
 
 _INDEX_TYPES = {"Uint16": vk.INDEX_TYPE_UINT16, "Uint32": vk.INDEX_TYPE_UINT32}
 _INPUT_ALIGNMENT = 16
@@ -24,6 +25,9 @@ class _Geometry(NamedTuple):
 def build_structures(job: Job) -> None:
     """Record the builds, and leave the top levels in `job.structures`."""
     job.adapter.require("accelerationStructure", "ray tracing")
+    # Data-centre GPUs have the structures without the queries, and hang on a query rather than refuse it.
+    if "rayQuery" not in job.adapter.features.enabled and any(map(_has_ray_query, set(job.modules))):
+        job.adapter.require("rayQuery", "RayQuery")
     addresses = {each.name: _build_bottom_level(job, each) for each in job.pipeline.bottom_levels}
     job.gpu.barrier()
     for top in job.pipeline.top_levels:
@@ -31,6 +35,11 @@ def build_structures(job: Job) -> None:
             raise DeviceError(f"TLAS '{top.name}' must have at least one instance.")
         job.structures[top.name] = [_build_top_level(job, instances, addresses) for instances in top.instances]
     job.gpu.barrier()
+
+
+def _has_ray_query(code: bytes) -> bool:
+    """By the type, since DXC declares the capability in ray-tracing libraries that make no query."""
+    return bool(read_module(code).all("OpTypeRayQueryKHR"))
 
 
 def _build_bottom_level(job: Job, structure: BottomLevel) -> int:

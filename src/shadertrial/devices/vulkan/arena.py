@@ -34,7 +34,8 @@ _FEATURE_USAGE = {
 class Block:
     """Mapped memory. A staged block has a twin in the device's own memory, with everything at the same offsets."""
 
-    def __init__(self, gpu: Gpu, size: int, staged: bool) -> None:
+    def __init__(self, gpu: Gpu, size: int, staged: bool, first: int) -> None:
+        """The `first` bytes are about to be written, and are not zeroed: they can be hundreds of megabytes."""
         self.size, self.used = size, 0
         self._gpu, self._objects = gpu, Objects(gpu.api, gpu.handle)
         self._stale = size
@@ -52,7 +53,7 @@ class Block:
             raise
         self._pointer = pointer.value or 0
         self.bytes = memoryview((ctypes.c_char * size).from_address(self._pointer)).cast("B")
-        ctypes.memset(self._pointer, 0, size)
+        ctypes.memset(self._pointer + first, 0, size - first)
 
     def upload(self) -> None:
         self._copy(self.host, self.device, 0, max(self.used, self._stale))
@@ -99,7 +100,7 @@ class Arena:
         room = max(room, len(data))
         block = next((each for each in self._blocks if align_up(each.used, alignment) + room <= each.size), None)
         if block is None:
-            block = Block(self._gpu, max(room, BLOCK_SIZE), self.staged)
+            block = Block(self._gpu, max(room, BLOCK_SIZE), self.staged, len(data))
             self._blocks.append(block)
         span = Span(block, align_up(block.used, alignment), len(data))
         block.used = span.offset + room

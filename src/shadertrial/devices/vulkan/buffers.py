@@ -16,6 +16,10 @@ _USAGES = {
     ResourceKind.RW_BUFFER: vk.BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT,
     ResourceKind.CONSTANT_BUFFER: vk.BUFFER_USAGE_UNIFORM_BUFFER_BIT,
 }
+_FORMAT_FEATURES = {
+    ResourceKind.BUFFER: vk.FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT,
+    ResourceKind.RW_BUFFER: vk.FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT,
+}
 _STORAGE = vk.BUFFER_USAGE_STORAGE_BUFFER_BIT
 
 
@@ -23,7 +27,7 @@ def raw_buffers(job: Job, resource: Resource) -> list[Any]:
     """A `VkDescriptorBufferInfo` for each element."""
     buffer = job.pipeline.buffer(resource.name)
     limit = "maxUniformBufferRange" if resource.kind is ResourceKind.CONSTANT_BUFFER else "maxStorageBufferRange"
-    job.adapter.check_limit(limit, buffer.size, f"The size of '{buffer.name}'")
+    _check_size(job, limit, buffer.size, f"The size of '{buffer.name}'")
     return [_whole(handle) for handle in _create(job, resource, buffer)]
 
 
@@ -31,13 +35,8 @@ def typed_buffers(job: Job, resource: Resource) -> list[int]:
     """A `VkBufferView` for each element."""
     buffer = job.pipeline.buffer(resource.name)
     format = formats.vulkan_format(buffer.format, buffer.channels, buffer.name)
-    writable = resource.kind.writable
-    needed = vk.FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT if writable else vk.FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT
-    if not job.adapter.format_properties(format).bufferFeatures & needed:
-        raise formats.unsupported(buffer.format, buffer.channels, buffer.name, f"a {resource.kind}")
-    job.adapter.check_limit(
-        "maxTexelBufferElements", buffer.size // texel_size(buffer), f"The length of '{buffer.name}'"
-    )
+    _check_format(job, resource, buffer, format)
+    _check_size(job, "maxTexelBufferElements", buffer.size // texel_size(buffer), f"The length of '{buffer.name}'")
     return [
         job.create("vkCreateBufferView", vk.BufferViewCreateInfo(buffer=handle, format=format, range=vk.WHOLE_SIZE))
         for handle in _create(job, resource, buffer)
@@ -50,6 +49,26 @@ def counters(job: Job, resource: Resource) -> list[Any]:
     if resource.has_counter:
         job.counters[resource.name] = [span for _, span in placed]
     return [_whole(handle) for handle, _ in placed]
+
+
+def _check_size(job: Job, limit: str, size: int, what: str) -> None:
+    """CPU drivers report small limits and address any size: upstream's Mandelbrot test is 256 times SwiftShader's."""
+    try:
+        job.adapter.check_limit(limit, size, what)
+    except DeviceError as error:
+        if not job.adapter.software:
+            raise
+        job.note_invalid_use(str(error))
+
+
+def _check_format(job: Job, resource: Resource, buffer: Buffer, format: int) -> None:
+    """NVIDIA lists 64-bit formats only for RWBuffer and reads them through Buffer too, so either listing will do."""
+    listed = job.adapter.format_properties(format).bufferFeatures
+    if not listed & _FORMAT_FEATURES[resource.kind]:
+        fault = formats.unsupported(buffer.format, buffer.channels, buffer.name, f"a {resource.kind}")
+        if not listed & sum(_FORMAT_FEATURES.values()):
+            raise DeviceError(fault)
+        job.note_invalid_use(fault)
 
 
 def _whole(handle: int) -> Any:

@@ -55,5 +55,5 @@ def vulkan_format(format: Format, channels: int, name: str) -> int:
     return formats[channels - 1]
 
 
-def unsupported(format: Format, channels: int, name: str, use: str) -> DeviceError:
-    return DeviceError(f"'{name}': the device cannot use {format} with {channels} channel(s) as {use}.")
+def unsupported(format: Format, channels: int, name: str, use: str) -> str:
+    return f"'{name}': the device does not support {format} with {channels} channel(s) in {use}."

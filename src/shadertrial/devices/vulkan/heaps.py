@@ -7,11 +7,10 @@ SamplerDescriptorHeaps"), and counters a third such array. Flags can move them, 
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from shadertrial.devices.protocol import DeviceError
 from shadertrial.devices.vulkan.descriptors import Binding, Descriptors, create_counters, create_descriptors
 from shadertrial.devices.vulkan.job import Job
 from shadertrial.pipeline.model import Resource, ResourceKind
-from shadertrial.shaders.spirv import MalformedModuleError, read_module
+from shadertrial.shaders.spirv import read_module
 
 
 class _Heap(Enum):
@@ -41,10 +40,7 @@ def heap_bindings(job: Job, resources: list[Resource], others: list[Binding]) ->
 
 def _unbounded_arrays(code: bytes) -> Iterator[tuple[tuple[int, int], _Heap]]:
     """The set and binding of each, and the heap that it would be."""
-    try:
-        module = read_module(code)
-    except MalformedModuleError as error:
-        raise DeviceError(f"Cannot find the descriptor heaps in the module: {error}") from None
+    module = read_module(code)
     for variable in module.variables:
         decorations, array = module.decorations(variable.result), module.type_of(variable.result).inner
         if array.kind == "RuntimeArray" and "Binding" in decorations:

@@ -20,7 +20,7 @@ def split_version(version: int) -> tuple[int, int]:
 class Instance:
     def __init__(self, *, validation: bool) -> None:
         loader = Loader()
-        commands = loader.commands()
+        self.loader = commands = loader.commands()
         self.version = min(_loader_version(commands), NEWEST_VERSION)
         self.validation = Validation(commands) if validation else None
         self.handle = self._create(commands)

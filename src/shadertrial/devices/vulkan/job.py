@@ -38,6 +38,10 @@ class Job(Objects):
         command(self.device, 0, 1, info, None, handle)
         return self.own(self.api.vkDestroyPipeline, handle.value)
 
+    def note_invalid_use(self, message: str) -> None:
+        """The test needs what the device does not claim to have, and runs all the same, as it does upstream."""
+        self.findings.append(Finding(rule="missing-feature", undefined=True, message=message))
+
     def results(self) -> tuple[Buffer, ...]:
         return tuple(self._result(buffer) if buffer.name in self.data else buffer for buffer in self.pipeline.buffers)
 

@@ -86,7 +86,9 @@ def _vertex_state(job: Job) -> dict[str, Any]:
 def _attribute(job: Job, location: int, attribute: VertexAttribute) -> Any:
     format = formats.vulkan_format(attribute.format, attribute.channels, attribute.name)
     if not job.adapter.format_properties(format).bufferFeatures & vk.FORMAT_FEATURE_VERTEX_BUFFER_BIT:
-        raise formats.unsupported(attribute.format, attribute.channels, attribute.name, "a vertex attribute")
+        raise DeviceError(
+            formats.unsupported(attribute.format, attribute.channels, attribute.name, "a vertex attribute")
+        )
     return vk.VertexInputAttributeDescription(location=location, format=format, offset=attribute.offset)
 
 

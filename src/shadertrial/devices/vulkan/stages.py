@@ -6,7 +6,6 @@ from shadertrial.devices.protocol import DeviceError
 from shadertrial.devices.vulkan import vk
 from shadertrial.devices.vulkan.job import Job
 from shadertrial.pipeline.model import Pipeline, Shader, Stage
-from shadertrial.records import Finding
 
 _BITS = {
     Stage.COMPUTE: vk.SHADER_STAGE_COMPUTE_BIT,
@@ -43,8 +42,7 @@ def require_stages(job: Job) -> None:
         if stage in _EXTENSION_FEATURES:
             job.adapter.require(_EXTENSION_FEATURES[stage], f"the {stage} stage")
         elif stage in _CORE_FEATURES and _CORE_FEATURES[stage] not in job.adapter.features.enabled:
-            message = f"the {stage} stage needs {_CORE_FEATURES[stage]}, which the device lacks"
-            job.findings.append(Finding(rule="missing-feature", undefined=True, message=message))
+            job.note_invalid_use(f"The {stage} stage needs {_CORE_FEATURES[stage]}, which the device lacks.")
 
 
 def create_stages(job: Job) -> list[Any]:

@@ -4,6 +4,7 @@ import ctypes
 import os
 from typing import Any
 
+from shadertrial.devices.protocol import LayerInfo
 from shadertrial.devices.vulkan import vk
 from shadertrial.devices.vulkan.commands import Commands, enumerate_all, text
 from shadertrial.errors import UnsupportedError
@@ -79,5 +80,16 @@ def _find_layer(commands: Commands) -> None:
 
 
 def _has_layer(commands: Commands) -> bool:
-    layers = enumerate_all(commands.vkEnumerateInstanceLayerProperties, vk.LayerProperties)
-    return any(layer.layerName == LAYER for layer in layers)
+    return any(layer.name == text(LAYER) for layer in installed_layers(commands))
+
+
+def installed_layers(commands: Commands) -> tuple[LayerInfo, ...]:
+    return tuple(
+        LayerInfo(
+            name=text(layer.layerName),
+            spec_version=layer.specVersion,
+            implementation_version=layer.implementationVersion,
+            description=text(layer.description),
+        )
+        for layer in enumerate_all(commands.vkEnumerateInstanceLayerProperties, vk.LayerProperties)
+    )

@@ -8,8 +8,8 @@ from msgspec import Struct
 MAX_LINE = 4 << 20
 
 _TIME = r"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d"
-# Spelled without repeats, as this runs on every line. Actions writes seven digits, but not all that copies it does.
-STAMP = r"\d\d\d\d-..-..T..:..:..\.(?:.......|\d+)Z ?"
+# Looser than `_TIME` and quicker, as it runs on every line.
+STAMP = r"2...-..-..T..:..:..\.\d++Z ?+"
 _STAMPED_LINE = re.compile(rf"\n{STAMP}", re.ASCII)
 _FIRST_TIME = re.compile(rf"\n({_TIME})\.\d+Z", re.ASCII)
 _GH_SIGN = re.compile(rf"\t{_TIME}", re.ASCII)  # Much quicker to rule out than the whole prefix.
@@ -45,7 +45,7 @@ def blocks_of(pieces: Iterable[str]) -> Iterator[Block]:
             if _FIRST_TIME.search(text):
                 yield from (_timed(part, job) for part in _split_before_runs(text))
             else:
-                yield Block(text, job)
+                yield Block(_LINE_NUMBER.sub("", text), job)
 
 
 def whole_lines(pieces: Iterable[str]) -> Iterator[str]:
@@ -68,8 +68,6 @@ def _plain(text: str) -> str:
     if not text.isascii():
         # Joined files have byte-order marks inside them, and browsers copy some spaces as no-break spaces.
         text = text.replace("\ufeff", "").replace("\xa0", " ")
-    if "#" in text and "#step:" in text:
-        text = _LINE_NUMBER.sub("", text)
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
     return _SPELLED_COLOUR.sub("", text) if "^" in text else text
@@ -89,9 +87,9 @@ def _by_job(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _split_before_runs(text: str) -> Iterator[str]:
-    start = 0
-    for header in re.finditer(_RUN_HEADER, text):
-        line = text.rfind("\n", start, header.start())
+    start = header = 0
+    while (header := text.find(_RUN_HEADER, header + 1)) >= 0:
+        line = text.rfind("\n", start, header)
         if line > start:
             yield text[start:line]
             start = line

@@ -5,6 +5,7 @@ One pattern finds the lines that matter, so that the others, which are most of a
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from shadertrial.records import Status
 from shadertrial.results.readers.blocks import STAMP, Block
@@ -16,7 +17,7 @@ MAX_HELD_TEXT = 16 << 20
 MAX_UNLABELLED = 50_000
 
 _WORD = "(?:PASS|FAIL|XFAIL|XPASS|UNSUPPORTED|TIMEOUT|UNRESOLVED|FLAKYPASS)"
-_STATUS_LINE = re.compile(rf"({_WORD}): +([^\s:]+) +:: +((?:[^\n(]++|\((?!\d+ of \d))++)")
+_STATUS_LINE = re.compile(rf"({_WORD}): +([^\s:]+) +:: +(\S.*)")
 _LISTED = re.compile(r"\n[ >]*+([\w-]++) :: (.*)")
 _HEADINGS = {
     "Failed": "FAIL", "Failing": "FAIL", "Unexpectedly Passed": "XPASS", "Unexpected Passing": "XPASS",
@@ -40,11 +41,15 @@ _OUTSIDE_BODY = (
     r"\[command\].*(?:log -1 --format=.*(?P<git_log>)|refs/remotes/pull/(?P<number>\d{1,9})/merge(?P<pull_request>))",
     r"[\w-]++ (?::: .*(?:\n[ >]*+[\w-]++ :: .*)*+(?P<listed>)|(?:[A-Z]\w++ ){0,2}Tests \(\d+\):(?P<heading>))",
 )
-# What may precede a line: indentation, a Markdown quote, or lit's progress dots.
-_MARGIN = r"(?P<margin>[ >]*+)(?:Testing: [ .\d]*+|)"
+# What may precede a line: indentation, a Markdown quote, or lit's progress dots. Most of a body is ruled out first.
+_MARGIN = r"(?![#/])(?P<margin>[ >]*+)(?:Testing: [ .\d]*+|)"
+# Most of a job's log is ninja's `[12/3456] Building...`, after a timestamp of 29 characters.
+_NOT_BUILD_PROGRESS = r"(?!(?s:.{29})\[\d)"
 _BODY_END = re.compile(rf"\n{_MARGIN}(?:{'|'.join(_ENDS_BODY)})")
 _MARK = re.compile(rf"\n{_MARGIN}(?:{'|'.join(_ENDS_BODY + _OUTSIDE_BODY)})")
-_STAMPED_MARK = re.compile(rf"\n(?>{STAMP}|){_MARGIN}(?:{'|'.join(_ENDS_BODY + _OUTSIDE_BODY)})", re.ASCII)
+_STAMPED_MARK = re.compile(
+    rf"\n{_NOT_BUILD_PROGRESS}(?>{STAMP}|){_MARGIN}(?:{'|'.join(_ENDS_BODY + _OUTSIDE_BODY)})", re.ASCII
+)
 _HASH = re.compile(r"\n'?([0-9a-f]{40})\b")
 
 
@@ -148,8 +153,8 @@ class LitLog:
         self._make_room()
         self._held += mark.end() - mark.start()
         self._heading = section = None
-        for word, suite, written in _STATUS_LINE.findall(mark[0]):
-            test = test_name(written, suite)
+        lines = [line.rpartition(" (")[0] or line for line in mark[0].split("\n")[1:]]
+        for word, suite, test in filter(None, map(_status_line, lines)):
             if section is None or section.suite != suite:
                 section = self._section(suite)
             if test in section.statuses:
@@ -239,6 +244,13 @@ class LitLog:
 _HANDLERS: dict[str, Callable[[LitLog, re.Match[str]], None]] = {
     name.removeprefix("_on_"): method for name, method in vars(LitLog).items() if name.startswith("_on_")
 }
+
+
+@lru_cache(maxsize=8192)
+def _status_line(line: str) -> tuple[str, str, str] | None:
+    """The word, suite and test of a line without its `(1 of 9)`, which is the same from one run to the next."""
+    found = _STATUS_LINE.search(line)
+    return (found[1], found[2], test_name(found[3], found[2])) if found else None
 
 
 def add_body(section: Section, test: str, text: str) -> None:

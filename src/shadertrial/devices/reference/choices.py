@@ -9,14 +9,14 @@ DEFAULT_WAVE_SIZE = 32
 
 
 class Intermediates(StrEnum):
-    """How often floating-point expressions are rounded. `NoContraction` exempts an instruction from the last two."""
+    """How often floating-point expressions are rounded. `NoContraction` keeps instructions apart."""
 
     DECLARED = "declared"
-    """Once for each instruction, to its result type."""
+    """After each instruction and, at 32 or 64 bits, each step inside one such as `OpDot`. `Fma` is fused."""
     STEPWISE = "stepwise"
-    """Also after each step inside an instruction that has several, such as `Fma`, `OpDot` or `Normalize`."""
+    """After each step at 16 bits too, and between the two of `Fma`."""
     FUSED = "fused"
-    """Not between an `OpFMul` and an `OpFAdd` or `OpFSub` of its product."""
+    """Not inside an instruction, nor between an `OpFMul` and an `OpFAdd` or `OpFSub` of its product."""
     WIDE = "wide"
     """16-bit arithmetic is done at 32 bits, and rounded when it is stored or its bits are taken."""
 

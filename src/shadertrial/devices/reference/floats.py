@@ -122,25 +122,35 @@ def evaluate(
     dtype = m.dtype if dtype is None else dtype
     arrays = [operand.data for operand in operands]
     inputs = [array.astype(_DOUBLE, copy=False) if array.dtype.kind == "f" else array for array in arrays]
-    exact = formula(*inputs)
+
+    def in_steps(*values: Array) -> Array:
+        return (stepwise or formula)(*[each.astype(dtype) for each in values])
+
+    stepped = stepwise is not None and _rounds_steps(m, dtype)
+    chosen, other = (in_steps, formula) if stepped else (formula, in_steps)
+    exact = chosen(*inputs)
     data = exact.astype(dtype, copy=False)
-    if m.run.rounds_plainly and _ordinary([*arrays, data]):
+    if m.rounds_plainly and _ordinary([*arrays, data]):
         result = m.derive(data, *operands, mixed=mixed)
     else:
         seen = {n: (each, _operand_width(m, n, arrays[n])) for n, each in enumerate(inputs) if each.dtype.kind == "f"}
         inputs = [adjust(m, *seen[n]) if n in seen else each for n, each in enumerate(inputs)]
-        exact = formula(*inputs)
-        if stepwise and m.choices.intermediates is Intermediates.STEPWISE:
-            exact = stepwise(*[each.astype(dtype) for each in inputs])
+        exact = chosen(*inputs)
         result = watch(m, _finish(m, m.derive(exact, *operands, mixed=mixed), dtype), [*seen.values()], mixed=mixed)
-    if m.observer.choices and stepwise:
-        other = stepwise(*[each.astype(dtype) for each in inputs])
+    if stepwise and m.observer.choices:
         detail = "has steps that Vulkan may round one by one or not at all"
-        result = m.suspect(result, rules.UNFUSED, differs(other, result.data), detail)
-    if m.observer.choices and _may_widen(m, dtype):
+        where = differs(other(*inputs).astype(dtype), result.data)
+        result = m.suspect(result, rules.FUSED if stepped else rules.UNFUSED, where, detail)
+    if dtype.itemsize == 2 and m.observer.choices and _may_widen(m, dtype):
         detail = "gives a result that 16 bits cannot hold, which Vulkan may keep at a higher precision"
         result = m.suspect(result, rules.WIDER_INTERMEDIATE, differs(exact, result.data), detail)
     return result
+
+
+def _rounds_steps(m: Machine, dtype: DType) -> bool:
+    intermediates = m.choices.intermediates
+    usual = intermediates is not Intermediates.FUSED and dtype != np.float16 and m.instruction.name != "Fma"
+    return usual or intermediates is Intermediates.STEPWISE
 
 
 def _operand_width(m: Machine, position: int, data: Array) -> int:

@@ -11,7 +11,7 @@ from shadertrial.devices.reference.batch import Batch
 from shadertrial.devices.reference.choices import Choices, Intermediates
 from shadertrial.devices.reference.layout import Layout, Layouts
 from shadertrial.devices.reference.observer import Detail, Observer, origin
-from shadertrial.devices.reference.races import Clock
+from shadertrial.devices.reference.ordering import Clock
 from shadertrial.devices.reference.rules import Rule
 from shadertrial.devices.reference.values import (
     Array,
@@ -59,13 +59,6 @@ class Run(Struct, kw_only=True, eq=False):
     clocks: Mapping[str, Clock]
     """By kind of memory. Empty if races are not looked for."""
 
-    @property
-    def rounds_plainly(self) -> bool:
-        """Whether each result is the nearest number of its type."""
-        choices = self.choices
-        toward_zero = choices.round_toward_zero or self.modes["RoundingModeRTZ"]
-        return choices.intermediates in (Intermediates.DECLARED, Intermediates.FUSED) and not toward_zero
-
 
 class Machine:
     step: Step
@@ -78,6 +71,9 @@ class Machine:
         self.regions = dict(run.resources.regions)
         self.checking = run.observer.undefined or run.choices.junk is not None
         """Whether undefined values have to be told from others."""
+        toward_zero = run.choices.round_toward_zero or run.modes["RoundingModeRTZ"]
+        self.rounds_plainly = not toward_zero and run.choices.intermediates is not Intermediates.WIDE
+        """Whether each floating-point result is the nearest number of its type."""
         self.control: Taint = None
         """For each lane, the taint of the branches that brought it here."""
         self.activate(np.ones(batch.size, np.bool_))
@@ -131,11 +127,15 @@ class Machine:
         if not (self.observer.undefined if rule.undefined else self.observer.choices):
             return None
         where = where & self.active
-        return self.observer.flag(rule, self.instruction.index, self.batch, where, detail) if where.any() else None
+        return (
+            self.observer.flag(rule, self.instruction.index, self.batch, where, detail)
+            if np.count_nonzero(where)
+            else None
+        )
 
     def suspect(self, value: Lanes, rule: Rule, where: Array, detail: Detail) -> Lanes:
         """The value, with the components that `where` marks undefined or left to the implementation."""
-        if not self.checking or not where.any():
+        if not self.checking or not np.count_nonzero(where):
             return value
         data = value.data
         if rule.undefined and self.choices.junk is not None:

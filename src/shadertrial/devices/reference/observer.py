@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 
 import numpy as np
+from msgspec import Struct
 
 from shadertrial.devices.reference.batch import Batch
 from shadertrial.devices.reference.rules import Rule
@@ -16,9 +17,19 @@ Detail = str | Callable[[int], str]
 _NAMED_INVOCATIONS = 16
 """For one rule at one instruction, how many invocations get an origin of their own. The rest share one."""
 
-Hindsight = dict[tuple[int, str, int], dict[int, tuple[int, str]]]
-"""Reads that raced with a write which ran after them. By batch, region and reading instruction, and then by place:
-the writer's lane and the words for it. The value that such a read gave is spent, so only a second run can taint it."""
+
+class LateWrite(Struct, frozen=True):
+    """A write that races with a read which ran before it. Only a second run can taint what that read gave."""
+
+    lane: int
+    bits: int
+    epoch: int
+    """That of the read."""
+    detail: str
+
+
+Hindsight = dict[tuple[int, str, int], dict[int, LateWrite]]
+"""By batch, region and reading instruction, and then by place."""
 
 
 class Observer:

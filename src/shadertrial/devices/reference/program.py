@@ -18,7 +18,7 @@ from shadertrial.devices.reference.layout import Layouts
 from shadertrial.devices.reference.machine import Machine, Modes, Run, Step
 from shadertrial.devices.reference.observer import Observer
 from shadertrial.devices.reference.ops import handler_for
-from shadertrial.devices.reference.races import Clock
+from shadertrial.devices.reference.ordering import Clock
 from shadertrial.devices.reference.resources import Resources
 from shadertrial.devices.reference.swaps import Swap
 from shadertrial.devices.reference.values import Array, Lanes

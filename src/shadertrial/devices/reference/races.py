@@ -1,87 +1,138 @@
-"""Which accesses to shared memory nothing orders (Vulkan, "Memory Model").
-
-Accesses are ordered within an invocation, and by a barrier whose scope holds both invocations and whose semantics name
-the kind of memory. A fence followed by an atomic is taken to order everything before it, whoever reads the atomic.
-"""
+"""Data races. A read or a location that races is tainted and, in a replay, gets the value of the other order."""
 
 import numpy as np
 
-from shadertrial.devices.reference.batch import Batch
-from shadertrial.devices.reference.values import Array
+from shadertrial.devices.reference import rules
+from shadertrial.devices.reference.memory import Access, Region
+from shadertrial.devices.reference.observer import LateWrite
+from shadertrial.devices.reference.ordering import Accessors, Clock
+from shadertrial.devices.reference.values import Array, Lanes, fitted, unsigned
+from shadertrial.shaders.spirv import render
 
-_EPOCH_BITS = 30
-_EPOCH_MASK = (1 << _EPOCH_BITS) - 1
-
-
-class Clock:
-    """Orders the accesses to one kind of memory. A stamp is an invocation's number, from 1, and then an epoch."""
-
-    def __init__(self) -> None:
-        self.epoch = 0
-        self._released = self._published = 0
-        self.fence_pending = False
-
-    def start(self, batch: Batch) -> None:
-        self._batch = batch
-        self._met: dict[str, Array] = {}
-        """By scope, the epoch of each lane's last barrier."""
-
-    def stamps(self, lanes: Array) -> Array:
-        return (lanes + (self._batch.first + 1)) << _EPOCH_BITS | self.epoch
-
-    def fence(self) -> None:
-        self.epoch += 1
-        self._released, self.fence_pending = self.epoch, True
-
-    def publish(self) -> None:
-        """An atomic ran, so another invocation can learn that the last fence has passed."""
-        self._published = self._released
-
-    def barrier(self, scope: str, active: Array) -> None:
-        self._met[scope] = np.where(active, self.epoch, self._met.get(scope, 0))
-        self.fence_pending = False
-
-    def lane_of(self, stamps: Array) -> Array:
-        """Negative for an invocation of an earlier batch."""
-        return (stamps >> _EPOCH_BITS) - (self._batch.first + 1)
-
-    def open(self, stamps: Array, lanes: Array) -> Array:
-        """Whether each stamp is that of an access that no barrier or fence has put before these lanes."""
-        batch, unordered = self._batch, stamps != 0
-        if self._published:
-            unordered &= stamps & _EPOCH_MASK >= self._published
-        for scope, met in self._met.items():
-            others, members = self.lane_of(stamps), batch.group if scope == "Workgroup" else batch.wave
-            together = (others >= 0) & (members[np.maximum(others, 0)] == members[lanes])
-            unordered &= ~(together & (stamps & _EPOCH_MASK < met[lanes]))
-        return np.asarray(unordered)
+MAX_PLACES = 1 << 23
+"""Looking for races takes 24 bytes for each scalar and kind of access, so a larger resource goes without."""
+_MAX_LATE_READS = 256
 
 
-class Accessors:
-    """For each place in a region, the lowest and the highest invocation with an open access of one kind."""
+class History:
+    """The accesses to one region that a later one can still race with."""
 
-    def __init__(self, places: int, clock: Clock) -> None:
-        self._clock = clock
-        self._low, self._high = np.zeros(places, np.int64), np.zeros(places, np.int64)
-        self.instructions = np.zeros((2, places), np.int32)
-        """Those of the two accesses."""
+    def __init__(self, region: Region, clock: Clock) -> None:
+        self._region, self._clock = region, clock
+        self._accessors: dict[str, Accessors] = {}
+        self._stale: Array | None = None
+        """In a replay, what each cell held before it last changed."""
+        self._own: dict[tuple[int, int], int] = {}
+        self._own_since = (0, 0)
+        """In a replay, by lane and cell, what the lane's last atomic left; and the batch and the epoch of those."""
 
-    def record(self, places: Array, lanes: Array, instruction: int) -> None:
-        stamps = self._clock.stamps(lanes)
-        # Of two writes to one element of an array the later stays, and lanes ascend.
-        for row, (known, replaces, order) in enumerate([(self._low, np.less_equal, -1), (self._high, np.greater, 1)]):
-            old = known[places]
-            new = replaces(stamps, old) | ~self._clock.open(old, lanes) if old.any() else slice(None)
-            at = places[new][::order]
-            known[at] = stamps[new][::order]
-            self.instructions[row, at] = instruction
+    def read(self, access: Access, value: Lanes, *, atomic: bool) -> Lanes:
+        _, places, lanes = access.picked
+        for kind in ("write",) if atomic else ("write", "atomic"):
+            writers = self._accessors.get(kind)
+            rivals = writers.rivals(places, lanes) if writers else None
+            if writers and rivals is not None:
+                if kind == "write":
+                    # Writers that disagreed have tainted the place already, and one that agreed reads what it wrote.
+                    rivals &= ~writers.among(places, lanes)
+                if rivals.any():
+                    detail = self._words("reads", access, writers.instruction(places, rivals))
+                    value = self._raced(access, value, rivals.any(axis=0), self._earliest(access), detail)
+        if not atomic:
+            self._record("read", access)
+            value = self._with_hindsight(access, value)
+        return value
 
-    def rivals(self, places: Array, lanes: Array) -> Array:
-        """For each access, whether the low one and the high one are open and another invocation's: (2, accesses)."""
-        stamps = np.stack([self._low[places], self._high[places]])
-        return np.asarray(self._clock.open(stamps, lanes) & (self._clock.lane_of(stamps) != lanes))
+    def wrote(self, access: Access, old: Array, new: Array, *, atomic: bool = False) -> None:
+        """For each scalar that took part: what its cell held before the instruction, and what it wrote."""
+        index, places, lanes = access.picked
+        old, new, final = unsigned(old), unsigned(new), unsigned(access.cells)[index]
+        if access.m.choices.junk is not None:
+            self._keep_values(access, old, final, new if atomic else None)
+        if not atomic and np.count_nonzero(lost := new != final):
+            self._spoil(access, lost, new, f"writes {self._region.name} while another invocation writes another value")
+        changed = old != (final if atomic else new)
+        for kind in ("write", "read") if atomic else ("write", "atomic", "read"):
+            others = self._accessors.get(kind)
+            rivals = others.rivals(places, lanes) if others and np.count_nonzero(changed) else None
+            if others and rivals is not None and (rivals := rivals & changed).any():
+                if kind == "read":
+                    self._remember(access, others, rivals, final)
+                # A rival that writes here again now cannot have the last word with its earlier value.
+                elif (rivals := rivals if atomic else rivals & ~others.returning(places, lanes)).any():
+                    detail = self._words("writes", access, others.instruction(places, rivals))
+                    self._spoil(access, rivals.any(axis=0), old, detail)
+        self._record("atomic" if atomic else "write", access)
 
-    def among(self, places: Array, lanes: Array) -> Array:
-        """Whether each lane may be one of the invocations that made the accesses."""
-        lane_of = self._clock.lane_of
-        return np.asarray((lane_of(self._low[places]) <= lanes) & (lanes <= lane_of(self._high[places])))
+    def _record(self, kind: str, access: Access) -> None:
+        if kind not in self._accessors:
+            self._accessors[kind] = Accessors(self._region.places, self._clock)
+        self._accessors[kind].record(*access.picked[1:], access.m.instruction.index)
+
+    def _words(self, verb: str, access: Access, writer: int) -> str:
+        module = access.m.run.module
+        line = module.lines.get(writer)
+        where = f"line {line.line}" if line else f"`{render(module, module.instructions[writer])}`"
+        return f"{verb} {self._region.name}, which another invocation writes ({where}) with no barrier between them"
+
+    def _keep_values(self, access: Access, old: Array, final: Array, own: Array | None) -> None:
+        index, _, lanes = access.picked
+        if self._stale is None:
+            self._stale = self._region.bytes.copy()
+        self._stale.view(old.dtype)[index[old != final]] = old[old != final]
+        if own is not None:
+            self._own_values(access).update(
+                zip(zip(lanes.tolist(), index.tolist(), strict=True), own.tolist(), strict=True)
+            )
+
+    def _own_values(self, access: Access) -> dict[tuple[int, int], int]:
+        now = (access.m.batch.first, self._clock.epoch)
+        if now != self._own_since:
+            self._own, self._own_since = {}, now
+        return self._own
+
+    def _earliest(self, access: Access) -> Array | None:
+        """In a replay, what each read would have seen had it run before the writes of other invocations."""
+        if self._stale is None:
+            return None
+        index, _, lanes = access.picked
+        stale, own = unsigned(self._stale.view(access.dtype))[index], self._own_values(access)
+        keys = zip(lanes.tolist(), index.tolist(), strict=True)
+        return np.array(list(map(own.get, keys, stale.tolist())), stale.dtype) if own else stale
+
+    def _remember(self, access: Access, readers: Accessors, rivals: Array, written: Array) -> None:
+        m, (_, places, lanes) = access.m, access.picked
+        late, detail = m.observer.late_races, ""
+        rows, turns = np.nonzero(rivals)
+        reads = np.stack([*readers.describe(rows, places[turns]), places[turns]]).T.tolist()
+        for (reader, epoch, place), turn in dict(zip(map(tuple, reads), turns.tolist(), strict=True)).items():
+            key = (m.batch.first, self._region.name, reader)
+            if (key in late or len(late) < _MAX_LATE_READS) and place not in late.setdefault(key, {}):
+                detail = detail or self._words("reads", access, m.instruction.index)
+                late[key][place] = LateWrite(int(lanes[turn]), int(written[turn]), epoch, detail)
+
+    def _with_hindsight(self, access: Access, value: Lanes) -> Lanes:
+        m, (_, places, lanes) = access.m, access.picked
+        late = m.observer.hindsight.get((m.batch.first, self._region.name, m.instruction.index), {})
+        writes = {place: write for place, write in late.items() if write.epoch == self._clock.epoch}
+        if not writes:
+            return value
+        found = [writes.get(place) for place in places.tolist()]
+        raced = np.array([bool(each and each.lane != lane) for each, lane in zip(found, lanes.tolist(), strict=True)])
+        bits = np.array([each.bits if each else 0 for each in found], np.uint64).astype(unsigned(value.data).dtype)
+        return self._raced(access, value, raced, bits, next(iter(writes.values())).detail)
+
+    def _raced(self, access: Access, value: Lanes, picked: Array, other: Array | None, detail: str) -> Lanes:
+        m, where, data = access.m, access.unpick(picked), value.data
+        if other is not None and m.choices.junk is not None:
+            data = np.where(where, access.unpick(other).view(access.dtype), data)
+        return Lanes(data, fitted(m.labels.join(value.taint, m.flag(rules.DATA_RACE, where, detail)), data))
+
+    def _spoil(self, access: Access, picked: Array, other: Array, detail: str) -> None:
+        """Some of the picked cells could as well end up with the other values."""
+        m, region, (index, places, _) = access.m, self._region, access.picked
+        if m.choices.junk is not None:
+            unsigned(access.cells)[index[picked]] = other[picked]
+        if (taint := m.flag(rules.DATA_RACE, access.unpick(picked), detail)) is not None:
+            taint = m.labels.join(region.taint_at(places[picked]), access.pick(taint)[picked])
+            region.set_taint(places[picked], access.dtype.itemsize, taint)

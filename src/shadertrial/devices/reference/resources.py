@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from shadertrial.devices.protocol import DeviceError
 from shadertrial.devices.reference.layout import NULL_REGION
-from shadertrial.devices.reference.memory import MAX_RACE_PLACES, Region
-from shadertrial.devices.reference.races import Clock
+from shadertrial.devices.reference.memory import Region
+from shadertrial.devices.reference.ordering import Clock
+from shadertrial.devices.reference.races import MAX_PLACES, History
 from shadertrial.devices.reference.values import Array, DType, dtype_of
 from shadertrial.devices.textures import subresources, texel_size
 from shadertrial.pipeline.model import Buffer, Format, Pipeline, Resource, ResourceKind, Sampler
@@ -121,10 +122,10 @@ class Resources:
         if kind.writable:
             self._outputs.append((buffer, binding, counters))
             clock = self._clocks.get("Buffer" if binding.descriptor_type == "storage buffer" else "Image")
-            if clock and sum(region.places for region in regions) > MAX_RACE_PLACES:
+            if clock and sum(region.places for region in regions) > MAX_PLACES:
                 self.races_unchecked, clock = True, None
             for region in regions:
-                region.clock = clock
+                region.history = History(region, clock) if clock else None
         return binding
 
     def _add(self, name: str, descriptor_type: str, regions: list[Region]) -> Binding:

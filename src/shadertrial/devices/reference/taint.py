@@ -50,7 +50,7 @@ class Labels:
             return b if a is None else a
         high, low = np.maximum(a, b), np.minimum(a, b)
         clash = (low != 0) & (low != high)
-        if clash.any():
+        if np.count_nonzero(clash):
             pairs, places = np.unique(high[clash].astype(np.int64) << 32 | low[clash], return_inverse=True)
             high[clash] = np.array([self.union(pair >> 32, pair & 0xFFFFFFFF) for pair in pairs.tolist()])[places]
         return np.asarray(high)

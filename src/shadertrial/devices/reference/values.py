@@ -56,6 +56,11 @@ def unsigned(array: Array) -> Array:
     return array.view(dtype_of("u", array.itemsize))
 
 
+def wrapped(exact: Array, dtype: DType) -> Array:
+    """The low bits of an array of Python's integers."""
+    return (exact & (1 << 64) - 1).astype(np.uint64).astype(dtype)
+
+
 def spread(array: Array, shape: tuple[int, ...]) -> Array:
     """Like `np.broadcast_to`, and several times faster on the small arrays that most tests have."""
     if array.shape == shape:
@@ -95,7 +100,7 @@ def move(function: Callable[..., Array], *operands: Lanes) -> Lanes:
     if all(operand.taint is None for operand in operands):
         return Lanes(data)
     taint = function(*[fitted(CLEAN, each.data) if each.taint is None else each.taint for each in operands])
-    return Lanes(data, taint if taint.any() else None)
+    return Lanes(data, taint if np.count_nonzero(taint) else None)
 
 
 def choose(mask: Array, new: Any, old: Any) -> Any:

@@ -11,18 +11,17 @@ from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.memory import Access
 from shadertrial.devices.reference.ops.control import fenced_clocks
 from shadertrial.devices.reference.ops.table import handles
-from shadertrial.devices.reference.values import Array, Lanes, Pointer, Taint, signed, unsigned
+from shadertrial.devices.reference.values import Array, Lanes, Pointer, Taint, signed, unsigned, wrapped
 
-_Update = Callable[..., Any]
-"""From the old value and the operands, as NumPy scalars, to the new one."""
+_Update = Callable[[Any, Any], Any]
+"""From the old value and the operand to the new value. Python's integers are faster here than NumPy's scalars."""
 
 _UPDATES: dict[str, tuple[_Update, Callable[[Array], Array]]] = {
-    "OpAtomicLoad": (lambda old: old, unsigned),
     "OpAtomicStore": (lambda old, value: value, unsigned),
     "OpAtomicExchange": (lambda old, value: value, unsigned),
-    "OpAtomicCompareExchange": (lambda old, value, comparator: value if old == comparator else old, unsigned),
-    "OpAtomicIIncrement": (lambda old: old + 1, unsigned),
-    "OpAtomicIDecrement": (lambda old: old - 1, unsigned),
+    "OpAtomicCompareExchange": (lambda old, pair: pair[0] if old == pair[1] else old, unsigned),
+    "OpAtomicIIncrement": (lambda old, _: old + 1, unsigned),
+    "OpAtomicIDecrement": (lambda old, _: old - 1, unsigned),
     "OpAtomicIAdd": (operator.add, unsigned),
     "OpAtomicISub": (operator.sub, unsigned),
     "OpAtomicSMin": (min, signed),
@@ -39,7 +38,7 @@ _UPDATES: dict[str, tuple[_Update, Callable[[Array], Array]]] = {
 _OVERWRITING = ("OpAtomicStore", "OpAtomicExchange")
 
 
-@handles(*_UPDATES)
+@handles("OpAtomicLoad", *_UPDATES)
 def atomic(m: Machine, pointer: Pointer, scope: Lanes, semantics: Lanes, *operands: Lanes) -> Any:
     if m.instruction.name == "OpAtomicCompareExchange":
         operands = operands[1:]
@@ -59,32 +58,41 @@ def atomic(m: Machine, pointer: Pointer, scope: Lanes, semantics: Lanes, *operan
 
 
 def _apply(m: Machine, access: Access, operands: tuple[Lanes, ...], taint: Taint) -> Lanes:
-    name = m.instruction.name
-    update, view = _UPDATES[name]
-    if name == "OpAtomicLoad":
+    if m.instruction.name == "OpAtomicLoad":
         return access.load(atomic=True)
-    before = access.check_read(access.peek())
-    index = access.pick(access.index)
-    cells = view(access.cells)
-    # With junk for undefined values, the first turn starts from that.
-    cells[index] = access.pick(view(before.data))
+    update, view = _UPDATES[m.instruction.name]
+    before, index = access.peek(), access.picked[0]
     columns = [access.pick(view(each.data.astype(access.dtype, copy=False))) for each in operands]
-    old, turns = np.empty(len(index), cells.dtype), list(enumerate(zip(index.tolist(), *columns, strict=True)))
-    for turn, (cell, *values) in reversed(turns) if m.choices.reverse_atomics else turns:
-        old[turn] = cells[cell]
-        cells[cell] = update(old[turn], *values)
-    if m.observer.choices and len(set(index.tolist())) < len(index):
+    initial = access.pick(view(before.data))
+    order = slice(None, None, -1 if m.choices.reverse_atomics else 1)
+    turns = _take_turns(update, index[order], initial[order], [column[order] for column in columns])
+    old, new = (each[order] for each in turns)
+    view(access.cells)[index[order]] = new[order]
+    if m.observer.choices and np.count_nonzero(old != initial):
         m.depends_on(rules.ATOMIC_ORDER, "is run on one location by several invocations, in an order that is not fixed")
 
     found = _shared_taint(m, access, index, m.labels.join(before.taint, taint))
-    kept = _shared_taint(m, access, index, taint) if name in _OVERWRITING else found
-    access.finish_write(kept)
-    if access.region.clock:
-        access.race_as_writer(unsigned(cells[index]) != unsigned(old), "write")
-        access.record("atomic")
+    access.finish_write(_shared_taint(m, access, index, taint) if m.instruction.name in _OVERWRITING else found)
+    if access.region.history:
+        access.region.history.wrote(access, initial, new, atomic=True)
     data = access.unpick(old.view(access.dtype))
     data = data if access.outside is None else np.where(access.outside, before.data, data)
     return Lanes(data, m.labels.join(before.taint, None if found is None else access.unpick(found)))
+
+
+def _take_turns(update: _Update, index: Array, initial: Array, columns: list[Array]) -> tuple[Array, Array]:
+    """What each turn finds in its cell, and what it leaves there."""
+    cells, floating = index.tolist(), initial.dtype.kind == "f"
+    # A float stays a NumPy scalar, which rounds as it has to.
+    starts, *lists = (list(each) if floating else each.tolist() for each in (initial, *(columns or [index])))
+    current = dict(zip(cells, starts, strict=True))
+    old, new = [], []
+    for cell, operand in zip(cells, lists[0] if len(lists) == 1 else zip(*lists, strict=True), strict=True):
+        old.append(value := current[cell])
+        current[cell] = value = update(value, operand)
+        new.append(value)
+    both = np.array([old, new], initial.dtype) if floating else wrapped(np.array([old, new], object), initial.dtype)
+    return both[0], both[1]
 
 
 def _shared_taint(m: Machine, access: Access, index: Array, taint: Taint) -> Taint:

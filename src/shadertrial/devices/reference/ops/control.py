@@ -7,7 +7,7 @@ import numpy as np
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.ops.table import handles
-from shadertrial.devices.reference.races import Clock
+from shadertrial.devices.reference.ordering import Clock
 from shadertrial.devices.reference.values import Lanes, Value
 from shadertrial.shaders.spirv.grammar import ENUMERANTS
 

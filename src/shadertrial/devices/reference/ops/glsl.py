@@ -16,7 +16,7 @@ _FUNCTIONS: dict[str, Formula] = {
     "RoundEven": np.rint,
     "Trunc": np.trunc,
     "FAbs": np.abs,
-    "FSign": np.sign,
+    "FSign": lambda x: np.sign(np.nan_to_num(x)),
     "Floor": np.floor,
     "Ceil": np.ceil,
     "Fract": lambda x: x - np.floor(x),

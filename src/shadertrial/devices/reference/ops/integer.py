@@ -8,7 +8,7 @@ import numpy as np
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.ops.table import handles, total
-from shadertrial.devices.reference.values import Array, Lanes, dtype_of, signed, unsigned
+from shadertrial.devices.reference.values import Array, Lanes, dtype_of, signed, unsigned, wrapped
 
 _REVERSED_BYTES = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
 _VIEWS = {"S": signed, "U": unsigned}
@@ -112,8 +112,8 @@ def divide(m: Machine, a: Lanes, b: Lanes) -> Lanes:
 def shift(m: Machine, base: Lanes, amount: Lanes) -> Lanes:
     name, bits, count = m.instruction.name, 8 * base.data.itemsize, unsigned(amount.data)
     value = signed(base.data) if name.endswith("Arithmetic") else unsigned(base.data)
-    wrapped = (count & bits - 1).astype(value.dtype, copy=False)
-    data = value << wrapped if "Left" in name else value >> wrapped
+    within = (count & bits - 1).astype(value.dtype, copy=False)
+    data = value << within if "Left" in name else value >> within
     result = m.derive(data.astype(m.dtype, copy=False), base, amount)
     return m.suspect(
         result, rules.OVERSIZED_SHIFT, count >= bits, lambda lane: f"shifts {bits} bits by {m.at(count, lane)}"
@@ -142,10 +142,6 @@ def _exact(array: Array) -> Any:
     return array.astype(object)
 
 
-def _wrapped(exact: Array, like: np.dtype[Any]) -> Array:
-    return (exact & (1 << 64) - 1).astype(np.uint64).astype(like)
-
-
 @handles("OpIAddCarry", "OpISubBorrow", "OpUMulExtended", "OpSMulExtended")
 def extended(m: Machine, a: Lanes, b: Lanes) -> tuple[Lanes, ...]:
     name = m.instruction.name
@@ -154,7 +150,7 @@ def extended(m: Machine, a: Lanes, b: Lanes) -> tuple[Lanes, ...]:
     high = whole >> 8 * a.data.itemsize
     parts = (whole, -high if name == "OpISubBorrow" else high)
     dtype = np.dtype(m.run.layouts.of(m.type.members[0].type).dtype)
-    return tuple(m.derive(_wrapped(part, dtype), a, b) for part in parts)
+    return tuple(m.derive(wrapped(part, dtype), a, b) for part in parts)
 
 
 @handles(*(f"Op{signs}Dot{suffix}" for signs in ("S", "U", "SU") for suffix in ("", "AccSat")))
@@ -168,7 +164,7 @@ def dot(m: Machine, a: Lanes, b: Lanes, *accumulator: Lanes) -> Lanes:
     if accumulator:
         limits = np.iinfo(dtype_of("u" if signs == "U" else "i", m.dtype.itemsize))
         whole = np.clip(whole + _exact(_VIEWS[signs[0]](accumulator[0].data)), limits.min, limits.max)
-    return m.derive(_wrapped(whole, m.dtype), a, b, *accumulator, mixed=True)
+    return m.derive(wrapped(whole, m.dtype), a, b, *accumulator, mixed=True)
 
 
 def _bytes(packed: Array) -> Array:

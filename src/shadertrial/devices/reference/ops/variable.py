@@ -11,12 +11,13 @@ from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.memory import Region
 from shadertrial.devices.reference.ops.pointer import store
 from shadertrial.devices.reference.ops.table import handles
+from shadertrial.devices.reference.races import History
 from shadertrial.devices.reference.resources import Binding, Texels
 from shadertrial.devices.reference.values import Lanes, Pointer, Value
 from shadertrial.errors import UnsupportedError
 from shadertrial.shaders.spirv import Type
 
-_STORAGE_FORMAT = re.compile(r"(R|Rg|Rgba)(8|16|32|64)(f|i|ui)")
+_STORAGE_FORMAT = re.compile(r"(R|Rg|Rgba)(8|16|32|64)(?:f|i|ui)")
 
 
 @handles("OpVariable")
@@ -45,8 +46,8 @@ def variable(m: Machine, initializer: Value | None = None) -> Pointer:
         store(m, pointer, initializer)
     elif m.checking:
         region.unwritten = np.ones(region.places, np.bool_)
-    if shared and m.batch.group_lanes > 1:
-        region.clock = m.run.clocks.get("Workgroup")
+    if shared and m.batch.group_lanes > 1 and m.run.clocks:
+        region.history = History(region, m.run.clocks["Workgroup"])
     return pointer
 
 
@@ -103,11 +104,13 @@ def _descriptor_type(type: Type, storage: str) -> str:
 
 
 def _holds(image: Type, texels: Texels) -> bool:
-    """Whether the image's sampled type, and the format that a storage image declares, agree with the view's."""
+    """Whether the image's sampled type, and the format that a storage image declares, agree with the view's.
+
+    Signedness alone is let pass, since it changes no bit.
+    """
     if (image.inner.kind == "Float") != (texels.dtype.kind == "f"):
         return False
     if image.operands[5] != 2 or image.operands[6] == "Unknown":
         return True
     match = _STORAGE_FORMAT.fullmatch(image.operands[6])
-    view = (texels.channels, 8 * texels.dtype.itemsize, texels.dtype.kind)
-    return match is not None and (len(match[1]), int(match[2]), match[3][0]) == view
+    return match is not None and (len(match[1]), int(match[2])) == (texels.channels, 8 * texels.dtype.itemsize)

@@ -27,14 +27,19 @@ def open_device(spec: DeviceSpec, layers: Layers) -> Device:
     """`layers.debug` changes nothing: Vulkan has no layer but the validation layer."""
     with ExitStack() as on_failure:
         instance = on_failure.enter_context(closing(Instance(validation=layers.validation)))
-        adapters = _adapters(instance)
-        adapter = next((adapter for adapter in adapters if _matches(adapter, spec)), None)
-        if adapter is None:
-            found = "; ".join(adapter.description for adapter in adapters) or "none"
-            raise NoDeviceError(f"No Vulkan device matches '{spec.argument}'. Devices found: {found}.")
+        adapter = choose_adapter(instance, spec)
         device = VulkanDevice(adapter, staged=not adapter.software)
         on_failure.pop_all()
         return device
+
+
+def choose_adapter(instance: Instance, spec: DeviceSpec) -> Adapter:
+    adapters = _adapters(instance)
+    for adapter in adapters:
+        if _matches(adapter, spec):
+            return adapter
+    found = "; ".join(adapter.description for adapter in adapters) or "none"
+    raise NoDeviceError(f"No Vulkan device matches '{spec.argument}'. Devices found: {found}.")
 
 
 def _adapters(instance: Instance) -> list[Adapter]:

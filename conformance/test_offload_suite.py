@@ -1,0 +1,91 @@
+"""The whole offload suite on the CPU drivers: its results beside upstream's, and our Vulkan under validation."""
+
+import csv
+import re
+import shutil
+
+import pytest
+
+from shadertrial.api.run import run
+from shadertrial.records import Kind
+from tests.devices.vulkan.pipelines import SYNCHRONIZATION_CHECKS
+
+DRIVERS = ("lavapipe26", "lavapipe22", "swiftshader")
+
+# docs/vulkan.md gives the evidence for each of these two.
+UPSTREAM_IS_WRONG = {
+    "swiftshader": {
+        "Bugs/UAV-Sequental-Consistency.yaml",
+        "Feature/SpecializationConstant/spec_const_32_bits.test",
+        "Tools/Offloader/BufferFormats.test",
+    }
+}
+CLANG_CRASHES_AT_RANDOM = re.compile(r"WaveOps/(WaveActiveM(in|ax)\.|ComponentDataRace)")
+
+TESTS_OWN_FAULTS = re.compile(
+    r"""VUID-(
+        VkShaderModuleCreateInfo-pCode-\d+ | (Runtime|Standalone)Spirv-.*  # The module is invalid on this device.
+        | VkPipelineShaderStageCreateInfo-stage-0070[45]  # No REQUIRES for geometry or tessellation shaders.
+        | Vk(Compute|Graphics)PipelineCreateInfo-layout-(07988|07990|07991)  # Bindings that differ from the shader's.
+        | vkCmd(Dispatch|Draw)-(format-07753|SampledType-04473|OpImageWrite-04469)  # Formats that differ from its.
+    )""",
+    re.VERBOSE,
+)
+
+
+@pytest.fixture
+def run_suite(corpus, request):
+    def run_suite(suite, compiler, driver, **options):
+        chosen = request.getfixturevalue(compiler)
+        device = f"icd:{request.getfixturevalue(driver)}"
+        golden = corpus / "golden-images"
+        report = run(
+            [suite], compilers=[str(chosen.path)], devices=[device], golden_images=golden, record=False, **options
+        )
+        return {result.test: result for result in report.results}
+
+    return run_suite
+
+
+def status_and_step(result):
+    return result.status.value, result.outcome.step.value if result.outcome and result.outcome.step else ""
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+@pytest.mark.parametrize("compiler", ["dxc", "clang"])
+def test_status_and_failing_step_are_upstreams(corpus, run_suite, compiler, driver):
+    with (corpus / "expected" / f"{compiler}-{driver}.tsv").open(encoding="utf-8") as file:
+        expected = {row["test"]: (row["status"], row["failing_step"]) for row in csv.DictReader(file, delimiter="\t")}
+    results = run_suite(corpus / "offload-suite" / "test", compiler, driver)
+    actual = {test: status_and_step(result) for test, result in results.items()}
+    assert actual.keys() == expected.keys()
+
+    def excused(test):
+        if test in UPSTREAM_IS_WRONG.get(driver, ()):
+            return expected[test] == ("FAIL", "offloader") and actual[test] == ("PASS", "")
+        crashed_once = (actual[test][1] == "compiler") != (expected[test][1] == "compiler")
+        return compiler == "clang" and crashed_once and CLANG_CRASHES_AT_RANDOM.match(test)
+
+    differing = [test for test in expected if actual[test] != expected[test] and not excused(test)]
+    assert {test: actual[test] for test in differing} == {test: expected[test] for test in differing}
+
+
+@pytest.mark.parametrize(("compiler", "driver"), [*(("dxc", driver) for driver in DRIVERS), ("clang", "lavapipe26")])
+def test_our_own_use_of_vulkan_is_valid(corpus, run_suite, compiler, driver, tmp_path, monkeypatch, toolchain):
+    suite = shutil.copytree(corpus / "offload-suite" / "test", tmp_path / "test", copy_function=shutil.copyfile)
+    if driver == "lavapipe26":  # Upstream keeps nearly all graphics and ray tracing off it, though it can run them.
+        for path in filter(lambda path: path.is_file(), suite.rglob("*")):
+            path.write_bytes(path.read_bytes().replace(b"UNSUPPORTED: Lavapipe", b""))
+    for name, value in SYNCHRONIZATION_CHECKS.items():
+        monkeypatch.setenv(name, value)
+    outcomes = {test: result.outcome for test, result in run_suite(suite, compiler, driver, validation=True).items()}
+    ran = {test: outcome for test, outcome in outcomes.items() if outcome}
+    assert sum(outcome.passed for outcome in ran.values()) > 200
+    assert [test for test, outcome in ran.items() if outcome.kind in (Kind.HARNESS, Kind.LIMIT)] == []
+    invalid = {test: outcome for test, outcome in ran.items() if outcome.kind is Kind.VALIDATION}
+    ours = {
+        test: outcome.vuids or outcome.message
+        for test, outcome in invalid.items()
+        if not outcome.vuids or "SYNC-" in outcome.excerpt or not all(map(TESTS_OWN_FAULTS.fullmatch, outcome.vuids))
+    }
+    assert ours == {}

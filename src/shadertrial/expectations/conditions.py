@@ -14,7 +14,6 @@ from shadertrial.expectations.search import bits, shortest
 from shadertrial.expectations.vocabulary import Role, role
 from shadertrial.records import Configuration
 from shadertrial.results.workflows import Workflows
-from shadertrial.suite.expressions import feature_names, holds
 
 _MOST_RIVALS = 3
 _MOST_UNKNOWN = 8
@@ -83,6 +82,8 @@ class Conditions:
 
     def applies(self, expression: str, name: str) -> bool | None:
         """Whether a lit expression holds on a configuration; None when that depends on a feature that is not known."""
+        from shadertrial.suite.expressions import feature_names, holds  # lit is slow to import.
+
         configuration = self.configurations[name]
         unknown = [feature for feature in feature_names(expression) if self._has(configuration, feature) is None]
         if len(unknown) > _MOST_UNKNOWN or any("{{" in feature for feature in unknown):

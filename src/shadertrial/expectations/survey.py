@@ -1,6 +1,7 @@
 """The store read test by test: where each stands on each configuration, and its faults."""
 
 from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
 from functools import cached_property
 from itertools import groupby
 
@@ -14,6 +15,8 @@ from shadertrial.results.store import Store
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
 from shadertrial.symptoms.signatures import is_distinctive
+
+_RETIREMENT = timedelta(days=30)
 
 
 class Standing(Struct, frozen=True):
@@ -75,15 +78,27 @@ class Survey:
         return Conditions(self.configurations, self.workflows)
 
     def standings(self, tests: Iterable[str] | None = None, most_spans: int | None = 0) -> list[Standing]:
-        """For these tests or all, by name. A test without results has none."""
+        """For these tests, by name; one without results has none. None stands for all but those that CI has dropped."""
         return sorted(self._standings(tests, most_spans), key=lambda standing: standing.test)
 
     def _standings(self, tests: Iterable[str] | None, most_spans: int | None) -> Iterator[Standing]:
         for test, timelines in groupby(self.store.timelines(tests, self.run_keys), lambda timeline: timeline.test):
             histories = tuple(read_history(self.store, timeline, most_spans) for timeline in timelines)
+            if tests is None and all(self._is_retired(history.latest) for history in histories):
+                continue
             cells = [history.latest for history in histories]
             failing = any(cell.result.status.failed for cell in cells)
             yield Standing(test, histories, tuple(find_faults(cells, self.conditions)) if failing else ())
+
+    def _is_retired(self, cell: Cell) -> bool:
+        """Whether CI has long gone on without the test. Nothing else would clear a deleted test's last failure."""
+        newest = self.store.run(self.run_keys[cell.result.configuration][-1])
+        if newest is cell.run or not (newest.event and cell.run.event):
+            return False
+        try:
+            return date.fromisoformat(newest.started[:10]) - date.fromisoformat(cell.run.started[:10]) > _RETIREMENT
+        except ValueError:
+            return False
 
 
 def group_by_cause(faults: Iterable[Fault]) -> list[Cause]:

@@ -140,7 +140,11 @@ class XfailLines:
             for each in (old, new)
         ]
         expected = {xfail.expression for xfail in new.xfails}
-        if meanings[0] != meanings[1] or not expected.issuperset(addition.expression for addition in additions):
+        spoilt = any(
+            each.expression not in expected or _KEYWORD in each.comment or _NOT_PROSE.search(each.comment)
+            for each in additions
+        )
+        if spoilt or meanings[0] != meanings[1]:
             raise InputError(
                 "the XFAIL edit would change the meaning of other directives; make it by hand", self.test.path
             )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from shadertrial.report.tables import one_line
 from shadertrial.report.text import printable
@@ -14,6 +15,7 @@ _PROSE = re.compile(
 _LINKABLE = re.compile(r"https?://[\w.:-]+(?:/[\w./?=&#%:+~-]*)?", re.ASCII)
 
 
+@lru_cache(maxsize=1 << 12)
 def text(words: str) -> str:
     """One line of prose. What it has between backticks stays code."""
 

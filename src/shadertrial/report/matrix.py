@@ -17,6 +17,7 @@ from shadertrial.report.wording import (
     failures_first,
     fault_symptom,
     kind_change,
+    side_by_side,
     some,
     symptom,
     trend_phrase,
@@ -64,7 +65,8 @@ def table_view(standings: Sequence[Standing], out: Layout) -> Iterator[str]:
 
 def grid_view(standings: Sequence[Standing], out: Layout) -> Iterator[str]:
     """Tests down the side, those with unexpected results first. Many configurations get numbers and letters."""
-    names = sorted({history.configuration for standing in standings for history in standing.histories})
+    described = {cell.result.configuration: cell.run.configuration for each in standings for cell in each.cells}
+    names = [configuration.name for configuration in side_by_side(described.values())]
     rows = [
         (standing.test, {history.configuration: history.latest.result.status for history in standing.histories})
         for standing in sorted(standings, key=lambda standing: not standing.unexpected)

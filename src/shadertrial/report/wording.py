@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from shadertrial.expectations.faults import Fault
 from shadertrial.expectations.history import History, Trend
-from shadertrial.records import Outcome, Run, Status
+from shadertrial.records import Configuration, Outcome, Run, Status
 from shadertrial.results.timeline import Cell
 
 TABLE_HEADER = ("timestamp", "run-id", "workflow", "status", "test")
@@ -19,6 +19,11 @@ def counted(count: int, noun: str) -> str:
 def some(names: Sequence[str], most: int = 3) -> str:
     shown = names if len(names) <= most + 1 else [*names[:most], f"and {len(names) - most} more"]
     return ", ".join(shown)
+
+
+def side_by_side(configurations: Iterable[Configuration]) -> list[Configuration]:
+    """The columns of a grid: by compiler and then API, so that a fault of either is one block."""
+    return sorted(configurations, key=lambda each: (each.compiler, each.api, each.name))
 
 
 def failures_first(cells: Iterable[Cell]) -> list[Cell]:

@@ -16,6 +16,7 @@ from shadertrial.expectations.survey import Standing
 from shadertrial.records import Configuration, Verdict
 from shadertrial.report.dashboard.overview import overview
 from shadertrial.report.dashboard.pages import Pages
+from shadertrial.report.wording import side_by_side
 
 TESTS_PER_FILE = 25
 
@@ -46,6 +47,7 @@ def write_site(
             written.add(name)
         return f"data/{name}"
 
+    configurations = side_by_side(configurations)
     names = [configuration.name for configuration in configurations]
     files = []
     for start in range(0, len(standings), TESTS_PER_FILE):

@@ -3,7 +3,7 @@
 
 function attentionView() {
   const sections = [
-    { title: "Failures", unit: "cause", items: site.causes, render: causeCard, style: "fail",
+    { title: "Failing tests", unit: "cause", items: site.causes, render: causeCard, style: "fail",
       about: "Unexpected failures, one entry for each cause, newest first." },
     { title: "Unresolved", items: site.unresolved, style: "fail", optional: true,
       about: "These did not get as far as a result." },
@@ -26,10 +26,11 @@ function attentionView() {
 
 function tile({ title, unit, items, style }, block) {
   const tests = new Set(items.flatMap((item) => item.tests ?? item.test)).size;
-  const detail = unit && tests ? `${counted(tests, "test")}, ${counted(items.length, unit)}` : counted(tests, "test");
+  const configurations = new Set(items.flatMap((item) => item.on)).size;
+  const detail = unit ? `from ${counted(items.length, unit)}` : `on ${counted(configurations, "configuration")}`;
   const jump = () => block.querySelector("h2").focus();
   return h(`button.tile.tone-${style}`, { type: "button", disabled: !block, click: jump },
-    h("strong", String(tests)), h("span", title), h("span.muted", detail));
+    h("strong", String(tests)), h("span", title), h("span.muted", tests ? detail : "none"));
 }
 
 function attentionSection({ title, about, items, render }) {

@@ -75,14 +75,17 @@ function chosenRows(parameters, columns) {
 }
 
 function gridTable(rows, columns) {
-  const heading = (column) => h("th", { scope: "col" }, h("span", configurationName(column)));
+  const group = (column) => ["compiler", "api"].map((facet) => site.configurations[column]?.[facet]).join();
+  const starts = new Set(columns.filter((column, place) => group(column) !== group(columns[place - 1])));
+  const heading = (column) =>
+    h(starts.has(column) ? "th.start" : "th", { scope: "col" }, h("span", configurationName(column)));
   const body = h("tbody");
   const watcher = new IntersectionObserver((entries) => entries.some((each) => each.isIntersecting) && extend());
 
   function extend() {
     watcher.disconnect();
     const start = body.children.length;
-    body.append(...rows.slice(start, start + ROWS_AT_ONCE).map((row) => gridRow(row, columns)));
+    body.append(...rows.slice(start, start + ROWS_AT_ONCE).map((row) => gridRow(row, columns, starts)));
     if (body.children.length < rows.length) {
       for (const row of [...body.children].slice(-ROWS_AT_ONCE / 4)) watcher.observe(row);
     }
@@ -92,13 +95,15 @@ function gridTable(rows, columns) {
   return h("table.grid", h("thead", h("tr", h("th", { scope: "col" }, "Test"), columns.map(heading))), body);
 }
 
-function gridRow(index, columns) {
+/** `starts` are the columns where another compiler or API begins. */
+function gridRow(index, columns, starts) {
   const test = site.tests[index];
   const cell = (column) => {
     const letter = test.cells[column];
     const flaky = test.flaky.includes(column);
     const status = `${site.statuses[letter] ?? "no result"}${flaky ? ", flaky" : ""}`;
-    return h("td", { title: `${configurationName(column)}: ${status}`, "aria-label": status },
+    const attributes = { title: `${configurationName(column)}: ${status}`, "aria-label": status };
+    return h(starts.has(column) ? "td.start" : "td", attributes,
       LOOKS[letter] && h(`span.mark.${LOOKS[letter].style}${flaky ? ".flaky" : ""}`, LOOKS[letter].symbol));
   };
   return h("tr", h("th", { scope: "row" }, testLink(index)), columns.map(cell));

@@ -7,7 +7,7 @@ let site;
 /** How each status is drawn, by the letter that stands for it in the data. No two differ in colour alone. */
 const LOOKS = {
   ".": { symbol: "·", style: "pass" },
-  "F": { symbol: "✕", style: "fail", unexpected: true },
+  "F": { symbol: "F", style: "fail", unexpected: true },
   "x": { symbol: "x", style: "xfail" },
   "P": { symbol: "!", style: "xpass", unexpected: true },
   "-": { symbol: "–", style: "skip" },

@@ -128,7 +128,7 @@ class _Examiner:
             except UnsupportedError:
                 self._replays[choices] = None
         other = self._replays[choices]
-        return other and self.checks.changed(self.first.buffers, other.buffers, even_if_wrong=undefined)
+        return self.checks.changed(self.first.buffers, other.buffers, even_if_wrong=undefined) if other else None
 
     def _events(self) -> Iterator[Observation]:
         for origin, buffer in self.observer.events.values():

@@ -71,7 +71,7 @@ def rounded(m: Machine, exact: Array, dtype: DType) -> Array:
 
 
 def _ordinary(arrays: Sequence[Array]) -> bool:
-    """Whether the arrays hold only +0 and normal numbers, so that no mode or choice has a say. This is the usual case."""
+    """Whether the arrays hold only +0 and normal numbers, as they usually do. Then no mode or choice has a say."""
     for dtype in {array.dtype for array in arrays}:
         if dtype.kind == "f":
             bits = unsigned(np.concatenate([array for array in arrays if array.dtype == dtype], axis=None))

@@ -66,7 +66,7 @@ class Access:
         self.m, self.region, self.offset = m, region, offset
         self.dtype: DType = np.dtype(layout.dtype)
         self.cells = region.bytes.view(self.dtype)
-        at = layout.offsets + offset
+        at: Array = layout.offsets + offset
         self.outside: Array | None = None
         if not isinstance(offset, int) or not 0 <= offset <= region.size - layout.size:
             outside = unsigned(at) >= max(region.size - self.dtype.itemsize + 1, 0)

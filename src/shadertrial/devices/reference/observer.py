@@ -15,7 +15,8 @@ Detail = str | Callable[[int], str]
 """What happened, in words; or a function from the lane to that."""
 
 _NAMED_INVOCATIONS = 16
-"""For one rule at one instruction, how many invocations get an origin of their own. The rest share one."""
+"""How many invocations get an origin of their own, for each instruction that does something undefined and for each
+choice. The rest share one for each instruction, which keeps the number of labels down."""
 
 
 class LateWrite(Struct, frozen=True):
@@ -58,15 +59,15 @@ class Observer:
 
     def flag(self, rule: Rule, instruction: int, batch: Batch, where: Array, detail: Detail) -> Taint:
         """A taint for the flagged components, whose origins say who did what."""
-        labels = np.zeros(batch.size, np.int32)
+        labels, budget = np.zeros(batch.size, np.int32), (rule, instruction if rule.undefined else 0)
         lanes = np.flatnonzero(any_component(where))
         for count, lane in enumerate(lanes[: _NAMED_INVOCATIONS + 1].tolist()):
             key = (rule, instruction, batch.first + lane)
-            shared = key not in self._named and self._counts[rule, instruction] >= _NAMED_INVOCATIONS
+            shared = key not in self._named and self._counts[budget] >= _NAMED_INVOCATIONS
             if shared:
                 key = (rule, instruction, -1)
             if key not in self._named:
-                self._counts[rule, instruction] += 1
+                self._counts[budget] += 1
                 self._named[key] = self.labels.new(origin(rule, instruction, batch, lane, detail))
             labels[lanes[count:] if shared else lane] = self._named[key]
             if shared:

@@ -29,7 +29,7 @@ class Clock:
         """That of the last barrier which every invocation of the dispatch has passed together."""
 
     def stamps(self, lanes: Array) -> Array:
-        return (lanes + (self._batch.first + 1)) << _EPOCH_BITS | self.epoch
+        return np.asarray((lanes + (self._batch.first + 1)) << _EPOCH_BITS | self.epoch)
 
     def fence(self) -> None:
         self.epoch += 1

@@ -194,7 +194,7 @@ class Program:
         run = self._start(replace(self.pipeline, descriptor_sets=()), _DEFAULTS, Observer(), {})
         batch = Batch(range(1), (1, 1, 1), (1, 1, 1), _DEFAULTS.wave_size, quads=False)
         interpreter = Interpreter(Machine(run, batch, self._constants), {}, {}, STEP_LIMIT)
-        prologue, constants = [], []
+        prologue, constants = list[Step](), list[Step]()
         known: set[int] = set()
         for each in self.module.instructions:
             if each.op == "OpFunction":

@@ -6,7 +6,7 @@ from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.memory import Access, Region
 from shadertrial.devices.reference.observer import LateWrite
 from shadertrial.devices.reference.ordering import Accessors, Clock
-from shadertrial.devices.reference.values import Array, Lanes, fitted, unsigned
+from shadertrial.devices.reference.values import Array, Lanes, any_component, fitted, unsigned
 from shadertrial.shaders.spirv import render
 
 MAX_PLACES = 1 << 23
@@ -37,7 +37,7 @@ class History:
                     rivals &= ~writers.among(places, lanes)
                 if rivals.any():
                     detail = self._words("reads", access, writers.instruction(places, rivals))
-                    value = self._raced(access, value, rivals.any(axis=0), self._earliest(access), detail)
+                    value = self._raced(access, value, any_component(rivals), self._earliest(access), detail)
         if not atomic:
             self._record("read", access)
             value = self._with_hindsight(access, value)
@@ -61,7 +61,7 @@ class History:
                 # A rival that writes here again now cannot have the last word with its earlier value.
                 elif (rivals := rivals if atomic else rivals & ~others.returning(places, lanes)).any():
                     detail = self._words("writes", access, others.instruction(places, rivals))
-                    self._spoil(access, rivals.any(axis=0), old, detail)
+                    self._spoil(access, any_component(rivals), old, detail)
         self._record("atomic" if atomic else "write", access)
 
     def _record(self, kind: str, access: Access) -> None:

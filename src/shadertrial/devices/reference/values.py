@@ -106,7 +106,7 @@ def move(function: Callable[..., Array], *operands: Lanes) -> Lanes:
 def choose(mask: Array, new: Any, old: Any) -> Any:
     """The first value where the mask is set and the second elsewhere."""
     if isinstance(new, Lanes):
-        return move(lambda a, b: np.where(mask, a, b), new, old)
+        return move(lambda a, b: np.asarray(np.where(mask, a, b)), new, old)
     if isinstance(new, tuple):
         return tuple(choose(mask, a, b) for a, b in zip(new, old, strict=True))
     same = isinstance(new.region, int) and isinstance(old.region, int) and new.region == old.region

@@ -58,6 +58,7 @@ class _Operands:
     def __init__(self, words: tuple[int, ...], case_words: int) -> None:
         self.words, self.at, self.case_words = words, 0, case_words
         self.values: list[Any] = []
+        self.ids: list[int] = []
         self.literals: list[int] = []
         self.needs: list[tuple[str, ...]] = []
 
@@ -85,7 +86,8 @@ class _Operands:
 
     def _read(self, kind: str) -> None:
         if kind == "id":
-            self.values.append(self._take())
+            self.values.append(id := self._take())
+            self.ids.append(id)
         elif kind == "word":
             self._literal(self._take())
         elif kind in _MASKS:
@@ -99,7 +101,7 @@ class _Operands:
             self._literal(self._take(2 if len(self.words) - self.at > 1 else 1))
         elif kind == "case":
             self._literal(self._take(self.case_words))
-            self.values.append(self._take())
+            self._read("id")
         elif kind == "opcode":
             form = _form(self._take())
             self._literal(form.op)
@@ -154,7 +156,7 @@ def _instruction(
 ) -> Instruction:
     op = name = form.op
     if len(words) in form.plain_counts:
-        return Instruction(index, op, op, type_, result, words, (), form.needs)
+        return Instruction(index, op, op, type_, result, words, words, (), form.needs)
     operands = _Operands(words, _case_words(words, definitions) if op == "OpSwitch" else 1)
     operands.read_all((*form.kinds[:2], "id*") if op == "OpExtInst" else form.kinds)
     if operands.at < len(words):
@@ -164,8 +166,8 @@ def _instruction(
         if imported is None or imported.op != "OpExtInstImport":
             raise MalformedModuleError(f"names %{words[0]}, which is not an instruction set")
         name = grammar.EXTENDED.get(imported.operands[0], {}).get(words[1], op)
-    needs = (*form.needs, *operands.needs)
-    return Instruction(index, op, name, type_, result, tuple(operands.values), tuple(operands.literals), needs)
+    values, needs = tuple(operands.values), (*form.needs, *operands.needs)
+    return Instruction(index, op, name, type_, result, values, tuple(operands.ids), tuple(operands.literals), needs)
 
 
 def _case_words(words: tuple[int, ...], definitions: dict[int, Instruction]) -> int:

@@ -32,17 +32,12 @@ class Instruction(Struct, frozen=True, gc=False):
     operands: tuple[Any, ...]
     """Those after the result. An id or a number is an `int`, a string or an enumerant a `str`, and a mask a tuple of
     the names of its bits. The parameters of an enumerant or a mask follow it. Numbers are unsigned bit patterns."""
+    ids: tuple[int, ...]
+    """The operands that are ids."""
     literals: tuple[int, ...] = ()
-    """The positions of the operands that are not ids."""
+    """The positions of those that are not."""
     needs: tuple[tuple[str, ...], ...] = ()
     """For the opcode and each enumerant that the grammar restricts, the capabilities of which one must be declared."""
-
-    @property
-    def ids(self) -> tuple[int, ...]:
-        """The operands that are ids."""
-        if not self.literals:
-            return self.operands
-        return tuple(operand for position, operand in enumerate(self.operands) if position not in self.literals)
 
     @property
     def arguments(self) -> tuple[Any, ...]:

@@ -14,20 +14,26 @@ from shadertrial.devices.reference.ops.table import handles
 from shadertrial.devices.reference.values import Array, Lanes, Pointer, Taint, signed, unsigned, wrapped
 
 _Update = Callable[[Any, Any], Any]
-"""From the old value and the operand to the new value. Python's integers are faster here than NumPy's scalars."""
+"""From the old value and the operand to the new value, for arrays and for Python's integers alike."""
+_GUESSES = 2
+
+
+def _either(condition: Any, first: Any, second: Any) -> Any:
+    return second ^ (first ^ second) * condition
+
 
 _UPDATES: dict[str, tuple[_Update, Callable[[Array], Array]]] = {
     "OpAtomicStore": (lambda old, value: value, unsigned),
     "OpAtomicExchange": (lambda old, value: value, unsigned),
-    "OpAtomicCompareExchange": (lambda old, pair: pair[0] if old == pair[1] else old, unsigned),
+    "OpAtomicCompareExchange": (lambda old, pair: _either(old == pair[1], pair[0], old), unsigned),
     "OpAtomicIIncrement": (lambda old, _: old + 1, unsigned),
     "OpAtomicIDecrement": (lambda old, _: old - 1, unsigned),
     "OpAtomicIAdd": (operator.add, unsigned),
     "OpAtomicISub": (operator.sub, unsigned),
-    "OpAtomicSMin": (min, signed),
-    "OpAtomicUMin": (min, unsigned),
-    "OpAtomicSMax": (max, signed),
-    "OpAtomicUMax": (max, unsigned),
+    "OpAtomicSMin": (lambda old, value: _either(value < old, value, old), signed),
+    "OpAtomicUMin": (lambda old, value: _either(value < old, value, old), unsigned),
+    "OpAtomicSMax": (lambda old, value: _either(value > old, value, old), signed),
+    "OpAtomicUMax": (lambda old, value: _either(value > old, value, old), unsigned),
     "OpAtomicAnd": (operator.and_, unsigned),
     "OpAtomicOr": (operator.or_, unsigned),
     "OpAtomicXor": (operator.xor, unsigned),
@@ -62,10 +68,10 @@ def _apply(m: Machine, access: Access, operands: tuple[Lanes, ...], taint: Taint
         return access.load(atomic=True)
     update, view = _UPDATES[m.instruction.name]
     before, index = access.peek(), access.picked[0]
-    columns = [access.pick(view(each.data.astype(access.dtype, copy=False))) for each in operands]
-    initial = access.pick(view(before.data))
+    initial, *columns = (access.pick(view(each.data.astype(access.dtype, copy=False))) for each in (before, *operands))
+    operand = np.array(columns) if len(columns) > 1 else columns[0] if columns else initial
     order = slice(None, None, -1 if m.choices.reverse_atomics else 1)
-    turns = _take_turns(update, index[order], initial[order], [column[order] for column in columns])
+    turns = _take_turns(update, index[order], initial[order], operand[..., order])
     old, new = (each[order] for each in turns)
     view(access.cells)[index[order]] = new[order]
     if m.observer.choices and np.count_nonzero(old != initial):
@@ -80,19 +86,27 @@ def _apply(m: Machine, access: Access, operands: tuple[Lanes, ...], taint: Taint
     return Lanes(data, m.labels.join(before.taint, None if found is None else access.unpick(found)))
 
 
-def _take_turns(update: _Update, index: Array, initial: Array, columns: list[Array]) -> tuple[Array, Array]:
+def _take_turns(update: _Update, index: Array, initial: Array, operand: Array) -> tuple[Array, Array]:
     """What each turn finds in its cell, and what it leaves there."""
-    cells, floating = index.tolist(), initial.dtype.kind == "f"
-    # A float stays a NumPy scalar, which rounds as it has to.
-    starts, *lists = (list(each) if floating else each.tolist() for each in (initial, *(columns or [index])))
-    current = dict(zip(cells, starts, strict=True))
-    old, new = [], []
-    for cell, operand in zip(cells, lists[0] if len(lists) == 1 else zip(*lists, strict=True), strict=True):
-        old.append(value := current[cell])
-        current[cell] = value = update(value, operand)
-        new.append(value)
-    both = np.array([old, new], initial.dtype) if floating else wrapped(np.array([old, new], object), initial.dtype)
-    return both[0], both[1]
+    # All turns can be taken at once if they have cells of their own, or up to the first one that changes anything.
+    old, settled = initial.copy(), 0
+    for _ in range(_GUESSES):
+        new = update(old, operand)
+        changes = (new != old)[settled:].nonzero()[0]
+        if not len(changes) or np.all(index[1:] > index[:-1]):
+            return old, new
+        settled += changes[0] + 1
+        old[settled:][index[settled:] == index[settled - 1]] = new[settled - 1]
+
+    # A float stays a NumPy scalar, which rounds as it has to. Python's integers are faster.
+    floating, cells = initial.dtype.kind == "f", index.tolist()
+    starts, operands = (list(each) if floating else each.T.tolist() for each in (initial, operand))
+    current, found = dict(zip(cells, starts, strict=True)), []
+    for cell, value in zip(cells, operands, strict=True):
+        found.append(current[cell])
+        current[cell] = update(current[cell], value)
+    old = np.array(found, initial.dtype) if floating else wrapped(np.array(found, object), initial.dtype)
+    return old, update(old, operand)
 
 
 def _shared_taint(m: Machine, access: Access, index: Array, taint: Taint) -> Taint:

@@ -49,7 +49,7 @@ def _element(composite: Lanes, index: int) -> Lanes:
 
 
 @handles("OpCompositeInsert")
-def insert(m: Machine, part: Value, composite: Value) -> Value:
+def insert(m: Machine, part: Value, composite: Value) -> Any:
     return _inserted(part, composite, m.instruction.operands[2:])
 
 

@@ -8,7 +8,7 @@ from shadertrial.devices.reference import floats, rules
 from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.ops.table import handles
 from shadertrial.devices.reference.ops.wave import index_of, read_lane
-from shadertrial.devices.reference.values import Array, Lanes
+from shadertrial.devices.reference.values import Array, Lanes, any_component
 
 _AXIS_BITS = {"x": 1, "y": 2}
 """The bit of a lane's index that tells the two sides of its quad apart."""
@@ -32,7 +32,7 @@ def broadcast(m: Machine, scope: Lanes, value: Lanes, index: Lanes) -> Any:
 
 def _any(m: Machine, flags: Array) -> Array:
     """For each lane, whether the flag of any active lane in its quad is set."""
-    return np.asarray(m.batch.to_waves(flags & m.active).reshape(-1, 4).any(axis=1)[m.batch.slot // 4])
+    return any_component(m.batch.to_waves(flags & m.active).reshape(-1, 4).T)[m.batch.slot // 4]
 
 
 @handles("OpGroupNonUniformQuadAnyKHR", "OpGroupNonUniformQuadAllKHR")

@@ -137,7 +137,7 @@ class _Lookup:
 
 
 def _whole(value: Array) -> Array:
-    return np.floor(np.clip(np.nan_to_num(value), -(2.0**40), 2.0**40)).astype(np.int64)
+    return np.asarray(np.floor(np.clip(np.nan_to_num(value), -(2.0**40), 2.0**40)), np.int64)
 
 
 def _look_up(action: Callable[[_Lookup], Lanes], *names: str) -> None:

@@ -69,7 +69,7 @@ def _first_lane(m: Machine) -> Array:
 
 
 def _all(m: Machine, flags: Array) -> Array:
-    return m.batch.from_waves(_grid(m, flags, True).all(axis=-1, keepdims=True))
+    return m.batch.from_waves(np.logical_and.reduce(_grid(m, flags, True), axis=-1, keepdims=True))
 
 
 def read_lane(m: Machine, value: Lanes, source: Array) -> Lanes:
@@ -150,6 +150,13 @@ def _bits(m: Machine, ballot: Lanes) -> Array:
     return np.unpackbits(words.view(np.uint8), axis=1, count=m.batch.wave_size, bitorder="little").view(np.bool_)
 
 
+def _members(m: Machine, ballot: Lanes) -> Array:
+    """The bits that the instruction's group operation takes in: a scan stops at each lane's own."""
+    grouping, own = m.instruction.operands[1], m.batch.wave_lane[:, None]
+    end = own + 1 if "Inclusive" in grouping else own if "Exclusive" in grouping else m.batch.wave_size
+    return _bits(m, ballot) & (np.arange(m.batch.wave_size) < end)
+
+
 @wave_operation("InverseBallot", "BallotBitExtract")
 def ballot_bit(m: Machine, ballot: Lanes, *index: Lanes) -> Lanes:
     size, place = m.batch.wave_size, index_of(index[0]) if index else m.batch.wave_lane
@@ -159,9 +166,7 @@ def ballot_bit(m: Machine, ballot: Lanes, *index: Lanes) -> Lanes:
 
 @wave_operation("BallotBitCount")
 def ballot_bit_count(m: Machine, ballot: Lanes) -> Lanes:
-    size, own = m.batch.wave_size, m.batch.wave_lane[:, None]
-    end = {"Reduce": size, "InclusiveScan": own + 1, "ExclusiveScan": own}[m.instruction.operands[1]]
-    counts = np.count_nonzero(_bits(m, ballot) & (np.arange(size) < end), axis=1)
+    counts = np.count_nonzero(_members(m, ballot), axis=1)
     return m.derive(counts.astype(m.dtype), ballot, mixed=True)
 
 
@@ -170,7 +175,7 @@ def ballot_find(m: Machine, ballot: Lanes) -> Lanes:
     bits = _bits(m, ballot)
     found = bits.argmax(axis=1) if _kind(m) == "BallotFindLSB" else m.batch.wave_size - 1 - bits[:, ::-1].argmax(axis=1)
     result = m.derive(found.astype(m.dtype), ballot, mixed=True)
-    return m.suspect(result, rules.UNDEFINED_VALUE, ~bits.any(axis=1), "looks for a set bit in an empty ballot")
+    return m.suspect(result, rules.UNDEFINED_VALUE, ~any_component(bits.T), "looks for a set bit in an empty ballot")
 
 
 @handles(_PREFIX + "PartitionEXT")
@@ -244,9 +249,7 @@ def _combine(m: Machine, operation: np.ufunc, values: Array, identity: Any, extr
     batch, grouping = m.batch, m.instruction.operands[1]
     grid = _grid(m, values, identity)
     if grouping.startswith("Partitioned") and extra:
-        places, own = np.arange(batch.wave_size), batch.wave_lane[:, None]
-        end = own + 1 if "Inclusive" in grouping else own if "Exclusive" in grouping else batch.wave_size
-        members = np.where(_bits(m, extra) & (places < end), grid[..., batch.wave, :], identity)
+        members = np.where(_members(m, extra), grid[..., batch.wave, :], identity)
         return np.asarray(operation.reduce(members, axis=-1, dtype=values.dtype))
     if grouping == "ClusteredReduce" and extra:
         size = int(extra.data[0])

@@ -18,6 +18,8 @@ class Configuration(Struct, frozen=True, kw_only=True, omit_defaults=True):
     device: str = ""
     driver: str = ""
     driver_version: str = ""
+    wave_size: int = 0
+    """The subgroup size that the device reports; 0 when that is not known."""
     host: str = ""
     features: frozenset[str] = frozenset()
     """The lit features known to be set."""

@@ -49,6 +49,8 @@ class Result(Struct, frozen=True, kw_only=True):
     seconds: float = 0
     path: str = ""
     """The test file, on the machine that ran it."""
+    test_digest: str = ""
+    """For a failure, the SHA-256 of the test's text, by which a later edit shows."""
     modules: tuple[str, ...] = ()
     """The SHA-256 of each compiled module that went to the device."""
     fingerprint: str = ""

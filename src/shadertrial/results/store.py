@@ -2,7 +2,7 @@
 
 import sys
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import compress, groupby
 from pathlib import Path
@@ -80,8 +80,11 @@ class Store:
         return row[0] if row else None
 
     def set_note(self, key: str, value: str) -> None:
+        self.set_notes({key: value})
+
+    def set_notes(self, notes: Mapping[str, str]) -> None:
         with self._database.writing() as sql:
-            sql.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (key, value))
+            sql.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", notes.items())
 
     def snapshot(self) -> AbstractContextManager[object]:
         """Within it, all queries see the same store and cost less. Writers wait, so keep it short."""

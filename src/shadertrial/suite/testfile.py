@@ -1,5 +1,6 @@
 """A test file and its text."""
 
+import hashlib
 from pathlib import Path
 
 import webencodings
@@ -42,3 +43,8 @@ class TestFile(Struct, frozen=True):
         except InputError:
             return False
         return any(word in text for word in words)
+
+
+def digest_of(text: str) -> str:
+    """Identifies a test's text, whichever line ends a checkout gave it."""
+    return hashlib.sha256(text.replace("\r\n", "\n").encode(errors="replace")).hexdigest()

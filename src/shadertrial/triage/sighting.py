@@ -1,0 +1,128 @@
+"""One failing cell of the matrix, with all that the store knows around it. Nothing here compiles or executes."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from shadertrial.expectations.faults import Fault
+from shadertrial.expectations.vocabulary import Role, role
+from shadertrial.records import Configuration, Kind, Outcome, Status, Step
+from shadertrial.results.timeline import Cell
+
+_MOST_NAMED = 3
+_NO_LOG = Outcome(kind=Kind.UNKNOWN)
+_DEVICE_KINDS = (Kind.WRONG_VALUE, Kind.DEVICE_ERROR, Kind.VALIDATION)
+_DEVICE_STEPS = (Step.EXECUTE, Step.IMAGE)
+
+_DRIVER_LIBRARIES = (
+    r"(?:lib)?(?:amd|ati|ig[cdv]|nv|qc|vulkan_|vk_|d3d10warp|dxilconv|llvm(?:[-.]|$)|gallium|moltenvk|agx|glx_|vkd3d)"
+)
+_SHADER_COMPILERS = r"compil|gpucomp|nvvm|glvkspirv|^(?:lib)?igc|dxilconv|llvm|vkd3d-shader"
+
+
+class Sighting:
+    def __init__(self, cell: Cell, fault: Fault, cells: Sequence[Cell]) -> None:
+        """`cells` has the test's latest result on every configuration."""
+        self.cell, self.fault, self.cells = cell, fault, cells
+        self.result, self.configuration = cell.result, cell.run.configuration
+        self.outcome = cell.result.outcome or fault.outcome or _NO_LOG
+        """Where a table has this row without a log, that of the log which it goes with."""
+
+    @property
+    def is_local(self) -> bool:
+        """Whether shadertrial ran it, and did not just read of it."""
+        return self.cell.run.origin == "local" and self.result.outcome is not None
+
+    @property
+    def compiler(self) -> str:
+        return compiler_name(self.configuration)
+
+    @property
+    def in_compiler(self) -> bool:
+        return self.outcome.step is Step.COMPILE
+
+    @property
+    def on_device(self) -> bool:
+        """Whether the modules reached the device, or may have for all that is known."""
+        return self.outcome is _NO_LOG or _ran(self.outcome)
+
+    @property
+    def has_log(self) -> bool:
+        return self.outcome is not _NO_LOG
+
+    @cached_property
+    def passing(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.result.status.failed is False]
+
+    @cached_property
+    def compiled(self) -> list[Cell]:
+        """Where the compiler accepted the test, whatever came of it then."""
+        ran = (cell for cell in self.cells if cell.result.outcome and _ran(cell.result.outcome))
+        return [*self.passing, *(cell for cell in ran if cell.result.status is not Status.UNSUPPORTED)]
+
+    @cached_property
+    def passing_on_other_devices(self) -> list[Cell]:
+        """With this compiler and API, and so most likely with the same module."""
+        own = self.configuration
+        return [
+            cell
+            for cell in self.passing
+            if (build_of(other := cell.run.configuration), other.api) == (build_of(own), own.api)
+            and (driver_of(other) != driver_of(own) or not other.device)
+        ]
+
+    @cached_property
+    def passing_with_other_compilers(self) -> list[Cell]:
+        """On this device."""
+        return [cell for cell in self.passing if self._differs_by_compiler(cell)]
+
+    @cached_property
+    def alike_with_other_compilers(self) -> list[Cell]:
+        """Where another compiler's module fails the same way on this device."""
+        return [cell for cell in self.fault.cells if self._differs_by_compiler(cell)]
+
+    @cached_property
+    def failing_vendors(self) -> list[str]:
+        return sorted({vendor_of(cell.run.configuration) for cell in self.fault.cells})
+
+    def _differs_by_compiler(self, cell: Cell) -> bool:
+        own, other = self.configuration, cell.run.configuration
+        return driver_of(other) == driver_of(own) and build_of(other) != build_of(own)
+
+    @property
+    def crashed_in(self) -> str:
+        """`the driver` or its shader compiler, if the faulting library is known to be that."""
+        library = self.outcome.module.lower()
+        if self.outcome.kind is not Kind.CRASH or not re.match(_DRIVER_LIBRARIES, library):
+            return ""
+        return "the driver's shader compiler" if re.search(_SHADER_COMPILERS, library) else "the driver"
+
+
+def _ran(outcome: Outcome) -> bool:
+    return outcome.step in _DEVICE_STEPS or outcome.kind in _DEVICE_KINDS
+
+
+def compiler_name(configuration: Configuration) -> str:
+    return f"{configuration.compiler} {configuration.compiler_version}".strip() or "the compiler"
+
+
+def build_of(configuration: Configuration) -> tuple[str, str]:
+    """Tells compilers apart. A wrapper has no identity, and is known by its label."""
+    label = configuration.name.partition("/")[0] if "/" in configuration.name else ""
+    return configuration.compiler, configuration.compiler_identity or label
+
+
+def vendor_of(configuration: Configuration) -> str:
+    vendors = sorted(feature for feature in configuration.features if role(feature) is Role.VENDOR)
+    return vendors[0] if vendors else configuration.device or configuration.api or configuration.name
+
+
+def driver_of(configuration: Configuration) -> tuple[str, ...]:
+    """Tells drivers apart, even two versions of one."""
+    return configuration.api, vendor_of(configuration), configuration.device, configuration.driver_version
+
+
+def names(cells: Iterable[Cell]) -> str:
+    found = sorted({cell.result.configuration for cell in cells})
+    shown = ", ".join(found[: _MOST_NAMED - (len(found) > _MOST_NAMED)])
+    return f"{shown} and {len(found) - _MOST_NAMED + 1} more" if len(found) > _MOST_NAMED else shown

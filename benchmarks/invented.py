@@ -3,6 +3,7 @@
 It has long-standing XFAILs, regressions that span several tests, stale XFAILs, flakes and a failure that changes kind.
 """
 
+import itertools
 import random
 import struct
 import sys
@@ -11,7 +12,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
+import msgspec
+
 from shadertrial.records import Configuration, Element, Kind, Mismatch, Outcome, Result, Run, Status, Step, status_of
+from shadertrial.results.exchange import to_lines
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows
@@ -28,6 +32,7 @@ _CONDITIONS = (
     *("Clang", "Clang && Vulkan", "Metal", "DXC && Vulkan", "QC && DirectX", "NV && DirectX && Clang", "WARP"),
     *("Clang && !Vulkan", "AMD && Vulkan && DXC", "Intel && DirectX", "Metal && DXC || QC && Vulkan"),
 )
+_SEED = 3
 _EPOCH = datetime(2026, 3, 1)
 _PASSED = Outcome(kind=Kind.PASSED)
 
@@ -65,6 +70,32 @@ class _Bug:
 def invent(path: Path, tests: int = 1000, days: int = 90) -> None:
     with Store(path) as store:
         store.record_all(_columns(tests, days))
+
+
+def result_files(folder: Path, tests: int) -> None:
+    """One night's `run --json` files: four shards for each configuration."""
+    folder.mkdir()
+    for (number, column), shard in itertools.product(enumerate(_columns(tests, 1)), range(4)):
+        part = Column(msgspec.structs.replace(column.run, shard=(shard + 1, 4)), column.results[shard::4])
+        (folder / f"{number}-{shard}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(to_lines([part])))
+
+
+def test_files(folder: Path, tests: int) -> None:
+    """The suite, as far as its directives go, with the XFAIL lines that the history shows."""
+    for name, bugs in _suite(random.Random(_SEED), tests, 1).items():
+        xfails = (f"# Bug https://example.com/{name}\n# XFAIL: {bug.condition}\n\n" for bug in bugs if bug.xfail)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"{''.join(xfails)}# RUN: %offloader %s\n", encoding="utf-8")
+
+
+def crashing_test() -> str:
+    """One that began to crash in the last days, whatever the size of the history."""
+    suite = _suite(random.Random(_SEED), 1000, 1)
+    return next(name for name, bugs in suite.items() if [bug.outcome for bug in bugs] == [_CRASH])
+
+
+def _suite(chance: random.Random, tests: int, days: int) -> dict[str, list[_Bug]]:
+    return {name: _bugs(chance, days) for name in names(tests)}
 
 
 def names(count: int) -> list[str]:
@@ -112,8 +143,8 @@ def _bugs(chance: random.Random, days: int) -> list[_Bug]:
 
 
 def _columns(tests: int, days: int) -> Iterator[Column]:
-    chance = random.Random(3)
-    bugs = {name: _bugs(chance, days) for name in names(tests)}
+    chance = random.Random(_SEED)
+    bugs = _suite(chance, tests, days)
     for number, configuration in enumerate(Workflows().configurations):
         passes = {test: Result(test=test, configuration=configuration.name, status=Status.PASS) for test in bugs}
         here = {test: [bug for bug in bugs[test] if holds(bug.condition, configuration.features)] for test in bugs}

@@ -1,77 +1,128 @@
 """`run`, beside lit on the same tests with the same number of workers."""
 
-from collections.abc import Iterator, Sequence
+import random
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from benchmarks.inputs import Inputs
+from benchmarks import cpu_share
+from benchmarks.inputs import Inputs, caches, device_flags, loader_variables
+from benchmarks.kernels import distinct_tests, one_test
 from benchmarks.peer import lit
 from benchmarks.timing import Case, Command, shadertrial
-from shadertrial.toolchain.directories import CACHE_VARIABLE, TOOLCHAIN_VARIABLE, toolchain_directory
+from benchmarks.tools import mandelbrot
+
+_API_RUN = """
+import sys
+from pathlib import Path
+from shadertrial.api.run import run
+run([sys.argv[1]], compilers=["dxc"], golden_images=Path(sys.argv[2]), workers=int(sys.argv[3]), devices=sys.argv[4:])
+"""
+
+
+@dataclass(frozen=True)
+class Suite:
+    tests: Path
+    golden_images: Path
+    only: Sequence[str] = ("",)
+    """Paths within the suite."""
+    may_fail: bool = False
 
 
 def cases(inputs: Inputs) -> Iterator[Case]:
-    one, both = ["dxc"], ["dxc", "clang"]
-    first = inputs.drivers[:1]
-    yield suite_case("run: one test, cold", inputs, one, first, only="Feature/HLSLLib/dot.32.test", target="1x")
-    yield suite_case("run: DXC, one driver, cold", inputs, one, first, target="2.5x")
-    yield suite_case("run: DXC, one driver, warm", inputs, one, first, warm=True, target="8x")
-    yield suite_case("run: two compilers, all drivers, cold", inputs, both, inputs.drivers, target="3x")
-    yield suite_case("run: two compilers, all drivers, warm", inputs, both, inputs.drivers, warm=True, target="10x")
+    def corpus(*only: str) -> Suite:
+        return Suite(inputs.tests, inputs.golden_images, only or ("",), may_fail=True)
+
+    def generated(*recipe: object) -> Suite:
+        return Suite(inputs.generated(*recipe), inputs.golden_images)
+
+    def large_image() -> Suite:
+        golden_images = inputs.generated(mandelbrot, inputs.peer, inputs.drivers[0])
+        return Suite(inputs.peer.checkout / "test", golden_images, ["Basic/Mandelbrot.test"])
+
+    def sample() -> Suite:
+        return corpus(*sorted(random.Random(0).sample(_compute_tests(inputs.tests), inputs.sample)))
+
+    case = partial(_case, inputs)
+    everywhere = partial(case, compilers=("dxc", "clang"), drivers=inputs.drivers)
+    reference = partial(case, devices=["--device=reference"])
+
+    yield case("run: one test, cold", lambda: corpus("Feature/HLSLLib/dot.32.test"), "1x")
+    yield (cold := case("run: DXC, one driver, cold", corpus, "2.5x"))
+    yield case("run: DXC, one driver, warm", corpus, "8x", warm=True)
+    yield _through_the_api(inputs)
+    yield everywhere("run: two compilers, all drivers, cold", corpus, "3x")
+    yield everywhere("run: two compilers, all drivers, warm", corpus, "10x", warm=True)
+    yield cpu_share.sampled(replace(cold, name="run: share of the compiler and the driver, cold", target="85%"))
+    yield case("run: 600 generated tests, cold", lambda: generated(distinct_tests, 600))
+    tenfold = case("run: 6,000 generated tests, cold", lambda: generated(distinct_tests, 6000), "linear; 300 MB")
+    yield replace(tenfold, peer=None)
+    yield case(f"run: a sample of {inputs.sample} compute tests, cold", sample, "20x on a GPU")
+    yield reference("run: compute tests on the reference device", lambda: corpus(*_compute_tests(inputs.tests)), "2x")
+    million = reference("run: a million invocations on the reference device", lambda: generated(one_test, 50, 10**6))
+    yield replace(million, peer=None, target="5 s; 1 GB")
+    if inputs.peer:
+        yield case("run: Mandelbrot, 4096 x 4096", large_image, "2x")
     yield _dxc_suite(inputs)
 
 
-def caches(folder: Path, *, warm: bool) -> dict[str, str]:
-    """Every cache is in the folder, so a new folder is a cold start. Cold also turns the drivers' caches off."""
-    return {
-        CACHE_VARIABLE: str(folder / "cache"),
-        TOOLCHAIN_VARIABLE: str(toolchain_directory()),
-        "MESA_SHADER_CACHE_DIR": str(folder / "mesa"),
-        "MESA_SHADER_CACHE_DISABLE": "false" if warm else "true",
-        "__GL_SHADER_DISK_CACHE": "1" if warm else "0",
-        "__GL_SHADER_DISK_CACHE_PATH": str(folder),
-    }
-
-
-def suite_case(
-    name: str,
+def _case(
     inputs: Inputs,
-    compilers: Sequence[str],
-    drivers: Sequence[Path],
-    *,
-    tests: Path | None = None,
-    only: str = "",
-    flags: Sequence[str] = (),
-    warm: bool = False,
+    name: str,
+    suite: Callable[[], Suite],
     target: str = "",
+    *,
+    compilers: Sequence[str] = ("dxc",),
+    drivers: Sequence[Path | None] = (),
+    devices: Sequence[str] = (),
+    warm: bool = False,
 ) -> Case:
-    """`only` is a path within the suite, and `flags` go to both sides."""
-    suite, peer = tests or inputs.tests, inputs.peer
-    shared = [f"-j{inputs.workers}", *flags]
+    """`devices` are flags that our side takes in place of the drivers."""
+    drivers, peer, workers = drivers or inputs.drivers[:1], inputs.peer, f"-j{inputs.workers}"
 
     def ours(folder: Path) -> list[Command]:
-        choices = [*(f"--compiler={each}" for each in compilers), *(f"--device=icd:{each}" for each in drivers)]
-        words = shadertrial("run", suite / only, "--golden-images", inputs.golden_images, *choices, *shared)
-        return [Command(words, caches(folder, warm=warm))]
+        chosen = suite()
+        paths = [chosen.tests / path for path in chosen.only]
+        flags = [*(f"--compiler={each}" for each in compilers), *(devices or device_flags(*drivers)), workers]
+        words = shadertrial("run", *paths, "--golden-images", chosen.golden_images, *flags)
+        return [Command(words, caches(folder, warm=warm), chosen.may_fail)]
 
     def theirs(folder: Path) -> list[Command]:
-        assert peer
+        chosen = suite()
+        builds = [peer.offload_suite(chosen.tests, chosen.golden_images, each, folder / each) for each in compilers]
         return [
             Command(
-                lit(peer.offload_suite(suite, inputs.golden_images, compiler, folder / compiler) / only, *shared),
-                {**caches(folder, warm=warm), "VK_DRIVER_FILES": str(driver)},
+                lit(*(build / path for path in chosen.only), workers),
+                caches(folder, warm=warm) | loader_variables(driver),
+                chosen.may_fail,
             )
             for driver in drivers
-            for compiler in compilers
+            for build in builds
         ]
 
-    return Case(name, ours, theirs if peer else None, warm, target)
+    return Case(name, ours, peer and theirs, warm, target)
+
+
+def _compute_tests(suite: Path) -> list[str]:
+    """Those without ray queries."""
+    texts = {path.relative_to(suite).as_posix(): path.read_bytes() for path in sorted(suite.rglob("*.test"))}
+    return [name for name, text in texts.items() if b"Stage: Compute" in text and b"RayQuery" not in text]
+
+
+def _through_the_api(inputs: Inputs) -> Case:
+    devices = [flag.partition("=")[2] for flag in device_flags(inputs.drivers[0])]
+    words = [sys.executable, "-c", _API_RUN, inputs.tests, inputs.golden_images, str(inputs.workers), *devices]
+    name = "run: DXC, one driver, warm, through the Python API"
+    return Case(name, lambda folder: [Command(words, caches(folder, warm=True))], warm=True)
 
 
 def _dxc_suite(inputs: Inputs) -> Case:
     tests, peer, workers = inputs.corpus / "dxc-suite" / "CodeGenSPIRV", inputs.peer, f"-j{inputs.workers}"
     return Case(
         "run: DXC's own suite, cold",
-        lambda folder: [Command(shadertrial("run", tests, workers), caches(folder, warm=False))],
-        peer and (lambda folder: [Command(lit(peer.dxc_suite(tests, folder), workers))]),
+        lambda folder: [Command(shadertrial("run", tests, workers), caches(folder), may_fail=True)],
+        peer and (lambda folder: [Command(lit(peer.dxc_suite(tests, folder), workers), may_fail=True)]),
         target="2x",
     )

@@ -10,11 +10,27 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+_TAIL = 8000
+
 
 @dataclass(frozen=True)
 class Command:
     words: Sequence[str | Path]
     environment: Mapping[str, str] = field(default_factory=dict)
+    may_fail: bool = False
+    """Whether exit status 1, for failing tests or findings, is part of the work."""
+
+
+class CommandError(Exception):
+    """A command did not do its work, so its time would mean nothing."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    wall: float
+    cpu: float
+    memory: int
+    """The peak of the largest process, in bytes."""
 
 
 Side = Callable[[Path], Sequence[Command]]
@@ -29,35 +45,38 @@ class Case:
     warm: bool = False
     """Whether each side keeps its folder, and fills it once before it is timed."""
     target: str = ""
+    remark: Callable[[Timing, Path], str] | None = None
+    """Works out another figure, from our timing and the folder of our last turn."""
 
 
 @dataclass(frozen=True)
-class Timing:
-    wall: float
-    cpu: float
-    memory: int
-    """The peak of the largest process, in bytes."""
+class Measurement:
+    ours: Timing
+    peer: Timing | None
+    remark: str
 
 
-def measure(case: Case, repeats: int) -> list[Timing]:
-    """The median for our side and then the peer's. The two take turns, so that noise falls on both."""
-    sides = [side for side in (case.ours, case.peer) if side]
+def measure(case: Case, repeats: int) -> Measurement:
+    """The median of each side. The two take turns, so that noise falls on both."""
+    sides = {name: side for name, side in (("ours", case.ours), ("peer", case.peer)) if side}
+    timings: dict[str, list[Timing]] = {name: [] for name in sides}
+    folders = {}
     with tempfile.TemporaryDirectory() as scratch:
-
-        def once(index: int, turn: int) -> Timing:
-            folder = Path(scratch, f"{index}-{0 if case.warm else turn}")
-            folder.mkdir(exist_ok=True)
-            return _time(sides[index](folder), folder)
-
-        rounds = [[once(index, turn) for index in range(len(sides))] for turn in range(repeats + case.warm)]
-    return [_median(timings) for timings in zip(*rounds[case.warm :], strict=True)]
+        for turn in range(repeats + case.warm):
+            for name, side in sides.items():
+                folder = folders[name] = Path(scratch, f"{name}-{0 if case.warm else turn}")
+                folder.mkdir(exist_ok=True)
+                timings[name].append(execute(side(folder), folder))
+        medians = {name: _median(each[case.warm :]) for name, each in timings.items()}
+        remark = case.remark(medians["ours"], folders["ours"]) if case.remark else ""
+    return Measurement(medians["ours"], medians.get("peer"), remark)
 
 
 def shadertrial(*arguments: str | Path) -> list[str | Path]:
     return [sys.executable, "-m", "shadertrial", *arguments]
 
 
-def _time(commands: Sequence[Command], folder: Path) -> Timing:
+def execute(commands: Sequence[Command], folder: Path) -> Timing:
     began, cpu, memory = time.perf_counter(), 0.0, 0
     for command in commands:
         with (folder / "output.txt").open("w+", encoding="utf-8", errors="replace") as output:
@@ -65,9 +84,10 @@ def _time(commands: Sequence[Command], folder: Path) -> Timing:
             process = subprocess.Popen(command.words, cwd=folder, env=environment, stdout=output, stderr=output)
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
-            if process.returncode not in (0, 1):  # Failing tests are part of the work; a command that gave up is not.
-                output.seek(0)
-                raise SystemExit(f"{' '.join(map(str, command.words))} failed:\n{output.read()[-2000:]}")
+            output.seek(max(output.seek(0, os.SEEK_END) - _TAIL, 0))
+            tail = output.read()
+        if process.returncode not in (0, command.may_fail) or "Traceback (most recent call last)" in tail:
+            raise CommandError(f"{' '.join(map(str, command.words))[:_TAIL]} failed:\n{tail}")
         cpu += usage.ru_utime + usage.ru_stime
         memory = max(memory, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
     return Timing(time.perf_counter() - began, cpu, memory)

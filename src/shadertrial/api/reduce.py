@@ -1,0 +1,114 @@
+"""`shadertrial reduce`."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from shadertrial.api.report import report
+from shadertrial.api.setup import choose_compilers, choose_devices, choose_one_test, choose_options, needs_device
+from shadertrial.compilers.find import find_compiler
+from shadertrial.compilers.model import Compiler
+from shadertrial.errors import Error
+from shadertrial.records import Run
+from shadertrial.reduce.reduction import Reduction, Size, find_failure, shrink
+from shadertrial.reduce.reproducer import Reproducer, reproduce
+from shadertrial.reduce.search import Progress
+from shadertrial.reduce.stage import as_configured_for
+from shadertrial.report.bug import BugReport
+from shadertrial.report.bundle import Bundle
+from shadertrial.results.store import Store
+from shadertrial.runner.bench import Bench
+from shadertrial.runner.targets import Target
+from shadertrial.toolchain.settings import load_settings
+
+DEFAULT_BUDGET = 300.0
+
+
+def reduce(
+    test: str | PathLike[str],
+    *,
+    compilers: Sequence[str] = (),
+    devices: Sequence[str] = (),
+    output: Path | None = None,
+    budget: float = DEFAULT_BUDGET,
+    spirv: bool = False,
+    features: Sequence[str] = (),
+    golden_images: Path | None = None,
+    validation: bool = False,
+    workers: int | None = None,
+    timeout: float | None = None,
+    observer: Callable[[Progress], None] | None = None,
+) -> Reduction:
+    """Shrink a failing test while it fails in the same way, and write a bundle for the vendor to `output`.
+
+    The failure is that of the first compiler and device that have one. The other compilers, and any DXC or Clang that
+    is installed, vouch for the candidates. After `budget` seconds (0 for no limit) or on Ctrl-C, the best so far is
+    bundled. With `spirv`, `spirv-reduce` then goes on with the module. Raises `Error` if the test passes or is flaky.
+    """
+    began = time.monotonic()
+    settings, file = load_settings(), choose_one_test(Path(test))
+    bundle = Bundle(output or Path(f"{file.path.stem}-reduced"), file.path)
+    options = choose_options(
+        settings,
+        workers=workers,
+        timeout=timeout,
+        golden_images=golden_images,
+        features=features,
+        validation=validation,
+        cache=False,
+    )
+    chosen = choose_compilers(compilers, settings)
+    with Bench(options) as bench:
+        targets = bench.targets(chosen, choose_devices(devices, settings) if devices or needs_device(file) else [])
+        failure = find_failure(bench, file, targets or list(map(bench.compile_target, chosen)))
+        helpers = [each for each in (*chosen, *_installed(chosen)) if each is not failure.target.compiler]
+        deadline = began + (budget or float("inf"))
+        shrunk = shrink(bench, failure, helpers, deadline=deadline, spirv=spirv, observer=observer or (lambda _: None))
+        target = as_configured_for(file, failure.target)
+        tests = bundle.write_tests(shrunk, target)
+
+    reproducers = [reproduce(path, target, options) for path in tests]
+    notes = [*shrunk.notes, *(reproducers[0].validator.evidence if reproducers[0].validator else ())]
+    for case, reproducer in zip((shrunk.best, shrunk.module_level or shrunk.best), reproducers, strict=False):
+        notes += bundle.write_modules(case, reproducer, target)
+    confirmed = all(each.signature == shrunk.signature for each in reproducers)
+    if confirmed:
+        bundle.write_report(_report(reproducers[0], target), shrunk, file.name, notes)
+    return Reduction(
+        test=file.name,
+        configuration=target.name,
+        signature=shrunk.signature,
+        before=Size.of(shrunk.start, failure.attempt.offloads[-1].modules if failure.attempt.offloads else ()),
+        after=Size.of(shrunk.best, [each.module for each in reproducers[-1].modules]),
+        hlsl="\n".join(source.text.decode() for source in shrunk.best.sources),
+        tried=shrunk.tried,
+        seconds=round(time.monotonic() - began, 2),
+        ending=shrunk.ending,
+        confirmed=confirmed,
+        notes=tuple(notes),
+        files=tuple(map(str, bundle.files)),
+    )
+
+
+def _installed(chosen: Sequence[Compiler]) -> Iterator[Compiler]:
+    for name in ("dxc", "clang"):
+        with suppress(Error):
+            found = find_compiler(name, Path())
+            if all(each.path != found.path for each in chosen):
+                taken = any(each.label == name for each in chosen)
+                yield replace(found, label=f"the installed {name}") if taken else found
+
+
+def _report(reproducer: Reproducer, target: Target) -> BugReport:
+    """From a store of its own: a reduced test has no place in the suite's history."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "results.db")
+        with Store(path) as store:
+            started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            store.record(Run(id="reduction", configuration=target.configuration, started=started), [reproducer.result])
+        return report(reproducer.test.name, store=path)

@@ -1,0 +1,1 @@
+"""The reducer: the smallest test that fails in the same way."""

@@ -1,0 +1,118 @@
+"""What the reducer shrinks, the changes that it makes to it, and what smaller means."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.pipeline.model import Buffer, Expectation, Pipeline
+
+_TOKEN = re.compile(rb"[\w.]*\d[\w.]*|\w+|\S")
+_COMMENT = re.compile(rb'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_INDENT = b"  "
+
+
+class Source(Struct, frozen=True):
+    name: str
+    text: bytes
+
+
+class Check(Struct, frozen=True):
+    """The one result rule of a case with a wrong value."""
+
+    rule: Expectation
+    expected: Buffer
+
+
+class Case(Struct, frozen=True, kw_only=True, cache_hash=True):
+    sources: tuple[Source, ...]
+    entries: frozenset[bytes] = frozenset()
+    """The functions that are called from outside."""
+    pipeline: Pipeline | None = None
+    """Without results."""
+    check: Check | None = None
+    module: bytes | None = None
+    """SPIR-V that takes the place of the sources."""
+
+    @property
+    def lines(self) -> int:
+        return sum(source.text.count(b"\n") for source in self.sources)
+
+    @property
+    def tokens(self) -> int:
+        return sum(len(_TOKEN.findall(source.text)) for source in self.sources)
+
+    @property
+    def data_bytes(self) -> int:
+        return sum(buffer.size * len(buffer.data) for buffer in self.pipeline.buffers) if self.pipeline else 0
+
+    @property
+    def checked_pipeline(self) -> Pipeline | None:
+        if not self.pipeline or not self.check:
+            return self.pipeline
+        return replace(self.pipeline, buffers=(*self.pipeline.buffers, self.check.expected), results=(self.check.rule,))
+
+    def size(self) -> tuple[object, ...]:
+        """Each step has to lower this, so the search ends. The last term prefers `float2` to `float4`."""
+        text = b"".join(source.text for source in self.sources)
+        return self.tokens, len(text), _pipeline_size(self.pipeline), text
+
+
+class Splice(Struct, frozen=True):
+    source: str
+    start: int
+    end: int
+    text: bytes = b""
+
+
+class Change(Struct, frozen=True):
+    splices: Sequence[Splice] = ()
+    adjust: Callable[[Pipeline], Pipeline] | None = None
+
+
+def changed(case: Case, changes: Sequence[Change]) -> Case:
+    """Where two splices overlap, the outer one is made."""
+    splices = sorted((each for change in changes for each in change.splices), key=lambda each: (each.start, -each.end))
+    sources = []
+    for source in case.sources:
+        own = [each for each in splices if each.source == source.name]
+        sources.append(Source(source.name, tidy(spliced(source.text, own))) if own else source)
+    pipeline = case.pipeline
+    for change in changes:
+        pipeline = change.adjust(pipeline) if pipeline and change.adjust else pipeline
+    return replace(case, sources=tuple(sources), pipeline=pipeline, check=None)
+
+
+def spliced(text: bytes, splices: Sequence[Splice]) -> bytes:
+    pieces, position = [], 0
+    for splice in splices:
+        if splice.start >= position:
+            pieces += [text[position : splice.start], splice.text]
+            position = splice.end
+    return b"".join([*pieces, text[position:]])
+
+
+def without_comments(text: bytes) -> bytes:
+    return _COMMENT.sub(lambda found: found[1] or b" ", text.replace(b"\r\n", b"\n"))
+
+
+def tidy(text: bytes) -> bytes:
+    """Without empty lines, and indented by its brackets. Lines are otherwise neither joined nor split."""
+    text = re.sub(rb"\{\s+\}", b"{}", re.sub(rb"\\\n[ \t]*\n", b"\n", text))
+    lines, depth = [], 0
+    for line in filter(None, map(bytes.strip, text.split(b"\n"))):
+        own = 0 if line.startswith(b"#") else depth - line.startswith((b"}", b")"))
+        lines.append(_INDENT * own + (line if b'"' in line else b" ".join(line.split())) + b"\n")
+        depth += sum(map(line.count, b"{(")) - sum(map(line.count, b"})"))
+    return b"".join(lines)
+
+
+def _pipeline_size(pipeline: Pipeline | None) -> tuple[int, ...]:
+    if not pipeline:
+        return ()
+    blocks = [block for buffer in pipeline.buffers for block in buffer.data]
+    resources = sum(1 + len(each.resources) for each in pipeline.descriptor_sets)
+    things = resources + len(pipeline.buffers) + len(pipeline.samplers) + len(pipeline.push_constants)
+    nonzero = sum(len(block) - block.count(0) for block in blocks)
+    return things, sum(pipeline.dispatch.group_count), sum(map(len, blocks)), nonzero

@@ -1,0 +1,40 @@
+"""Whether a candidate still makes the compiler crash, refuse it or emit an invalid module."""
+
+from collections.abc import Sequence
+
+from shadertrial.records import Kind, Outcome
+from shadertrial.reduce import passes
+from shadertrial.reduce.case import Case
+from shadertrial.reduce.stage import Stage
+from shadertrial.runner.targets import Target
+from shadertrial.symptoms.signatures import generalize
+
+
+class CompileOracle:
+    """Any compiler refuses a shader once enough has been cut out of it. So a witness has to go on accepting it."""
+
+    def __init__(self, stage: Stage, start: Case, target: Target, outcome: Outcome, others: Sequence[Target]) -> None:
+        self._stage, self._target = stage, target
+        self._complaints = _complaints(outcome)
+        self.signature = outcome.signature
+        self.start = start
+        self._witness = next((each for each in others if stage.build(start, each).outcome.passed), None)
+        cautious = not self._witness and outcome.kind not in (Kind.CRASH, Kind.INVALID_MODULE)
+        self.passes: Sequence[passes.Pass] = passes.REMOVALS if cautious else passes.CODE_AND_DATA
+        if self._witness:
+            format = "DXIL" if self._witness.configuration.api == "DirectX" else "SPIR-V"
+            self.guard = f"{self._witness.compiler.label} compiles every step to {format}, so the HLSL stays valid"
+        else:
+            self.guard = "no compiler here accepts the test, so steps were only kept from adding errors of their own"
+
+    def judge(self, case: Case) -> Case | None:
+        outcome = self._stage.run(case, self._target).outcome
+        if outcome.signature != self.signature:
+            return None
+        if self._witness:
+            return case if self._stage.build(case, self._witness).outcome.passed else None
+        return case if _complaints(outcome) <= self._complaints else None
+
+
+def _complaints(outcome: Outcome) -> set[str]:
+    return {generalize(line.partition("error: ")[2]) for line in outcome.diagnostics}

@@ -1,0 +1,165 @@
+"""Whether a candidate still fails on the device in the same way, and through no fault of its own."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.devices.reference.choices import DEFAULT_WAVE_SIZE, WAVE_SIZES
+from shadertrial.errors import Error
+from shadertrial.pipeline.model import Pipeline
+from shadertrial.records import Outcome
+from shadertrial.reduce import passes
+from shadertrial.reduce.case import Case
+from shadertrial.reduce.inspection import Behaviour, Interface, behaviour, interface, invalidities
+from shadertrial.reduce.stage import Stage
+from shadertrial.runner.targets import Target
+from shadertrial.runner.trial import Attempt
+from shadertrial.runner.worker import WorkerBugError
+from shadertrial.symptoms.signatures import generalize
+
+# An optimizer may fold undefined behaviour away before the reference device can see it.
+_TELLING_WARNING = re.compile(
+    r"warning: (.*(?:uninitialized|return|by zero|shift count|out of (?:bounds|range)|past the end|undefined).*)"
+)
+_UNOPTIMIZED = ("-Od",)
+
+
+class Built(Struct, frozen=True):
+    modules: tuple[bytes, ...]
+    interface: Interface
+    warnings: frozenset[str]
+
+
+class Model(Struct, frozen=True):
+    """A compiler whose SPIR-V the reference device runs without undefined behaviour, and what it saw at the start."""
+
+    target: Target
+    built: Built
+    behaviour: Behaviour
+    watched: str
+
+
+class DeviceOracle:
+    """For a crash or an error. The reference device guards the candidates if it can run the test."""
+
+    def __init__(self, stage: Stage, start: Case, target: Target, outcome: Outcome, others: Sequence[Target]) -> None:
+        self._stage, self._target = stage, target
+        self.start, self.signature = start, outcome.signature
+        if not (built := self._build(start, target)):
+            raise Error("the test's modules cannot be read, so there is no telling that a step keeps them fit to run")
+        self._built = built
+        self._invalidities = self._find_invalidities(built)
+        self._model = self._choose_model([each for each in (target, *others) if each.configuration.api == "Vulkan"])
+        self._unoptimized_too = bool(self._model and self._is_defined_unoptimized(start, self._model))
+        self.passes: Sequence[passes.Pass] = passes.CODE_AND_DATA if self._model else passes.CODE
+
+    @property
+    def guard(self) -> str:
+        if not self._model:
+            return "the reference device cannot run the test cleanly, so steps were not checked for undefined behaviour"
+        label = self._model.target.compiler.label
+        return f"the reference device finds no undefined behaviour in {label}'s module at any step"
+
+    @property
+    def obstacle_to_spirv(self) -> str:
+        """Why the module cannot be reduced on its own, if it cannot."""
+        if not self._model or self._model.target is not self._target:
+            return "the reference device does not vouch for this compiler's module"
+        return ""
+
+    def judge(self, case: Case) -> Case | None:
+        with suppress(Error, WorkerBugError):
+            return self._judge(case)
+        return None
+
+    def _choose_model(self, targets: Sequence[Target]) -> Model | None:
+        for target in targets:
+            with suppress(Error):
+                if (model := self._model_on(target, "")) and not model.behaviour.undefined:
+                    return model
+        return None
+
+    def _with_check(self, case: Case, modelled: Behaviour) -> Case | None:
+        """The case as it is to be run, given what the reference device made of it."""
+        return case
+
+    def _is_same_failure(self, outcome: Outcome) -> bool:
+        return outcome.signature == self.signature
+
+    def _judge(self, candidate: Case) -> Case | None:
+        """The cheap refusals come first."""
+        model = self._model
+        first, before = (model.target, model.built) if model else (self._target, self._built)
+        if not (built := self._build_like(candidate, first, before)):
+            return None
+        case: Case | None = _with_strides(candidate, built.interface, self.start, before.interface)
+        if model and case:
+            modelled = self._behaviour(case, built.modules, model.watched)
+            case = self._with_check(case, modelled) if modelled.rules <= model.behaviour.rules else None
+        if not case or not (
+            own := built if first is self._target else self._build_like(case, self._target, self._built)
+        ):
+            return None
+        if own.interface.strides - built.interface.strides > self._built.interface.strides - before.interface.strides:
+            return None  # The two compilers now lay an element out differently.
+        if not self._find_invalidities(own) <= self._invalidities:
+            return None
+        if not self._is_same_failure(self._stage.run(case, self._target).outcome):
+            return None
+        needs_more = model and self._unoptimized_too and not case.module
+        return None if model and needs_more and not self._is_defined_unoptimized(case, model) else case
+
+    def _build(self, case: Case, target: Target) -> Built | None:
+        attempt = self._stage.build(case, target)
+        if not (modules := _modules(attempt)):
+            return None
+        printed = b"".join(each.completed.stderr for each in attempt.compilations).decode(errors="replace")
+        found = self._stage.bench.call(interface, _pipeline(case), modules, not case.module)
+        return Built(modules, found, frozenset(map(generalize, _TELLING_WARNING.findall(printed))))
+
+    def _build_like(self, case: Case, target: Target, before: Built) -> Built | None:
+        built, links = self._build(case, target), before.interface.links
+        if case.module:
+            links = self._stage.bench.call(interface, _pipeline(self.start), before.modules, False).links
+        return built if built and built.interface.links <= links and built.warnings <= before.warnings else None
+
+    def _find_invalidities(self, built: Built) -> set[str]:
+        return self._stage.bench.call(invalidities, built.modules, self._target.configuration.device_features or None)
+
+    def _model_on(self, target: Target, watched: str) -> Model | None:
+        built = self._build(self.start, target)
+        return built and Model(target, built, self._behaviour(self.start, built.modules, watched), watched)
+
+    def _behaviour(self, case: Case, modules: Sequence[bytes], watched: str) -> Behaviour:
+        return self._stage.bench.call(behaviour, _pipeline(case), modules, wave_size(self._target), watched)
+
+    def _is_defined_unoptimized(self, case: Case, model: Model) -> bool:
+        with suppress(Error):
+            if modules := _modules(self._stage.build(case, model.target, _UNOPTIMIZED)):
+                return not self._behaviour(case, modules, model.watched).undefined
+        return False
+
+
+def wave_size(target: Target) -> int:
+    """The one at which the reference device stands in for the target's."""
+    return target.info.wave_size if target.info and target.info.wave_size in WAVE_SIZES else DEFAULT_WAVE_SIZE
+
+
+def _modules(attempt: Attempt) -> tuple[bytes, ...]:
+    return attempt.offloads[-1].modules if attempt.outcome.passed and attempt.offloads else ()
+
+
+def _pipeline(case: Case) -> Pipeline:
+    assert case.pipeline
+    return case.pipeline
+
+
+def _with_strides(case: Case, now: Interface, start: Case, then: Interface) -> Case:
+    """Each `Stride` that agreed with the shader at the start follows it."""
+    agreed = {name for name, stride in then.strides if _pipeline(start).buffer(name).stride == stride}
+    strides = {name: stride for name, stride in now.strides if name in agreed}
+    buffers = tuple(replace(each, stride=strides.get(each.name, each.stride)) for each in _pipeline(case).buffers)
+    return replace(case, pipeline=replace(_pipeline(case), buffers=buffers))

@@ -1,0 +1,69 @@
+"""What is looked at, in a worker process, to tell that a candidate has gained no defect of its own."""
+
+from collections.abc import Sequence, Set
+
+from msgspec import Struct
+
+from shadertrial.devices.reference.choices import Choices
+from shadertrial.errors import UnsupportedError
+from shadertrial.lint.bindings import bind
+from shadertrial.pipeline.model import Buffer, Pipeline, PipelineKind
+from shadertrial.records import Finding
+from shadertrial.shaders.reflection import reflect
+from shadertrial.shaders.spirv import is_spirv
+from shadertrial.shaders.validate import validate
+from shadertrial.symptoms.signatures import generalize
+
+
+class Behaviour(Struct, frozen=True):
+    buffers: tuple[Buffer, ...]
+    findings: tuple[Finding, ...]
+
+    def buffer(self, name: str) -> Buffer | None:
+        return next((buffer for buffer in self.buffers if buffer.name == name), None)
+
+    @property
+    def undefined(self) -> Finding | None:
+        return next((finding for finding in self.findings if finding.undefined), None)
+
+    @property
+    def rules(self) -> set[str]:
+        return {finding.rule for finding in self.findings}
+
+
+class Interface(Struct, frozen=True):
+    """How the modules meet the pipeline. A resource that loses its buffer crashes a driver as well as any bug does."""
+
+    links: frozenset[tuple[object, ...]]
+    """Which buffer serves each of the shaders' resources, and how."""
+    strides: frozenset[tuple[str, int]]
+    """For each structured buffer, the size of the shader's elements."""
+
+
+def behaviour(pipeline: Pipeline, modules: Sequence[bytes], wave_size: int, watched: str) -> Behaviour:
+    """On the reference device. Findings are those that reach the `watched` buffer, by default any."""
+    from shadertrial.devices.reference.findings import examine
+    from shadertrial.devices.reference.program import Program
+
+    if pipeline.kind is not PipelineKind.COMPUTE:
+        raise UnsupportedError("the reference device runs only compute pipelines")
+    printed = [watched] if watched else None
+    examination = examine(Program(pipeline, modules[0]), Choices(wave_size=wave_size), printed=printed)
+    return Behaviour(examination.buffers, examination.findings)
+
+
+def interface(pipeline: Pipeline, modules: Sequence[bytes], named: bool) -> Interface:
+    """With `named`, links have the shader's names: removing one declaration can shift the bindings of others."""
+    reflections = list(map(reflect, modules))
+    found = list(bind(pipeline, reflections))
+    links = {(each.wanted.name * named, each.given and each.given.name, each.fits, each.wanted.count) for each in found}
+    counters = {(each.given.name, each.wanted.counter_slot) for each in found if each.given and each.wanted.has_counter}
+    strides = {(each.given.name, each.wanted.stride) for each in found if each.given and each.wanted.stride}
+    return Interface(frozenset(links | counters), frozenset(strides))
+
+
+def invalidities(modules: Sequence[bytes], enabled: Set[str] | None) -> set[str]:
+    """What `spirv-val` and the device's features have against the modules."""
+    validities = [validate(module, enabled) for module in modules if is_spirv(module)]
+    errors = {generalize(each.error.splitlines()[0]) for each in validities if each.error}
+    return errors | {requirement.name for each in validities for requirement in each.unmet}

@@ -1,0 +1,60 @@
+"""A pass is a function from a case to changes that might keep its failure. These are the orders they are tried in."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+
+from shadertrial.reduce.case import Case, Change
+from shadertrial.reduce.passes import expressions, inlining, resources, structure, vectors
+
+
+class Pass(Struct, frozen=True):
+    changes: Callable[[Case], Iterable[Change]]
+    combines: bool = False
+    """Whether many of its changes are likely to hold together, so that they are tried in bulk first."""
+
+    @property
+    def name(self) -> str:
+        return self.changes.__name__.replace("_", " ")
+
+
+_UNUSED = Pass(structure.unused, combines=True)
+_UNNAMED = Pass(resources.unnamed_resources, combines=True)
+
+REMOVALS = (Pass(structure.statements, combines=True), _UNUSED, _UNNAMED)
+"""These leave the type of every remaining expression as it was."""
+
+SHORTCUTS = (
+    *REMOVALS,
+    Pass(structure.control_flow),
+    Pass(inlining.functions),
+    Pass(expressions.operands),
+    _UNUSED,
+    Pass(inlining.aliases),
+    Pass(inlining.variables),
+    Pass(structure.parameters),
+)
+"""These bring in no operation and no constant."""
+
+CODE = (
+    *SHORTCUTS,
+    Pass(vectors.lanes),
+    Pass(expressions.constants),
+    _UNUSED,
+    _UNNAMED,
+    Pass(structure.declarations),
+    Pass(structure.list_items),
+    Pass(vectors.types),
+    Pass(structure.lines, combines=True),
+    Pass(resources.resources),
+    Pass(resources.groups),
+)
+
+CODE_AND_DATA = (
+    *CODE,
+    Pass(resources.used_elements, combines=True),
+    Pass(expressions.numbers, combines=True),
+    Pass(resources.shorter_data),
+    Pass(resources.zeros, combines=True),
+)
+"""Only for an oracle that notices an access out of bounds, or executes nothing."""

@@ -1,0 +1,69 @@
+"""Passes that make expressions simpler."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from shadertrial.reduce.case import Case, Change, Splice
+from shadertrial.reduce.syntax import Syntax, ancestors, fields, items, kind_of, parsed
+
+_OPERANDS = {
+    "binary_expression": ("left", "right"),
+    "comma_expression": ("left", "right"),
+    "conditional_expression": ("consequence", "alternative", "condition"),
+    "unary_expression": ("argument",),
+    "update_expression": ("argument",),
+    "field_expression": ("argument",),
+    "cast_expression": ("value",),
+}
+_LISTS = ("parenthesized_expression", "initializer_list")
+_VALUES = (*_OPERANDS, *_LISTS, "call_expression", "subscript_expression", "identifier")
+_NOT_VALUES = ("hlsl_attribute", "attribute_declaration", "semantics", "preproc_def", "preproc_function_def")
+_ZERO_OR_ONE = (b"0", b"1")
+
+
+def operands(case: Case) -> Iterator[Change]:
+    """An operand or an argument in place of the whole."""
+    for syntax in parsed(case):
+        for node in _values(syntax, *_OPERANDS, *_LISTS, "call_expression", "assignment_expression"):
+            for operand in _operands(node):
+                yield Change([syntax.replace(node, syntax[operand])])
+
+
+def _operands(node: Node) -> list[Node]:
+    if node.type == "call_expression":
+        return items(fields(node, "arguments"))
+    if node.type == "assignment_expression":
+        return fields(node, "right")
+    return node.named_children if node.type in _LISTS else fields(node, *_OPERANDS[node.type])
+
+
+def constants(case: Case) -> Iterator[Change]:
+    """0 or 1 in place of a value."""
+    for syntax in parsed(case):
+        for node in _values(syntax, *_VALUES):
+            if not _is_place(node) and kind_of(node.parent) != "expression_statement":
+                yield from (Change([syntax.replace(node, text)]) for text in _ZERO_OR_ONE)
+
+
+def _is_place(node: Node) -> bool:
+    """Whether it is declared, called, assigned to or selected from, so that no number can stand there."""
+    parent = node.parent
+    selected = kind_of(parent) in ("field_expression", "subscript_expression", "update_expression")
+    assigned = parent and parent.type == "assignment_expression" and node in fields(parent, "left")
+    return bool(selected or assigned or (parent and node in fields(parent, "declarator", "function", "name")))
+
+
+def numbers(case: Case) -> Iterator[Change]:
+    """Zeros in place of numbers, and a group of one thread."""
+    for syntax in parsed(case):
+        for found in re.finditer(rb"(?<=numthreads\()[^()]*", syntax.text):
+            yield Change([Splice(syntax.name, *found.span(), b"1,1,1")])
+        for node in _values(syntax, "number_literal"):
+            if syntax[node] != b"0" and kind_of(node.parent) not in ("array_declarator", "template_argument_list"):
+                yield Change([syntax.replace(node, b"0")])
+
+
+def _values(syntax: Syntax, *types: str) -> list[Node]:
+    return [node for node in syntax.all(*types) if not any(each.type in _NOT_VALUES for each in ancestors(node))]

@@ -1,0 +1,132 @@
+"""Passes that remove statements, declarations and the constructs around them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from shadertrial.reduce.case import Case, Change, Splice
+from shadertrial.reduce.syntax import CONTAINERS, DECLARATIONS, WORD, Syntax, fields, items, kind_of, parsed
+
+_LOOPS = ("for_statement", "while_statement", "do_statement")
+_MEMBERS = "field_declaration_list"
+
+
+def statements(case: Case) -> Iterator[Change]:
+    """Declarations are left to `unused`, so that any run of these can go without breaking the rest."""
+    for syntax in parsed(case):
+        for node in syntax.nodes:
+            if node.type.endswith("_statement") and kind_of(node.parent) in CONTAINERS:
+                gives_value = node.type == "return_statement" and node.named_children
+                if not gives_value or kind_of(node.parent and node.parent.parent) != "function_definition":
+                    yield Change([syntax.remove(node)])
+
+
+def unused(case: Case) -> Iterator[Change]:
+    """Declarations that nothing else names, followed by those that only these name."""
+    syntaxes = parsed(case)
+    words = sum((Counter(WORD.findall(syntax.text)) for syntax in syntaxes), Counter(case.entries))
+    pending = [
+        (syntax, node, Counter(WORD.findall(syntax[node])), _names(syntax, node))
+        for syntax in syntaxes
+        for node in syntax.all(*DECLARATIONS, "field_declaration", "namespace_definition")
+        if kind_of(node.parent) in (*CONTAINERS, _MEMBERS) and not _is_laid_out(syntax, node)
+    ]
+    gone: list[Splice] = []
+    while dead := [each for each in pending if all(words[name] <= each[2][name] for name in each[3])]:
+        for each in dead:
+            syntax, node, own, _ = each
+            splice = syntax.remove(node)
+            if not any(
+                old.source == splice.source and old.start < splice.end and splice.start < old.end for old in gone
+            ):
+                words -= own
+                gone.append(splice)
+                yield Change([splice])
+            pending.remove(each)
+
+
+def _names(syntax: Syntax, node: Node) -> list[bytes]:
+    if node.type == "namespace_definition":
+        members = items(fields(node, "body"))
+        return [*syntax.declared(node), *(name for member in members for name in _names(syntax, member))]
+    return syntax.declared(node) or WORD.findall(syntax[node])
+
+
+def _is_laid_out(syntax: Syntax, node: Node) -> bool:
+    """Whether removing it would move the members after it away from their data."""
+    around = node.parent and node.parent.parent
+    in_constant_buffer = bool(around and node.type == "declaration" and around.type == "namespace_definition")
+    return node.type == "field_declaration" or in_constant_buffer
+
+
+def declarations(case: Case) -> Iterator[Change]:
+    """Whatever `unused` cannot see through: members, overloads, namesakes and directives."""
+    for syntax in parsed(case):
+        for node in reversed(syntax.nodes):
+            if kind_of(node.parent) in (*CONTAINERS, _MEMBERS) and not node.type.endswith("_statement"):
+                is_member = kind_of(node.parent) == _MEMBERS and node.type == "field_declaration"
+                if not is_member or not any(
+                    re.search(rb"\.%b\b" % name, syntax.text) for name in syntax.declared(node)
+                ):
+                    yield Change([syntax.remove(node)])
+
+
+def control_flow(case: Case) -> Iterator[Change]:
+    """A branch, a loop's body or a block's statements in place of the whole."""
+    for syntax in parsed(case):
+        for node in syntax.nodes:
+            if node.type == "if_statement":
+                branches = [*fields(node, "consequence"), *items(fields(node, "alternative"))]
+                yield from (Change([syntax.replace(node, _inside(syntax, each))]) for each in branches)
+            elif node.type in _LOOPS:
+                start = [syntax[each].rstrip(b";") + b";\n" for each in fields(node, "initializer")]
+                body = [_inside(syntax, each) for each in fields(node, "body")]
+                yield from (Change([syntax.replace(node, b"".join([*first, *body]))]) for first in ([], start))
+            elif node.type == "switch_statement":
+                for branch in items(fields(node, "body")):
+                    kept = [each for each in branch.named_children if each not in fields(branch, "value")]
+                    text = b"\n".join(syntax[each] for each in kept if each.type != "break_statement")
+                    yield Change([syntax.replace(node, text)])
+            elif node.type == "else_clause":
+                yield Change([syntax.replace(node, b"")])
+            elif node.type == "compound_statement" and kind_of(node.parent) in CONTAINERS:
+                yield Change([syntax.replace(node, _inside(syntax, node))])
+
+
+def _inside(syntax: Syntax, node: Node) -> bytes:
+    return syntax[node][1:-1] if node.type == "compound_statement" else syntax[node]
+
+
+def parameters(case: Case) -> Iterator[Change]:
+    """A parameter, with its argument in every call."""
+    for syntax in parsed(case):
+        for declarator in syntax.all("function_declarator"):
+            name = [syntax[each] for each in fields(declarator, "declarator")]
+            calls = [each for each in syntax.all("call_expression") if [_callee(syntax, each)] == name]
+            for index, parameter in enumerate(items(fields(declarator, "parameters"))):
+                arguments = [each for call in calls for each in items(fields(call, "arguments"))[index : index + 1]]
+                yield Change([syntax.remove_item(each) for each in (parameter, *arguments)])
+
+
+def _callee(syntax: Syntax, call: Node) -> bytes:
+    return syntax[fields(call, "function")[0]].rpartition(b".")[2]
+
+
+def list_items(case: Case) -> Iterator[Change]:
+    """One of several declarators or enumerators, an attribute, or a qualifier."""
+    for syntax in parsed(case):
+        for node in syntax.nodes:
+            if len(several := fields(node, "declarator")) > 1 or node.type == "enumerator_list":
+                yield from (Change([syntax.remove_item(each)]) for each in several or node.named_children)
+            elif node.type in ("hlsl_attribute", "type_qualifier") and b"numthreads" not in syntax[node]:
+                yield Change([syntax.replace(node, b"")])
+
+
+def lines(case: Case) -> Iterator[Change]:
+    """For what the grammar cannot read."""
+    for syntax in parsed(case):
+        if syntax.root.has_error or b"#if" in syntax.text:
+            for line in re.finditer(rb"[^\n]*\n", syntax.text):
+                yield Change([Splice(syntax.name, *line.span())])

@@ -1,0 +1,220 @@
+"""One reduction from start to end: make sure of the failure, choose its oracle, search, and confirm the result."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.compilers.model import Compiler
+from shadertrial.devices.specs import parse_device
+from shadertrial.errors import Error
+from shadertrial.lint.bindings import all_resources
+from shadertrial.records import Kind, Step
+from shadertrial.reduce import passes
+from shadertrial.reduce.case import Case
+from shadertrial.reduce.compile_oracle import CompileOracle
+from shadertrial.reduce.device_oracle import DeviceOracle, wave_size
+from shadertrial.reduce.frame import Frame, take_apart
+from shadertrial.reduce.search import OutOfTimeError, Progress, Search
+from shadertrial.reduce.spirv_level import reduce_module
+from shadertrial.reduce.stage import Stage, as_configured_for
+from shadertrial.reduce.value_oracle import ValueOracle
+from shadertrial.runner.bench import Bench
+from shadertrial.runner.targets import Target
+from shadertrial.runner.trial import Attempt, Trial
+from shadertrial.suite.testfile import TestFile
+
+READABLE_LINES = 15
+"""A test that is this short is not worth giving up its original wrong value for."""
+
+_STEADY_RUNS = 5
+_LEAST_TIMEOUT, _TIMEOUT_FACTOR = 5.0, 10
+"""A candidate may loop for ever. It gets this many seconds, or this many times what the test took."""
+_ON_DEVICES = (Kind.CRASH, Kind.DEVICE_ERROR, Kind.VALIDATION)
+_IN_COMPILERS = (Kind.CRASH, Kind.COMPILE_ERROR, Kind.INVALID_MODULE, Kind.UNKNOWN)
+
+Oracle = CompileOracle | DeviceOracle
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    OUT_OF_TIME = "out of time"
+    INTERRUPTED = "interrupted"
+
+
+class Failure(Struct, frozen=True):
+    test: TestFile
+    target: Target
+    attempt: Attempt
+    seconds: float
+
+
+class Shrunk(Struct, frozen=True, kw_only=True):
+    frame: Frame
+    start: Case
+    best: Case
+    module_level: Case | None = None
+    signature: str
+    tried: int
+    ending: Ending
+    notes: tuple[str, ...]
+    """What guarded the steps, and anything else that a reader of the result should know."""
+
+
+class Size(Struct, frozen=True):
+    lines: int
+    """Of HLSL, without comments and empty lines."""
+    tokens: int
+    resources: int
+    data_bytes: int
+    module_bytes: int
+
+    @classmethod
+    def of(cls, case: Case, modules: Sequence[bytes]) -> "Size":
+        resources = len(list(all_resources(case.pipeline))) if case.pipeline else 0
+        return cls(case.lines, case.tokens, resources, case.data_bytes, sum(map(len, modules)))
+
+
+class Reduction(Struct, frozen=True, kw_only=True):
+    test: str
+    configuration: str
+    signature: str
+    before: Size
+    after: Size
+    hlsl: str
+    tried: int
+    """How many candidates were compiled."""
+    seconds: float
+    ending: Ending
+    confirmed: bool
+    """Whether the bundle's tests failed with the signature in new processes."""
+    notes: tuple[str, ...]
+    files: tuple[str, ...]
+
+
+def find_failure(bench: Bench, test: TestFile, targets: Sequence[Target]) -> Failure:
+    """On the first target that has one. Raises `Error` unless it shows in every one of several runs."""
+
+    def once(target: Target) -> Trial:
+        # A new bench has an empty compile cache, which would otherwise hide a flaky compiler.
+        return Bench(bench.options, bench.workers).run(test, target, confirmed=None)
+
+    reasons = []
+    for target in targets:
+        trials = [once(target) for _ in range(_STEADY_RUNS)]
+        attempts = [trial.attempt for trial in trials if trial.attempt]
+        seen = Counter(attempt.outcome.signature or "passed" for attempt in attempts)
+        if len(seen) > 1:
+            tally = "; ".join(f"{count} x {signature}" for signature, count in seen.most_common())
+            raise Error(f"{test.name} is flaky on {target.name}, so no step could be trusted: {tally}")
+        if not attempts or attempts[0].outcome.passed:
+            reasons.append(f"it passes on {target.name}" if attempts else f"{target.name}: {trials[0].result.reason}")
+            continue
+        outcome = attempts[0].outcome
+        kinds = {Step.COMPILE: _IN_COMPILERS, Step.EXECUTE: _ON_DEVICES}.get(outcome.step or Step.OTHER, ())
+        if outcome.kind not in (*kinds, Kind.WRONG_VALUE) or outcome.step is Step.IMAGE:
+            raise Error(
+                f"{test.name} fails on {target.name} in a way that cannot be reduced ({outcome.signature}); "
+                "a crash, a compiler's rejection, an invalid module, a device's error and a wrong value in a buffer can"
+            )
+        return Failure(test, target, attempts[0], max(trial.result.seconds for trial in trials))
+    raise Error(f"{test.name} does not fail, so there is nothing to reduce: {'; '.join(reasons)}")
+
+
+def shrink(
+    bench: Bench,
+    failure: Failure,
+    helpers: Sequence[Compiler],
+    *,
+    deadline: float,
+    spirv: bool,
+    observer: Callable[[Progress], None],
+) -> Shrunk:
+    """`helpers` are other compilers, to vouch for candidates. Time running out and Ctrl-C give the best so far."""
+    frame, start = take_apart(failure.test, failure.attempt, failure.target.configuration.features)
+    timeout = max(_LEAST_TIMEOUT, _TIMEOUT_FACTOR * failure.seconds)
+    stage = Stage(bench, frame)
+    oracle = _choose_oracle(stage, start, failure, helpers)
+    stage.bench = Bench(replace(bench.options, timeout=timeout), bench.workers)
+    if not oracle.judge(oracle.start):
+        raise Error(
+            f"{failure.test.name} fails differently once it is cut down to the commands that lead to the failure"
+        )
+    search = Search(oracle.start, bench.workers.count, deadline, observer)
+    notes, ending, module_level = [oracle.guard], Ending.FINISHED, None
+    if oracle.signature != failure.attempt.outcome.signature:
+        notes.append(f"the test's own check ({failure.attempt.outcome.signature}) became a result rule")
+    try:
+        search.run(oracle.passes, oracle.judge)
+        if isinstance(oracle, ValueOracle) and oracle.is_exact and search.best.lines > READABLE_LINES:
+            notes += _shorten_computation(search, oracle)
+        if spirv:
+            try:
+                module = _module_to_reduce(stage, search.best, failure.target, oracle)
+                for module_level in reduce_module(module, search, oracle.judge, bench.workers):  # noqa: B007
+                    pass
+            except Error as error:
+                notes.append(f"the SPIR-V was not reduced: {error}")
+    except OutOfTimeError:
+        ending = Ending.OUT_OF_TIME
+    except KeyboardInterrupt:
+        ending = Ending.INTERRUPTED
+    finally:
+        search.close()
+    return Shrunk(
+        frame=frame,
+        start=start,
+        best=search.best,
+        module_level=module_level,
+        signature=oracle.signature,
+        tried=search.tried,
+        ending=ending,
+        notes=tuple(notes),
+    )
+
+
+def _choose_oracle(stage: Stage, start: Case, failure: Failure, helpers: Sequence[Compiler]) -> Oracle:
+    bench, test, outcome = stage.bench, failure.test, failure.attempt.outcome
+    target = as_configured_for(test, failure.target)
+    # DXC is called as a library, which makes it the cheaper witness.
+    compilers = sorted((target.compiler, *helpers), key=lambda compiler: not compiler.library)
+    choices = [(compiler, api) for compiler in compilers for api in ("Vulkan", "DirectX")]
+    others = [
+        as_configured_for(test, bench.compile_target(*choice))
+        for choice in choices
+        if choice != (target.compiler, target.configuration.api)
+    ]
+    if outcome.step is Step.COMPILE:
+        return CompileOracle(stage, start, target, outcome, others)
+    if outcome.kind is not Kind.WRONG_VALUE:
+        return DeviceOracle(stage, start, target, outcome, others)
+
+    def passes_on_reference(other: Target) -> bool:
+        device = parse_device(f"reference:wave={wave_size(target)}", test.root)
+        attempt = bench.run(test, bench.targets([other.compiler], [("", device)])[0], confirmed=None).attempt
+        return bool(attempt and attempt.outcome.passed)
+
+    return ValueOracle(stage, start, target, failure.attempt, others, passes_on_reference)
+
+
+def _shorten_computation(search: Search, oracle: ValueOracle) -> list[str]:
+    """By now all that is left feeds the wrong element, as in a checksum, and no more can go while its bits stay."""
+    before = search.best
+    oracle.pin_place_only()
+    search.run(passes.SHORTCUTS, oracle.judge)
+    if search.best is before:
+        oracle.pin(before)
+        return []
+    oracle.pin(search.best)
+    search.run(oracle.passes, oracle.judge)
+    return ["the wrong element has other values than in the original, and comes from a part of the same computation"]
+
+
+def _module_to_reduce(stage: Stage, best: Case, target: Target, oracle: Oracle) -> Case:
+    if isinstance(oracle, CompileOracle):
+        raise Error("the failure is the compiler's, so it is in the HLSL")
+    if oracle.obstacle_to_spirv:
+        raise Error(oracle.obstacle_to_spirv)
+    return replace(best, module=stage.build(best, target).offloads[-1].modules[0])

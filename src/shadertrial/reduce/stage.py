@@ -1,0 +1,47 @@
+"""Where candidates are written as tests, and run or built."""
+
+import threading
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from shadertrial.reduce.case import Case
+from shadertrial.reduce.frame import MODULE_FILE, Frame
+from shadertrial.runner.bench import Bench
+from shadertrial.runner.targets import Target
+from shadertrial.runner.trial import Attempt, Trial
+from shadertrial.suite.local_config import LocalConfigs
+from shadertrial.suite.testfile import TestFile
+
+
+class Stage:
+    def __init__(self, bench: Bench, frame: Frame) -> None:
+        self.bench = bench
+        self.frame = frame
+
+    def trial(self, case: Case, target: Target) -> Trial:
+        return self.bench.run(self.write(case), target, confirmed=None)
+
+    def run(self, case: Case, target: Target) -> Attempt:
+        attempt = self.trial(case, target).attempt
+        assert attempt, "a candidate has no conditions"
+        return attempt
+
+    def build(self, case: Case, target: Target, arguments: Sequence[str] = ()) -> Attempt:
+        return self.bench.build(self.write(case), target, arguments, trusted=True)
+
+    def write(self, case: Case) -> TestFile:
+        """Each thread has one file, which it writes over."""
+        folder = self.bench.workers.directory / f"candidate-{threading.get_ident()}"
+        folder.mkdir(exist_ok=True)
+        if case.module:
+            (folder / MODULE_FILE).write_bytes(case.module)
+        path = folder / self.frame.file_name
+        path.write_bytes(self.frame.write(case).encode())
+        return TestFile.alone(path)
+
+
+def as_configured_for(test: TestFile, target: Target) -> Target:
+    """With the features and substitutions of the test's `lit.local.cfg`, for candidates that are not in its folder."""
+    config = target.folders.config(test.root, test.path.parent)
+    return replace(target, folders=LocalConfigs(config.features, config.substitutions))

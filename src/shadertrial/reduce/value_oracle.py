@@ -1,0 +1,152 @@
+"""Whether a candidate still gives the same wrong value.
+
+Its expected values come from a trusted path: the reference device, with the module of a compiler for which it gives
+what the test's author expected. A signature says little about a wrong value, so the first wrong element is pinned as
+well: a candidate has to give those very bits where those very bits are right.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from shadertrial.errors import Error
+from shadertrial.pipeline.load import load_pipeline
+from shadertrial.pipeline.model import Buffer, Expectation, Rule
+from shadertrial.pipeline.rules import compare
+from shadertrial.pipeline.values import FRACTION_BITS, bit_patterns
+from shadertrial.records import Element, Kind, Outcome
+from shadertrial.reduce.case import Case, Check
+from shadertrial.reduce.device_oracle import DeviceOracle, Model
+from shadertrial.reduce.inspection import Behaviour
+from shadertrial.reduce.stage import Stage
+from shadertrial.runner.targets import Target
+from shadertrial.runner.trial import Attempt
+
+_PRINTED_ULPS = 16
+"""FileCheck sees six digits of a float, so a smaller error cannot be the one that it saw."""
+
+
+class ValueOracle(DeviceOracle):
+    def __init__(
+        self,
+        stage: Stage,
+        start: Case,
+        target: Target,
+        attempt: Attempt,
+        others: Sequence[Target],
+        passes_on_reference: Callable[[Target], bool],
+    ) -> None:
+        """`passes_on_reference` runs the original with a compiler. It is asked only where FileCheck checks."""
+        offload = attempt.offloads[-1]
+        self._original = load_pipeline(offload.pipeline, offload.pipeline_path)
+        self._mismatch = next(iter(attempt.outcome.mismatches), None)
+        self._passes_on_reference = passes_on_reference
+        self._pinned: Element | None = None
+        self._bits_count = True
+        super().__init__(stage, start, target, attempt.outcome, others)
+        assert self._model
+        self._rule = self._choose_rule(self._model, offload.modules)
+        checked = self._with_check(start, self._model.behaviour)
+        assert checked
+        self.start = checked
+        self.pin(checked)
+
+    @property
+    def guard(self) -> str:
+        assert self._model
+        label = self._model.target.compiler.label
+        return (
+            f"expected values are the reference device's for {label}'s module, with no undefined behaviour at any step"
+        )
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether any difference from the trusted path is a fault, with no rounding or open choice to explain it."""
+        assert self._model
+        exact = all(each.format not in FRACTION_BITS for each in self._original.buffers)
+        return exact and self._model.behaviour.rules <= {"wave-size"}
+
+    def pin(self, case: Case) -> None:
+        """From now on, follow the first wrong element of this case."""
+        outcome = self._stage.run(case, self._target).outcome
+        if outcome.kind is not Kind.WRONG_VALUE or not outcome.mismatches or not outcome.mismatches[0].elements:
+            raise Error(
+                "the device agrees with the reference device within the test's tolerance: see `shadertrial triage`"
+            )
+        self.signature, self._pinned, self._bits_count = outcome.signature, outcome.mismatches[0].elements[0], True
+
+    def pin_place_only(self) -> None:
+        """Let the pinned element take other values, for steps that only cut down how it is computed."""
+        self._bits_count = False
+
+    def _choose_model(self, targets: Sequence[Target]) -> Model | None:
+        reasons = {}
+        for target in targets:
+            try:
+                return self._trusted_model(target)
+            except Error as error:
+                reasons[target.compiler.label] = str(error)
+        listed = "".join(f"\n  {label}: {reason}" for label, reason in reasons.items())
+        raise Error(
+            f"there is no trusted path for the expected values of a smaller test:{listed}\n"
+            "Add a --compiler that gets the test right, or ask `shadertrial triage` whether the test is at fault."
+        )
+
+    def _trusted_model(self, target: Target) -> Model:
+        model = self._model_on(target, "")
+        if model and model.behaviour.undefined and self._mismatch:
+            model = self._model_on(target, self._mismatch.buffer)
+        if not model:
+            raise Error("it does not compile the test to SPIR-V")
+        if finding := model.behaviour.undefined:
+            raise Error(f"the test has undefined behaviour: {finding.message}")
+        if rule := self._failed_rule():
+            buffers = model.behaviour.buffer(rule.expected), model.behaviour.buffer(rule.actual)
+            right = bool(buffers[0] and buffers[1] and not compare(rule, buffers[0], buffers[1]))
+        else:
+            right = self._passes_on_reference(target)
+        if not right:
+            raise Error("with its module, the test fails on the reference device too")
+        return model
+
+    def _failed_rule(self) -> Expectation | None:
+        names = (self._mismatch.result, self._mismatch.buffer) if self._mismatch else None
+        return next((each for each in self._original.results if (each.name, each.actual) == names), None)
+
+    def _choose_rule(self, model: Model, modules: Sequence[bytes]) -> Expectation:
+        """The test's own, or one that stands for its CHECK lines. It gets an expected buffer of its own."""
+        rule = self._failed_rule()
+        if not rule:
+            assert self._target.device
+            observed = self._stage.bench.execute(self._target.device, self._original, modules).buffers
+            pairs = zip(model.behaviour.buffers, observed, strict=True)
+            wrong = [_rule_for(actual) for right, actual in pairs if compare(_rule_for(actual), right, actual)]
+            named = [each for each in wrong if self._mismatch and each.actual == self._mismatch.buffer]
+            if not (rule := next(iter(named or wrong), None)):
+                raise Error("what FileCheck finds wrong is not the data of a buffer, and only that can be followed")
+        name = f"Trusted{rule.actual}"
+        while any(buffer.name == name for buffer in self._original.buffers):
+            name += "_"
+        return replace(rule, expected=name)
+
+    def _with_check(self, case: Case, modelled: Behaviour) -> Case | None:
+        if not (right := modelled.buffer(self._rule.actual)):
+            return None
+        values = bit_patterns(right.format, b"".join(right.data))
+        if self._pinned and self._bits_count and self._pinned.expected not in values:
+            return None
+        return replace(case, check=Check(self._rule, replace(right, name=self._rule.expected, counters=())))
+
+    def _is_same_failure(self, outcome: Outcome) -> bool:
+        with suppress(IndexError):
+            first, pinned = outcome.mismatches[0].elements[0], self._pinned
+            if pinned and outcome.signature == self.signature:
+                same_bits = (first.expected, first.actual) == (pinned.expected, pinned.actual)
+                return same_bits if self._bits_count else first.index == pinned.index
+        return False
+
+
+def _rule_for(buffer: Buffer) -> Expectation:
+    exact = Expectation(name="Test", rule=Rule.EXACT, actual=buffer.name, expected="")
+    return replace(exact, rule=Rule.ULP, ulps=_PRINTED_ULPS) if buffer.format in FRACTION_BITS else exact

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from shadertrial.devices.protocol import DeviceError, Layers
+from shadertrial.errors import UnsupportedError
 from shadertrial.toolchain import spirv_tools
 from tests.devices.vulkan import staged
 from tests.devices.vulkan.pipelines import COMPUTE, DOUBLED, DOUBLING, OUT, bound, buffers, sets, values
@@ -195,6 +196,7 @@ def test_reads_past_the_end_never_see_an_earlier_run(attempt):
     [
         (DOUBLED.replace("VulkanBinding: {Binding: 0}, ", ""), "No VulkanBinding provided for 'Out'"),
         (DOUBLED.replace("Kind:", "HasCounter: true, Kind:"), "No CounterBinding provided for resource 'Out'"),
+        (DOUBLED.replace(OUT, f"{OUT}, {OUT}"), "two resources or counters at VulkanBinding 0"),
         (DOUBLED.replace("Entry: main", "Entry: other"), "no entry point 'other'"),
         (DOUBLED + "DispatchParameters: {DispatchGroupCount: [1, 4000000000, 1]}", "maxComputeWorkGroupCount"),
         (COMPUTE + buffers("Out, Format: Int32, Data: [1]") + sets([OUT], *[[]] * 40), "maxBoundDescriptorSets"),
@@ -207,3 +209,8 @@ def test_refusal_names_its_cause_and_leaves_the_device_usable(execute, text, mes
     with pytest.raises(DeviceError, match=message):
         execute(text, DOUBLING)
     assert values(execute(DOUBLED, DOUBLING)["Out"]) == [42]
+
+
+def test_absurd_binding_number_is_refused(execute):
+    with pytest.raises(UnsupportedError, match="VulkanBinding 4000000000 is over the limit"):
+        execute(DOUBLED.replace("{Binding: 0}", "{Binding: 4000000000}"), DOUBLING)

@@ -145,7 +145,7 @@ def test_reserved_texture_reports_its_residency(execute, needs, mapping, expecte
     [
         (f"Float32, FillSize: 4000000, {shape(1000000, 1)}", "Texture2D", "The Width of 'T' is 1000000, over"),
         (f"Float32, FillSize: 12, {shape(1, 1, 'MipLevels: 3')}", "Texture2D", "too small for 3 mip levels"),
-        (f"Depth32, FillSize: 4, {shape(1, 1)}", "RWTexture2D", "no such image"),
+        (f"Float64, Channels: 3, FillSize: 24, {shape(1, 1)}", "RWTexture2D", "no such image"),
     ],
 )
 def test_texture_that_the_device_cannot_have_is_refused(execute, texture, kind, message):

@@ -16,10 +16,6 @@ _USAGES = {
     ResourceKind.RW_BUFFER: vk.BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT,
     ResourceKind.CONSTANT_BUFFER: vk.BUFFER_USAGE_UNIFORM_BUFFER_BIT,
 }
-_FORMAT_FEATURES = {
-    ResourceKind.BUFFER: vk.FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT,
-    ResourceKind.RW_BUFFER: vk.FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT,
-}
 _STORAGE = vk.BUFFER_USAGE_STORAGE_BUFFER_BIT
 
 
@@ -62,11 +58,12 @@ def _check_size(job: Job, limit: str, size: int, what: str) -> None:
 
 
 def _check_format(job: Job, resource: Resource, buffer: Buffer, format: int) -> None:
-    """NVIDIA lists 64-bit formats only for RWBuffer and reads them through Buffer too, so either listing will do."""
+    """NVIDIA lists 64-bit formats only for RWBuffer, and reads them through Buffer too."""
     listed = job.adapter.format_properties(format).bufferFeatures
-    if not listed & _FORMAT_FEATURES[resource.kind]:
+    writes = listed & vk.FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT
+    if not (writes if resource.kind.writable else listed & vk.FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT):
         fault = formats.unsupported(buffer.format, buffer.channels, buffer.name, f"a {resource.kind}")
-        if not listed & sum(_FORMAT_FEATURES.values()):
+        if not writes:
             raise DeviceError(fault)
         job.note_invalid_use(fault)
 

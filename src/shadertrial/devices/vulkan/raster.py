@@ -68,6 +68,8 @@ def _fixed_function_state(area: Any) -> dict[str, Any]:
 def _vertex_state(job: Job) -> dict[str, Any]:
     bindings = job.pipeline.bindings
     attributes = bindings.vertex_attributes
+    if attributes and not bindings.vertex_buffer:
+        raise DeviceError("VertexAttributes need a VertexBuffer.")
     stride = max((each.offset + each.format.size * each.channels for each in attributes), default=0)
     job.adapter.check_limit("maxVertexInputAttributes", len(attributes), "The number of vertex attributes")
     job.adapter.check_limit("maxVertexInputBindingStride", stride, "The size of a vertex")

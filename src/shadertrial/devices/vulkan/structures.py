@@ -24,7 +24,7 @@ SCALARS: Mapping[str, Any] = {
 
 class _Pointer(NamedTuple):
     target: Any
-    count: str
+    length_member: str
 
 
 class Structure(ctypes.Structure):
@@ -43,8 +43,8 @@ class Structure(ctypes.Structure):
         for name, value in members.items():
             if value is not None and (pointer := self._pointers.get(name)):
                 if isinstance(value, list):
-                    if pointer.count:
-                        setattr(self, pointer.count, len(value))
+                    if pointer.length_member:
+                        setattr(self, pointer.length_member, len(value))
                     value = array(pointer.target, value) if value else None
                 else:
                     value = ctypes.POINTER(pointer.target)(value)

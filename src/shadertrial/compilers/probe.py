@@ -151,7 +151,8 @@ def _ask(argv: Sequence[str], *, trace: bool = False) -> _Answer:
         return _Answer("", [], frozenset(), False)
     except OSError as error:
         raise Error(f"cannot run the compiler {argv[0]}: {error.strerror}") from None
-    text = os.fsdecode(process.stdout + process.stderr).replace("\r\n", "\n")
+    # Not `os.fsdecode`, which on Windows refuses a message in the console's code page.
+    text = (process.stdout + process.stderr).decode(errors="surrogateescape").replace("\r\n", "\n")
     if missing := re.search(r"error while loading shared libraries: (.+)", text):
         raise Error(f"cannot run the compiler {argv[0]}: {missing[1]}")
     loaded = [Path(path).absolute() for path in _LOADED.findall(text)]

@@ -3,6 +3,6 @@
   description: Find defects in HLSL offload tests, without a GPU
   entry: shadertrial lint --errors-only
   language: python
-  files: '(^|/)tests?/.*\.(test|yaml)$'
+  files: '\.test(\.yaml)?$|(^|/)tests?/.*\.yaml$'
   # One process lints in parallel itself.
   require_serial: true

@@ -12,7 +12,7 @@ from shadertrial.compilers.find import NoCompilerError, find_compiler
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error
 from shadertrial.lint.fixes import apply_fixes
-from shadertrial.lint.linter import Linter
+from shadertrial.lint.linter import RULE_NAMES, Linter
 from shadertrial.lint.model import Defect, Review, Severity
 from shadertrial.runner.bench import Bench
 from shadertrial.suite.discovery import discover
@@ -44,6 +44,8 @@ def lint(
     written to the files, and a review has what is left. `observer` is told how many tests are done, out of how many.
     """
     settings = settings or load_settings()
+    if unknown := sorted(set(ignore) - RULE_NAMES):
+        raise Error(f"there is no rule `{unknown[0]}`; the rules are {', '.join(sorted(RULE_NAMES))}")
     if not (tests := discover([Path(path) for path in paths])):
         raise Error(f"no tests in {', '.join(map(str, paths))}: a test is a .test, .yaml or .hlsl file with RUN lines")
     timeout = DEFAULT_TIMEOUT if timeout is None else timeout

@@ -1,12 +1,11 @@
 """Which of the pipeline's resources each API hands to each of the shader's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from shadertrial.lint.launch import Launch
 from shadertrial.pipeline.model import Pipeline, Resource, ResourceKind
-from shadertrial.shaders.reflection import ShaderResource
+from shadertrial.shaders.reflection import Reflection, ShaderResource
 
 
 class Binding(Struct, frozen=True):
@@ -16,19 +15,25 @@ class Binding(Struct, frozen=True):
     """Whether the API can serve the shader's resource with one of this kind."""
 
 
-def bindings(launch: Launch) -> Iterator[Binding]:
+def bind(pipeline: Pipeline, reflections: Sequence[Reflection]) -> Iterator[Binding]:
     """One for each resource that a shader uses and a pipeline could supply, but for those that are supplied unseen."""
-    pipeline = launch.description.pipeline
-    wanted = list(dict.fromkeys(each for reflection in launch.reflections for each in reflection.resources))
+    resources = list(all_resources(pipeline))
+    wanted = list(dict.fromkeys(each for reflection in reflections for each in reflection.resources))
     # A root signature in the shader can have root constants and static samplers, and goes by the order of resources.
-    own_signature = any(reflection.has_root_signature for reflection in launch.reflections)
+    own_signature = any(reflection.has_root_signature for reflection in reflections)
     for each in wanted:
-        if each.kinds and launch.is_dxil:
-            binding = _by_register(pipeline, list(launch.description.resources()), each, wanted)
+        if each.kinds and reflections[0].format == "DXIL":
+            binding = _by_register(pipeline, resources, each, wanted)
             if binding.fits or not own_signature or (binding.given and _same_class(binding.given, each)):
                 yield binding
         elif each.kinds:
             yield from _by_descriptor(pipeline, each)
+
+
+def all_resources(pipeline: Pipeline) -> Iterator[Resource]:
+    for descriptor_set in pipeline.descriptor_sets:
+        yield from descriptor_set.resources
+    yield from (each.resource for each in pipeline.root_parameters if each.resource)
 
 
 def register_class(kind: ResourceKind) -> str:

@@ -17,7 +17,8 @@ def reported(defects: Iterable[Defect], lines: Sequence[str]) -> tuple[Defect, .
     for defect in defects:
         key = defect.line, defect.rule, defect.message
         known = merged.get(key, defect)
-        merged[key] = replace(known, apis=known.apis | defect.apis, fix=known.fix or defect.fix)
+        severity = Severity.ERROR if Severity.ERROR in (known.severity, defect.severity) else Severity.WARNING
+        merged[key] = replace(known, severity=severity, apis=known.apis | defect.apis, fix=known.fix or defect.fix)
     kept = (each for each in merged.values() if not _is_silenced(each, lines))
     return tuple(sorted(kept, key=lambda each: (each.line, each.severity is Severity.WARNING, each.rule, each.message)))
 

@@ -1,4 +1,4 @@
-"""The rules that need a pipeline, run over a test's builds. `inspect` and `execute` are called in worker processes."""
+"""The rules that need a pipeline, run over a test's builds. `inspect` is called in a worker process."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,8 +14,10 @@ from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import PipelineKind
 from shadertrial.runner.trial import Offload
 from shadertrial.shaders.reflection import reflect
+from shadertrial.shaders.spirv import Module, is_spirv, read_module
 
 MALFORMED = "malformed"
+_BINDING_RULES = ("resource-kind", "binding", "array-size", "counter", "entry-point")
 
 
 class Build(Struct, frozen=True, kw_only=True):
@@ -35,7 +37,7 @@ class _Command(Struct, frozen=True):
     printed: bool
 
 
-def inspect(subject: Subject, builds: Sequence[Build]) -> list[Defect | Gap]:
+def inspect(subject: Subject, builds: Sequence[Build], reference: bool) -> list[Defect | Gap]:
     found: list[Defect | Gap] = []
     descriptions: dict[_Command, Description] = {}
     commands = [_command(each) for build in builds for each in build.offloads] if builds else _as_written(subject)
@@ -50,7 +52,7 @@ def inspect(subject: Subject, builds: Sequence[Build]) -> list[Defect | Gap]:
     for build in builds:
         for offload in build.offloads:
             if description := descriptions.get(_command(offload)):
-                found += _against_shaders(description, offload.modules, build)
+                found += _against_shaders(description, offload.modules, build, reference)
     return found
 
 
@@ -76,9 +78,12 @@ def _describe(subject: Subject, command: _Command) -> Description:
     )
 
 
-def _against_shaders(description: Description, modules: Sequence[bytes], build: Build) -> Iterator[Defect | Gap]:
+def _against_shaders(
+    description: Description, data: Sequence[bytes], build: Build, reference: bool
+) -> Iterator[Defect | Gap]:
     pipeline, line = description.pipeline, description.command_line
     try:
+        modules = [read_module(each) if is_spirv(each) else each for each in data]
         reflections = tuple(map(reflect, modules))
     except Error as error:
         yield Gap(line=line, reason=f"a module cannot be read: {error}")
@@ -89,17 +94,18 @@ def _against_shaders(description: Description, modules: Sequence[bytes], build: 
         message = f"the pipeline has {len(pipeline.shaders)} shader(s), and the offloader is given {len(modules)}"
         yield Defect(line=line, rule=MALFORMED, message=message)
     elif reflections:
-        launch = Launch(description=description, reflections=reflections, apis=build.apis, stands_in=build.stands_in)
-        yield from interface_rules.RULES.check(launch)
+        launch = Launch(description, reflections, build.apis, build.stands_in)
+        yield from (defects := list(interface_rules.RULES.check(launch)))
+        # With resources out of place, executing the module would only show the same defects again.
+        misbound = any(each.rule in _BINDING_RULES for each in defects)
+        if reference and not misbound and pipeline.kind is PipelineKind.COMPUTE and isinstance(modules[0], Module):
+            yield from _executed(description, modules[0])
 
 
-def execute(subject: Subject, offload: Offload) -> list[Defect | Gap]:
-    from shadertrial.lint.behaviour import behaviour
+def _executed(description: Description, module: Module) -> Sequence[Defect | Gap]:
+    from shadertrial.lint.behaviour import behaviour  # It needs NumPy, and only workers pay for that.
 
     try:
-        description = _describe(subject, _command(offload))
-        if description.pipeline.kind is not PipelineKind.COMPUTE or len(offload.modules) != 1:
-            return []
-        return list(behaviour(description, offload.modules[0]))
+        return behaviour(description, module)
     except Error as error:
-        return [Gap(line=offload.line, reason=f"the reference device did not run it: {error}")]
+        return [Gap(line=description.command_line, reason=f"not executed: {error}")]

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from shadertrial.lint.bindings import Binding, bindings, register_class
+from shadertrial.lint.bindings import Binding, all_resources, register_class
 from shadertrial.lint.launch import Description, Launch
 from shadertrial.lint.model import Defect, Fix, Severity
 from shadertrial.lint.needs import needs
 from shadertrial.lint.registry import Rules
-from shadertrial.pipeline.model import Buffer, PipelineKind, Resource, ResourceKind, Stage
+from shadertrial.pipeline.model import Buffer, PipelineKind, Resource, Stage
 from shadertrial.shaders.reflection import Reflection, ShaderResource
 
 RULES = Rules[Launch]()
@@ -17,7 +17,7 @@ _DIRECTX = frozenset({"DirectX"})
 
 
 def _fitting(launch: Launch) -> Iterator[tuple[ShaderResource, Resource]]:
-    return ((each.wanted, each.given) for each in bindings(launch) if each.given and each.fits)
+    return ((each.wanted, each.given) for each in launch.bindings if each.given and each.fits)
 
 
 def _named(wanted: ShaderResource) -> str:
@@ -51,7 +51,9 @@ def stride(launch: Launch) -> Iterator[Defect]:
 
 
 def _stride_fix(description: Description, buffer: Buffer, line: int, size: int) -> Fix | None:
-    other_uses = any(each.name == buffer.name and "Structured" not in each.kind for each in description.resources())
+    other_uses = any(
+        each.name == buffer.name and "Structured" not in each.kind for each in all_resources(description.pipeline)
+    )
     if buffer.size % size or buffer.channels != 1 or other_uses:
         return None
     if buffer.stride or "Stride" in description.subject.lines[line - 1]:
@@ -64,7 +66,7 @@ def _stride_fix(description: Description, buffer: Buffer, line: int, size: int) 
 @RULES.rule
 def resource_kind(launch: Launch) -> Iterator[Defect]:
     description = launch.description
-    for each in bindings(launch):
+    for each in launch.bindings:
         if each.given and not each.fits:
             line, kind = description.resource_line(each.given, "Kind"), each.wanted.kinds[0]
             yield Defect(
@@ -79,7 +81,7 @@ def _only_kind_is_wrong(launch: Launch, binding: Binding) -> bool:
     """Where two resources are out of place, it may be their bindings that are swapped."""
     assert binding.given
     given, (kind, *other_kinds) = binding.given.kind, binding.wanted.kinds
-    misplaced = [each for each in bindings(launch) if not each.fits and each is not binding]
+    misplaced = [each for each in launch.bindings if not each.fits and each is not binding]
     swapped = any(given in each.wanted.kinds for each in misplaced)
     return not other_kinds and not swapped and given.is_buffer and kind.is_buffer and not binding.given.has_counter
 
@@ -101,9 +103,12 @@ def binding(launch: Launch) -> Iterator[Defect]:
     if unbound:
         return
 
-    all_bindings = list(bindings(launch))
-    idle = [each for each in description.resources() if all(each is not other.given for other in all_bindings)]
-    for wanted in (each.wanted for each in all_bindings if not each.given):
+    idle = [
+        each
+        for each in all_resources(description.pipeline)
+        if all(each is not other.given for other in launch.bindings)
+    ]
+    for wanted in (each.wanted for each in launch.bindings if not each.given):
         place = f"binding {wanted.slot} of set {wanted.space}"
         if launch.is_dxil:
             place = f"register {register_class(wanted.kinds[0])}{wanted.slot} of space {wanted.space}"
@@ -146,11 +151,15 @@ def array_size(launch: Launch) -> Iterator[Defect]:
     for wanted, given in _fitting(launch):
         start = wanted.slot - given.directx_binding.register if launch.is_dxil and given.directx_binding else 0
         size = description.pipeline.array_size(given)
-        if start + wanted.count > size:
+        alone = sum(each.given is given for each in launch.bindings) == 1
+        if start + wanted.count > size or (alone and not start and 1 < wanted.count < size):
             has_data = given.kind.is_buffer or given.kind.is_texture
             line = description.buffer_line(given.name, "ArraySize") if has_data else description.resource_line(given)
             message = f"`{given.name}` is an array of {size}, and the shader declares {start + wanted.count}"
-            yield Defect(line=line, message=message, apis=launch.apis)
+            if start + wanted.count > size:
+                yield Defect(line=line, message=message, apis=launch.apis)
+            else:
+                yield Defect(line=line, message=message, severity=Severity.WARNING)
 
 
 @RULES.rule
@@ -173,16 +182,11 @@ def counter(launch: Launch) -> Iterator[Defect]:
 def constant_buffer_size(launch: Launch) -> Iterator[Defect]:
     description = launch.description
     for wanted, given in _fitting(launch):
-        if (
-            given.kind is ResourceKind.CONSTANT_BUFFER
-            and (size := description.pipeline.buffer(given.name).size) < wanted.size
-        ):
-            read = wanted.reach is not None and wanted.reach > size
-            verb, needed = ("reads up to byte", wanted.reach) if read else ("declares", wanted.size)
+        if wanted.size and (size := description.pipeline.buffer(given.name).size) < wanted.size:
             yield Defect(
                 line=description.buffer_line(given.name),
-                message=f"`{given.name}` has {size} bytes, and the shader {verb} {needed} in {launch.reflections[0].format}",
-                severity=Severity.ERROR if read else Severity.WARNING,
+                message=f"`{given.name}` has {size} bytes, and the shader declares {wanted.size}",
+                severity=Severity.ERROR if (wanted.reach or 0) > size else Severity.WARNING,
                 apis=launch.apis,
             )
 

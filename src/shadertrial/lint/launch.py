@@ -1,11 +1,11 @@
 """One `%offloader` command of a test: its pipeline, and its modules as one compiler made them for one format."""
 
 import re
-from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec import Struct
 
+from shadertrial.lint.bindings import Binding, bind
 from shadertrial.lint.model import Fix
 from shadertrial.lint.subject import Subject
 from shadertrial.pipeline.load import Places
@@ -44,13 +44,8 @@ class Description(Struct, frozen=True, kw_only=True, dict=True):
             return None
         return self.subject.replacement(line, found[0], f"{found[1]}{value}")
 
-    def resources(self) -> Iterator[Resource]:
-        for descriptor_set in self.pipeline.descriptor_sets:
-            yield from descriptor_set.resources
-        yield from (each.resource for each in self.pipeline.root_parameters if each.resource)
 
-
-class Launch(Struct, frozen=True, kw_only=True):
+class Launch(Struct, frozen=True, dict=True):
     description: Description
     reflections: tuple[Reflection, ...]
     """One for each of the pipeline's shaders."""
@@ -58,6 +53,10 @@ class Launch(Struct, frozen=True, kw_only=True):
     """Those that take these modules and run the test."""
     stands_in: bool = False
     """Whether these are SPIR-V modules of a test whose DXIL is needed and could not be had."""
+
+    @cached_property
+    def bindings(self) -> tuple[Binding, ...]:
+        return tuple(bind(self.description.pipeline, self.reflections))
 
     @property
     def is_dxil(self) -> bool:

@@ -1,17 +1,18 @@
 """Builds a test for each format that it runs with, and puts it before every rule."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.compilers.model import Compiler
+from shadertrial.devices.reference import rules as reference_rules
 from shadertrial.errors import InputError
-from shadertrial.lint import text_rules
+from shadertrial.lint import interface_rules, result_rules, text_rules
 from shadertrial.lint.findings import reported
 from shadertrial.lint.folders import read_folder
-from shadertrial.lint.inspection import MALFORMED, Build, execute, inspect
+from shadertrial.lint.inspection import MALFORMED, Build, inspect
 from shadertrial.lint.model import Defect, Gap, Review
 from shadertrial.lint.subject import Subject
 from shadertrial.records import Kind
@@ -19,6 +20,11 @@ from shadertrial.runner.bench import Bench
 from shadertrial.runner.pool import WorkerLostError
 from shadertrial.runner.worker import WorkerBugError
 from shadertrial.suite.testfile import TestFile
+
+RULE_NAMES = frozenset[str]().union(
+    *(family.RULES.functions for family in (text_rules, result_rules, interface_rules)),
+    (each.name for each in vars(reference_rules).values() if isinstance(each, reference_rules.Rule)),
+)
 
 
 class _Format(Struct, frozen=True):
@@ -68,10 +74,7 @@ class Linter:
         if gaps and not builds:
             gaps = [Gap(line=gaps[0].line, reason="; ".join(each.reason for each in gaps), whole=True)]
         yield from gaps
-        yield from self._in_worker(inspect, subject, builds)
-        if reference and isinstance(spirv, Build):
-            for offload in spirv.offloads:
-                yield from self._in_worker(execute, subject, offload)
+        yield from self._inspect(subject, builds, reference)
 
     def _build(self, subject: Subject, format: _Format) -> Build | Gap | None:
         """None if only other APIs run the test. One that is switched off everywhere is checked for them all."""
@@ -94,11 +97,10 @@ class Linter:
             reasons.append(f"{compiler.label}: {attempt.outcome.message}")
         return Gap(line=line, reason=f"no {format.name} ({'; '.join(reasons)})")
 
-    def _in_worker(
-        self, function: Callable[..., list[Defect | Gap]], subject: Subject, what: object
-    ) -> list[Defect | Gap]:
+    def _inspect(self, subject: Subject, builds: Sequence[Build], reference: bool) -> list[Defect | Gap]:
         try:
-            return self._bench.call(function, subject, what)
+            return self._bench.call(inspect, subject, builds, reference)
         except (WorkerLostError, WorkerBugError) as error:
-            reason = f"its check did not finish: {str(error).strip().splitlines()[-1]}"
-            return [Gap(line=subject.directives.script[-1].line, reason=reason, whole=function is inspect)]
+            reason = f"{'its execution' if reference else 'its check'} did not finish: {str(error).splitlines()[-1]}"
+        gap = Gap(line=subject.directives.script[-1].line, reason=reason, whole=not reference)
+        return [gap, *self._inspect(subject, builds, reference=False)] if reference else [gap]

@@ -29,7 +29,7 @@ class Defect(Struct, frozen=True, kw_only=True):
     """Left empty, it becomes the name that the rule's function is registered under."""
     severity: Severity = Severity.ERROR
     apis: frozenset[str] = frozenset()
-    """Those whose results it can change, of `DirectX`, `Metal` and `Vulkan`. Empty for a defect in the directives."""
+    """Those whose results it can change, of `DirectX`, `Metal` and `Vulkan`. Empty where it changes no device's result."""
     fix: Fix | None = None
 
 

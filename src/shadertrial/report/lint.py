@@ -77,7 +77,8 @@ def as_annotation(line: Line) -> str:
 def fixes(reviews: Sequence[Review], paint: Paint) -> Iterator[str]:
     for review in reviews:
         for line in (_line(review, defect) for defect in review.fixed):
-            yield f"{paint(f'{line.path}:{line.line}', BOLD)}: {paint('fixed', GREEN)} {line.rule}: {paint(line.message)}"
+            place = paint(f"{line.path}:{line.line}", BOLD)
+            yield f"{place}: {paint('fixed', GREEN)} {line.rule}: {paint(line.message)}"
 
 
 def summary(reviews: Sequence[Review]) -> str:

@@ -85,11 +85,23 @@ class _Bits:
         )
 
     def variable(self, width: int) -> int:
-        more, value, shift = 1 << width - 1, 0, 0
-        while (chunk := self.fixed(width)) & more:
-            value |= (chunk ^ more) << shift
-            shift += width - 1
-        return value | chunk << shift
+        return self.variables(width, 1)[0]
+
+    def variables(self, width: int, count: int) -> list[int]:
+        """Numbers in chunks of `width` bits, whose top bit says that another follows. Most of the time goes here."""
+        more, mask = 1 << width - 1, (1 << width) - 1
+        numbers: list[int] = []
+        value = shift = 0
+        while missing := min(count - len(numbers), 64):
+            chunks = self.fixed(width * missing)  # Each number that is missing has at least one chunk more.
+            for _ in range(missing):
+                chunk, chunks = chunks & mask, chunks >> width
+                if chunk & more:
+                    value, shift = value | (chunk ^ more) << shift, shift + width - 1
+                else:
+                    numbers.append(value | chunk << shift)
+                    value = shift = 0
+        return numbers
 
     def records(self, block: int | None, width: int) -> Iterator[tuple[int | None, list[int]]]:
         """Each record of the module and of its constants and metadata, with its block. The code comes first."""
@@ -107,7 +119,8 @@ class _Bits:
             elif kind == _DEFINE_ABBREVIATION:
                 abbreviations.append([self.encoding() for _ in range(self.variable(5))])
             elif kind == _UNABBREVIATED:
-                record = [self.variable(6), *(self.variable(6) for _ in range(self.variable(6)))]
+                code, length = self.variables(6, 2)
+                record = [code, *self.variables(6, length)]
                 if block == _INFO_BLOCK:  # The abbreviations that follow are for every block of this kind.
                     abbreviations = self.inherited[record[1]]
                 yield block, record

@@ -33,7 +33,7 @@ def split(text: str, path: str | Path = "<text>") -> tuple[Part, ...]:
         if fault := _fault_in_name(name):
             raise InputError(fault, path, line)
         end = separators[index + 1].start() if index + 1 < len(separators) else len(text)
-        parts[name] = Part(name, line + 1, text[separator.end() : end])
+        parts[name] = Part(name, line + separator[0].count("\n"), text[separator.end() : end])
     return tuple(parts.values())
 
 

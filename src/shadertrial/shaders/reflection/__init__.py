@@ -3,11 +3,16 @@
 from shadertrial.shaders.reflection.from_dxil import reflect_dxil
 from shadertrial.shaders.reflection.from_spirv import reflect_spirv
 from shadertrial.shaders.reflection.model import Entry, Feature, Reflection, ShaderResource
-from shadertrial.shaders.spirv import is_spirv, read_module
+from shadertrial.shaders.spirv import MalformedModuleError, Module, is_spirv, read_module
 
 __all__ = ["Entry", "Feature", "Reflection", "ShaderResource", "reflect"]
 
 
-def reflect(module: bytes) -> Reflection:
+def reflect(module: bytes | Module) -> Reflection:
     """Raises `MalformedModuleError` or `ContainerError`, both of which are an `errors.Error`."""
-    return reflect_spirv(read_module(module)) if is_spirv(module) else reflect_dxil(module)
+    if isinstance(module, bytes) and not is_spirv(module):
+        return reflect_dxil(module)
+    try:
+        return reflect_spirv(read_module(module) if isinstance(module, bytes) else module)
+    except (LookupError, TypeError, ValueError):
+        raise MalformedModuleError("its resources do not fit their types") from None

@@ -121,7 +121,7 @@ def _suffix(text: str, prefix: str, position: int) -> re.Match[str] | None:
         if _BAD_COUNT.match(text, position):
             raise CheckSyntaxError(f"invalid count in -COUNT specification on prefix '{prefix}'", position)
         if _BAD_NOT.match(text, position):
-            raise CheckSyntaxError(f"unsupported -NOT combo on prefix '{prefix}'", position)
+            raise CheckSyntaxError(f"unsupported -NOT combo on prefix '{prefix}'", position + 1)
     suffix = _SUFFIX.match(text, position)
     if suffix and suffix["joint"] == "_":
         raise CheckSyntaxError(f"misspelled directive '{prefix}{suffix[0]}'", position - len(prefix))

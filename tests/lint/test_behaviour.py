@@ -1,0 +1,52 @@
+import pytest
+
+STATEMENT = "Out[0] = In[0].x + In[1].y;"
+RESULTS = "Results: [ { Result: Sum, Rule: BufferExact, Actual: Out, Expected: Expected } ]\n"
+THREADS = ("numthreads(1, 1, 1)]\nvoid main()", "numthreads(4, 1, 1)]\nvoid main(uint id : SV_GroupIndex)")
+SHARED = ("#--- source.hlsl\n", "#--- source.hlsl\ngroupshared int cells[4];\n")
+
+
+@pytest.mark.parametrize(
+    ("statement", "rule", "severity"),
+    [
+        ("Out[0] = In[0].x + In[2].y;", "out-of-bounds", "error"),
+        ("Out[0] = 5 / (In[0].x - 1);", "division-by-zero", "error"),
+        ("Out[0] = 5; Out[1] = 6;", "out-of-bounds", "warning"),
+        ("Out[0] = asint(asfloat(In[0].x) * 5);", "denormal", "warning"),
+    ],
+)
+def test_a_finding_is_at_its_line_of_the_test(statement, rule, severity, found, variant):
+    assert found(variant(STATEMENT, statement), reference=True) == [(rule, severity, statement, "V")]
+
+
+def test_undefined_behaviour_that_nothing_checks_is_not_reported(found, variant):
+    assert found(variant(STATEMENT, "Out[0] = In[0].x ? 5 : In[2].y;"), reference=True) == []
+
+
+@pytest.mark.parametrize(("check", "rules"), [("[ 5, 0 ]", ["out-of-bounds"]), ("[ 5, {{.*}} ]", [])])
+def test_filecheck_decides_which_printed_values_are_checked(check, rules, found, variant):
+    text = variant(
+        STATEMENT, "Out[0] = 5; Out[1] = In[2].x;",
+        "FillSize: 4", "FillSize: 8",
+        RESULTS, "",
+        "pipeline.yaml %t.o", f"pipeline.yaml %t.o | FileCheck %s\n# CHECK: Data: {check}",
+    )  # fmt: skip
+    assert [each[0] for each in found(text, reference=True)] == rules
+
+
+def test_a_race_names_both_lines_of_the_test(review, variant):
+    text = variant(*THREADS, *SHARED, STATEMENT, "cells[id] = 5;\nif (!id) Out[0] = cells[3];")
+    (defect,) = [each for each in review(text, reference=True).defects if each.rule == "data-race"]
+    assert (defect.severity, defect.line) == ("error", 8) and "line 7" in defect.message
+
+
+def test_a_read_of_what_atomics_write_is_a_warning(found, variant):
+    body = "cells[id] = 0; GroupMemoryBarrierWithGroupSync(); InterlockedAdd(cells[0], id); if (!id) Out[0] = cells[0];"
+    text = variant(*THREADS, *SHARED, STATEMENT, body)
+    assert [each[:2] for each in found(text, reference=True)] == [("data-race", "warning")]
+
+
+def test_a_test_that_requires_a_wave_size_is_run_at_it(found, variant):
+    changes = (STATEMENT, "Out[0] = WaveGetLaneCount() - 59;")
+    assert [each[0] for each in found(variant(*changes), reference=True)] == ["wave-size"]
+    assert found(variant(*changes, directives="# REQUIRES: WaveSize_64"), reference=True) == []

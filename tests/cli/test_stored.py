@@ -12,10 +12,13 @@ from shadertrial.api.matrix import matrix
 from shadertrial.api.report import report
 from shadertrial.records import Blame, Confidence, Verdict
 from shadertrial.report.tables import Layout
+from shadertrial.results.store import Store
+from shadertrial.triage.saved import save_verdicts
 from tests.stores import (
     AMD_CLANG,
     CRASH,
     QC_CLANG,
+    STORE,
     WORKFLOWS,
     ci_run,
     command,
@@ -138,6 +141,7 @@ def test_a_report_has_what_a_maintainer_needs(history, capfd):
     assert output.count(f"| {DOT} |") == sum("Lavapipe" not in name for name in WORKFLOWS)
     for words in (
         CRASH.excerpt,
+        "**driver, suspected:**",
         "c000002..c000003",
         f"shadertrial run {DOT} --compiler clang --device vulkan:Qualcomm",
     ):
@@ -161,7 +165,10 @@ def test_a_report_of_a_local_run_names_the_tracker_of_whoever_is_blamed(blame, t
         evidence=("a witness",),
         next_step="",
     )
-    written = report("t", verdicts=[verdict])
+    standings = matrix()
+    with Store(STORE) as store:
+        save_verdicts(store, standings, {"t": [verdict]})
+    written = report("t")
     assert written.title == "[Lavapipe][Vulkan][DXC] t gives wrong values"
     assert tracker in written.tracker.url
     for words in (f"**{blame}, confirmed:** the `cause`", "- a witness", "26.2.3"):

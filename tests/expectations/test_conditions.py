@@ -84,6 +84,11 @@ def test_what_the_results_cannot_separate_is_said_with_the_run_that_would():
     assert not CONDITIONS.infer([QC_CLANG], set(WORKFLOWS) - {QC_CLANG}).doubts
 
 
+def test_a_condition_that_reaches_an_api_without_results_says_so():
+    condition = CONDITIONS.infer(where("Vulkan && DXC"), where("Vulkan && Clang"))
+    assert (condition.expression, condition.untried) == ("DXC", ("Windows D3D12 AMD DXC", "macOS Metal DXC"))
+
+
 def test_one_failure_alone_claims_no_more_than_its_own_kind_of_configuration():
     assert CONDITIONS.infer([QC_CLANG], []).expression == "QC && Vulkan && Clang"
 

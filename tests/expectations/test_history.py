@@ -17,7 +17,7 @@ def of(letters):
         *[("PPP", "passing"), ("F", "failing"), ("xxF", "failing"), ("-?U", "unknown"), ("P-?P", "passing")],
         *[("PF", "regressed"), ("PPPPTT", "regressed"), ("PPPFFFPPPF", "regressed"), ("PFPPPFFFFFF", "regressed")],
         *[("FFFP", "fixed"), ("xx!", "fixed"), ("PPPFFFPP", "fixed"), ("PFP" + "P" * 30, "fixed")],
-        *[("PFP", "flaky"), ("PPFPPF", "flaky"), ("FFPFF", "flaky"), ("x!x!", "flaky"), ("PPFFPPFFPP", "flaky")],
+        *[("PFP", "flaky"), ("PFFPPF", "flaky"), ("FFPFF", "flaky"), ("x!x!", "flaky"), ("PPFFPPFFPP", "flaky")],
     ],
 )
 def test_flaky_is_told_from_regressed(letters, trend):

@@ -32,7 +32,7 @@ def edit(text, timelines, path=TEST, **options):
         ("# REQUIRES: Half\n# Why.\n", {"NV": "F"}, f"# REQUIRES: Half\n# Bug {BUG}\n# XFAIL: NV\n\n# Why.\n"),
         ("# XFAIL: Clang\n", {"Clang": "x", "NV": "W"}, f"# XFAIL: Clang\n\n# Bug {BUG}\n# XFAIL: NV\n"),
         ("", {"NV": "W", "Metal": "C"}, f"# Bug {BUG}\n# XFAIL: NV\n\n# Bug {BUG}\n# XFAIL: Metal\n\n"),
-        ("# Bug x\n#XFAIL:Vulkan&&Clang \n", {"Vulkan && Clang && QC": "x", "Vulkan && Clang": "!"}, "# Bug x\n#XFAIL:Vulkan&&Clang && QC \n"),
+        ("#XFAIL:Vulkan&&DXC \n", {"Vulkan && DXC && QC": "x", "Vulkan && DXC": "!"}, "#XFAIL:Vulkan&&DXC && QC \n"),
         ("# XFAIL: DXC\n", {"DXC && (AMD || NV)": "x", "DXC": "!"}, "# XFAIL: DXC && (AMD || NV)\n"),
         ("# XFAIL: *\n", {"Metal": "x", "*": "!"}, "# XFAIL: Metal\n"),
         ("# XFAIL: NV || Metal\n", {"NV && DXC": "!", "NV || Metal": "x"}, "# XFAIL: NV && Clang || Metal\n"),

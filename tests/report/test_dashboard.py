@@ -63,7 +63,7 @@ def test_it_opens_on_what_needs_attention(results, visit):
     page = visit()
     cards = section(page, "Failing tests").locator("article")
     expect(cards).to_have_count(1)
-    for words in (CRASH.signature, "2 tests", "QC && Vulkan && Clang", "since 2026-01-02"):
+    for words in (CRASH.signature, "driver, suspected", "2 tests", "QC && Vulkan && Clang", "since 2026-01-02"):
         expect(cards).to_contain_text(words)
     for title, test in {"Stale XFAILs": "stale", "Flaky": "flake", "Changed kind": "worse"}.items():
         expect(section(page, title).get_by_role("link")).to_have_text([f"Waves/{test}.test"])

@@ -5,6 +5,7 @@ from pathlib import Path
 from shadertrial.api.stored import open_survey
 from shadertrial.report.dashboard.pages import RUNS_SHOWN
 from shadertrial.report.dashboard.site import write_site
+from shadertrial.triage.saved import known_verdicts
 
 
 def dashboard(
@@ -13,4 +14,5 @@ def dashboard(
     """Write the site into the folder `output`, and return the page to open. It needs no server and no network."""
     with open_survey(store, branch) as survey:
         standings, configurations = survey.standings(most_spans=RUNS_SHOWN), survey.configurations
-    return write_site(output, standings, configurations, {}, title)
+        verdicts = known_verdicts(survey, standings)
+    return write_site(output, standings, configurations, verdicts, title)

@@ -1,29 +1,26 @@
 """A bug report for one test."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from shadertrial.api.stored import find_standing, open_survey
 from shadertrial.errors import Error
 from shadertrial.expectations.faults import Fault
 from shadertrial.expectations.survey import Standing
-from shadertrial.records import Verdict
-from shadertrial.report.bug import BugReport, bug_report, verdict_for
+from shadertrial.report.bug import BugReport, bug_report
+from shadertrial.triage.saved import known_verdicts
 
 
 def report(
-    test: str,
-    *,
-    store: Path | None = None,
-    branch: str | None = None,
-    configuration: str | None = None,
-    verdicts: Sequence[Verdict] = (),
+    test: str, *, store: Path | None = None, branch: str | None = None, configuration: str | None = None
 ) -> BugReport:
-    """The report on the test's fault on `configuration`; by default on its widest unexpected fault."""
+    """The report on the test's fault on `configuration`; by default on its widest unexpected fault.
+
+    Its verdict is the one that `triage` last reached on these results, or else what the logs and the matrix suggest.
+    """
     with open_survey(store, branch) as survey:
         standing = find_standing(survey, test)
-    fault = _choose_fault(standing, configuration)
-    return bug_report(standing, fault, verdict_for(fault, verdicts))
+        fault = _choose_fault(standing, configuration)
+        return bug_report(standing, fault, known_verdicts(survey, [standing])[standing.test])
 
 
 def _choose_fault(standing: Standing, configuration: str | None) -> Fault:

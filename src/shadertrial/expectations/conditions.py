@@ -40,6 +40,8 @@ class Condition(Struct, frozen=True, kw_only=True):
     covers: tuple[str, ...] = ()
     """Every known configuration where it holds."""
     rivals: tuple[Rival, ...] = ()
+    untried: tuple[str, ...] = ()
+    """A configuration that it covers for each API that has no result at all."""
     inseparable: tuple[str, ...] = ()
     """Passing configurations that it covers too, because no feature tells them from a failing one."""
     alternatives: tuple[tuple[str, ...], ...] = ()
@@ -49,7 +51,8 @@ class Condition(Struct, frozen=True, kw_only=True):
     def doubts(self) -> tuple[str, ...]:
         """What the results leave open, in sentences."""
         twins = (f"{name} passes, and no feature tells it from a configuration that fails" for name in self.inseparable)
-        return (*twins, *map(str, self.rivals))
+        reach = (f"it covers an API without results; a run on {name} would show if it should" for name in self.untried)
+        return (*twins, *map(str, self.rivals), *reach)
 
 
 class Conditions:
@@ -114,6 +117,7 @@ class Conditions:
             expression=render(best),
             covers=self._names(self._where(best)),
             rivals=self._rivals(best, others, described & ~(failing | passing | moot)),
+            untried=self._untried_apis(self._where(best), failing | passing | moot),
             inseparable=self._names(twins),
             alternatives=tuple(self._names(self._where(part) & yes) for part in formulas.conjunctions(best)),
         )
@@ -167,6 +171,10 @@ class Conditions:
         if not rivals:
             return tuple(filter(None, (_hypothetical_rival(best, other) for other in others)))[:1]
         return tuple(rivals.values())[:_MOST_RIVALS]
+
+    def _untried_apis(self, covered: int, tried: int) -> tuple[str, ...]:
+        apis = (mask for each, mask in self._sure.items() if role(each.feature) is Role.API and not each.negated)
+        return tuple(self._names(mask & covered)[0] for mask in apis if mask & covered and not mask & tried)
 
     def _where(self, formula: Formula) -> int:
         if isinstance(formula, Literal):

@@ -180,7 +180,8 @@ def _is_flaky(store: Store, timeline: Timeline, recent: list[int], *, steady: bo
     one, other = store.run(timeline.runs[earlier[-1][-1]]), store.run(timeline.runs[present[0]])
     if len(present) <= 2 and _same_inputs(one, other):
         return True
-    return len(earlier) >= _MANY_FLIPS or any(len(streak) == 1 for streak in earlier[1:])
+    # The more flips, the longer a streak between two of them may be and still pass for chance.
+    return len(earlier) >= _MANY_FLIPS or any(len(streak) < len(earlier) for streak in earlier[1:])
 
 
 def _inputs_changed(store: Store, timeline: Timeline, one: int, other: int) -> bool:

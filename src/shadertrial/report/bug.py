@@ -11,7 +11,7 @@ from shadertrial.expectations.history import Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import essentials
 from shadertrial.expectations.xfails import xfail_comment
-from shadertrial.records import Configuration, Kind, Outcome, Run, Status, Step, Verdict
+from shadertrial.records import Blame, Configuration, Kind, Outcome, Run, Status, Step, Verdict
 from shadertrial.report import markdown
 from shadertrial.report.elements import differing_elements
 from shadertrial.report.markdown import code, link, text
@@ -59,17 +59,19 @@ class BugReport(Struct, frozen=True):
         return f"# {text(self.title)}\n\n{self.body}"
 
 
-def verdict_for(fault: Fault, verdicts: Sequence[Verdict]) -> Verdict | None:
-    """The verdict on the cell that the fault shows."""
-    name = fault.cells[0].result.configuration
-    return next((each for each in verdicts if each.test == fault.test and name in each.configurations), None)
+def verdicts_on(fault: Fault, verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """One, unless the evidence differs between configurations. That on the cell which the fault shows comes first."""
+    own = [each for each in verdicts if each.test == fault.test and each.configurations[0] in fault.configurations]
+    return sorted(own, key=lambda each: fault.cells[0].result.configuration not in each.configurations)
 
 
-def bug_report(standing: Standing, fault: Fault, verdict: Verdict | None) -> BugReport:
-    tracker = choose_tracker(fault, verdict)
+def bug_report(standing: Standing, fault: Fault, verdicts: Sequence[Verdict]) -> BugReport:
+    """`verdicts` may include those on other faults."""
+    verdicts = verdicts_on(fault, verdicts)
+    tracker = choose_tracker(fault, verdicts[0].blame if verdicts else Blame.UNKNOWN)
     sections = {
         "": _summary(fault, tracker),
-        "Verdict": _verdict(verdict),
+        "Verdict": _verdicts(verdicts),
         "Results": _results(standing, fault),
         "Log": _log(fault),
         "History": _history(standing, fault),
@@ -110,9 +112,10 @@ def _summary(fault: Fault, tracker: Tracker) -> Iterator[str]:
     yield _bullets([*facts, f"File in: {link(tracker.name, tracker.url)}"])
 
 
-def _verdict(verdict: Verdict | None) -> Iterator[str]:
-    if verdict:
-        yield f"**{verdict.blame}, {verdict.confidence}:** {text(verdict.cause)}"
+def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[str]:
+    for verdict in verdicts:
+        where = f"On {text(some(verdict.configurations))}: " * (len(verdicts) > 1)
+        yield f"{where}**{verdict.blame}, {verdict.confidence}:** {text(verdict.cause)}"
         if points := [*verdict.evidence, *(f"Beside this failure: {defect}" for defect in verdict.beside)]:
             yield _bullets([text(point) for point in points])
         if verdict.next_step:

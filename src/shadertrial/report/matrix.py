@@ -143,7 +143,9 @@ def comparison_view(comparisons: Sequence[Comparison], out: Layout) -> Iterator[
     yield from (out(f"{ours} is compared with {main}.") for ours, main in sorted(borrowed) if ours != main)
     runs = some(sorted({each.cell.run.id for each in comparisons}))
     news = sum(each.is_news for each in comparisons)
-    verdict = f"{counted(news, 'unexpected result')} that main does not have" if news else "nothing new is broken"
+    verdict = (
+        f"{counted(news, 'unexpected result')} that main does not account for" if news else "nothing new is broken"
+    )
     yield out(f"Run {runs}, {counted(len(comparisons), 'result')}: {verdict}.")
 
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from shadertrial.expectations.faults import Fault
-from shadertrial.records import Blame, Verdict
+from shadertrial.records import Blame
 
 
 class Tracker(Struct, frozen=True):
@@ -27,12 +27,11 @@ _DRIVERS = {
 _CLOSED_DRIVER = Tracker(f"{SUITE.name}, labelled driver-bug", SUITE.url)
 
 
-def choose_tracker(fault: Fault, verdict: Verdict | None) -> Tracker:
+def choose_tracker(fault: Fault, blame: Blame) -> Tracker:
     """The tracker of whoever is blamed; that of the test's own project while nobody is."""
     runs = [cell.run for cell in fault.cells]
     shared = frozenset.intersection(*(run.configuration.features for run in runs))
     compiler = next((tracker for feature, tracker in _COMPILERS.items() if feature in shared), None)
-    blame = verdict.blame if verdict else Blame.UNKNOWN
     if blame is Blame.COMPILER and compiler:
         return compiler
     if blame is Blame.DRIVER:

@@ -139,7 +139,19 @@ class Database:
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             raise InputError(_CAUSES.get(code, f"the store cannot be used: {error}"), self.path) from None
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, UnicodeDecodeError):
             raise InputError(_CAUSES[sqlite3.SQLITE_CORRUPT], self.path) from None
         except (UnicodeEncodeError, OverflowError) as error:
             raise Error(f"a name or number does not fit in the store: {error}") from None
+        except (TypeError, LookupError, ValueError):
+            # SQLite has no checksums, so damage can show first as a missing or odd row. If it is not that, it is ours.
+            if self._is_damaged():
+                raise InputError(_CAUSES[sqlite3.SQLITE_CORRUPT], self.path) from None
+            raise
+
+    def _is_damaged(self) -> bool:
+        try:
+            sound = self.connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
+            return not sound or self.connection.execute("PRAGMA foreign_key_check").fetchone() is not None
+        except (sqlite3.Error, UnicodeDecodeError):
+            return True

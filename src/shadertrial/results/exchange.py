@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from shadertrial.errors import InputError
 from shadertrial.records import Configuration, Result, Run
@@ -83,7 +83,7 @@ def read_lines(lines: Iterable[str], path: str | Path) -> ResultFile:
                 run = Run(id=run_id or _digest(part), configuration=Configuration(name=name), shard=shard)
                 incomplete.append(f"{path} lacks the line that describes the run of {name}")
             else:
-                run = part.about.run
+                run = replace(part.about.run, configuration=replace(part.about.run.configuration, name=name))
                 if len(part.results) != part.about.results:
                     incomplete.append(f"{path} has {len(part.results)} of the {part.about.results} results of {name}")
             columns.append(Column(run, part.results))

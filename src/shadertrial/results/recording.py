@@ -8,19 +8,13 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import astuple, replace
 
-from shadertrial.records import Configuration, Kind, Outcome, Result, Run, Status
+from shadertrial.records import Configuration, Result, Run
 from shadertrial.results.database import BLOCK
 from shadertrial.results.enrich import enrich_result, enrich_run
 from shadertrial.results.timeline import Mark
 
 _CELLS = struct.Struct(f"<{BLOCK}I")
 _encode = msgspec.msgpack.Encoder(order="deterministic").encode
-
-# What follows the status in a result that its mark describes in full.
-_PLAIN = [
-    astuple(Result(test="", configuration="", status=Status.PASS, outcome=outcome))[3:]
-    for outcome in (None, Outcome(kind=Kind.PASSED))
-]
 
 _MAIN_BRANCHES = ("", "main", "master")
 
@@ -60,6 +54,8 @@ class Recorder:
         self._sql = sql
         self._tests: dict[str, int] = {}
         self._marks: dict[Mark, int] = {}
+        self._plain: dict[tuple[object, ...], int] = {}
+        """The marks of results that say no more than their mark, by what follows the configuration."""
 
     def record(self, run: Run, results: Iterable[Result]) -> int:
         """Returns how many results were new or enriched."""
@@ -70,22 +66,28 @@ class Recorder:
             test = self._tests.get(result.test) or self._test(result.test)
             block, place = divmod(test, BLOCK)
             cells = blocks.get(block) or blocks.setdefault(block, self._cells(block, key))
-            plain = astuple(result)[3:] in _PLAIN
             if cells[place]:
                 old = self._stored(key, test, cells[place], result)
-                result, plain = enrich_result(old, result), False
-                if result == old:
+                if (result := enrich_result(old, result)) == old:
                     continue
-            mark = Mark.of(result)
-            cells[place] = self._marks.get(mark) or self._mark(mark)
+                self._sql.execute("DELETE FROM details WHERE run = ? AND test = ?", (key, test))
+            cells[place] = self._plain.get(astuple(result)[2:]) or self._describe(key, test, result)
             changed += 1
-            if not plain:
-                self._sql.execute("INSERT OR REPLACE INTO details VALUES (?, ?, ?)", (key, test, _encode(result)))
-                self._confirm(result)
         if changed:
             rows = [(block, key, _CELLS.pack(*cells)) for block, cells in blocks.items()]
             self._sql.executemany("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?)", rows)
         return changed
+
+    def _describe(self, run: int, test: int, result: Result) -> int:
+        """Returns the id of the result's mark, and keeps the result whole if it says more."""
+        mark = Mark.of(result)
+        number = self._marks.get(mark) or self._marks.setdefault(mark, self._intern("marks", "body", _encode(mark)))
+        if result == mark.result(result.test, result.configuration):
+            self._plain[astuple(result)[2:]] = number
+        else:
+            self._sql.execute("INSERT INTO details VALUES (?, ?, ?)", (run, test, _encode(result)))
+            self._confirm(result)
+        return number
 
     def _run(self, run: Run) -> int:
         name = run.configuration.name
@@ -143,9 +145,6 @@ class Recorder:
 
     def _test(self, name: str) -> int:
         return self._tests.setdefault(name, self._intern("tests", "name", name))
-
-    def _mark(self, mark: Mark) -> int:
-        return self._marks.setdefault(mark, self._intern("marks", "body", _encode(mark)))
 
     def _intern(self, table: str, column: str, value: str | bytes) -> int:
         if row := self._sql.execute(f"SELECT id FROM {table} WHERE {column} = ?", (value,)).fetchone():

@@ -6,7 +6,7 @@ from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Cause, Standing, group_by_cause
 from shadertrial.expectations.vocabulary import Role, essentials, role
 from shadertrial.records import Configuration, Status, Verdict
-from shadertrial.report.bug import verdict_for
+from shadertrial.report.bug import verdicts_on
 from shadertrial.report.matrix import GLYPHS
 from shadertrial.report.tables import one_line
 from shadertrial.report.wording import fault_symptom, kind_change, symptom, trend_phrase
@@ -49,10 +49,9 @@ def overview(
     }
 
 
-def verdict_data(verdict: Verdict | None) -> Data | None:
-    if verdict is None:
-        return None
+def verdict_data(verdict: Verdict) -> Data:
     return {
+        "on": [one_line(name) for name in verdict.configurations],
         "blame": verdict.blame,
         "confidence": verdict.confidence,
         "cause": one_line(verdict.cause),
@@ -77,8 +76,8 @@ def _cause(cause: Cause, standings: Mapping[str, Standing], verdicts: Mapping[st
         for history in standings[fault.test].histories
         if history.configuration in fault.configurations and history.first_bad and history.first_bad.started
     ]
-    found = (verdict_for(fault, verdicts.get(fault.test, ())) for fault in cause.faults)
-    distinct = {(verdict.blame, verdict.confidence, verdict.cause): verdict for verdict in found if verdict}
+    found = (each for fault in cause.faults for each in verdicts_on(fault, verdicts.get(fault.test, ())))
+    distinct = {(verdict.blame, verdict.confidence, verdict.cause): verdict for verdict in found}
     return {
         "title": one_line(cause.signature or fault_symptom(cause.faults[0])),
         "conditions": cause.conditions,

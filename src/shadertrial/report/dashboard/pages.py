@@ -6,7 +6,7 @@ from shadertrial.expectations.faults import Fault
 from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.records import Mismatch, Run, Verdict
-from shadertrial.report.bug import bug_report, verdict_for, xfail_lines
+from shadertrial.report.bug import bug_report, verdicts_on, xfail_lines
 from shadertrial.report.dashboard.overview import Data, verdict_data
 from shadertrial.report.elements import element_rows, mismatch_caption
 from shadertrial.report.markdown import is_linkable
@@ -35,12 +35,12 @@ class Pages:
         self._runs: dict[tuple[str, str, str], int] = {}
 
     def add(self, standing: Standing, verdicts: Sequence[Verdict]) -> None:
-        faults = [self._fault(standing, fault, verdict_for(fault, verdicts)) for fault in standing.faults]
+        faults = [self._fault(standing, fault, verdicts) for fault in standing.faults]
         self._pages.append({"faults": faults, "histories": [self._history(each) for each in standing.histories]})
 
     def content(self) -> Data:
         runs = [(one_line(run), one_line(started), url * is_linkable(url)) for run, started, url in self._runs]
-        return {"pages": self._pages, "runs": runs, "runsShown": RUNS_SHOWN}
+        return {"pages": self._pages, "runs": runs}
 
     def _run(self, run: Run) -> int:
         return self._runs.setdefault((run.id, run.started, run.url), len(self._runs))
@@ -64,8 +64,8 @@ class Pages:
             "notes": [one_line(note) for note in notes if note],
         }
 
-    def _fault(self, standing: Standing, fault: Fault, verdict: Verdict | None) -> Data:
-        report, outcome = bug_report(standing, fault, verdict), fault.outcome
+    def _fault(self, standing: Standing, fault: Fault, verdicts: Sequence[Verdict]) -> Data:
+        report, outcome = bug_report(standing, fault, verdicts), fault.outcome
         flaky = {history.configuration for history in standing.flaky}
         return {
             "title": one_line(fault_symptom(fault)),
@@ -73,7 +73,7 @@ class Pages:
             "on": [self._columns[name] for name in fault.configurations],
             "condition": fault.condition.expression,
             "doubts": [one_line(doubt) for doubt in fault.condition.doubts],
-            "verdict": verdict_data(verdict),
+            "verdicts": [verdict_data(verdict) for verdict in verdicts_on(fault, verdicts)],
             "from": self._columns[fault.cells[0].result.configuration],
             "log": printable(outcome.excerpt) if outcome else "",
             "mismatches": [self._mismatch(each) for each in outcome.mismatches[:_MOST_MISMATCHES]] if outcome else [],

@@ -2,7 +2,7 @@
 "use strict";
 
 /** Rows are added as they scroll into view, which keeps typing quick however many tests there are. */
-const ROWS_AT_ONCE = 80;
+const ROWS_AT_ONCE = 48;
 
 const hasStatus = (wanted) => (test, columns) => columns.some((column) => wanted.includes(test.cells[column]));
 const SHOW = {

@@ -27,30 +27,36 @@ async function testView(parameters) {
   const { faults, histories } = file.pages[index % site.testsPerFile];
   const { cells } = site.tests[index];
   const tally = Object.keys(LOOKS).filter((letter) => cells.includes(letter))
-    .map((letter) => h("span", badge(letter), ` on ${cells.split(letter).length - 1}`));
+    .map((letter) => h("span.badge", badge(letter), `on ${cells.split(letter).length - 1}`));
   return [heading, h("p.legend", tally), faults.map(faultCard), historySection(histories, cells, file)];
 }
 
+const points = (texts) => texts.length > 0 && h("ul", texts.map((text) => h("li", prose(text))));
+
 function faultCard(fault) {
-  const { verdict } = fault;
-  const points = (texts) => texts?.length > 0 && h("ul", texts.map((text) => h("li", prose(text))));
   const tracker = fault.tracker.url ? h("a", { href: fault.tracker.url }, fault.tracker.name) : fault.tracker.name;
   return h(fault.unexpected ? "article.card.unexpected" : "article.card",
     h("h2", fault.title, h("small", fault.unexpected ? "unexpected" : "under an XFAIL")),
-    verdict && verdictLine(verdict),
     facts({
       "Condition": fault.condition && h("code", fault.condition),
       "Not settled": points(fault.doubts),
       "On": configurationList(fault.on, 6),
-      "Evidence": points(verdict?.evidence),
-      "Beside it": points(verdict?.beside),
-      "Next": verdict?.next && prose(verdict.next),
       "File in": tracker,
     }),
+    fault.verdicts.map((verdict) => verdictBlock(verdict, fault.verdicts.length > 1)),
     fault.mismatches.map(mismatchFigure),
     fault.log && fold(`Log from ${configurationName(fault.from)}`, fault.log, !fault.mismatches.length),
     fault.xfail && fold("XFAIL line", fault.xfail, true),
     fold("Bug report", fault.report, false));
+}
+
+function verdictBlock(verdict, oneOfSeveral) {
+  return h("div.judgement", verdictLine(verdict), facts({
+    "On": oneOfSeveral && verdict.on.join(", "),
+    "Evidence": points(verdict.evidence),
+    "Beside it": points(verdict.beside),
+    "Next": verdict.next && prose(verdict.next),
+  }));
 }
 
 function mismatchFigure({ caption, rows, images = {} }) {
@@ -85,11 +91,12 @@ function fold(title, text, open) {
 
 function historySection(histories, cells, file) {
   const urgency = (each) => 4 * isUnexpected(cells[each.on]) + 2 * (each.spans.length > 1) + (cells[each.on] === "x");
-  const headings = ["Configuration", "Status", `Last ${file.runsShown} runs, oldest first`, "Latest run", "Changes"];
+  const longest = Math.max(...histories.map((each) => each.spans.reduce((sum, [, count]) => sum + count, 0)));
+  const headings = ["Configuration", "Status", `Last ${counted(longest, "run")}`, "Latest run", "Changes"];
   const row = (each) => h("tr",
     h("th", { scope: "row" }, configurationName(each.on)),
     h("td", badge(cells[each.on])),
-    h("td", strip(each.spans, file)),
+    h("td", strip(each.spans, file.runs, Math.max(longest, 10))),
     h("td.run", runLink(file.runs[each.run])),
     h("td", each.trend && h("strong", each.trend), each.notes.map((note) => h("div.muted", note))));
   return h("section", h("h2", "History"), h("div.frame", h("table.history",
@@ -101,13 +108,13 @@ function runLink([id, started, url]) {
   return [url ? h("a", { href: url, rel: "noreferrer" }, id) : id, " ", h("span.muted", started.slice(0, 10))];
 }
 
-/** A bar for each stretch of like results. Height and pattern tell the statuses apart. */
-function strip(spans, { runs, runsShown }) {
+/** A bar for each stretch of like results, oldest first. Height and pattern tell the statuses apart. */
+function strip(spans, runs, room) {
   const bars = spans.map(([letter, count, first, signature]) => {
     const [id, started] = runs[first];
     const title = `${site.statuses[letter]}, ${counted(count, "run")} from ${id} ${started} ${signature}`.trim();
     const bar = h(`span.${LOOKS[letter].style}`, { title });
-    bar.style.width = `${(100 * count) / runsShown}%`;
+    bar.style.width = `${(100 * count) / room}%`;
     return bar;
   });
   return h("div.strip", { role: "img", "aria-label": bars.map((bar) => bar.title).join("; then ") }, bars);

@@ -43,7 +43,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status: 0 all as expected, 1 unexpected results or findings, 2 the command could not do its job."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # On Windows a redirected stream would have the ANSI code page, which lacks most characters.
+            stream.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace")
     if arguments is None:
         # A copy of this program under a drop-in tool's name is that tool.
         program = os.path.splitext(os.path.basename(sys.argv[0]))[0]  # noqa: PTH119, PTH122 (pathlib is slow to import)
@@ -85,4 +86,9 @@ def _dispatch(arguments: list[str]) -> int:
     summary = COMMANDS[name]
     command = commands.add_parser(name, description=f"{summary[0].upper()}{summary[1:]}.")
     module.add_arguments(command)
-    return int(module.run(command.parse_args(rest)))
+    args = command.parse_args(rest)
+    if sys.platform == "win32":
+        from shadertrial.cli.wildcards import expand_wildcards
+
+        expand_wildcards(args)
+    return int(module.run(args))

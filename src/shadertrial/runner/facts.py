@@ -98,7 +98,6 @@ def _metal_converter() -> str:
     import shutil
     import subprocess
 
-    program = shutil.which("metal-shaderconverter")
-    return (
-        version_number(subprocess.run([program, "--version"], capture_output=True, text=True).stdout) if program else ""
-    )
+    if not (program := shutil.which("metal-shaderconverter")):
+        return ""
+    return version_number(subprocess.run([program, "--version"], capture_output=True).stdout.decode(errors="replace"))

@@ -39,8 +39,13 @@ def objection(call: Call, step: Step, scratch: Path) -> str:
         written += _outputs(invocation.arguments)
     elif step is not Step.CHECK:
         return "it is not a built-in tool"
-    outside = (path for path in written if not (invocation.directory / path).resolve().is_relative_to(scratch))
+    outside = (path for path in written if not _is_inside(invocation.directory / path, scratch))
     return next((f"it writes to {path}" for path in outside), "")
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    # The anchor comes first because on Windows, resolving a path on another machine logs in to that machine.
+    return path.anchor == folder.anchor and path.resolve().is_relative_to(folder)
 
 
 def _outputs(arguments: tuple[str, ...]) -> Iterable[str]:

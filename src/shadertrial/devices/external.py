@@ -143,9 +143,7 @@ def _value(text: str) -> bool | int | str:
 
 
 def _written_buffers(pipeline: Pipeline) -> list[Buffer]:
-    resources = [resource for each in pipeline.descriptor_sets for resource in each.resources]
-    resources += [parameter.resource for parameter in pipeline.root_parameters if parameter.resource]
-    names = {resource.name for resource in resources if resource.kind.writable} | {pipeline.bindings.render_target}
+    names = {each.name for each in pipeline.resources if each.kind.writable} | {pipeline.bindings.render_target}
     return [pipeline.buffer(name) for name in sorted(names - {""})]
 
 

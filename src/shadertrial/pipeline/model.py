@@ -349,6 +349,12 @@ class Pipeline(Struct, frozen=True, kw_only=True):
     def top_level(self, name: str) -> TopLevel:
         return next(structure for structure in self.top_levels if structure.name == name)
 
+    @property
+    def resources(self) -> list[Resource]:
+        """Those of every descriptor set, and then those of the root descriptors."""
+        in_sets = [resource for each in self.descriptor_sets for resource in each.resources]
+        return in_sets + [parameter.resource for parameter in self.root_parameters if parameter.resource]
+
     def array_size(self, resource: Resource) -> int:
         """How many descriptors the resource takes."""
         if resource.kind is ResourceKind.SAMPLER:

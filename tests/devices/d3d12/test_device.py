@@ -36,7 +36,7 @@ def workers():
 @pytest.fixture
 def in_new_worker(workers, spec):
     def call(function, *arguments):
-        with workers.private(workers.device(spec, LAYERS)) as pool, pool.worker() as worker:
+        with workers.device(spec, LAYERS).private() as pool, pool.worker() as worker:
             return worker.call(Allowance(120), function, *arguments)
 
     return call
@@ -202,6 +202,8 @@ def test_a_heap_index_places_the_descriptor(execute):
     source = DOUBLING.replace("[numthreads", '[RootSignature("DescriptorTable(UAV(u0, offset = 5))")] [numthreads')
     text = ONE_BUFFER + sets(["{Name: Out, Kind: RWStructuredBuffer, HeapIndex: 5}"])
     assert values(execute(text, source)["Out"]) == [[42]]
+    with pytest.raises(DeviceError, match="4294967296 descriptors"):
+        execute(text.replace("HeapIndex: 5", "HeapIndex: 4294967295"), source)
 
 
 def test_draws_with_depth_and_a_bound_resource(execute):

@@ -46,13 +46,11 @@ def execute(
 
 
 def _unsupported_feature(pipeline: Pipeline) -> str | None:
-    resources = [resource for each in pipeline.descriptor_sets for resource in each.resources]
-    resources += [parameter.resource for parameter in pipeline.root_parameters if parameter.resource]
     if pipeline.kind in (PipelineKind.MESH, PipelineKind.RAY_TRACING):
         return f"{pipeline.kind.value} pipelines"
-    if any(resource.kind is ResourceKind.ACCELERATION_STRUCTURE for resource in resources):
+    if any(resource.kind is ResourceKind.ACCELERATION_STRUCTURE for resource in pipeline.resources):
         return "acceleration structures"
-    return "reserved resources" if any(resource.is_reserved for resource in resources) else None
+    return "reserved resources" if any(resource.is_reserved for resource in pipeline.resources) else None
 
 
 def _create_state(

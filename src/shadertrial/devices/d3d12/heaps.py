@@ -7,7 +7,13 @@ from shadertrial.devices.d3d12 import bindings as d3d
 from shadertrial.devices.d3d12 import views
 from shadertrial.devices.d3d12.memory import Recorder
 from shadertrial.devices.d3d12.resources import DeviceResource
+from shadertrial.devices.protocol import DeviceError
 from shadertrial.pipeline.model import Pipeline, Resource, ResourceKind
+
+_LARGEST_HEAPS = (
+    d3d.D3D12_MAX_SHADER_VISIBLE_DESCRIPTOR_HEAP_SIZE_TIER_1,
+    d3d.D3D12_MAX_SHADER_VISIBLE_SAMPLER_HEAP_SIZE,
+)
 
 
 class Heap:
@@ -44,6 +50,8 @@ class ShaderHeap(Heap):
                     self.slots.append((resource, index))
                     ends.append(index + pipeline.array_size(resource))
                     following = ends[-1] if resource.heap_index is None else following
+        if max(ends) > _LARGEST_HEAPS[samplers]:
+            raise DeviceError(f"The pipeline needs a heap of {max(ends)} descriptors, past the limit of Direct3D 12.")
         type = d3d.D3D12_DESCRIPTOR_HEAP_TYPE_SAMPLER if samplers else d3d.D3D12_DESCRIPTOR_HEAP_TYPE_CBV_SRV_UAV
         super().__init__(recorder, type, max(ends), d3d.D3D12_DESCRIPTOR_HEAP_FLAG_SHADER_VISIBLE)
 

@@ -9,6 +9,7 @@ from shadertrial.devices import textures
 from shadertrial.devices.d3d12 import bindings as d3d
 from shadertrial.devices.d3d12.com import References, check
 from shadertrial.devices.d3d12.formats import dxgi_format
+from shadertrial.devices.protocol import DeviceError
 from shadertrial.pipeline.model import Buffer
 
 _ONE_SAMPLE = d3d.DXGI_SAMPLE_DESC(Count=1)
@@ -144,6 +145,8 @@ class DeviceTexture(Allocation):
         state: int = d3d.D3D12_RESOURCE_STATE_COMMON,
         clear: d3d.D3D12_CLEAR_VALUE | None = None,
     ) -> None:
+        if buffer.output_props.array_slices > d3d.D3D12_REQ_TEXTURE2D_ARRAY_AXIS_DIMENSION:
+            raise DeviceError(f"Texture '{buffer.name}' has more slices than Direct3D 12 allows.")
         self._parts = textures.subresources(buffer)
         description = texture_description(buffer, dxgi_format(buffer.format, buffer.channels), flags)
         resource = recorder.resource(description, state, clear=clear)

@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from shadertrial.devices.protocol import DeviceInfo
+from shadertrial.devices.protocol import DeviceInfo, NoDeviceError
 from shadertrial.toolchain.directories import toolchain_directory
 
 MISSING = "Direct3D 12 needs Windows, or the vkd3d that scripts/setup-vkd3d unpacks on Debian"
@@ -37,11 +37,14 @@ def launcher() -> tuple[str, ...]:
 
 @functools.cache
 def library() -> ctypes.CDLL | None:
-    """The stand-in for d3d12.dll, over the Vulkan driver that `--device vulkan:` would find."""
+    """The stand-in for d3d12.dll, over the pinned lavapipe unless the user names other Vulkan drivers."""
     if not launcher():
         return None
     _vulkan()
-    utils = ctypes.CDLL(str(directory() / "libvkd3d-utils.so.1"))
+    try:
+        utils = ctypes.CDLL(str(directory() / "libvkd3d-utils.so.1"))
+    except OSError as error:
+        raise NoDeviceError(f"cannot load vkd3d: {error}; delete {directory()} and run scripts/setup-vkd3d") from None
     if not any(name in os.environ for name in _LOG_VARIABLES):  # Whoever sets them wants to read the log.
         os.environ.update(dict.fromkeys(_LOG_VARIABLES, "warn"))
         utils.vkd3d_utils_set_log_callback(_record)
@@ -54,7 +57,7 @@ def _vulkan() -> ctypes.CDLL:
     from shadertrial.toolchain import pinned
 
     toolchain = pinned.ensure()
-    if not any(name in os.environ for name in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")):
+    if not any(name in os.environ for name in ("VK_DRIVER_FILES", "VK_ADD_DRIVER_FILES", "VK_ICD_FILENAMES")):
         os.environ["VK_DRIVER_FILES"] = str(toolchain.manifest)
     return ctypes.CDLL(str(toolchain.loader))
 

@@ -10,6 +10,7 @@ from shadertrial.devices.specs import open_device
 from shadertrial.pipeline.model import Pipeline
 from shadertrial.records import Completed, Finding, Invocation
 from shadertrial.runner import offloader
+from shadertrial.toolchain import pinned
 
 _device = cache(open_device)
 
@@ -27,7 +28,8 @@ def offload(
 ) -> Completed:
     device = _device(spec, layers)
     completed = offloader.offload(arguments, invocation, device, stdout_wanted=stdout_wanted)
-    if layers.validation and device.info.api == "Vulkan" and not completed.exit_code:
+    # The finding needs the pinned SPIR-V tools, and is not worth a download, or a failure where there is no network.
+    if layers.validation and device.info.api == "Vulkan" and not completed.exit_code and pinned.installed():
         modules = [(invocation.directory / name).read_bytes() for name in arguments.shaders]
         return replace(completed, findings=(*completed.findings, *_optional_features(modules, device.info)))
     return completed

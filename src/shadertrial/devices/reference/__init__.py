@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from shadertrial import __version__
-from shadertrial.devices.protocol import Device, DeviceInfo, DeviceSpec, Execution, Layers, NoDeviceError
+from shadertrial.devices.protocol import Device, DeviceError, DeviceInfo, DeviceSpec, Execution, Layers, NoDeviceError
 from shadertrial.devices.reference.choices import DEFAULT_WAVE_SIZE, WAVE_SIZES, Choices
 from shadertrial.pipeline.model import Pipeline
 
@@ -55,8 +55,12 @@ class ReferenceDevice:
     def run(self, pipeline: Pipeline, modules: Sequence[bytes]) -> Execution:
         from shadertrial.devices.reference.findings import examine
         from shadertrial.devices.reference.program import Program
+        from shadertrial.shaders.spirv import MalformedModuleError
 
-        examination = examine(Program(pipeline, modules[0]), Choices(wave_size=self.info.wave_size))
+        try:
+            examination = examine(Program(pipeline, modules[0]), Choices(wave_size=self.info.wave_size))
+        except MalformedModuleError as error:
+            raise DeviceError(str(error)) from None
         return Execution(buffers=examination.buffers, findings=examination.findings)
 
     def close(self) -> None:

@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from shadertrial.devices.layout import align_up
+from shadertrial.devices.reference.choices import Choices
 from shadertrial.devices.reference.values import Array, over_lanes
 
 Triple = tuple[int, int, int]
@@ -20,14 +22,15 @@ def _column(triple: Triple) -> Array:
 
 
 class Batch:
-    """Consecutive lanes of a workgroup form its waves, of which only the last may be partial."""
+    """Each stretch of lanes, a workgroup or one of its rows, forms waves of which only the last may be partial."""
 
-    def __init__(self, groups: range, group_count: Triple, group_size: Triple, wave_size: int, quads: bool) -> None:
+    def __init__(self, groups: range, group_count: Triple, group_size: Triple, choices: Choices, quads: bool) -> None:
         self.groups, self.group_count, self.group_size = groups, group_count, group_size
-        self.wave_size = wave_size
-        self._quads = quads
+        self.wave_size, self._quads = choices.wave_size, quads
         self.group_lanes = math.prod(group_size)
-        self.group_waves = -(-self.group_lanes // wave_size)
+        self._stretch = group_size[0] if choices.row_waves else self.group_lanes
+        self._padded = align_up(self._stretch, self.wave_size)
+        self.group_waves = self.group_lanes // self._stretch * self._padded // self.wave_size
         self.size = len(groups) * self.group_lanes
         self.first = groups.start * self.group_lanes
         """How many invocations the earlier batches had."""
@@ -38,7 +41,7 @@ class Batch:
     @cached_property
     def slot(self) -> Array:
         """For each lane, where it would be if partial waves were padded."""
-        return np.asarray(self.group * (self.group_waves * self.wave_size) + self.position)
+        return np.asarray(self.lanes // self._stretch * self._padded + self.lanes % self._stretch)
 
     @cached_property
     def wave(self) -> Array:
@@ -46,7 +49,12 @@ class Batch:
 
     @cached_property
     def wave_lane(self) -> Array:
-        return np.asarray(self.position % self.wave_size)
+        return np.asarray(self.slot % self.wave_size)
+
+    @cached_property
+    def wave_length(self) -> Array:
+        """For each lane, how many lanes its wave has."""
+        return np.asarray(np.bincount(self.wave)[self.wave])
 
     @cached_property
     def local_id(self) -> Array:
@@ -72,8 +80,8 @@ class Batch:
     def to_waves(self, array: Array, padding: object = 0) -> Array:
         """Split the lane axis into (waves, lanes of a wave)."""
         components = array.shape[:-1]
-        grid = np.full((*components, len(self.groups), self.group_waves * self.wave_size), padding, array.dtype)
-        grid[..., : self.group_lanes] = over_lanes(array, self.size).reshape(*components, -1, self.group_lanes)
+        grid = np.full((*components, self.size // self._stretch, self._padded), padding, array.dtype)
+        grid[..., : self._stretch] = over_lanes(array, self.size).reshape(*components, -1, self._stretch)
         return grid.reshape(*components, -1, self.wave_size)
 
     def from_waves(self, grid: Array) -> Array:
@@ -107,7 +115,7 @@ BUILT_INS: dict[str, Callable[[Batch], Array]] = {
     "DeviceIndex": lambda batch: np.array([0]),
     "SubgroupSize": lambda batch: np.array([batch.wave_size]),
     "NumSubgroups": lambda batch: np.array([batch.group_waves]),
-    "SubgroupId": lambda batch: batch.position // batch.wave_size,
+    "SubgroupId": lambda batch: batch.wave % batch.group_waves,
     "SubgroupLocalInvocationId": lambda batch: batch.wave_lane,
     "SubgroupEqMask": lambda batch: batch.lane_mask(np.equal),
     "SubgroupGeMask": lambda batch: batch.lane_mask(np.greater_equal),

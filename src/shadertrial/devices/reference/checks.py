@@ -61,8 +61,8 @@ class Checks:
     def _print_tells(self, buffers: Buffers, position: int, other: Buffer, even_if_wrong: bool) -> bool:
         if other.name not in self._printed or self._accepts is None:
             return other.name in self._printed
-        passed = self._accepts(buffers) + self._accepts((*buffers[:position], other, *buffers[position + 1 :]))
-        return passed == 1 or (passed == 0 and even_if_wrong)
+        before, after = self._accepts(buffers), self._accepts((*buffers[:position], other, *buffers[position + 1 :]))
+        return before != after or (even_if_wrong and not before)
 
     def _broken(self, buffers: Buffers, name: str) -> set[int]:
         """The elements of a buffer at which a result rule over it is broken."""

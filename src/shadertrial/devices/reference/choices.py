@@ -1,6 +1,7 @@
 """What Vulkan leaves to the implementation, and which way a run decides it."""
 
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
 
@@ -25,6 +26,8 @@ class Choices(Struct, frozen=True, kw_only=True):
     """The defaults are the reference device's own. An execution mode of the module overrides a choice."""
 
     wave_size: int = DEFAULT_WAVE_SIZE
+    row_waves: bool = False
+    """Each row of a workgroup starts a new wave. Otherwise only its last wave can be partial."""
     flush_denormals: frozenset[int] = frozenset({32})
     """The widths at which arithmetic takes and gives zero in place of a denormal. Direct3D requires the default."""
     positive_zeros: bool = False
@@ -34,5 +37,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     """In place of rounding to the nearest even value."""
     reverse_atomics: bool = False
     """Of the invocations that run one atomic instruction together, the last goes first."""
+    races: Literal["", "reads", "writes"] = ""
+    """Which accesses that race get the outcome of the other order: the value read, or the value that stays."""
     junk: int | None = None
     """The byte that every undefined value is filled with. Without one, it is zero or what hardware tends to give."""

@@ -24,8 +24,6 @@ from shadertrial.shaders.spirv import Instruction, SourceLine, render
 
 MAX_INVOCATIONS_FOR_CHOICES = 1 << 16
 """A larger dispatch is examined for undefined behaviour only, since every choice would cost another run."""
-_JUNK = (0xFF, 0x5A)
-"""As integers -1 and a large positive number, as floats a NaN and a large one, as booleans true and false."""
 _FINDINGS_PER_RULE = 8
 
 
@@ -79,19 +77,18 @@ class _Examiner:
         self._replays: dict[Choices, Replay | None] = {}
         self.hindsight = self.observer.late_races
         # The reads that raced have to be run again to be tainted, which is worth it only if they can matter.
-        if self.hindsight and self._changed(replace(choices, junk=_JUNK[0])) != {}:
+        if self.hindsight and self._changed(replace(choices, races="reads")) != {}:
             self.observer = Observer(undefined=True, choices=small, hindsight=self.hindsight)
             self.first = program.observe(choices, self.observer, step_limit=step_limit)
         self.taints = {name: labels for name, labels in self.first.taints.items() if name in checks.buffers}
         self.steering = list(self.observer.labels.origins_of(np.array([*self.observer.steering], np.int32)))
 
     def examination(self, skip: Collection[str]) -> Examination:
-        suspected = dict.fromkeys(each.rule for each in (*self._reaching(None), *self.steering))
-        wanted = [rule for rule in suspected if rule and rule.name not in skip]
-        found = [*self._events(), *self._undefined([rule for rule in wanted if rule.undefined])]
-        for rule in wanted:
-            if not rule.undefined:
-                found += self._tainted_choice(rule)
+        suspected = dict.fromkeys(each.rule for each in (*self._reaching(None), *self.steering) if each.rule)
+        found = list(self._events())
+        for rule in sorted(suspected, key=lambda rule: not rule.undefined):
+            if rule.name not in skip:
+                found += self._confirmed(rule) if rule.alternatives else self._unconfirmed(rule)
         for rule, origins in self.observer.open_choices.items():
             if rule.name not in skip:
                 found += self._open_choice(rule, origins)
@@ -120,9 +117,9 @@ class _Examiner:
 
     def _changed(self, choices: Choices) -> Elements | None:
         """The checked elements that other choices change. None if the run does not end, or cannot be made."""
-        undefined = choices.junk is not None
+        undefined = choices.junk is not None or bool(choices.races)
         if choices not in self._replays:
-            observer = Observer(hindsight=self.hindsight if undefined else None)
+            observer = Observer(hindsight=self.hindsight if choices.races else None)
             try:
                 self._replays[choices] = self.program.observe(choices, observer, step_limit=self.step_limit)
             except UnsupportedError:
@@ -135,27 +132,33 @@ class _Examiner:
             if self.checks.buffers and (buffer is None or buffer in self.checks.buffers):
                 yield self._observation(origin, {})
 
-    def _undefined(self, suspected: Collection[rules.Rule]) -> Iterator[Observation]:
-        # A race takes the value of the other order, whatever the junk.
-        for junk in _JUNK[: 2 if set(suspected) - {rules.DATA_RACE} else len(suspected)]:
-            choices = replace(self.choices, junk=junk)
-            if (changed := self._changed(choices)) != {}:
-                origins = [each for each in self._reaching(changed or {}) if each.rule in suspected]
-                for origin in _first_at_each_instruction(origins or [o for o in self.steering if o.rule in suspected]):
+    def _confirmed(self, rule: rules.Rule) -> Iterator[Observation]:
+        for alternative in rule.alternatives:
+            choices = alternative(self.choices)
+            changed = self._changed(choices)
+            if changed or (changed is None and rule.undefined):
+                # What has changed and has no taint that explains it was written, or not, because of a branch.
+                causes = [
+                    each
+                    for each in self._reaching(changed or {})
+                    if each.rule and alternative in each.rule.alternatives
+                ]
+                for origin in _first_at_each_instruction(each for each in causes or self.steering if each.rule is rule):
                     yield self._observation(origin, self._reached_by(origin, changed or {}) or changed or {}, choices)
+                    if not rule.undefined:
+                        return
 
-    def _tainted_choice(self, rule: rules.Rule) -> Iterator[Observation]:
-        if rule.alternative is None:
-            for origin in _first_at_each_instruction(each for each in self._reaching(None) if each.rule is rule):
-                if reached := self.checks.sensitive(self.first.buffers, self._reached_by(origin, None)):
-                    yield self._observation(origin, reached)
-                    return
-        elif changed := self._changed(choices := rule.alternative(self.choices)):
-            for origin in [each for each in (*self._reaching(changed), *self.steering) if each.rule is rule][:1]:
-                yield self._observation(origin, changed, choices)
+    def _unconfirmed(self, rule: rules.Rule) -> Iterator[Observation]:
+        for origin in _first_at_each_instruction(each for each in self._reaching(None) if each.rule is rule):
+            if reached := self.checks.sensitive(self.first.buffers, self._reached_by(origin, None)):
+                yield self._observation(origin, reached)
+                return
+        # Nothing says what the other way of a branch would have written, so it may be anything.
+        for origin in [each for each in self.steering if each.rule is rule][: bool(self.checks.buffers)]:
+            yield self._observation(origin, {})
 
     def _open_choice(self, rule: rules.Rule, origins: Mapping[int, Origin]) -> Iterator[Observation]:
-        for choices in [rule.alternative(self.choices)] if rule.alternative else self._other_waves(origins):
+        for choices in [each(self.choices) for each in rule.alternatives] or self._other_waves(origins):
             if changed := self._changed(choices):
                 yield self._observation(self._maker(origins, changed), changed, choices)
                 return
@@ -206,10 +209,10 @@ class _Examiner:
 
 
 def _first_at_each_instruction(origins: Iterable[Origin]) -> list[Origin]:
-    firsts: dict[rules.Rule | None, dict[int, Origin]] = {}
+    firsts: dict[int, Origin] = {}
     for origin in origins:
-        firsts.setdefault(origin.rule, {}).setdefault(origin.instruction, origin)
-    return [origin for each in firsts.values() for origin in list(each.values())[:_FINDINGS_PER_RULE]]
+        firsts.setdefault(origin.instruction, origin)
+    return list(firsts.values())[:_FINDINGS_PER_RULE]
 
 
 def _distinct(observations: Iterable[Observation]) -> Iterable[Observation]:

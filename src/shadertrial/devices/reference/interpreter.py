@@ -113,7 +113,7 @@ class Interpreter:
                 f"{m.batch.invocation(int(m.active.argmax()))} in block %{block.label}: the shader may loop for ever"
             )
         self._run_steps(block.steps)
-        m.step = Step(block.terminator, self._branch, ())
+        m.step = Step(block.terminator, _outcomes, ())
 
     def _branch(self, block: Block) -> Iterator[tuple[int, Array]]:
         """The blocks that the active lanes go to next, each with its lanes."""

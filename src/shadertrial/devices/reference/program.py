@@ -133,21 +133,22 @@ class Program:
         """`run`, under an observer of the caller's."""
         if choices.wave_size not in WAVE_SIZES:
             raise ValueError(f"{choices.wave_size} is not a wave size")
-        racy = self.invocations > 1 and (observer.undefined or choices.junk is not None)
+        racy = self.invocations > 1 and (observer.undefined or bool(choices.races))
         clocks = {kind: Clock() for kind in ("Buffer", "Image", "Workgroup")} if racy else {}
         run = self._start(self.pipeline, choices, observer, clocks)
         if strides:
             run.layouts = Layouts(self._integer, strides)
-        group_count, at_once = self.pipeline.dispatch.group_count, self._groups_at_once(choices.wave_size)
+        group_count, at_once = self.pipeline.dispatch.group_count, self._groups_at_once(choices)
         quads = any(mode[0].startswith("DerivativeGroupQuads") for mode in self._entry.modes)
         groups, visits, steps = range(math.prod(group_count)), Counter[Block](), 0
         for start in groups[::at_once]:
-            batch = Batch(groups[start : start + at_once], group_count, self.group_size, choices.wave_size, quads)
+            batch = Batch(groups[start : start + at_once], group_count, self.group_size, choices, quads)
             for clock in clocks.values():
                 clock.start(batch)
             machine = Machine(run, batch, dict(self._constants))
             interpreter = Interpreter(machine, self._functions, swaps or {}, step_limit)
             interpreter.execute(self._prologue, self._entry.function)
+            del machine.call  # Or only the garbage collector, some time later, would free the batch.
             visits.update(interpreter.visits)
             steps = max(steps, interpreter.steps)
         return Replay(run, visits, steps)
@@ -192,7 +193,7 @@ class Program:
         """Returns the rest of the declarations, which each batch runs: variables, and whatever is undefined."""
         given = {each.constant_id: each.data for each in self.pipeline.shaders[0].specialization_constants}
         run = self._start(replace(self.pipeline, descriptor_sets=()), _DEFAULTS, Observer(), {})
-        batch = Batch(range(1), (1, 1, 1), (1, 1, 1), _DEFAULTS.wave_size, quads=False)
+        batch = Batch(range(1), (1, 1, 1), (1, 1, 1), _DEFAULTS, quads=False)
         interpreter = Interpreter(Machine(run, batch, self._constants), {}, {}, STEP_LIMIT)
         prologue, constants = list[Step](), list[Step]()
         known: set[int] = set()
@@ -246,8 +247,9 @@ class Program:
             raise UnsupportedError(f"the reference device runs at most {MAX_GROUP_LANES} invocations in a workgroup")
         return size[0], size[1], size[2]
 
-    def _groups_at_once(self, wave_size: int) -> int:
-        padded = -(-self.group_lanes // wave_size) * wave_size
+    def _groups_at_once(self, choices: Choices) -> int:
+        """Wave operations pad partial waves, so that small workgroups take more room than their lanes."""
+        padded = Batch(range(0), (1, 1, 1), self.group_size, choices, quads=False).group_waves * choices.wave_size
         return max(1, min(_BATCH_LANES * 8 // padded, self._most_groups))
 
     @cached_property

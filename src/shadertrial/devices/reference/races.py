@@ -3,7 +3,7 @@
 import numpy as np
 
 from shadertrial.devices.reference import rules
-from shadertrial.devices.reference.memory import Access, Region
+from shadertrial.devices.reference.memory import Access
 from shadertrial.devices.reference.observer import LateWrite
 from shadertrial.devices.reference.ordering import Accessors, Clock
 from shadertrial.devices.reference.values import Array, Lanes, any_component, fitted, unsigned
@@ -17,8 +17,8 @@ _MAX_LATE_READS = 256
 class History:
     """The accesses to one region that a later one can still race with."""
 
-    def __init__(self, region: Region, clock: Clock) -> None:
-        self._region, self._clock = region, clock
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
         self._accessors: dict[str, Accessors] = {}
         self._stale: Array | None = None
         """In a replay, what each cell held before it last changed."""
@@ -47,10 +47,10 @@ class History:
         """For each scalar that took part: what its cell held before the instruction, and what it wrote."""
         index, places, lanes = access.picked
         old, new, final = unsigned(old), unsigned(new), unsigned(access.cells)[index]
-        if access.m.choices.junk is not None:
+        if access.m.choices.races == "reads":
             self._keep_values(access, old, final, new if atomic else None)
         if not atomic and np.count_nonzero(lost := new != final):
-            self._spoil(access, lost, new, f"writes {self._region.name} while another invocation writes another value")
+            self._spoil(access, lost, new, f"writes {access.region.name} while another invocation writes another value")
         changed = old != (final if atomic else new)
         for kind in ("write", "read") if atomic else ("write", "atomic", "read"):
             others = self._accessors.get(kind)
@@ -66,19 +66,19 @@ class History:
 
     def _record(self, kind: str, access: Access) -> None:
         if kind not in self._accessors:
-            self._accessors[kind] = Accessors(self._region.places, self._clock)
+            self._accessors[kind] = Accessors(access.region.places, self._clock)
         self._accessors[kind].record(*access.picked[1:], access.m.instruction.index)
 
     def _words(self, verb: str, access: Access, writer: int) -> str:
         module = access.m.run.module
         line = module.lines.get(writer)
         where = f"line {line.line}" if line else f"`{render(module, module.instructions[writer])}`"
-        return f"{verb} {self._region.name}, which another invocation writes ({where}) with no barrier between them"
+        return f"{verb} {access.region.name}, which another invocation writes ({where}) with no barrier between them"
 
     def _keep_values(self, access: Access, old: Array, final: Array, own: Array | None) -> None:
         index, _, lanes = access.picked
         if self._stale is None:
-            self._stale = self._region.bytes.copy()
+            self._stale = access.region.bytes.copy()
         self._stale.view(old.dtype)[index[old != final]] = old[old != final]
         if own is not None:
             self._own_values(access).update(
@@ -106,14 +106,14 @@ class History:
         rows, turns = np.nonzero(rivals)
         reads = np.stack([*readers.describe(rows, places[turns]), places[turns]]).T.tolist()
         for (reader, epoch, place), turn in dict(zip(map(tuple, reads), turns.tolist(), strict=True)).items():
-            key = (m.batch.first, self._region.name, reader)
+            key = (m.batch.first, access.region.name, reader)
             if (key in late or len(late) < _MAX_LATE_READS) and place not in late.setdefault(key, {}):
                 detail = detail or self._words("reads", access, m.instruction.index)
                 late[key][place] = LateWrite(int(lanes[turn]), int(written[turn]), epoch, detail)
 
     def _with_hindsight(self, access: Access, value: Lanes) -> Lanes:
         m, (_, places, lanes) = access.m, access.picked
-        late = m.observer.hindsight.get((m.batch.first, self._region.name, m.instruction.index), {})
+        late = m.observer.hindsight.get((m.batch.first, access.region.name, m.instruction.index), {})
         writes = {place: write for place, write in late.items() if write.epoch == self._clock.epoch}
         if not writes:
             return value
@@ -124,15 +124,15 @@ class History:
 
     def _raced(self, access: Access, value: Lanes, picked: Array, other: Array | None, detail: str) -> Lanes:
         m, where, data = access.m, access.unpick(picked), value.data
-        if other is not None and m.choices.junk is not None:
+        if other is not None and m.choices.races == "reads":
             data = np.where(where, access.unpick(other).view(access.dtype), data)
-        return Lanes(data, fitted(m.labels.join(value.taint, m.flag(rules.DATA_RACE, where, detail)), data))
+        return Lanes(data, fitted(m.labels.join(value.taint, m.flag(rules.RACING_READ, where, detail)), data))
 
     def _spoil(self, access: Access, picked: Array, other: Array, detail: str) -> None:
         """Some of the picked cells could as well end up with the other values."""
-        m, region, (index, places, _) = access.m, self._region, access.picked
-        if m.choices.junk is not None:
+        m, region, (index, places, _) = access.m, access.region, access.picked
+        if m.choices.races == "writes":
             unsigned(access.cells)[index[picked]] = other[picked]
-        if (taint := m.flag(rules.DATA_RACE, access.unpick(picked), detail)) is not None:
+        if (taint := m.flag(rules.RACING_WRITE, access.unpick(picked), detail)) is not None:
             taint = m.labels.join(region.taint_at(places[picked]), access.pick(taint)[picked])
             region.set_taint(places[picked], access.dtype.itemsize, taint)

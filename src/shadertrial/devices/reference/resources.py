@@ -125,7 +125,7 @@ class Resources:
             if clock and sum(region.places for region in regions) > MAX_PLACES:
                 self.races_unchecked, clock = True, None
             for region in regions:
-                region.history = History(region, clock) if clock else None
+                region.history = History(clock) if clock else None
         return binding
 
     def _add(self, name: str, descriptor_type: str, regions: list[Region]) -> Binding:

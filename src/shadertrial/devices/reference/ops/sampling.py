@@ -104,6 +104,8 @@ class _Lookup:
         texel = self.texel(_whole(scaled), level)
         if linear.any():
             texel = choose(linear, self._blend(scaled - 0.5, level), texel)
+        tied = (self.clamp(lod.data) % 1 == 0.5) & (self.clamp(lod.data) < self.image.texels.levels - 1)
+        texel = m.suspect(texel, rules.UNSPECIFIED_RESULT, tied, "samples midway between two mips, and may take either")
         return m.labels.add(self.finish(texel), lod.taint)
 
     def _blend(self, scaled: Array, level: Array) -> Lanes:

@@ -47,7 +47,7 @@ def variable(m: Machine, initializer: Value | None = None) -> Pointer:
     elif m.checking:
         region.unwritten = np.ones(region.places, np.bool_)
     if shared and m.batch.group_lanes > 1 and m.run.clocks:
-        region.history = History(region, m.run.clocks["Workgroup"])
+        region.history = History(m.run.clocks["Workgroup"])
     return pointer
 
 

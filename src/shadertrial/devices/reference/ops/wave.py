@@ -75,9 +75,8 @@ def _all(m: Machine, flags: Array) -> Array:
 def read_lane(m: Machine, value: Lanes, source: Array) -> Lanes:
     """The value of the lane that has the index `source` in each lane's wave."""
     batch = m.batch
-    position = batch.position - batch.wave_lane + source
-    exists = (source >= 0) & (source < batch.wave_size) & (position < batch.group_lanes)
-    lanes = np.where(exists, batch.lanes - batch.position + position, batch.lanes)
+    exists = (source >= 0) & (source < batch.wave_length)
+    lanes = np.where(exists, batch.lanes - batch.wave_lane + source, batch.lanes)
     result = move(lambda array: array if array.shape[-1] == 1 else array[..., lanes], value)
 
     def detail(lane: int) -> str:

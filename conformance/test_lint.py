@@ -48,8 +48,8 @@ def reviews(corpus, dxc, clang):
     return {each.test.name: each for each in lint([corpus / "offload-suite"], compilers=[dxc.path, clang.path])}
 
 
-def test_each_flawed_test_gets_its_flaw_and_its_fixed_version_does_not(corpus, dxc, clang, reviews):
-    flawed = lint([corpus / "flawed-tests"], compilers=[dxc.path, clang.path])
+def test_each_flawed_test_gets_its_flaw_and_its_fixed_version_does_not(corpus, dxc, reviews):
+    flawed = lint([corpus / "flawed-tests"], compilers=[dxc.path])
     assert {each.test.name for each in flawed} == set(FLAWS)
     for review in flawed:
         rule = FLAWS[review.test.name]
@@ -66,7 +66,7 @@ def test_the_errors_in_the_suite(reviews):
 def test_only_tests_that_are_newer_than_the_compilers_are_not_checked(reviews):
     reasons = [gap.reason for review in reviews.values() for gap in review.gaps if gap.whole]
     assert reasons and all("SampledTexture2D" in reason for reason in reasons)
-    assert not [gap for review in reviews.values() for gap in review.gaps if "did not finish" in gap.reason]
+    assert not [gap for review in reviews.values() for gap in review.gaps if gap.unfinished]
 
 
 def test_fixes_leave_the_flawed_tests_without_errors(corpus, dxc, tmp_path):

@@ -40,13 +40,12 @@ def test_a_race_names_both_lines_of_the_test(review, variant):
     assert (defect.severity, defect.line) == ("error", 8) and "line 7" in defect.message
 
 
-def test_a_read_of_what_atomics_write_is_a_warning(found, variant):
-    body = "cells[id] = 0; GroupMemoryBarrierWithGroupSync(); InterlockedAdd(cells[0], id); if (!id) Out[0] = cells[0];"
-    text = variant(*THREADS, *SHARED, STATEMENT, body)
-    assert [each[:2] for each in found(text, reference=True)] == [("data-race", "warning")]
-
-
 def test_a_test_that_requires_a_wave_size_is_run_at_it(found, variant):
     changes = (STATEMENT, "Out[0] = WaveGetLaneCount() - 59;")
     assert [each[0] for each in found(variant(*changes), reference=True)] == ["wave-size"]
     assert found(variant(*changes, directives="# REQUIRES: WaveSize_64"), reference=True) == []
+
+
+def test_a_test_with_strict_floats_is_executed_even_if_dxc_cannot_make_it_strict(found, variant):
+    text = variant(STATEMENT, "Out[0] = asint(asfloat(In[0].x) * 5);", "-T cs_6_5", "-Gis -T cs_6_5")
+    assert [each[0] for each in found(text, reference=True)] == ["denormal"]

@@ -39,9 +39,10 @@ def lint(
 ) -> list[Review]:
     """Find the defects of the tests in files, folders or checkouts. There is one review for each test, by name.
 
-    Each test is compiled by the first of `compilers` that accepts it: by default those of the settings, or else DXC
-    and then Clang if it is installed. `ignore` names rules to leave out. With `fix`, the fixes that are certain are
-    written to the files, and a review has what is left. `observer` is told how many tests are done, out of how many.
+    Each test is compiled by the first of `compilers` that accepts it: by default those of the settings, or else DXC,
+    with Clang for what DXC refuses altogether. `ignore` names rules to leave out. With `fix`, the fixes that are
+    certain are written to the files, and a review has what is left. `observer` is told how many tests are done, out of
+    how many.
     """
     settings = settings or load_settings()
     if unknown := sorted(set(ignore) - RULE_NAMES):
@@ -55,7 +56,7 @@ def lint(
         return defect.rule not in ignore and not (errors_only and defect.severity is Severity.WARNING)
 
     with Bench(options) as bench:
-        linter = Linter(bench, _compilers_at_hand(compilers, settings))
+        linter = Linter(bench, *_compilers_at_hand(compilers, settings))
 
         def review(test: TestFile) -> Review:
             fixed: tuple[Defect, ...] = ()
@@ -75,11 +76,10 @@ def lint(
     return sorted(reviews, key=lambda each: each.test.name)
 
 
-def _compilers_at_hand(specs: Sequence[str], settings: Settings) -> Sequence[Compiler]:
-    if specs or settings.compilers:
-        return choose_compilers(specs, settings)
+def _compilers_at_hand(specs: Sequence[str], settings: Settings) -> tuple[Sequence[Compiler], Sequence[Compiler]]:
+    """Those to use, and those in reserve. A Clang that nobody asked for is too slow to be tried on every refusal."""
     found = []
-    for spec in ("dxc", "clang"):
+    for spec in () if specs or settings.compilers else ("dxc", "clang"):
         with suppress(NoCompilerError):
             found.append(find_compiler(spec, Path()))
-    return found or choose_compilers((), settings)
+    return (found[:1], found[1:]) if found else (choose_compilers(specs, settings), ())

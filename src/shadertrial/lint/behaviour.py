@@ -1,7 +1,7 @@
 """What the reference device notices as it runs a test's module."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PureWindowsPath
 
 from msgspec.structs import replace
@@ -11,35 +11,46 @@ from shadertrial.devices.reference.choices import DEFAULT_WAVE_SIZE, WAVE_SIZES,
 from shadertrial.devices.reference.findings import Observation, examine
 from shadertrial.devices.reference.program import Program
 from shadertrial.errors import Error
-from shadertrial.lint.excuses import excuse
 from shadertrial.lint.launch import Description
 from shadertrial.lint.model import Defect, Severity
 from shadertrial.lint.subject import Subject
 from shadertrial.pipeline.dump import dump_pipeline
-from shadertrial.pipeline.model import Buffer, Pipeline
+from shadertrial.pipeline.model import Buffer
 from shadertrial.records import Finding
 from shadertrial.shaders.spirv import Module
 from shadertrial.suite import filecheck
 
 _LINE = re.compile(r"\bline (\d+)")
-_SCRAMBLE = bytes(byte ^ 0x55 for byte in range(256))
+_CONTROL_FLOW = (rules.DIVERGENT_BARRIER.name, rules.UNREACHABLE.name)
+_RULED_OUT_BY_STRICTNESS = (rules.FUSED.name, rules.NAN_OR_INFINITY.name, rules.SIGNED_ZERO.name)
 
 
-def behaviour(description: Description, module: Module) -> list[Defect]:
+def behaviour(description: Description, module: Module, relaxed: bool) -> list[Defect]:
     """Each kind of finding is a rule of its own, reported once for a line."""
     pipeline, required = description.pipeline, _required_wave_size(description.subject)
-    printed = [buffer.name for buffer in pipeline.buffers] if description.printed else []
-    program = Program(pipeline, module)
-    examination = examine(program, Choices(wave_size=required or DEFAULT_WAVE_SIZE), printed=printed)
-    executed = replace(pipeline, buffers=examination.buffers)
+    examination = examine(
+        Program(pipeline, module),
+        Choices(wave_size=required or DEFAULT_WAVE_SIZE),
+        printed=[buffer.name for buffer in pipeline.buffers] if description.printed else [],
+        accepts=_filecheck(description),
+        skip=[*([rules.WAVE_SIZE.name] if required else []), *(_RULED_OUT_BY_STRICTNESS if relaxed else [])],
+    )
     defects: dict[tuple[int, str], Defect] = {}
     for observation in examination.observations:
-        finding = observation.finding
-        if not (required and finding.rule == rules.WAVE_SIZE.name) and _is_checked(description, executed, observation):
-            defect = _defect(description, finding, excuse(program.module, observation))
-            if (defect.line, defect.rule) not in defects or defect.severity is Severity.ERROR:
-                defects[defect.line, defect.rule] = defect
+        defect = _defect(description, observation.finding, _excuse(module, observation))
+        if (defect.line, defect.rule) not in defects or defect.severity is Severity.ERROR:
+            defects[defect.line, defect.rule] = defect
     return list(defects.values())
+
+
+def _excuse(module: Module, observation: Observation) -> str:
+    """Why undefined behaviour is nothing that the test's author has to fix, if there is a reason."""
+    finding, operands = observation.finding, observation.instruction.ids
+    if finding.undefined and not observation.elements and finding.rule not in _CONTROL_FLOW:
+        return "no checked value is known to depend on it"
+    if finding.rule == rules.CONVERSION_RANGE.name and module.definitions[operands[0]].name == "FSign":
+        return "the conversion is the compiler's, for `sign`"
+    return ""
 
 
 def _defect(description: Description, finding: Finding, why_not_an_error: str) -> Defect:
@@ -59,31 +70,14 @@ def _required_wave_size(subject: Subject) -> int | None:
     return next((size for size in WAVE_SIZES if subject.runs_with(failing=(f"WaveSize_{size}",)) is False), None)
 
 
-def _is_checked(description: Description, executed: Pipeline, observation: Observation) -> bool:
-    """The device knows what the result rules check. Of what is only printed, FileCheck may read just a part."""
-    compared = {name for result in executed.results for name in (result.actual, result.expected)}
-    if not observation.elements or not compared.isdisjoint(observation.elements):
-        return True
+def _filecheck(description: Description) -> Callable[[Sequence[Buffer]], bool] | None:
+    """Whether the test's FileCheck passes on given buffers. Without that, every printed bit counts as checked."""
     subject = description.subject
-    commands = [words for each, words in subject.filecheck_commands() if each.line == description.command_line]
-    try:
-        checkers = [filecheck.Checker(subject.text, filecheck.parse_options(words)) for words in commands]
-    except Error:
-        return True
-    if not checkers or not checkers[0].accepts(dump_pipeline(executed)):
-        return True
-    scrambled = tuple(_scrambled(buffer, observation.elements) for buffer in executed.buffers)
-    return not checkers[0].accepts(dump_pipeline(replace(executed, buffers=scrambled)))
-
-
-def _scrambled(buffer: Buffer, elements: Mapping[str, Sequence[int]]) -> Buffer:
-    """The buffer with other values in these elements. Its counters are numbered after its data."""
-    data, counters, size = bytearray().join(buffer.data), list(buffer.counters), buffer.format.size
-    count = len(data) // size
-    for index in elements.get(buffer.name, ()):
-        if index < count:
-            data[index * size : (index + 1) * size] = data[index * size : (index + 1) * size].translate(_SCRAMBLE)
-        else:
-            counters[index - count] ^= 0x55
-    blocks = (bytes(data[number * buffer.size :][: buffer.size]) for number in range(len(buffer.data)))
-    return replace(buffer, data=tuple(blocks), counters=tuple(counters))
+    for command, arguments in subject.filecheck_commands():
+        if command.line == description.command_line and command.text.count("|") == 1:
+            try:
+                checker = filecheck.Checker(subject.text, filecheck.parse_options(arguments))
+            except Error:
+                return None
+            return lambda buffers: checker.accepts(dump_pipeline(replace(description.pipeline, buffers=tuple(buffers))))
+    return None

@@ -27,6 +27,8 @@ class Build(Struct, frozen=True, kw_only=True):
     apis: frozenset[str]
     """Those that take this format and run the test."""
     stands_in: bool = False
+    relaxed: bool = False
+    """Whether the test asks for strict floats with `-Gis`, and the compiler could only do without."""
 
 
 class _Command(Struct, frozen=True):
@@ -99,13 +101,13 @@ def _against_shaders(
         # With resources out of place, executing the module would only show the same defects again.
         misbound = any(each.rule in _BINDING_RULES for each in defects)
         if reference and not misbound and pipeline.kind is PipelineKind.COMPUTE and isinstance(modules[0], Module):
-            yield from _executed(description, modules[0])
+            yield from _executed(description, modules[0], build.relaxed)
 
 
-def _executed(description: Description, module: Module) -> Sequence[Defect | Gap]:
+def _executed(description: Description, module: Module, relaxed: bool) -> Sequence[Defect | Gap]:
     from shadertrial.lint.behaviour import behaviour  # It needs NumPy, and only workers pay for that.
 
     try:
-        return behaviour(description, module)
+        return behaviour(description, module, relaxed)
     except Error as error:
         return [Gap(line=description.command_line, reason=f"not executed: {error}")]

@@ -29,7 +29,7 @@ class Defect(Struct, frozen=True, kw_only=True):
     """Left empty, it becomes the name that the rule's function is registered under."""
     severity: Severity = Severity.ERROR
     apis: frozenset[str] = frozenset()
-    """Those whose results it can change, of `DirectX`, `Metal` and `Vulkan`. Empty where it changes no device's result."""
+    """Of `DirectX`, `Metal` and `Vulkan`, those whose results it can change."""
     fix: Fix | None = None
 
 
@@ -40,6 +40,8 @@ class Gap(Struct, frozen=True, kw_only=True):
     reason: str
     whole: bool = False
     """Whether no rule at all saw the test's shaders."""
+    unfinished: bool = False
+    """Whether a check crashed or ran out of time, as opposed to not applying."""
 
 
 class Review(Struct, frozen=True, kw_only=True):

@@ -36,7 +36,7 @@ def to_lines(reviews: Sequence[Review], *, verbose: bool = False) -> Iterator[Li
     for review in reviews:
         yield from (_line(review, defect) for defect in review.defects)
         for gap in review.gaps:
-            if gap.whole or verbose:
+            if gap.whole or gap.unfinished or verbose:
                 rule = NOT_CHECKED if gap.whole else PARTLY_CHECKED
                 yield _line(review, Defect(line=gap.line, rule=rule, severity=Severity.WARNING, message=gap.reason))
 

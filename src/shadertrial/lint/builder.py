@@ -1,0 +1,87 @@
+"""Compiles a test to each format that the APIs which run it take."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.compilers.model import Compiler
+from shadertrial.lint.inspection import Build
+from shadertrial.lint.model import Gap
+from shadertrial.lint.subject import Subject
+from shadertrial.runner.bench import Bench
+from shadertrial.runner.targets import Target
+from shadertrial.runner.trial import Attempt
+from shadertrial.suite.local_config import LocalConfigs
+
+_STRICT_FLOATS = "-Gis"
+
+
+class _Format(Struct, frozen=True):
+    name: str
+    apis: tuple[str, ...]
+    """Those that take it. It is compiled as for the first."""
+
+
+_DXIL = _Format("DXIL", ("DirectX", "Metal"))
+_SPIRV = _Format("SPIR-V", ("Vulkan",))
+
+
+class Builder:
+    def __init__(self, bench: Bench, compilers: Sequence[Compiler], reserves: Sequence[Compiler]) -> None:
+        self._bench = bench
+        self._rounds = [compilers, [*compilers, *reserves]] if reserves else [compilers]
+        self._target = cache(self._make_target)
+
+    def build(self, subject: Subject) -> tuple[list[Build], list[Gap]]:
+        """A build or a gap for each format. With no build at all, there is one gap for the whole test."""
+        # A test that is switched off everywhere is checked for every API.
+        formats = [each for each in (_DXIL, _SPIRV) if not subject.apis or subject.apis.intersection(each.apis)]
+        for compilers in self._rounds:
+            results = [self._first_to_accept(subject, format, compilers) for format in formats]
+            builds = [each for each in results if isinstance(each, Build)]
+            gaps = [each for each in results if isinstance(each, Gap)]
+            if builds:
+                stands_in = isinstance(results[0], Gap) and "DirectX" in subject.apis
+                return [replace(each, stands_in=stands_in) for each in builds], gaps
+        return [], [Gap(line=gaps[0].line, reason="; ".join(each.reason for each in gaps), whole=True)]
+
+    def _first_to_accept(self, subject: Subject, format: _Format, compilers: Sequence[Compiler]) -> Build | Gap:
+        apis = subject.apis.intersection(format.apis)
+        line, reasons = subject.directives.script[0].line, []
+        for compiler in compilers:
+            if apis and subject.runs_with(compiler.family, " || ".join(format.apis)) is False:
+                reasons.append(f"{compiler.label}: the test does not run with it")
+                continue
+            attempt, relaxed = self._compile(subject, format, compiler)
+            if attempt.outcome.passed:
+                offloads = tuple(each for each in attempt.offloads if not each.negated)
+                return Build(offloads=offloads, apis=apis or frozenset(format.apis), relaxed=relaxed)
+            line = attempt.outcome.line or line
+            reasons.append(f"{compiler.label}: {attempt.outcome.message}")
+        return Gap(line=line, reason=f"no {format.name} ({'; '.join(reasons)})")
+
+    def _compile(self, subject: Subject, format: _Format, compiler: Compiler) -> tuple[Attempt, bool]:
+        """Also says whether `-Gis` had to be left out."""
+
+        def attempt(*arguments: str, relaxed: bool = False) -> Attempt:
+            return self._bench.build(subject.test, self._target(compiler, format.apis[0], relaxed), arguments)
+
+        if compiler.family != "DXC":
+            return attempt(), False
+        if format is _DXIL:
+            # DXIL is only read, so validating and optimizing it would be wasted. A few shaders need the optimizer.
+            quick = attempt("-Vd", "-Od")
+            return quick if quick.outcome.passed else attempt("-Vd"), False
+        first = attempt("-fspv-debug=line")
+        if _STRICT_FLOATS not in first.outcome.message:
+            return first, False
+        return attempt("-fspv-debug=line", relaxed=True), True  # An older DXC has the option only for DXIL.
+
+    def _make_target(self, compiler: Compiler, api: str, relaxed: bool) -> Target:
+        target = self._bench.compile_target(compiler, api)
+        base, removal = target.folders.base, (rf"\s{_STRICT_FLOATS}\b", "")
+        return (
+            replace(target, folders=LocalConfigs(base.features, [*base.substitutions, removal])) if relaxed else target
+        )

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable
+from itertools import groupby
 from pathlib import Path
 
 from msgspec import Struct
@@ -33,6 +34,7 @@ def ingest(
     since: str = "",
     hints: Hints | None = None,
     store: Path | None = None,
+    workers: int | None = None,
     settings: Settings | None = None,
     tell: Callable[[str], None] = lambda note: None,
 ) -> Ingested:
@@ -41,15 +43,16 @@ def ingest(
     `hints` supply what a source does not say, such as its configuration. `github` is `OWNER/REPO`; its runs are
     synced back to `since` (UTC, as `2026-01-31T00:00:00Z`) or else as far as earlier syncs leave anything to do.
     `tell` is given a sentence whenever something was assumed, left out or waited for. Ingesting twice changes nothing.
+    Many files are read by `workers` processes, by default one for each core, and recorded in the order given.
     """
     settings, hints = settings or load_settings(), hints or Hints()
     with Store(settings.store_path(store)) as opened:
         intake = Intake(opened, Workflows(settings), tell)
-        for source in sources:
-            if source == "-":
+        for piped, names in groupby(sources, lambda source: source == "-"):
+            if piped:
                 intake.read_stream(sys.stdin.buffer, "standard input", hints)
             else:
-                intake.read_path(Path(source), hints)
+                intake.read_paths([Path(name) for name in names], hints, workers)
         if github:
             from shadertrial.results.github import Sync
             from shadertrial.results.github_client import Client

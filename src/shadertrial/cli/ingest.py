@@ -15,6 +15,7 @@ from shadertrial.results.readers.tables import utc_time
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="*", metavar="SOURCE", help="a file, an archive, a folder, or - for a pipe")
+    flags.add_workers(parser)
     flags.add_store(parser)
     flags.add_json(parser)
 
@@ -49,7 +50,15 @@ def run(args: argparse.Namespace) -> int:
         branch=args.branch,
         pull_request=args.pull_request,
     )
-    done = ingest(args.sources, github=args.github, since=args.since, hints=hints, store=args.store, tell=_note)
+    done = ingest(
+        args.sources,
+        github=args.github,
+        since=args.since,
+        hints=hints,
+        store=args.store,
+        workers=args.workers,
+        tell=_note,
+    )
     if args.json:
         write_json_lines(args.json, done.runs)
     if args.json != "-" and (done.runs or not done.errors):

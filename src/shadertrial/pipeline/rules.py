@@ -59,17 +59,18 @@ def differences(
     result: Expectation, format: Format, expected: bytes, actual: bytes, limit: int
 ) -> tuple[int, tuple[Element, ...]]:
     """How many of the elements that both blocks have break the rule, and the first `limit` of those."""
-    length = min(len(expected), len(actual)) // format.size
+    size = format.size
+    length = min(len(expected), len(actual)) // size
     find = _broken_one_by_one if length < _VECTOR_THRESHOLD else _broken_as_vectors
     count, indices = 0, list[int]()
     for start in range(0, length, _VECTOR_LENGTH):
-        span = slice(start * format.size, min(start + _VECTOR_LENGTH, length) * format.size)
+        span = slice(start * size, min(start + _VECTOR_LENGTH, length) * size)
         broken = find(result, format, expected[span], actual[span])
         count += len(broken)
         indices += (start + int(index) for index in islice(broken, limit - len(indices)))
 
     def bits(data: bytes, index: int) -> int:
-        return int.from_bytes(data[index * format.size : (index + 1) * format.size], "little")
+        return int.from_bytes(data[index * size : (index + 1) * size], "little")
 
     return count, tuple(Element(index, bits(expected, index), bits(actual, index)) for index in indices)
 

@@ -1,7 +1,8 @@
 """Reading sources into the store, and keeping count. One bad file does not stop the others."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -9,12 +10,16 @@ from msgspec import Struct
 
 from shadertrial.errors import InputError
 from shadertrial.records import Run, Status
+from shadertrial.results.batches import Batch, batches_of
 from shadertrial.results.readers.documents import Reader, nothing_found
-from shadertrial.results.readers.files import DAMAGE, files_in, paths_under
+from shadertrial.results.readers.files import DAMAGE, files_in
 from shadertrial.results.readers.sections import Hints
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows
+
+_WORTH_SHARING = 4
+"""Fewer batches than this are read before other processes have started and warmed up."""
 
 
 class Received(Struct, frozen=True):
@@ -32,13 +37,26 @@ class Intake:
         self.errors: list[InputError] = []
         self.changed = 0
         """How many results were new to the store, or added to what it knew."""
+        self.fruitful: set[Path] = set()
+        """The sources that gave a result or an error."""
 
-    def read_path(self, path: Path, hints: Hints) -> None:
-        """A file, an archive, or a folder of them. A folder or an archive may hold other files too."""
-        self._record(str(path), self._in_paths(paths_under(path) if path.is_dir() else [path], hints))
+    def read_paths(self, sources: Sequence[Path], hints: Hints, workers: int | None = None) -> None:
+        """Files, archives, or folders of them. A folder or an archive may hold other files too."""
+        batches = list(batches_of(sources))
+        if workers != 1 and len(batches) >= _WORTH_SHARING and all(each.is_shareable for each in chain(*batches)):
+            from shadertrial.results.relay import record_in_turns
+
+            record_in_turns(self, batches, hints, workers)
+        else:
+            for batch in batches:
+                self.changed += self.store.record_all(self.columns_of(batch, hints))
+        self.errors += [nothing_found(str(source)) for source in sources if source not in self.fruitful]
 
     def read_stream(self, stream: IO[bytes], name: str, hints: Hints) -> None:
-        self._record(name, self._columns(self._reader(hints), stream, name))
+        before = self._progress()
+        self.read_job_logs(stream, name, hints)
+        if before == self._progress():
+            self.errors.append(nothing_found(name))
 
     def read_job_logs(self, stream: IO[bytes], name: str, hints: Hints) -> bool:
         """Whether all of it could be read. Many workflows run no tests, so it need have no results."""
@@ -46,23 +64,24 @@ class Intake:
         self.changed += self.store.record_all(self._columns(self._reader(hints), stream, name))
         return len(self.errors) == failures
 
+    def columns_of(self, batch: Batch, hints: Hints) -> Iterator[Column]:
+        """Reads and counts, but leaves recording to the caller."""
+        for group in batch:
+            reader, before = self._reader(hints), self._progress()
+            for path in group.paths:
+                try:
+                    with path.open("rb") as stream:
+                        yield from self._columns(reader, stream, str(path))
+                except OSError as error:
+                    self.errors.append(InputError(error.strerror or str(error), path))
+            if before != self._progress():
+                self.fruitful.add(group.source)
+
     def _reader(self, hints: Hints) -> Reader:
         return Reader(self.workflows, hints, self.store, self.tell)
 
-    def _record(self, name: str, columns: Iterable[Column]) -> None:
-        before = len(self.received), len(self.errors)
-        self.changed += self.store.record_all(columns)
-        if before == (len(self.received), len(self.errors)):
-            self.errors.append(nothing_found(name))
-
-    def _in_paths(self, paths: Iterable[Path], hints: Hints) -> Iterator[Column]:
-        reader = self._reader(hints)
-        for path in paths:
-            try:
-                with path.open("rb") as stream:
-                    yield from self._columns(reader, stream, str(path))
-            except OSError as error:
-                self.errors.append(InputError(error.strerror or str(error), path))
+    def _progress(self) -> int:
+        return len(self.received) + len(self.errors)
 
     def _columns(self, reader: Reader, stream: IO[bytes], name: str) -> Iterator[Column]:
         try:

@@ -154,13 +154,15 @@ class LitLog:
         self._held += mark.end() - mark.start()
         self._heading = section = None
         lines = [line.rpartition(" (")[0] or line for line in mark[0].split("\n")[1:]]
-        for word, suite, test in filter(None, map(_status_line, lines)):
+        for status, flaky, suite, test in filter(None, map(_status_line, lines)):
             if section is None or section.suite != suite:
                 section = self._section(suite)
             if test in section.statuses:
                 self._start_again()
                 section = self._section(suite)
-            section.add(test, word)
+            section.statuses[test] = status
+            if flaky:
+                section.flaky.add(test)
         if section is not None:
             self._last = section, test
 
@@ -247,10 +249,10 @@ _HANDLERS: dict[str, Callable[[LitLog, re.Match[str]], None]] = {
 
 
 @lru_cache(maxsize=8192)
-def _status_line(line: str) -> tuple[str, str, str] | None:
-    """The word, suite and test of a line without its `(1 of 9)`, which is the same from one run to the next."""
+def _status_line(line: str) -> tuple[Status, bool, str, str] | None:
+    """Status, flakiness, suite and test of a line without its `(1 of 9)`, which is the same from run to run."""
     found = _STATUS_LINE.search(line)
-    return (found[1], found[2], test_name(found[3], found[2])) if found else None
+    return (STATUSES[found[1]], found[1] == "FLAKYPASS", found[2], test_name(found[3], found[2])) if found else None
 
 
 def add_body(section: Section, test: str, text: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from shadertrial.errors import InputError
 from shadertrial.records import Status
-from shadertrial.results.readers.blocks import blocks_of
+from shadertrial.results.readers.blocks import Block, blocks_of
 from shadertrial.results.readers.bodies import read_body
 from shadertrial.results.readers.lit_log import LitLog, add_body
 from shadertrial.results.readers.sections import Hints, Section, test_name
@@ -39,10 +39,12 @@ class Report:
 
     def read(self, pieces: Iterable[str]) -> Iterator[list[Section]]:
         """The sections, with those of one run of lit in one list."""
-        size, start, has_log = 0, "", False
+        size, has_log = 0, False
+        start: list[Block] = []
         for block in blocks_of(pieces):
             self._log.feed(block)
-            start += block.text() if size < REPORT_SIZE else ""
+            if size < REPORT_SIZE:
+                start.append(block)
             size += len(block.raw)
             if size > REPORT_SIZE and self._ready:
                 has_log = True
@@ -51,7 +53,7 @@ class Report:
         self._log.finish()
         self._label_listed_tests()
         if not has_log and not self._ready and size <= REPORT_SIZE:
-            self._ready += self._headless(start)
+            self._ready += self._headless("".join(block.text() for block in start))
         yield self.tables.sections + self._ready
 
     def _on_prose(self, text: str) -> None:

@@ -1,6 +1,7 @@
 """What an outcome means against a test's directives."""
 
 from enum import StrEnum
+from functools import cached_property
 
 from shadertrial.records.outcome import Kind, Outcome
 
@@ -18,11 +19,11 @@ class Status(StrEnum):
     PASS_OR_XFAIL = "PASS_OR_XFAIL"
     """Not one of lit's: its xunit output writes those two alike."""
 
-    @property
+    @cached_property
     def unexpected(self) -> bool:
         return self in (Status.FAIL, Status.XPASS, Status.TIMEOUT, Status.UNRESOLVED)
 
-    @property
+    @cached_property
     def failed(self) -> bool | None:
         """Whether the test's commands failed, expected or not; None when the status does not say."""
         if self in (Status.FAIL, Status.XFAIL, Status.TIMEOUT):

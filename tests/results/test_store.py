@@ -155,6 +155,13 @@ def test_a_foreign_or_newer_file_is_refused_and_left_alone(spoil, message):
     assert list(STORE.parent.iterdir()) == [STORE]
 
 
+def test_a_row_that_has_gone_missing_is_damage(store):
+    store.record(ci_run("box"), [result("t", "box", "P")])
+    sql("DELETE FROM configurations")
+    with pytest.raises(Error, match="damaged"):
+        store.latest()
+
+
 def test_reading_makes_no_store():
     with pytest.raises(Error, match="no store here"):
         Store(STORE, create=False)

@@ -97,16 +97,23 @@ function gridTable(rows, columns) {
 
 /** `starts` are the columns where another compiler or API begins. */
 function gridRow(index, columns, starts) {
-  const test = site.tests[index];
-  const cell = (column) => {
-    const letter = test.cells[column];
-    const flaky = test.flaky.includes(column);
+  const { cells, flaky } = site.tests[index];
+  const cell = (column) => gridCell(column, cells[column], flaky.includes(column), starts.has(column));
+  return h("tr", h("th", { scope: "row" }, testLink(index)), columns.map(cell));
+}
+
+/** Most cells of a column are alike, and copying one is much quicker than building it. */
+const builtCells = new Map();
+
+function gridCell(column, letter, flaky, start) {
+  const key = `${column}${letter}${flaky}${start}`;
+  if (!builtCells.has(key)) {
     const status = `${site.statuses[letter] ?? "no result"}${flaky ? ", flaky" : ""}`;
     const attributes = { title: `${configurationName(column)}: ${status}`, "aria-label": status };
-    return h(starts.has(column) ? "td.start" : "td", attributes,
-      LOOKS[letter] && h(`span.mark.${LOOKS[letter].style}${flaky ? ".flaky" : ""}`, LOOKS[letter].symbol));
-  };
-  return h("tr", h("th", { scope: "row" }, testLink(index)), columns.map(cell));
+    const mark = LOOKS[letter] && h(`span.mark.${LOOKS[letter].style}${flaky ? ".flaky" : ""}`, LOOKS[letter].symbol);
+    builtCells.set(key, h(start ? "td.start" : "td", attributes, mark));
+  }
+  return builtCells.get(key).cloneNode(true);
 }
 
 function moveBetweenRows(event) {

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from shadertrial.api.setup import choose_compilers, choose_devices, choose_options, choose_tests, needs_device
+from shadertrial.records import Verdict
 from shadertrial.results.local_run import Recording, RunReport
 from shadertrial.runner.options import Options
 from shadertrial.runner.selection import Filter
@@ -17,6 +18,7 @@ from shadertrial.runner.trial import Trial
 from shadertrial.runner.workers import Workers
 from shadertrial.suite.discovery import discover
 from shadertrial.toolchain.settings import Settings, load_settings
+from shadertrial.triage.kept import keep_modules
 
 if TYPE_CHECKING:
     from shadertrial.runner.targets import Target
@@ -101,6 +103,7 @@ def run(
         report,
         seconds=time.monotonic() - began,
         unchanged=len(tests) * len(targets) - len(cells),
+        verdicts=_cheap_verdicts(report, settings),
         warnings=(*map(str, unknown), *report.warnings),
         rerun_flags=_rerun_flags(targets, compilers or settings.compilers, devices or settings.devices, options),
     )
@@ -115,11 +118,22 @@ def _follow(trials: Iterable[Trial], total: int, recording: Recording, observer:
         with suppress(KeyboardInterrupt):
             for ended, trial in enumerate(trials, 1):
                 recording.add(trial.result)
+                keep_modules(trial)
                 if observer:
                     observer(trial, ended, total)
     finally:
         report = recording.finish(total)
     return report
+
+
+def _cheap_verdicts(report: RunReport, settings: Settings) -> tuple[Verdict, ...]:
+    """Those that need no compiling. A run without a surprise does not even import them."""
+    if not any(result.status.unexpected and result.status.failed for result in report.results):
+        return ()
+    from shadertrial.results.workflows import Workflows
+    from shadertrial.triage.verdicts import judge_run
+
+    return judge_run(report.columns, Workflows(settings))
 
 
 def _rerun_flags(

@@ -31,7 +31,7 @@ from shadertrial.runner.workers import Workers
 from shadertrial.suite.directives import Directives, parse_directives
 from shadertrial.suite.features import FeatureRules
 from shadertrial.suite.local_config import FolderConfig
-from shadertrial.suite.testfile import TestFile
+from shadertrial.suite.testfile import TestFile, digest_of
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -188,6 +188,7 @@ def _judge(cell: Result, job: Job, series: Series) -> Result:
         attempts=tuple(each.outcome for each in series.attempts) if len(series.attempts) > 1 else (),
         instability=series.instability,
         reason=outcome.message if outcome.kind is Kind.LIMIT else "",
+        test_digest="" if outcome.passed else digest_of(job.text),
         modules=tuple(hashlib.sha256(module).hexdigest() for each in attempt.offloads for module in each.modules),
         fingerprint="" if outcome.passed else fingerprint(job, attempt),
         findings=tuple(finding for step in attempt.steps for finding in step.completed.findings),

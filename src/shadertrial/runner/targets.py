@@ -55,6 +55,7 @@ def make_target(
         device=info.description,
         driver=info.driver,
         driver_version=info.driver_version,
+        wave_size=info.wave_size,
         host=f"{platform.system()} {machine()}",
         features=features,
         features_complete=device.spec is not None,

@@ -9,7 +9,6 @@ from shadertrial.triage.sighting import Sighting, build_of, names, vendor_of
 
 FILE_COMPILER_BUG = "file it with the compiler: `shadertrial report TEST` writes the issue"
 FILE_DRIVER_BUG = "file it with the driver's vendor: `shadertrial reduce TEST` makes the bundle"
-ONLY_A_LOG = "a log has neither the module nor the device's features"
 ONLY_A_PATTERN = "this rests on the log and the matrix alone"
 
 _LOOK_CLOSER = "`shadertrial triage TEST --suite DIR` compiles the test and replays it"
@@ -32,7 +31,7 @@ def compiler_crashes(seen: Sighting) -> Ruling | None:
         return None
     return Ruling(
         blame=Blame.COMPILER,
-        cause=f"{seen.configuration.compiler or 'the compiler'} crashes: {_detail(seen)}",
+        cause=f"{seen.configuration.compiler or 'the compiler'} crashes: {detail(seen)}",
         evidence=(f"{seen.compiler} crashes while it compiles the test: {seen.outcome.message}",),
         doubts=doubts(
             not seen.result.outcome and "this row has no log of its own",
@@ -60,7 +59,7 @@ def compiler_rejects_own_module(seen: Sighting) -> Ruling | None:
         return None
     return Ruling(
         blame=Blame.COMPILER,
-        cause=f"the compiler's validator rejects its own module: {_detail(seen)}",
+        cause=f"the compiler's validator rejects its own module: {detail(seen)}",
         evidence=(f"{seen.compiler} says: {seen.outcome.message}", *_accepted_elsewhere(seen)),
         doubts=("no independent validator has seen that module",),
         next_step="run the test with that build and triage it: that tells an invalid module from a broken validator",
@@ -75,7 +74,7 @@ def compiler_lacks_feature(seen: Sighting) -> Ruling | None:
         return None
     return Ruling(
         blame=Blame.COMPILER,
-        cause=f"unimplemented in {seen.configuration.compiler or 'the compiler'}: {_detail(seen)}",
+        cause=f"unimplemented in {seen.configuration.compiler or 'the compiler'}: {detail(seen)}",
         evidence=(f"{seen.compiler} says so itself: {outcome.message}", *_accepted_elsewhere(seen)),
         doubts=doubts(not seen.is_local and "only a log tells of it"),
         next_step="try a newer compiler, or mark the test with `shadertrial xfail`",
@@ -99,10 +98,9 @@ def compiler_refuses(seen: Sighting) -> Ruling | None:
     if not seen.in_compiler or seen.outcome.kind is Kind.WRONG_OUTPUT:
         return None
     accepted = _accepted_elsewhere(seen)
-    family = seen.configuration.compiler or "the compiler"
     return Ruling(
         blame=Blame.COMPILER if accepted else Blame.UNKNOWN,
-        cause=f"{family} refuses {'what compiles elsewhere' if accepted else 'the source'}: {_detail(seen)}",
+        cause=refusal_cause(seen) if accepted else f"the compiler refuses the source: {detail(seen)}",
         evidence=(f"{seen.compiler} says: {seen.outcome.message}", *accepted),
         doubts=(ONLY_A_PATTERN if accepted else "no result shows a compiler that accepts it",),
         next_step=_look_closer(seen),
@@ -128,7 +126,7 @@ def unreadable_test(seen: Sighting) -> Ruling | None:
         return None
     return Ruling(
         blame=Blame.TEST,
-        cause=f"the test cannot be read: {_detail(seen)}",
+        cause=f"the test cannot be read: {detail(seen)}",
         evidence=(seen.outcome.message,),
         doubts=("it may be written for a newer harness",),
         next_step="`shadertrial lint TEST` gives the line",
@@ -142,7 +140,7 @@ def validation_layer_objects(seen: Sighting) -> Ruling | None:
     of_module = _MODULE_RULE.search(seen.outcome.signature)
     return Ruling(
         blame=Blame.COMPILER if of_module else Blame.HARNESS,
-        cause=f"{'the module' if of_module else 'an API call'} breaks a validation rule: {_detail(seen)}",
+        cause=f"{'the module' if of_module else 'an API call'} breaks a validation rule: {detail(seen)}",
         evidence=(seen.outcome.message,),
         doubts=("the test may have asked for what the device lacks",),
         next_step=_look_closer(seen),
@@ -175,7 +173,7 @@ def driver_crashes(seen: Sighting) -> Ruling | None:
 
 def matrix_points(seen: Sighting) -> Ruling:
     """The last row, which always has something to say."""
-    blame, cause = _pattern(seen)
+    blame, cause = matrix_pattern(seen)
     settling = "run it on another device and with another compiler" if not seen.passing else _look_closer(seen)
     return Ruling(
         blame=blame,
@@ -186,7 +184,7 @@ def matrix_points(seen: Sighting) -> Ruling:
     )
 
 
-def _pattern(seen: Sighting) -> tuple[Blame, str]:
+def matrix_pattern(seen: Sighting) -> tuple[Blame, str]:
     vendors = seen.failing_vendors
     families = {cell.run.configuration.compiler for cell in seen.fault.cells}
     if seen.outcome.step is Step.OTHER:
@@ -212,6 +210,10 @@ def _enough_vendors(seen: Sighting) -> int:
     return 3 if seen.passing_on_other_devices else 2
 
 
+def refusal_cause(seen: Sighting) -> str:
+    return f"{seen.configuration.compiler or 'the compiler'} refuses what compiles elsewhere: {detail(seen)}"
+
+
 def driver_cause(seen: Sighting) -> str:
     outcome, vendor = seen.outcome, vendor_of(seen.configuration)
     if seen.crashed_in:
@@ -219,8 +221,8 @@ def driver_cause(seen: Sighting) -> str:
     deeds = {
         Kind.CRASH: "crashes",
         Kind.TIMEOUT: "does not finish",
-        Kind.WRONG_VALUE: "computes wrong values",
-        Kind.DEVICE_ERROR: f"refuses the test: {_detail(seen)}",
+        Kind.WRONG_VALUE: f"computes a wrong value: {outcome.message}",
+        Kind.DEVICE_ERROR: f"refuses the test: {detail(seen)}",
     }
     return f"{vendor} {deeds.get(outcome.kind, 'fails where other drivers pass')}"
 
@@ -241,7 +243,7 @@ def _accepted_elsewhere(seen: Sighting) -> tuple[str, ...]:
     return (f"the test compiles on {names(seen.compiled)}",) if seen.compiled else ()
 
 
-def _detail(seen: Sighting) -> str:
+def detail(seen: Sighting) -> str:
     """The signature without its kind."""
     return seen.outcome.signature.partition(": ")[2] or generalize(seen.outcome.message)
 

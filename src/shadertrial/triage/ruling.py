@@ -8,7 +8,7 @@ from shadertrial.records import Blame
 class Ruling(Struct, frozen=True, kw_only=True):
     blame: Blame
     cause: str
-    """Names no test and no value, so that it is equal wherever the fault is."""
+    """Equal for tests that share a fault. It names a value only where nothing more general is known."""
     evidence: tuple[str, ...]
     """The decisive sentence comes first."""
     next_step: str

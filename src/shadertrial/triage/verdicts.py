@@ -52,8 +52,8 @@ def judge_run(columns: Sequence[Column], workflows: Workflows) -> tuple[Verdict,
 def _verdicts(fault: Fault, cells: Sequence[Cell], conditions: Conditions, judge: Judge) -> Iterator[Verdict]:
     groups: list[tuple[Ruling, list[str]]] = []
     for cell in fault.cells:
-        ruling = judge(Sighting(cell, fault, cells))
         follows = fault.outcome is not None and cell.result.outcome is None
+        ruling = groups[0][0] if follows and groups[0][0].doubts else judge(Sighting(cell, fault, cells))
         if group := next((group for group in groups if _joins(ruling, group[0], follows=follows)), None):
             group[1].append(cell.result.configuration)
         else:

@@ -1,0 +1,54 @@
+"""`shadertrial triage`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from shadertrial.api.triage import DEFAULT_TIMEOUT, triage
+from shadertrial.cli import flags
+from shadertrial.cli.stored import add_source
+from shadertrial.report.colour import YELLOW, Paint
+from shadertrial.report.jsonl import write_json_lines
+from shadertrial.report.progress import ProgressBar
+from shadertrial.report.verdicts import render_verdicts
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("tests", nargs="*", metavar="TEST", help="a test's path or the end of it, a folder or a glob")
+    parser.add_argument("--suite", type=Path, metavar="DIR", help="the tests' files (default: those of a local run)")
+    parser.add_argument("--unexpected", action="store_true", help="leave out the failures that an XFAIL covers")
+    flags.add_compilers(parser)
+    add_source(parser)
+    flags.add_workers(parser)
+    parser.add_argument(
+        "--timeout",
+        type=flags.seconds,
+        metavar="SECONDS",
+        help=f"the time limit for one compile or experiment (default: {DEFAULT_TIMEOUT:g}; 0 for none)",
+    )
+    output = parser.add_argument_group("output")
+    output.add_argument("-v", "--verbose", action="store_true", help="give every test's evidence, a sentence to a line")
+    flags.add_json(output)
+
+
+def run(args: argparse.Namespace) -> int:
+    flags.check_writable(args.json)
+    with ProgressBar() as bar:
+        found = triage(
+            args.tests,
+            suite=args.suite,
+            compilers=args.compilers,
+            only_unexpected=args.unexpected,
+            store=args.store,
+            branch=args.branch,
+            workers=args.workers,
+            timeout=args.timeout,
+            observer=bar.update,
+        )
+    if args.json:
+        write_json_lines(args.json, found.verdicts)
+    stream = sys.stderr if args.json == "-" else sys.stdout
+    print(render_verdicts(found.verdicts, Paint(stream), verbose=args.verbose), file=stream)
+    for warning in found.warnings:
+        print(Paint(sys.stderr)(f"warning: {warning}", YELLOW), file=sys.stderr)
+    return int(found.unexpected)

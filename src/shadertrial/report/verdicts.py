@@ -1,0 +1,56 @@
+"""Verdicts on a terminal: five lines for each cause."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from shadertrial.records import Blame, Confidence, Verdict
+from shadertrial.report.colour import BOLD, DIM, RED, YELLOW, Paint
+from shadertrial.report.tables import one_line
+from shadertrial.report.wording import counted, some
+
+
+def render_verdicts(verdicts: Sequence[Verdict], paint: Paint, *, verbose: bool = False) -> str:
+    """The causes with the most faults come last, nearest to the prompt."""
+    if not verdicts:
+        return "nothing to triage: none of the latest results is a failure"
+    causes: dict[tuple[Blame, Confidence, str], list[Verdict]] = {}
+    for verdict in verdicts:
+        causes.setdefault((verdict.blame, verdict.confidence, verdict.cause), []).append(verdict)
+    groups = sorted(causes.values(), key=len)
+    shown = [[each] for group in groups for each in group] if verbose else groups
+    paragraphs = ["\n".join(_lines(group, paint, verbose=verbose)) for group in shown]
+    return "\n\n".join([*paragraphs, paint(_totals(verdicts, len(groups)), BOLD)])
+
+
+def _lines(group: Sequence[Verdict], paint: Paint, *, verbose: bool) -> Iterator[str]:
+    """The evidence is that of the first test."""
+
+    def field(label: str, text: str) -> str:
+        return f"  {paint(f'{label:9}', DIM)} {paint(one_line(text))}"
+
+    first = group[0]
+    colour = RED if first.confidence is Confidence.CONFIRMED else YELLOW
+    yield f"{paint(f'{first.blame}, {first.confidence}:', colour)} {paint(one_line(first.cause), BOLD)}"
+    tests = list(dict.fromkeys(each.test for each in group))
+    configurations = sorted({name for each in group for name in each.configurations})
+    conditions = {each.condition for each in group}
+    condition = f" ({first.condition})" if first.condition and len(conditions) == 1 else ""
+    count = f"{len(tests)} tests: " * (len(tests) > 1)
+    yield field("fails", f"{count}{some(tests, 2)} on {some(configurations)}{condition}")
+    decisive, *rest = first.evidence
+    yield field("evidence", decisive)
+    yield from (field("", each) for each in (rest if verbose or not rest else ["; ".join(rest)]))
+    yield field("next", first.next_step)
+    if first.beside:
+        yield from (field("beside", each) for each in (first.beside if verbose else ["; ".join(first.beside)]))
+
+
+def _totals(verdicts: Sequence[Verdict], causes: int) -> str:
+    counts = Counter(each.blame for each in verdicts)
+    sure = Counter(each.blame for each in verdicts if each.confidence is Confidence.CONFIRMED)
+    tally = (
+        f"{counts[blame]} {blame}" + f" ({sure[blame]} confirmed)" * bool(sure[blame])
+        for blame in Blame
+        if counts[blame]
+    )
+    return f"{counted(len(verdicts), 'fault')} with {counted(causes, 'cause')}: {', '.join(tally)}"

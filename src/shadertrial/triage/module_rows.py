@@ -1,0 +1,201 @@
+"""The rows of the table that hold a module against the rules, the device and the pipeline, without running it."""
+
+import re
+from collections.abc import Sequence
+
+from shadertrial.lint.model import Defect
+from shadertrial.records import Blame, Kind
+from shadertrial.symptoms.signatures import generalize
+from shadertrial.triage.case import Case
+from shadertrial.triage.compile_rows import INLINE_SPIRV
+from shadertrial.triage.dossier import Specimen
+from shadertrial.triage.log_rows import FILE_COMPILER_BUG
+from shadertrial.triage.ruling import Ruling, doubts
+from shadertrial.triage.sighting import names
+
+_REFUSALS = (Kind.DEVICE_ERROR, Kind.VALIDATION)
+_LAYOUT_FLAG = re.compile(r"-fvk-use-(?:dx|scalar)-layout")
+_MISSING_FEATURE = re.compile(r"without the feature `([^`]+)`")
+_MISSING_REQUIRES = "missing-requires"
+_PLAIN_IN_SOURCE = ("stride", _MISSING_REQUIRES)
+"""The rules whose facts the language fixes, so that no second compiler is needed to believe them."""
+
+
+def module_is_invalid(case: Case) -> Ruling | None:
+    if not case.spirv or not case.speaks_for_compiler or not (soundness := case.soundness(case.spirv)).error:
+        return None
+    features = " and ".join(soundness.valid_with)
+    asked_for = "Layout" in features and _LAYOUT_FLAG.search(case.text)
+    return Ruling(
+        blame=Blame.TEST if asked_for else Blame.COMPILER,
+        cause=f"the module is invalid without {features}"
+        if features
+        else f"the module is invalid: {generalize(soundness.error)}",
+        evidence=(
+            f"spirv-val rejects the module of {case.spirv.maker}"
+            + f" without {features}, which the harness does not enable" * bool(features)
+            + f": {soundness.error}",
+            *injected(case),
+            *[f"a driver need not notice, and {names(case.passing_on_other_devices)} did not"]
+            * bool(case.passing_on_other_devices),
+        ),
+        doubts=doubts(
+            *case.module_doubts,
+            _fails_anyway(case),
+            bool(asked_for) and "the test asks for that layout, and no REQUIRES can name the feature",
+            bool(INLINE_SPIRV.search(case.text)) and "the source has inline SPIR-V, which may be what is invalid",
+        ),
+        next_step=FILE_COMPILER_BUG,
+    )
+
+
+def module_declares_unused_capability(case: Case) -> Ruling | None:
+    """It explains a refusal or a crash. A device that ran the module has ignored it."""
+    kind = case.outcome.kind
+    if not case.spirv or not case.speaks_for_compiler or kind not in (*_REFUSALS, Kind.CRASH):
+        return None
+    soundness = case.soundness(case.spirv)
+    if not soundness.unused or soundness.needed:
+        return None
+    capabilities = ", ".join(soundness.unused)
+    return Ruling(
+        blame=Blame.COMPILER,
+        cause=f"the module declares a capability that it does not use and the device lacks: {capabilities}",
+        evidence=(
+            f"{case.spirv.maker} declares {capabilities}, and no instruction needs it",
+            f"the device does not have it, and says: {case.outcome.message}",
+        ),
+        doubts=doubts(
+            *case.module_doubts,
+            _fails_anyway(case),
+            kind is Kind.CRASH and not case.passing_with_other_compilers and "the crash may have another cause",
+            bool(INLINE_SPIRV.search(case.text)) and "the source has inline SPIR-V, which may declare it",
+        ),
+        next_step="try a newer compiler, or " + FILE_COMPILER_BUG,
+    )
+
+
+def pipeline_disagrees_with_shader(case: Case) -> Ruling | None:
+    """In a way that this API depends on. If another compiler's module agrees with it, this module is what is wrong."""
+    if not case.module or not (errors := [each for each in case.errors(case.module) if _can_explain(case, each)]):
+        return None
+    rules = {each.rule for each in errors}
+    evidence = tuple(f"line {each.line}: {each.message}" for each in errors)
+    if agreeing := [each for each in case.witnesses if rules.isdisjoint(error.rule for error in case.errors(each))]:
+        if not case.speaks_for_compiler:
+            return None
+        return Ruling(
+            blame=Blame.COMPILER,
+            cause=f"the module's interface is not that of the source ({errors[0].rule})",
+            evidence=(
+                f"with the module of {case.module.maker}, {evidence[0]}",
+                f"that of {agreeing[0].maker} fits the pipeline",
+            ),
+            doubts=doubts(*case.module_doubts, _fails_anyway(case)),
+            next_step=FILE_COMPILER_BUG,
+        )
+    elsewhere = [each for each in case.fault.cells if each.result.outcome and each.run.configuration.api != case.api]
+    return Ruling(
+        blame=Blame.TEST,
+        cause="a REQUIRES is missing"
+        if rules == {_MISSING_REQUIRES}
+        else f"the pipeline disagrees with the shader ({errors[0].rule})",
+        evidence=(*evidence, f"{case.api} depends on that, and a device may get by without it"),
+        doubts=doubts(
+            *case.file_doubts,
+            not _is_corroborated(case, errors) and f"only the module of {case.module.maker} shows it",
+            not case.has_log
+            and not _depends_on_device(case)
+            and "there is no log, so the test may have failed before it ran",
+            bool(elsewhere)
+            and all(each.apis == {case.api} for each in errors)
+            and "stride" in rules
+            and f"it fails alike on {names(elsewhere)}, which does not depend on that",
+        ),
+        next_step="fix the test: `shadertrial lint TEST --fix` makes the fixes that are certain",
+    )
+
+
+def device_lacks_what_pipeline_uses(case: Case) -> Ruling | None:
+    """A stage, format or size that the back end noticed as it ran the test."""
+    lacking = [each.message for each in case.result.findings if each.rule == "missing-feature"]
+    if not lacking:
+        return None
+    return Ruling(
+        blame=Blame.TEST,
+        cause=f"the test needs what the device lacks: {generalize(lacking[0])}",
+        evidence=tuple(lacking),
+        doubts=doubts(bool(case.passing_with_other_compilers) and "it passes on this device with another compiler"),
+        next_step="add a REQUIRES or UNSUPPORTED line for such devices",
+    )
+
+
+def module_needs_what_device_lacks(case: Case) -> Ruling | None:
+    """The test's fault if the source calls for it, and the compiler's if another does without."""
+    if not case.spirv or not case.is_very_module or not (needed := case.soundness(case.spirv).needed):
+        return None
+    if case.is_wrong_value and (case.study(case.spirv).reproduces or case.study(case.spirv).latitude):
+        return None
+    listed = ", ".join(needed)
+    lacks = f"the module of {case.spirv.maker} uses {listed}, which the device lacks"
+    if frugal := [each for each in case.witnesses if case.soundness(each).usable]:
+        return Ruling(
+            blame=Blame.COMPILER,
+            cause=f"the module needs {listed}, which the source does not call for and the device lacks",
+            evidence=(lacks, f"that of {frugal[0].maker} does without"),
+            doubts=doubts(*case.module_doubts, _fails_anyway(case)),
+            next_step=FILE_COMPILER_BUG,
+        )
+    alike = [each for each in independent(case, case.witnesses) if set(needed) & set(case.soundness(each).needed)]
+    return Ruling(
+        blame=Blame.TEST,
+        cause=f"a REQUIRES is missing: the shader needs {listed}",
+        evidence=(lacks, *(f"so does that of {each.maker}" for each in alike[:1])),
+        doubts=doubts(*case.module_doubts, not alike and "no second compiler shows that the source calls for it"),
+        next_step="add a REQUIRES or UNSUPPORTED line for such devices",
+    )
+
+
+def independent(case: Case, specimens: Sequence[Specimen]) -> list[Specimen]:
+    """Two builds of one compiler share most of their bugs."""
+    return [each for each in specimens if case.module and each.family != case.module.family]
+
+
+def injected(case: Case) -> tuple[str, ...]:
+    """The fault that reproduces the wrong values, as a sentence; nothing if none does."""
+    if not (found := case.explanations()):
+        return ()
+    others = "; so does " + ", or ".join(each.phrase for each in found[1:]) if found[1:] else ""
+    return (f"the device's values are reproduced bit for bit by {found[0].phrase}{found[0].place}{others}",)
+
+
+def _can_explain(case: Case, defect: Defect) -> bool:
+    """A missing REQUIRES matters only where the feature is known to be missing too."""
+    if defect.rule != _MISSING_REQUIRES:
+        return True
+    feature, configuration = _MISSING_FEATURE.search(defect.message), case.configuration
+    return bool(feature and configuration.features_complete and feature[1] not in configuration.features)
+
+
+def _is_corroborated(case: Case, errors: Sequence[Defect]) -> bool:
+    """By the language, by another compiler, or by the same one's other back end."""
+    rules = {each.rule for each in errors}
+    other_target = any(each.rule in rules and each.apis - {case.api, "Metal"} for each in case.dossier.errors)
+    return bool(rules.intersection(_PLAIN_IN_SOURCE) or independent(case, case.witnesses) or other_target)
+
+
+def _depends_on_device(case: Case) -> bool:
+    return any(cell.run.configuration.api == case.api for cell in case.passing)
+
+
+def _fails_anyway(case: Case) -> str:
+    """A doubt, if this device fails the same way on a module that has nothing wrong with it."""
+    sound = {each.family for each in case.witnesses if case.api != "Vulkan" or case.soundness(each).usable}
+    alike = [
+        cell
+        for cell in case.alike_with_other_compilers
+        if cell.run.configuration.compiler in sound - {case.configuration.compiler}
+        and cell.result.outcome
+        and cell.result.outcome.mismatches == case.outcome.mismatches
+    ]
+    return f"{names(alike)} fails alike with a sound module" if alike else ""

@@ -1,0 +1,138 @@
+"""How far a conforming device may take each checked value from the reference's.
+
+The module is replayed with every inexact result moved, at random, to one end of what Vulkan permits. Each replay is
+thus something that a conforming device could do, and together they mark out a range.
+"""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.devices.reference.swaps import Call, Swap
+from shadertrial.devices.reference.values import Array, signed, unsigned
+from shadertrial.pipeline import values
+from shadertrial.pipeline.model import Rule
+from shadertrial.shaders.spirv import Instruction
+from shadertrial.triage.replay.experiment import Buffers, Experiment, Observed
+from shadertrial.triage.replay.precision import INHERITED, STATED, UNSTATED, Span
+
+_REPLAYS = 16
+_MARGIN = 4
+"""The replays may miss the worst case, and a device may rearrange a formula. Only an error this much larger is sure."""
+_UNSTATED_ERROR = 1 / 16
+"""What is conceded, as a share of the result or of 1, to an instruction whose error is not worked out."""
+_WIDEST_RANGE = 1 / 8
+"""Likewise a share. A wider range may have a jump in it, as at `floor`, and then not every value in it can occur."""
+_MOST_ULPS = 1 << 13
+"""A larger tolerance is better said as an epsilon."""
+
+
+class Range(Struct, frozen=True, kw_only=True, eq=False):
+    """For each element of an observed stretch."""
+
+    permitted: Array
+    """Whether both the device's value and the expected one are in the range."""
+    possible: Array
+    """Whether the one of them that the reference does not get is so near the range that it may be in it."""
+    tolerance: str
+    """The keys of a result rule that the whole range passes; empty if there are none."""
+
+
+def inexact(instructions: tuple[Instruction, ...]) -> list[Instruction]:
+    known = (each for each in instructions if each.name in STATED or each.name in INHERITED)
+    return [*known, *(each for each in instructions if each.name.startswith(UNSTATED))]
+
+
+def ranges(experiment: Experiment) -> list[Range]:
+    """One for each observed stretch."""
+    narrow, wide = _replays(experiment, generous=False), _replays(experiment, generous=True)
+    return [_range(experiment, seen, narrow, wide) for seen in experiment.observed]
+
+
+def _replays(experiment: Experiment, *, generous: bool) -> list[Buffers]:
+    instructions = inexact(experiment.clean.executed)
+    random, found = np.random.default_rng(0), [experiment.clean.buffers]
+    for upward in (0.0, 1.0, *[0.5] * (_REPLAYS - 2)) if instructions else ():
+        swaps: dict[int, Swap] = {
+            each.index: partial(_stray, random, upward, generous, _is_relaxed(experiment, each))
+            for each in instructions
+        }
+        choices = replace(experiment.choices, flush_denormals=frozenset({32} if len(found) % 2 else ()))
+        found += filter(None, [experiment.replay(choices, swaps)])
+    return found
+
+
+def _is_relaxed(experiment: Experiment, instruction: Instruction) -> bool:
+    return "RelaxedPrecision" in experiment.module.decorations(instruction.result)
+
+
+def _stray(random: np.random.Generator, upward: float, generous: bool, relaxed: bool, call: Call) -> Any:
+    result, name = call.run(*call.operands), call.instruction.name
+    if not isinstance(result, np.ndarray):
+        return result
+    up = random.random(result.shape) < upward
+    if result.dtype.kind != "f":  # Two halves in a word, each of which may be rounded either way.
+        return unsigned(result) + np.where(up, 0x10001, -0x10001).astype(np.uint32) if generous else result
+    low, high = _permitted(call, result, 16 if relaxed else 8 * result.itemsize)
+    end, bounded = np.where(up, high, low), np.isfinite(low) & np.isfinite(high)
+    if not generous:
+        return np.where(bounded & np.isfinite(result), end, result)
+    conceded = np.maximum(np.abs(result), 1) * (_UNSTATED_ERROR if name.startswith(UNSTATED) else 1 / _UNSTATED_ERROR)
+    reach = np.where(bounded, _MARGIN * np.maximum(high - result, result - low), conceded)
+    return np.where(np.isfinite(result), result + np.where(up, reach, -reach), result)
+
+
+def _permitted(call: Call, result: Array, width: int) -> tuple[Array, Array]:
+    name = call.instruction.name
+    if name.startswith(UNSTATED):
+        return np.array(np.nan), np.array(np.nan)
+    view = {"OpConvertSToF": signed, "OpConvertUToF": unsigned}.get(name, np.asarray)
+    span = (STATED.get(name) or INHERITED[name])(*(Span.of(view(operand), width) for operand in call.operands))
+    if name in INHERITED:
+        error = np.maximum(np.abs(span.high - result), np.abs(result - span.low))
+        span = Span.of(result, width).within(lambda _: error)
+    return np.minimum(span.low, result), np.maximum(span.high, result)
+
+
+def _range(experiment: Experiment, seen: Observed, narrow: list[Buffers], wide: list[Buffers]) -> Range:
+    ours, wider = (np.stack([seen.within(buffers) for buffers in replays]) for replays in (narrow, narrow + wide))
+    right = ~experiment.wrong_in(seen, experiment.clean.buffers)
+    moves = (ours != ours[0]).any(axis=0)
+    permitted = moves & _covers(seen, ours, seen.actual) & (right | _covers(seen, ours, seen.expected))
+    if not seen.is_float:
+        return Range(permitted=permitted, possible=(wider != wider[0]).any(axis=0), tolerance="")
+    numbers, actual = seen.numbers(wider), seen.numbers(np.where(right, seen.actual, seen.expected))
+    outside = (actual < numbers.min(axis=0)) | (actual > numbers.max(axis=0))
+    outside |= np.isnan(actual) & np.isfinite(numbers).all(axis=0)
+    steady = (wider == wider[0]).all(axis=0)
+    return Range(permitted=permitted, possible=~outside & ~steady, tolerance=_tolerance(seen, ours))
+
+
+def _covers(seen: Observed, replays: Array, bits: Array) -> Array:
+    met = seen.equal(replays, np.broadcast_to(bits, replays.shape).copy()).any(axis=0)
+    if not seen.is_float:
+        return np.asarray(met)
+    numbers, value = seen.numbers(replays), seen.numbers(bits)
+    low, high = numbers.min(axis=0), numbers.max(axis=0)
+    unbroken = high - low <= _WIDEST_RANGE * np.maximum(np.abs(numbers[0]), 1)
+    return np.asarray(met | (unbroken & (low <= value) & (value <= high)))
+
+
+def _tolerance(seen: Observed, replays: Array) -> str:
+    errors = np.abs(seen.numbers(replays) - seen.numbers(seen.expected))
+    finite = np.isfinite(errors)
+    if not seen.mismatch.rule or not finite.any():
+        return ""
+    pairs = set(
+        zip(replays[finite].tolist(), np.broadcast_to(seen.expected, replays.shape)[finite].tolist(), strict=True)
+    )
+    ulps = max(values.ulp_distance(seen.format, *pair) or 0 for pair in pairs)
+    if seen.mismatch.rule != Rule.EPSILON and ulps <= _MOST_ULPS:
+        return f"`Rule: {Rule.ULP}` and `ULPT: {ulps}`"
+    error = float(errors[finite].max())
+    unit = 10.0 ** (math.floor(math.log10(error)) - 1) if error else 0
+    return f"`Rule: {Rule.EPSILON}` and `Epsilon: {(error // unit + 1) * unit:.2g}`" if unit else ""

@@ -1,0 +1,110 @@
+"""What the reference device takes for granted, and a conforming device need not grant."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from shadertrial.devices.reference import rules
+from shadertrial.devices.reference.observer import Observer
+from shadertrial.devices.reference.swaps import Call, Swap
+from shadertrial.devices.reference.values import Array, over_lanes
+from shadertrial.shaders.spirv import Instruction, Module, Type
+from shadertrial.triage.replay.experiment import Experiment
+from shadertrial.triage.replay.places import locate
+from shadertrial.triage.replay.records import Indexing
+
+# Vulkan, "Required Limits": the least that any device has.
+_LEAST_INVOCATIONS = 128
+_LEAST_SETS = 4
+_LEAST_SHARED_BYTES = 16384
+_RESOURCE_CLASSES = ("UniformConstant", "Uniform", "StorageBuffer")
+
+
+def descriptor_array(module: Module, instruction: Instruction) -> Instruction | None:
+    """The variable, if the instruction is an access chain whose first index picks one of its descriptors."""
+    if not instruction.op.endswith("AccessChain") or len(instruction.ids) < 2:
+        return None
+    base = module.definitions[instruction.ids[0]]
+    is_resource = base.op == "OpVariable" and base.operands[0] in _RESOURCE_CLASSES
+    return base if is_resource and module.types[base.type].inner.kind.endswith("Array") else None
+
+
+def non_uniform_indexing(experiment: Experiment) -> Iterator[Indexing]:
+    """Vulkan, "Descriptor Set Interface": such an index needs a decoration, and a feature for its kind of resource."""
+    module, varying = experiment.module, set[int]()
+
+    def watch(call: Call) -> Any:
+        indices = over_lanes(call.operands[1], len(call.active)).reshape(-1, experiment.program.group_lanes)
+        active = call.active.reshape(indices.shape)
+        if any(len(np.unique(group[taking_part])) > 1 for group, taking_part in zip(indices, active, strict=True)):
+            varying.add(call.instruction.index)
+        return call.run(*call.operands)
+
+    chains = {each.index: base for each in experiment.clean.executed if (base := descriptor_array(module, each))}
+    if chains:
+        experiment.replay(swaps=dict.fromkeys(chains, watch))
+    for index in sorted(varying):
+        chain, variable = module.instructions[index], chains[index]
+        results = [chain.result, *(each.result for each in module.instructions if chain.result in each.ids)]
+        kind = _descriptor_kind(module.types[variable.type])
+        yield Indexing(
+            f"invocations of one workgroup pick different descriptors{locate(experiment, [chain])}",
+            f"shader{kind}ArrayNonUniformIndexing",
+            declared=any("NonUniform" in module.decorations(id) for id in results),
+        )
+
+
+def _descriptor_kind(pointer: Type) -> str:
+    element = pointer.inner.inner
+    if element.kind == "Struct":
+        is_uniform = pointer.storage == "Uniform" and "BufferBlock" not in element.decorations
+        return "UniformBuffer" if is_uniform else "StorageBuffer"
+    if element.kind != "Image":
+        return "SampledImage"
+    is_storage = element.operands[5] == 2
+    if element.operands[1] == "Buffer":
+        return "StorageTexelBuffer" if is_storage else "UniformTexelBuffer"
+    return "StorageImage" if is_storage else "SampledImage"
+
+
+def reconvergence(experiment: Experiment) -> Iterator[str]:
+    """The reference device keeps as many lanes together as it can. Only an execution mode makes a driver do so."""
+    module, masks = experiment.module, list[Array]()
+    promised = any(mode[0] == "MaximallyReconvergesKHR" for entry in module.entry_points for mode in entry.modes)
+    waves = [each for each in experiment.makers if each.op.startswith("OpGroupNonUniform")]
+    branches = module.all("OpLoopMerge", "OpSwitch") or module.all("OpSelectionMerge")[1:]
+    if waves and branches and not promised:
+        swaps: dict[int, Swap] = {each.index: partial(_note_mask, masks) for each in waves}
+        experiment.replay(swaps=swaps)
+        if not all(mask.all() for mask in masks):
+            yield "a wave operation runs in divergent control flow, and the module does not ask for maximal reconvergence"
+
+
+def _note_mask(masks: list[Array], call: Call) -> Any:
+    masks.append(call.active)
+    return call.run(*call.operands)
+
+
+def limits(experiment: Experiment) -> Iterator[str]:
+    """The store does not have the device's limits."""
+    module = experiment.module
+    if (lanes := experiment.program.group_lanes) > _LEAST_INVOCATIONS:
+        yield f"a workgroup of {lanes} invocations may be beyond the device's limit"
+    if (sets := len(experiment.pipeline.descriptor_sets)) > _LEAST_SETS:
+        yield f"{sets} descriptor sets may be beyond the device's limit"
+    shared = sum(_size(module.types[each.type].inner) for each in module.variables if each.operands[0] == "Workgroup")
+    if shared > _LEAST_SHARED_BYTES:
+        yield f"{shared} bytes of group-shared memory may be beyond the device's limit"
+    observer = Observer(undefined=True)
+    experiment.program.observe(experiment.choices, observer)
+    origins = [*observer.labels.origins, *(origin for origin, _ in observer.events.values())]
+    if any(origin.rule is rules.OUT_OF_BOUNDS for origin in origins):
+        yield "the module goes out of bounds, although no checked value depends on that"
+
+
+def _size(type: Type) -> int:
+    if type.element:
+        return type.count * _size(type.element)
+    return sum(_size(member.type) for member in type.members) or type.width // 8 or 4

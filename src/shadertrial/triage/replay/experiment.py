@@ -1,0 +1,201 @@
+"""One module on the reference device, held against the test's checks and against what a device made of it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.devices.reference.choices import DEFAULT_WAVE_SIZE, WAVE_SIZES, Choices
+from shadertrial.devices.reference.program import Program, Replay
+from shadertrial.devices.reference.swaps import Swap
+from shadertrial.devices.reference.values import Array
+from shadertrial.errors import Error, UnsupportedError
+from shadertrial.pipeline import values
+from shadertrial.pipeline.dump import dump_pipeline
+from shadertrial.pipeline.load import load_pipeline
+from shadertrial.pipeline.model import Buffer, Format
+from shadertrial.pipeline.rules import check_results
+from shadertrial.records import Mismatch
+from shadertrial.shaders.spirv import Instruction
+from shadertrial.suite import filecheck
+from shadertrial.triage.patterns import wrong_elements
+from shadertrial.triage.replay.records import Request
+
+Buffers = Sequence[Buffer]
+
+_SIX_DIGITS = 5e-6
+"""The relative error of a float that the offloader printed."""
+
+
+class Observed(Struct, frozen=True, kw_only=True, eq=False):
+    """A stretch of one buffer, or its counters, as the device left it. The arrays hold bit patterns."""
+
+    mismatch: Mismatch
+    buffer: str
+    format: Format
+    start: int
+    """Where it begins, in the reference device's numbering of a buffer's elements and counters."""
+    expected: Array
+    actual: Array
+    wrong: Array
+    """Indices into the two."""
+    rounded: bool
+    """Whether the values may have been cut to six digits."""
+
+    @property
+    def is_float(self) -> bool:
+        return self.format in values.FRACTION_BITS
+
+    def within(self, buffers: Buffers) -> Array:
+        """The same stretch of another run's buffers."""
+        buffer = next(each for each in buffers if each.name == self.buffer)
+        if self.mismatch.key == "Counters":
+            return np.array(buffer.counters, np.uint32)
+        return _bits(b"".join(buffer.data), self.format)[self.start : self.start + len(self.actual)]
+
+    def numbers(self, bits: Array) -> Array:
+        return bits.view(f"<f{self.format.size}").astype(np.float64)
+
+    def equal(self, bits: Array, others: Array) -> Array:
+        """Element by element. All NaNs are one."""
+        same = np.asarray(bits == others)
+        if self.is_float:
+            ours, theirs = self.numbers(bits), self.numbers(others)
+            same |= np.isnan(ours) & np.isnan(theirs)
+            if self.rounded:
+                same |= np.isclose(ours, theirs, rtol=_SIX_DIGITS, atol=0)
+        return same
+
+
+class Experiment:
+    """Raises `Error` if the reference device cannot run the module, or cannot tell whether the test passes."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.pipeline = load_pipeline(request.offload.pipeline, request.subject.test.path)
+        self.program = Program(self.pipeline, request.offload.modules[0])
+        self.module = self.program.module
+        self._checkers = _checkers(request)
+        self.choices = Choices(wave_size=_wave_size(request))
+        self.clean = self.program.run(self.choices)
+        self.step_limit = 10 * self.clean.steps + 1000
+        self.observed = tuple(found for each in request.mismatches for found in self._place(each))
+
+    def replay(
+        self,
+        choices: Choices | None = None,
+        swaps: Mapping[int, Swap] | None = None,
+        strides: Mapping[int, int] | None = None,
+    ) -> Buffers | None:
+        """None if it does not end, or makes no sense."""
+        try:
+            choices = choices or self.choices
+            return self.program.run(choices, swaps=swaps, strides=strides, step_limit=self.step_limit).buffers
+        except Error:
+            return None
+
+    @property
+    def is_printed(self) -> bool:
+        return bool(self._checkers)
+
+    def accepts(self, buffers: Buffers) -> bool:
+        """Whether FileCheck would."""
+        text = dump_pipeline(replace(self.pipeline, buffers=tuple(buffers))) if self._checkers else ""
+        return all(checker.accepts(text) for checker in self._checkers)
+
+    def broken(self, buffers: Buffers) -> tuple[Mismatch, ...]:
+        return check_results(replace(self.pipeline, buffers=tuple(buffers)))
+
+    def passes(self, buffers: Buffers | None) -> bool:
+        return buffers is not None and not self.broken(buffers) and self.accepts(buffers)
+
+    def reproduces(self, buffers: Buffers | None) -> bool:
+        """Whether the wrong elements are the device's bit for bit, and the others as right as the device's."""
+        if buffers is None or not self.observed:
+            return False
+        equal = [seen.equal(seen.within(buffers), seen.actual) for seen in self.observed]
+        if not all(same[seen.wrong].all() for seen, same in zip(self.observed, equal, strict=True)):
+            return False
+        broken = {mismatch.result: mismatch.differing for mismatch in self.broken(buffers)}
+        for seen, same in zip(self.observed, equal, strict=True):
+            if not same.all() and broken.get(seen.mismatch.result) != len(seen.wrong):
+                return False
+        if self.request.complete and not broken.keys() <= {each.result for each in self.request.mismatches}:
+            return False
+        return bool(broken) or not self.accepts(buffers)
+
+    def wrong_in(self, seen: Observed, buffers: Buffers) -> Array:
+        """For each element of the stretch, whether these buffers fail the test there."""
+        if not seen.mismatch.rule:
+            return np.asarray(~seen.equal(seen.within(buffers), seen.expected))
+        flags = np.zeros(len(seen.actual), np.bool_)
+        for mismatch in self.broken(buffers):
+            if mismatch.result == seen.mismatch.result:
+                flags[[index for index in wrong_elements(mismatch) if index < len(flags)]] = True
+        return flags
+
+    @cached_property
+    def traced(self) -> Replay:
+        return self.program.run(self.choices, trace=True)
+
+    @cached_property
+    def makers(self) -> tuple[Instruction, ...]:
+        """The instructions behind the wrong elements; all that ran if none is known to be."""
+        found = {
+            each.index: each
+            for seen in self.observed
+            for each in self.traced.makers(seen.buffer, seen.start + seen.wrong)
+        }
+        return tuple(found[index] for index in sorted(found)) or self.clean.executed
+
+    def _place(self, mismatch: Mismatch) -> Iterator[Observed]:
+        """Nothing, unless it is certain which elements the mismatch tells of."""
+        named = [buffer for buffer in self.clean.buffers if buffer.name == mismatch.buffer]
+        if not named or not mismatch.actual or len(mismatch.actual) != len(mismatch.expected):
+            return
+        buffer, counters = named[0], mismatch.key == "Counters"
+        format, data = Format.UINT32 if counters else buffer.format, b"".join(buffer.data)
+        fits = len(mismatch.actual) == (4 * len(buffer.counters) if counters else len(data))
+        if fits and mismatch.format == format and (wrong := wrong_elements(mismatch)):
+            yield Observed(
+                mismatch=mismatch,
+                buffer=buffer.name,
+                format=format,
+                start=len(data) // buffer.format.size if counters else 0,
+                expected=_bits(mismatch.expected, format),
+                actual=_bits(mismatch.actual, format),
+                wrong=np.array(wrong),
+                rounded=not (self.request.complete and mismatch.rule) and _has_six_digits(format, mismatch.actual),
+            )
+
+
+def _bits(data: bytes, format: Format) -> Array:
+    return np.frombuffer(data, f"<u{format.size}", len(data) // format.size)
+
+
+def _has_six_digits(format: Format, data: bytes) -> bool:
+    if format not in values.FRACTION_BITS or format is Format.FLOAT16:
+        return False
+    return b"".join(map(values.encoder(format), values.printed(format, data))) == data
+
+
+def _wave_size(request: Request) -> int:
+    asked = re.search(r"\[WaveSize\((\d{1,3})", request.subject.text)
+    return next((n for n in (request.wave_size, asked and int(asked[1])) if n in WAVE_SIZES), DEFAULT_WAVE_SIZE)
+
+
+def _checkers(request: Request) -> list[filecheck.Checker]:
+    subject, offload = request.subject, request.offload
+    if offload.negated:
+        raise UnsupportedError("the test expects the offloader to fail")
+    if not offload.printed:
+        return []
+    with suppress(Error):
+        commands = [words for each, words in subject.filecheck_commands() if each.line == offload.line]
+        if commands:
+            return [filecheck.Checker(subject.text, filecheck.parse_options(words)) for words in commands]
+    raise UnsupportedError("the offloader's output is read by more than a plain `| FileCheck %s`")

@@ -1,0 +1,124 @@
+"""Explains wrong values by experiment: replay the module with one fault, and see whether the same values come out."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.devices.reference.choices import WAVE_SIZES, Choices
+from shadertrial.devices.reference.swaps import Swap
+from shadertrial.errors import Error
+from shadertrial.shaders.spirv import Instruction
+from shadertrial.triage.replay.experiment import Buffers, Experiment
+from shadertrial.triage.replay.fault_models import MODELS, mutations
+from shadertrial.triage.replay.places import locate
+from shadertrial.triage.replay.records import Explanation, Request
+
+STEP_BUDGET = 60_000
+"""For all the replays of one search, in the reference device's steps: a few seconds, and the same on any machine."""
+MOST_EXPLANATIONS = 3
+_LEAST_REPLAYS = 8
+_SAMPLED_ELEMENTS = 16
+_REPAIRS = ("signedness", "operands swapped", "operation dropped", "descriptor index", "stride")
+"""The models that can also be the cure: a compiler makes these mistakes in both directions."""
+
+
+class Injection(Struct, frozen=True, kw_only=True, eq=False):
+    """One fault: in one instruction, in all of a kind, or in the device as a whole."""
+
+    model: str
+    phrase: str
+    instructions: tuple[Instruction, ...] = ()
+    swaps: Mapping[int, Swap] = {}
+    strides: Mapping[int, int] = {}
+    choices: Choices | None = None
+
+    def replay(self, experiment: Experiment) -> Buffers | None:
+        return experiment.replay(self.choices, self.swaps, self.strides)
+
+
+def explain_values(request: Request, *, repair: bool) -> tuple[Explanation, ...]:
+    with suppress(Error), np.errstate(all="ignore"):
+        experiment = Experiment(request)
+        if repair:
+            found = search(experiment, experiment.passes, _REPAIRS)
+        else:
+            found = search(experiment, experiment.reproduces) if experiment.observed else iter(())
+        return tuple(
+            Explanation(phrase=each.phrase, place=locate(experiment, each.instructions))
+            for each in islice(found, MOST_EXPLANATIONS)
+        )
+    return ()
+
+
+def search(
+    experiment: Experiment, wanted: Callable[[Buffers | None], bool], models: Sequence[str] = ()
+) -> Iterator[Injection]:
+    """The faults whose replay is as wanted, the likeliest first. One that is part of an earlier one is left out."""
+    candidates = [each for each in injections(experiment) if not models or each.model in models]
+    behind = _behind_wrong_elements(experiment)
+
+    def missed(injection: Injection) -> int:
+        """How many wrong elements owe nothing to the fault's instructions."""
+        return sum(makers.isdisjoint(injection.swaps) for makers in behind) if injection.swaps else 0
+
+    candidates = [each for each in candidates if not behind or missed(each) < len(behind)]
+    candidates.sort(key=lambda each: (missed(each) > 0, len(each.swaps) == 1))
+    found: list[Injection] = []
+    for candidate in candidates[: max(_LEAST_REPLAYS, STEP_BUDGET // experiment.clean.steps)]:
+        known = (
+            each.phrase.endswith(candidate.phrase) and candidate.swaps.keys() <= each.swaps.keys() for each in found
+        )
+        if not any(known) and wanted(candidate.replay(experiment)):
+            found.append(candidate)
+            yield candidate
+
+
+def injections(experiment: Experiment) -> list[Injection]:
+    """Every fault that the models know for this module, in the order of the models."""
+    groups: dict[tuple[str, str, str], dict[Instruction, Swap]] = {}
+    for instruction in experiment.clean.executed:
+        for mutation in mutations(experiment.module, instruction):
+            groups.setdefault((mutation.model, instruction.name, mutation.phrase), {})[instruction] = mutation.swap
+    found = []
+    for (model, name, phrase), group in sorted(groups.items(), key=lambda item: [*MODELS].index(item[0][0])):
+        for members in [(each,) for each in group] + [tuple(group)] * (len(group) > 1):
+            found.append(
+                Injection(
+                    model=model,
+                    phrase=f"{'every ' * (len(members) > 1)}{name} {phrase}",
+                    instructions=members,
+                    swaps={each.index: group[each] for each in members},
+                )
+            )
+    return [*found, *_other_strides(experiment), *_other_devices(experiment)]
+
+
+def _other_strides(experiment: Experiment) -> Iterator[Injection]:
+    for id, type in experiment.module.types.items():
+        if type.kind.endswith("Array") and (stride := type.decorations.get("ArrayStride", (0,))[0]):
+            packed = type.inner.width // 8 * max(type.inner.count, 1) if type.inner.kind != "Matrix" else 0
+            for other in sorted({packed, stride // 2, stride * 2, -(-stride // 16) * 16} - {0, stride}):
+                phrase = f"a stride of {other} in place of {stride} for {type}"
+                yield Injection(model="stride", phrase=phrase, strides={id: other})
+
+
+def _other_devices(experiment: Experiment) -> Iterator[Injection]:
+    own, module = experiment.choices, experiment.module
+    if any(name.startswith("GroupNonUniform") for name in module.capabilities):
+        for size in (size for size in WAVE_SIZES if size != own.wave_size):
+            yield Injection(model="wave size", phrase=f"waves of {size}", choices=replace(own, wave_size=size))
+    if any(type.kind == "Float" and type.width != 32 for type in module.types.values()):
+        flushing = replace(own, flush_denormals=frozenset({16, 32, 64}))
+        yield Injection(model="flush to zero", phrase="denormals flushed to zero", choices=flushing)
+
+
+def _behind_wrong_elements(experiment: Experiment) -> list[set[int]]:
+    """For some of the wrong elements, the instructions that make each. One that nothing writes has no say."""
+    elements = [(seen.buffer, seen.start + index) for seen in experiment.observed for index in seen.wrong.tolist()]
+    sample = elements[:: max(1, len(elements) // _SAMPLED_ELEMENTS)]
+    behind = ({each.index for each in experiment.traced.makers(name, [index])} for name, index in sample)
+    return [makers for makers in behind if makers]

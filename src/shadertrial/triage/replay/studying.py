@@ -1,0 +1,59 @@
+"""All that the reference device has to say about one module, short of injecting faults."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from shadertrial.devices.reference.findings import Observation, examine
+from shadertrial.errors import Error
+from shadertrial.lint.excuses import excuse
+from shadertrial.triage.replay import assumptions
+from shadertrial.triage.replay.experiment import Experiment
+from shadertrial.triage.replay.latitude import Allowances
+from shadertrial.triage.replay.places import locate
+from shadertrial.triage.replay.records import Request, Study, Undefined
+
+
+def study_module(request: Request) -> Study:
+    try:
+        with np.errstate(all="ignore"):
+            return _study(Experiment(request))
+    except Error as error:
+        return Study(obstacle=str(error))
+
+
+def _study(experiment: Experiment) -> Study:
+    accepts = experiment.accepts if experiment.is_printed else None
+    examination = examine(experiment.program, experiment.choices, printed=None if accepts else (), accepts=accepts)
+    undefined = [each for each in examination.observations if each.finding.undefined]
+    allowances = Allowances(experiment, [each for each in examination.observations if not each.finding.undefined])
+    buffers = experiment.clean.buffers
+    leeway = [*allowances.leeway(), *assumptions.reconvergence(experiment)]
+    if not examination.complete:
+        leeway.append("the dispatch is too large for races and open choices to be examined")
+    overlaps = [experiment.wrong_in(seen, buffers)[seen.wrong].any() for seen in experiment.observed]
+    return Study(
+        passes=experiment.passes(buffers),
+        agrees=bool(any(overlaps)) if overlaps else None,
+        reproduces=experiment.reproduces(buffers),
+        modes=frozenset(mode[0] for entry in experiment.module.entry_points for mode in entry.modes),
+        undefined=tuple(_undefined(experiment, undefined)),
+        latitude=allowances.latitude(),
+        indexing=tuple(assumptions.non_uniform_indexing(experiment)),
+        leeway=tuple(leeway),
+        limits=tuple(assumptions.limits(experiment)),
+    )
+
+
+def _undefined(experiment: Experiment, observations: Sequence[Observation]) -> Iterator[Undefined]:
+    """Those that reach a wrong element come first."""
+    wrong = {(seen.buffer, seen.start + index) for seen in experiment.observed for index in seen.wrong.tolist()}
+    reached = [{(name, index) for name, indices in each.elements.items() for index in indices} for each in observations]
+    hit = wrong & set().union(*reached)
+    explains = None
+    if wrong and (hit == wrong or (not hit and all(reached))):
+        explains = bool(hit)
+    for observation, _ in sorted(zip(observations, reached, strict=True), key=lambda pair: wrong.isdisjoint(pair[1])):
+        sentence = observation.finding.message + locate(experiment, [observation.instruction])
+        reason = excuse(experiment.module, observation)
+        yield Undefined(rule=observation.finding.rule, sentence=sentence, excuse=reason, explains=explains)

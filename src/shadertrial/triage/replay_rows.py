@@ -1,0 +1,268 @@
+"""The rows of the table that rest on what the reference device makes of the module."""
+
+import re
+
+from shadertrial.records import Blame, Kind
+from shadertrial.triage import log_rows
+from shadertrial.triage.case import Case
+from shadertrial.triage.dossier import Specimen
+from shadertrial.triage.log_rows import FILE_COMPILER_BUG, FILE_DRIVER_BUG
+from shadertrial.triage.module_rows import independent, injected
+from shadertrial.triage.replay.records import Latitude, Study
+from shadertrial.triage.ruling import Ruling, doubts
+from shadertrial.triage.sighting import names, vendor_of
+
+_UNOPTIMISED = "-Od"
+_DEFINED_BY_HLSL = ("oversized-shift",)
+"""HLSL masks the count of a shift, so a compiler has to."""
+_SCHEDULING = ("wave-size", "wave-layout", "atomic-order")
+# For each choice, how a test asks for the strict behaviour and how a module does.
+_IEEE = (r"[-/]Gis\b", "SignedZeroInfNanPreserve")
+_STRICTNESS = {
+    "nan-or-infinity": _IEEE,
+    "signed-zero": _IEEE,
+    "fused-intermediate": (r"[-/]Gis\b|\bprecise\b", ""),
+    "denormal": (r"[-/]denorm[ =]+preserve", "DenormPreserve"),
+}
+_PIPELINE_CREATION = re.compile(r"pipeline(?! layout)|shader module", re.IGNORECASE)
+
+
+def undefined_behaviour_reaches_a_checked_value(case: Case) -> Ruling | None:
+    """The test's fault if the source has it, and otherwise the compiler's."""
+    if not case.spirv or case.outcome.kind in (Kind.DEVICE_ERROR, Kind.VALIDATION, Kind.BAD_TEST):
+        return None
+    study = case.study(case.spirv)
+    if not study.undefined or (first := study.undefined[0]).explains is False:
+        return None
+    shared = [each for each in case.witnesses if _shows(case, each, first.rule)]
+    clean = [each for each in case.witnesses if each not in shared and case.is_right(each)]
+    found = f"on the reference device, {first.sentence}"
+    is_cause = case.is_wrong_value and (first.explains or (not study.passes and study.agrees is not False))
+    open_points = doubts(*case.module_doubts, not is_cause and "it is not shown to be what this failure comes from")
+    if first.rule in _DEFINED_BY_HLSL or (clean and not independent(case, shared)):
+        if not case.speaks_for_compiler:
+            return None
+        return Ruling(
+            blame=Blame.COMPILER,
+            cause=f"{case.spirv.family} brings in undefined behaviour ({first.rule})",
+            evidence=(found, f"the module of {clean[0].maker} has none, and passes" if clean else "HLSL defines that"),
+            doubts=open_points,
+            next_step=FILE_COMPILER_BUG,
+        )
+    alike = independent(case, shared)
+    return Ruling(
+        blame=Blame.UNKNOWN if not alike and first.rule == "descriptor-mismatch" else Blame.TEST,
+        cause=f"undefined behaviour reaches a checked value ({first.rule})",
+        evidence=(found, *(f"the module of {each.maker} has it too, so it is in the source" for each in alike[:1])),
+        doubts=doubts(*open_points, first.excuse, not alike and "no second compiler shows that the source has it"),
+        next_step="fix the test, so that it does not depend on that" if alike else "triage it with a second --compiler",
+    )
+
+
+def vulkan_permits_the_values(case: Case) -> Ruling | None:
+    """By a choice that it leaves open, or within its accuracy."""
+    if not case.spirv or not case.is_wrong_value or not (latitude := (study := case.study(case.spirv)).latitude):
+        return None
+    right = [] if study.passes else [each for each in case.witnesses if case.is_right(each)]
+    if right and latitude.rules[0] in _SCHEDULING:
+        return None
+    ignored = [rule for rule in latitude.rules if _strictness_is_ignored(case, study, rule)]
+    open_points = doubts(*case.module_doubts, *latitude.doubts)
+    if len(ignored) == len(latitude.rules) and case.speaks_for_compiler:
+        return Ruling(
+            blame=Blame.COMPILER,
+            cause=f"the test asks for strict arithmetic, and the module does not ({', '.join(ignored)})",
+            evidence=(
+                *latitude.evidence,
+                f"{case.spirv.maker} leaves out the execution mode or decoration that forbids it",
+            ),
+            doubts=open_points,
+            next_step=FILE_COMPILER_BUG,
+        )
+    return Ruling(
+        blame=Blame.TEST,
+        cause=_latitude_cause(latitude),
+        evidence=latitude.evidence,
+        doubts=doubts(
+            *open_points,
+            bool(ignored) and "the test asks for strict arithmetic, and the module does not",
+            bool(right) and f"the module of {right[0].maker} gets the expected values, and this one need not",
+        ),
+        next_step=latitude.remedy,
+    )
+
+
+def module_is_miscompiled(case: Case) -> Ruling | None:
+    """The reference device gets a wrong answer from this compiler's module, and the right one from another's."""
+    if not case.spirv or not case.speaks_for_compiler or not _is_wrong_too(case, study := case.study(case.spirv)):
+        return None
+    own = case.spirv.compiler and _unoptimised(case, case.spirv)
+    if not (right := next((each for each in (*case.witnesses, own) if each and case.is_right(each)), None)):
+        return None
+    contrast = f"{right.maker}{f' with {_UNOPTIMISED}' * (right is own)}"
+    return Ruling(
+        blame=Blame.COMPILER,
+        cause=f"{case.spirv.family} miscompiles the shader: {_repair_or_symptom(case)}",
+        evidence=(
+            f"{_wrong_on_reference(case, study)}, and the expected ones from that of {contrast}",
+            *_repairs(case),
+        ),
+        doubts=doubts(
+            *case.module_doubts,
+            study.agrees is False and "the device is wrong in other elements than the reference",
+            *(study.leeway if study.agrees else ()),
+        ),
+        next_step=FILE_COMPILER_BUG,
+    )
+
+
+def no_module_passes(case: Case) -> Ruling | None:
+    """The reference device fails as the device does, so the driver is cleared; and no compiler does better."""
+    if not case.spirv or not _is_wrong_too(case, study := case.study(case.spirv)) or study.agrees is False:
+        return None
+    if not case.speaks_for_compiler and not study.reproduces:
+        return None
+    wrong = [
+        each for each in independent(case, case.witnesses) if not (case.study(each).obstacle or case.study(each).passes)
+    ]
+    if case.passing or (not wrong and case.explanations(repair=True)):
+        blame, cause = Blame.COMPILER, f"{case.spirv.family} miscompiles the shader: {_repair_or_symptom(case)}"
+    elif wrong:
+        blame, cause = Blame.TEST, f"no compiler's module gives the expected values: {case.outcome.message}"
+    else:
+        blame, cause = Blame.UNKNOWN, f"the compiler or the test, and not the driver: {case.outcome.message}"
+    return Ruling(
+        blame=blame,
+        cause=cause,
+        evidence=(
+            _wrong_on_reference(case, study),
+            *(f"the module of {each.maker} fails there too" for each in wrong[:1]),
+            *_repairs(case),
+            *[f"the test passes on {names(case.passing)}"] * bool(case.passing),
+        ),
+        doubts=(*case.module_doubts, "no compiler at hand makes a module that passes"),
+        next_step="check the expected values, and triage it again with another --compiler",
+    )
+
+
+def descriptors_are_indexed_non_uniformly(case: Case) -> Ruling | None:
+    """The reference device gets it right whatever the module declares, and a driver need not."""
+    features = case.configuration.device_features
+    for each in case.study(case.spirv).indexing if case.spirv and case.is_very_module else ():
+        if not each.declared or (features and each.feature not in features):
+            forgotten = not each.declared and "NonUniformResourceIndex" in case.text
+            flaw = f"the device lacks {each.feature}" if each.declared else "the module does not say NonUniform"
+            return Ruling(
+                blame=Blame.COMPILER if forgotten else Blame.TEST,
+                cause=f"descriptors are indexed non-uniformly, and {flaw}",
+                evidence=(each.sentence,),
+                doubts=("no replay shows that this is what the failure comes from",),
+                next_step=FILE_COMPILER_BUG
+                if forgotten
+                else "use NonUniformResourceIndex, and require a device that has it",
+            )
+    return None
+
+
+def device_fails_a_sound_module(case: Case) -> Ruling | None:
+    """The module is valid, the reference device gets the expected answer cleanly, and the device does not."""
+    if not case.spirv or (case.is_local and not case.is_very_module):
+        return None
+    soundness, study = case.soundness(case.spirv), case.study(case.spirv)
+    if soundness.error or not study.passes or (not case.is_very_module and _matrix_disagrees(case)):
+        return None
+    found, lacking = case.explanations(), ", ".join((*soundness.unused, *soundness.dormant, *soundness.needed))
+    cause = log_rows.driver_cause(case)
+    return Ruling(
+        blame=Blame.DRIVER,
+        cause=f"{vendor_of(case.configuration)} acts like {found[0].phrase}" if found else cause,
+        evidence=(
+            f"the module of {case.spirv.maker} is valid, and the reference device gets the expected values from it",
+            *(injected(case) or [case.outcome.message] * case.has_log),
+            *(log_rows.matrix_evidence(case) if len(case.cells) > 1 else ()),
+        ),
+        doubts=doubts(
+            *case.module_doubts,
+            lacking and f"the module declares {lacking}, which the device lacks",
+            *(f"it has undefined behaviour elsewhere ({each.rule})" for each in study.undefined[:1]),
+            *(study.leeway if case.is_wrong_value else study.limits),
+            _doubt_about_symptom(case),
+        ),
+        next_step=FILE_DRIVER_BUG
+        if case.is_local
+        else "run the test on that device with shadertrial, and triage it there",
+    )
+
+
+def _doubt_about_symptom(case: Case) -> str:
+    outcome = case.outcome
+    if case.result.instability:
+        return f"the failure is {case.result.instability}"
+    if len(case.failing_vendors) > 1 and not case.passing_on_other_devices:
+        return "unrelated drivers fail alike and none passes, which points at the harness"
+    if outcome.kind is Kind.CRASH:
+        unplaced = outcome.exit_name == "SIGKILL" or (outcome.module and not case.crashed_in)
+        return "the crash is not known to be in the driver" if unplaced else ""
+    if outcome.kind is Kind.DEVICE_ERROR:
+        refused = _PIPELINE_CREATION.search(outcome.message) and "MEMORY" not in outcome.signature
+        return "" if refused else "a device may refuse that"
+    if outcome.kind is Kind.TIMEOUT:
+        return "a slow or busy machine would look the same"
+    return "" if case.is_wrong_value else "how it failed is not known"
+
+
+def _matrix_disagrees(case: Case) -> bool:
+    """A sound module from another build does not clear a compiler that fails everywhere."""
+    return log_rows.matrix_pattern(case)[0] in (Blame.COMPILER, Blame.TEST)
+
+
+def _is_wrong_too(case: Case, study: Study) -> bool:
+    """An older compiler's bug is not the log's if other devices pass with the log's compiler."""
+    relevant = case.is_very_module or study.reproduces or not case.passing_on_other_devices
+    return relevant and (case.is_wrong_value or not case.has_log) and not study.obstacle and not study.passes
+
+
+def _wrong_on_reference(case: Case, study: Study) -> str:
+    assert case.spirv
+    values = "the same wrong values" if study.reproduces else "wrong values"
+    return f"the reference device gets {values} from the module of {case.spirv.maker}"
+
+
+def _repairs(case: Case) -> list[str]:
+    return [f"the module passes with {each.phrase}{each.place}" for each in case.explanations(repair=True)[:1]]
+
+
+def _repair_or_symptom(case: Case) -> str:
+    found = case.explanations(repair=True)
+    return f"it passes with {found[0].phrase.removeprefix('every ')}" if found else case.outcome.message
+
+
+def _unoptimised(case: Case, specimen: Specimen) -> Specimen | None:
+    return specimen.compiler and case.dossier.specimen(specimen.compiler, case.api, specimen.offload.line, _UNOPTIMISED)
+
+
+def _shows(case: Case, witness: Specimen, rule: str) -> bool:
+    """An optimiser may fold undefined behaviour away, so the unoptimised module is asked too."""
+    if any(each.rule == rule for each in case.study(witness).undefined):
+        return True
+    plain = _unoptimised(case, witness)
+    return bool(
+        plain and not case.soundness(plain).error and any(each.rule == rule for each in case.study(plain).undefined)
+    )
+
+
+def _strictness_is_ignored(case: Case, study: Study, rule: str) -> bool:
+    if rule not in _STRICTNESS:
+        return False
+    request, mode = _STRICTNESS[rule]
+    subject = case.dossier.subject
+    code = re.sub(r"//.*", "", "\n".join(part.text for part in subject.parts if part.name.endswith(".hlsl")))
+    return mode not in study.modes and bool(
+        re.search(request, "\n".join([code, *(each.text for each in subject.directives.script)]))
+    )
+
+
+def _latitude_cause(latitude: Latitude) -> str:
+    if latitude.rules == ("accuracy",):
+        return "the test is stricter than the accuracy that Vulkan promises"
+    return f"the test depends on what Vulkan leaves open ({', '.join(latitude.rules)})"

@@ -1,0 +1,60 @@
+"""Whether SPIR-V modules are fit for a device. SPIRV-Tools is native code, so this is called in a worker."""
+
+from collections.abc import Sequence, Set
+
+from msgspec import Struct
+
+from shadertrial.shaders.spirv import Module, is_spirv, read_module
+from shadertrial.shaders.validate import validate
+
+
+class Soundness(Struct, frozen=True, kw_only=True):
+    error: str = ""
+    """The first line of the validator's complaint."""
+    valid_with: tuple[str, ...] = ()
+    """Features that were not enabled, and would make the modules valid."""
+    unused: tuple[str, ...] = ()
+    """Capabilities that the device lacks and nothing uses."""
+    dormant: tuple[str, ...] = ()
+    """Capabilities that it lacks, for a type that is declared and never computed with."""
+    needed: tuple[str, ...] = ()
+    """Capabilities and extensions that it lacks, and the code uses."""
+
+    @property
+    def usable(self) -> bool:
+        """Whether nothing that the device has to execute is wrong."""
+        return not (self.error or self.unused or self.needed)
+
+
+def check_modules(modules: Sequence[bytes], enabled: Set[str] | None) -> Soundness:
+    """`enabled` is as for `validate`."""
+    unused, dormant, needed = list[str](), list[str](), list[str]()
+    for data in modules:
+        if not is_spirv(data):
+            return Soundness(error="it is not SPIR-V")
+        validity = validate(data, enabled)
+        if validity.error:
+            return Soundness(error=validity.error.splitlines()[0], valid_with=validity.valid_with)
+        idle = _idle_types(read_module(data)) if validity.unmet else set()
+        spare = {need for each in validity.unmet if each.unused for need in each.needs}
+        for each in validity.unmet:
+            if each.unused:
+                unused.append(each.name)
+            elif each.name in idle:
+                dormant.append(each.name)
+            elif not (each.name.startswith("SPV_") and spare.intersection(each.needs)):
+                needed.append(each.name)
+    return Soundness(unused=_distinct(unused), dormant=_distinct(dormant), needed=_distinct(needed))
+
+
+def _idle_types(module: Module) -> set[str]:
+    """The number types, named as their capabilities are, that no instruction of a function takes or gives."""
+    start = min((each.index for each in module.all("OpFunction")), default=0)
+    values = {id for each in module.instructions[start:] for id in (each.result, *each.ids) if id}
+    used = {module.types[type].scalar.id for id in values if (type := module.definitions[id].type)}
+    names = {id: f"{type.kind}{type.width}" for id, type in module.types.items() if type.kind in ("Int", "Float")}
+    return set(names.values()) - {names.get(id) for id in used}
+
+
+def _distinct(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(names)))

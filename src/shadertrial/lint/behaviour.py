@@ -37,13 +37,13 @@ def behaviour(description: Description, module: Module, relaxed: bool) -> list[D
     )
     defects: dict[tuple[int, str], Defect] = {}
     for observation in examination.observations:
-        defect = _defect(description, observation.finding, _excuse(module, observation))
+        defect = _defect(description, observation.finding, excuse(module, observation))
         if (defect.line, defect.rule) not in defects or defect.severity is Severity.ERROR:
             defects[defect.line, defect.rule] = defect
     return list(defects.values())
 
 
-def _excuse(module: Module, observation: Observation) -> str:
+def excuse(module: Module, observation: Observation) -> str:
     """Why undefined behaviour is nothing that the test's author has to fix, if there is a reason."""
     finding, operands = observation.finding, observation.instruction.ids
     if finding.undefined and not observation.elements and finding.rule not in _CONTROL_FLOW:

@@ -15,7 +15,7 @@ from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 from shadertrial.suite.local_config import LocalConfigs
 
-_STRICT_FLOATS = "-Gis"
+STRICT_FLOATS = "-Gis"
 
 
 class _Format(Struct, frozen=True):
@@ -75,13 +75,16 @@ class Builder:
             quick = attempt("-Vd", "-Od")
             return quick if quick.outcome.passed else attempt("-Vd"), False
         first = attempt("-fspv-debug=line")
-        if _STRICT_FLOATS not in first.outcome.message:
+        if STRICT_FLOATS not in first.outcome.message:
             return first, False
         return attempt("-fspv-debug=line", relaxed=True), True  # An older DXC has the option only for DXIL.
 
     def _make_target(self, compiler: Compiler, api: str, relaxed: bool) -> Target:
         target = self._bench.compile_target(compiler, api)
-        base, removal = target.folders.base, (rf"\s{_STRICT_FLOATS}\b", "")
-        return (
-            replace(target, folders=LocalConfigs(base.features, [*base.substitutions, removal])) if relaxed else target
-        )
+        return without_strict_floats(target) if relaxed else target
+
+
+def without_strict_floats(target: Target) -> Target:
+    """The target, with `-Gis` taken out of every RUN line."""
+    base, removal = target.folders.base, (rf"\s{STRICT_FLOATS}\b", "")
+    return replace(target, folders=LocalConfigs(base.features, [*base.substitutions, removal]))

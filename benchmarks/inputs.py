@@ -1,6 +1,7 @@
 """What the cases are given."""
 
 import hashlib
+import shutil
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class Inputs:
         path = self.scratch / f"{make.__name__}-{hashlib.sha256(repr(arguments).encode()).hexdigest()[:8]}"
         finished = path.with_suffix(".finished")
         if not finished.exists():
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)  # What an interrupted command left.
             # A command's peak memory starts from that of the process that spawns it, so this one has to stay small.
             with ProcessPoolExecutor(1) as pool:
                 pool.submit(make, path, *arguments).result()

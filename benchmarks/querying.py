@@ -8,8 +8,8 @@ from benchmarks.invented import crashing_test, invent, result_files, test_files
 from benchmarks.timing import Case, Command, shadertrial
 
 # Tests and days, on 29 configurations.
-_USUAL, _LONG, _WIDE = (1000, 90), (1000, 345), (10_000, 35)
-_SIZES = {_USUAL: "1,000 tests for 90 days", _LONG: "ten million results", _WIDE: "10,000 tests for 35 days"}
+_USUAL, _LONG, _WIDE = (1000, 90), (1000, 345), (10_000, 10)
+_SIZES = {_USUAL: "1,000 tests for 90 days", _LONG: "ten million results", _WIDE: "10,000 tests for 10 days"}
 
 
 def cases(inputs: Inputs) -> Iterator[Case]:

@@ -26,8 +26,8 @@ TESTS_OWN_FAULTS = re.compile(
     r"""VUID-(
         VkShaderModuleCreateInfo-pCode-\d+ | (Runtime|Standalone)Spirv-.*  # The module is invalid on this device.
         | VkPipelineShaderStageCreateInfo-stage-0070[45]  # No REQUIRES for geometry or tessellation shaders.
-        | Vk(Compute|Graphics)PipelineCreateInfo-layout-(07988|07990|07991)  # Bindings that differ from the shader's.
-        | vkCmd(Dispatch|Draw)-(format-07753|SampledType-04473|OpImageWrite-04469)  # Formats that differ from its.
+        | Vk(Compute|Graphics)PipelineCreateInfo-layout-(07988|10069)  # Bindings or push constants unlike the shader's.
+        | vkCmd(Dispatch|Draw)-(format-07753|SampledType-04473|OpImageWrite-04469)  # Formats unlike the shader's.
     )""",
     re.VERBOSE,
 )

@@ -103,3 +103,17 @@ def test_possible_agrees_with_trying_every_combination():
         answers.add(answer)
     assert answers == {True, False}
     assert possible(" || ".join(f"f{number}" for number in range(40))) is None
+
+
+def test_any_directives_get_findings_on_their_own_lines(review):
+    rng = random.Random(0)
+    keywords = ["XFAIL:", "XFAIL:", "REQUIRES:", "UNSUPPORTED:", "REQUIRES", "CHECK:", "RUN: true | FileCheck %s"]
+    names = ["WARP", "!AMD", "(Vulkan)", "*", "true", "false", "{{a||b}}", "{{[}}", "clang", "-", "'", "\\"]
+    rules = set()
+    for _ in range(400):
+        operands = (rng.choices(names, k=rng.randint(1, 2)) for _ in range(rng.randint(1, 2)))
+        lines = [f"# {rng.choice(keywords)} {rng.choice([' && ', ' || ', ', ']).join(each)}" for each in operands]
+        defects = review("\n".join([*lines, "# RUN: true"])).defects
+        assert all(1 <= each.line <= len(lines) + 1 for each in defects), lines
+        rules |= {each.rule for each in defects}
+    assert rules >= {"malformed", "unknown-feature", "impossible-condition", "shadowed-xfail"}

@@ -55,7 +55,7 @@ def excuse(module: Module, observation: Observation) -> str:
 
 def _defect(description: Description, finding: Finding, why_not_an_error: str) -> Defect:
     path = f"/{PureWindowsPath(finding.file).as_posix()}"
-    above = next((part.line - 1 for part in description.subject.parts if path.endswith(f"/{part.name}")), None)
+    above = _lines_above(description.subject, path)
     message = _LINE.sub(lambda found: f"line {int(found[1]) + (above or 0)}", finding.message)
     return Defect(
         line=above + finding.line if above is not None and finding.line else description.command_line,
@@ -64,6 +64,15 @@ def _defect(description: Description, finding: Finding, why_not_an_error: str) -
         severity=Severity.ERROR if finding.undefined and not why_not_an_error else Severity.WARNING,
         apis=frozenset({"Vulkan"}),
     )
+
+
+def _lines_above(subject: Subject, path: str) -> int | None:
+    """What to add to a line of a compiled file to get the test's. None for a file that is no part of the test."""
+    padded = any(" --leading-lines" in each.text for each in subject.directives.script)
+    for part in subject.parts:
+        if path.endswith(f"/{part.name}"):
+            return 0 if padded else part.line - 1
+    return 0 if path.endswith(f"/{subject.test.path.name}") else None
 
 
 def _required_wave_size(subject: Subject) -> int | None:

@@ -90,42 +90,40 @@ def _only_kind_is_wrong(launch: Launch, binding: Binding) -> bool:
 def binding(launch: Launch) -> Iterator[Defect]:
     description = launch.description
     key = "DirectXBinding" if launch.is_dxil else "VulkanBinding"
-    unbound = [
-        each
-        for descriptor_set in description.pipeline.descriptor_sets
-        for each in descriptor_set.resources
-        if not (each.directx_binding or each.heap_index is not None if launch.is_dxil else each.vulkan_binding)
-    ]
-    for resource in unbound:
-        yield Defect(
-            line=description.resource_line(resource), message=f"`{resource.name}` has no `{key}`", apis=launch.apis
-        )
-    if unbound:
-        return
+    in_sets = (each for descriptor_set in description.pipeline.descriptor_sets for each in descriptor_set.resources)
+    if launch.is_dxil:
+        unbound = [each for each in in_sets if not each.directx_binding and each.heap_index is None]
+    else:
+        unbound = [each for each in in_sets if not each.vulkan_binding]
+    for each in unbound:
+        yield Defect(line=description.resource_line(each), message=f"`{each.name}` has no `{key}`", apis=launch.apis)
+    if not unbound:
+        yield from (_unserved(launch, each.wanted, key) for each in launch.bindings if not each.given)
+        yield from _clashes(launch, key)
 
-    idle = [
-        each
-        for each in all_resources(description.pipeline)
-        if all(each is not other.given for other in launch.bindings)
-    ]
-    for wanted in (each.wanted for each in launch.bindings if not each.given):
+
+def _unserved(launch: Launch, wanted: ShaderResource, key: str) -> Defect:
+    """It points at the resource that was probably meant: one that serves nothing, and has the name or the kind."""
+    description = launch.description
+    serving = [each.given for each in launch.bindings]
+    idle = [each for each in all_resources(description.pipeline) if each not in serving]
+    meant = [each for each in idle if each.name == wanted.name] + [each for each in idle if each.kind in wanted.kinds]
+    if meant:
+        line = description.resource_line(meant[0], key, "Register" if launch.is_dxil else "Binding")
+    else:
+        line = description.line(description.places.line("DescriptorSets"))
+    if launch.is_dxil:
+        place = f"register {register_class(wanted.kinds[0])}{wanted.slot} of space {wanted.space}"
+    else:
         place = f"binding {wanted.slot} of set {wanted.space}"
-        if launch.is_dxil:
-            place = f"register {register_class(wanted.kinds[0])}{wanted.slot} of space {wanted.space}"
-        message = f"the shader expects {_named(wanted)} at {place}, and the pipeline has nothing there"
-        meant = [each for each in idle if each.name == wanted.name] or [
-            each for each in idle if each.kind in wanted.kinds
-        ]
-        if meant:
-            line = description.resource_line(meant[0], key, "Register" if launch.is_dxil else "Binding")
-        else:
-            line = description.line(description.places.line("DescriptorSets"))
-        # Older compilers give each element of an array in a struct its own binding, and newer ones do not.
-        flattened = not launch.is_dxil and wanted.name.endswith("]")
-        yield Defect(
-            line=line, message=message, apis=launch.apis, severity=Severity.WARNING if flattened else Severity.ERROR
-        )
-    yield from _clashes(launch, key)
+    # An older DXC gives each element of an array in a struct a binding of its own, which is not the test's fault.
+    flattened = not launch.is_dxil and wanted.name.endswith("]")
+    return Defect(
+        line=line,
+        message=f"the shader expects {_named(wanted)} at {place}, and the pipeline has nothing there",
+        severity=Severity.WARNING if flattened else Severity.ERROR,
+        apis=launch.apis,
+    )
 
 
 def _clashes(launch: Launch, key: str) -> Iterator[Defect]:
@@ -150,16 +148,16 @@ def array_size(launch: Launch) -> Iterator[Defect]:
     description = launch.description
     for wanted, given in _fitting(launch):
         start = wanted.slot - given.directx_binding.register if launch.is_dxil and given.directx_binding else 0
-        size = description.pipeline.array_size(given)
-        alone = sum(each.given is given for each in launch.bindings) == 1
-        if start + wanted.count > size or (alone and not start and 1 < wanted.count < size):
+        size, needed = description.pipeline.array_size(given), start + wanted.count
+        spare = 1 < wanted.count < size and sum(each.given is given for each in launch.bindings) == 1
+        if needed > size or spare:
             has_data = given.kind.is_buffer or given.kind.is_texture
-            line = description.buffer_line(given.name, "ArraySize") if has_data else description.resource_line(given)
-            message = f"`{given.name}` is an array of {size}, and the shader declares {start + wanted.count}"
-            if start + wanted.count > size:
-                yield Defect(line=line, message=message, apis=launch.apis)
-            else:
-                yield Defect(line=line, message=message, severity=Severity.WARNING)
+            yield Defect(
+                line=description.buffer_line(given.name, "ArraySize") if has_data else description.resource_line(given),
+                message=f"`{given.name}` is an array of {size}, and the shader declares {needed}",
+                severity=Severity.ERROR if needed > size else Severity.WARNING,
+                apis=launch.apis if needed > size else frozenset(),
+            )
 
 
 @RULES.rule

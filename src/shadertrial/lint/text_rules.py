@@ -73,8 +73,8 @@ def impossible_condition(text: Text) -> Iterator[Defect]:
         yield Defect(line=condition.line, message=f"`{condition.expression}` holds on no configuration")
     for condition in directives.conditions:
         # Without brackets, `||` binds last.
-        parts = condition.expression.split("||") if "(" not in condition.expression else []
-        for part in parts if condition not in impossible else []:
+        plain = condition not in impossible and not re.search("[({]", condition.expression)
+        for part in condition.expression.split("||") if plain else []:
             if possible(part) is False:
                 yield Defect(line=condition.line, message=f"`{part.strip()}` holds on no configuration")
 

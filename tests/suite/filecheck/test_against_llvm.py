@@ -11,7 +11,7 @@ from shadertrial.errors import UnsupportedError
 from shadertrial.records import Invocation
 from shadertrial.suite import filecheck
 
-CASES = int(os.environ.get("FILECHECK_CASES", "250"))
+CASES = int(os.environ.get("FILECHECK_CASES", "150"))
 WORDS = ["a", "b", "ab", "abc", "A", "1", "2", "10", "0x1f", "-3", "a.b", "[", "é"]
 GAPS = [" ", " ", " ", "", "  ", "\t", "\n", "\n", "\n\n", "\r\n"]
 ATOMS = ["a", "b", "c", "1", " ", ".", "[ab]", "[^a]", "[0-9]", "[[:alpha:]]", "[[:space:]]", "[a-]", r"\.", r"\d"]

@@ -125,3 +125,7 @@ def test_a_failure_reads_like_llvms(check):
         "<stdin>:2:4: note: possible intended match here",
     ]
     assert "           2: Out: [ 1, 3 ] \ncheck:2'0     ~~~~~~~~~~~~~~\n" in stderr
+
+
+def test_a_very_long_line(check):
+    assert check("CHECK: {{.*}}, {{.*}}, 9 ]", "Data: [ " + "1, " * 100_000 + "9 ]").exit_code == 0

@@ -145,18 +145,27 @@ class _Region(Struct):
         return list(best.items())
 
     def run(self, node: Run, threads: list[_Thread]) -> list[_Thread]:
-        scan = _scanner(node.characters).match
         advanced: list[_Thread] = []
         # Threads that stop at one place share their ends, and making each once keeps a long line linear.
         lowest: dict[int, int] = {}
+        stops = self.stops(node.characters, threads)
         for at, marks in threads:
-            found = scan(self.text, at, self.end if node.most is None else min(self.end, at + node.most))
-            stop = found.end() if found else at
+            stop = stops[at] if node.most is None else min(stops[at], at + node.most)
             highest = stop if self.marks_matter else lowest.get(stop, stop + 1) - 1
             if highest >= at + node.least:
                 lowest[stop] = at + node.least
                 advanced += [(to, marks) for to in range(highest, at + node.least - 1, -1)]
         return advanced
+
+    def stops(self, characters: frozenset[str], threads: list[_Thread]) -> dict[int, int]:
+        """For each thread's position, where the characters of the set end. No stretch of text is read twice."""
+        scan, stop = _scanner(characters).match, -1
+        stops = {}
+        for at, _ in sorted(threads):
+            if at > stop and (found := scan(self.text, at, self.end)):
+                stop = found.end()
+            stops[at] = stop
+        return stops
 
     def ends(self, node: Anchor | Choice | Repeat | Again, at: int, marks: tuple[int, ...]) -> list[int]:
         """Where the node can end, farthest first."""

@@ -12,7 +12,6 @@ from shadertrial.errors import InputError
 from shadertrial.results.intake import Intake, Received
 from shadertrial.results.readers.sections import Hints
 from shadertrial.results.store import Store
-from shadertrial.results.workflows import Workflows
 from shadertrial.toolchain.settings import Settings, load_settings
 
 __all__ = ["Hints", "Ingested", "Received", "ingest"]
@@ -47,7 +46,7 @@ def ingest(
     """
     settings, hints = settings or load_settings(), hints or Hints()
     with Store(settings.store_path(store)) as opened:
-        intake = Intake(opened, Workflows(settings), tell)
+        intake = Intake(opened, settings, tell)
         for piped, names in groupby(sources, lambda source: source == "-"):
             if piped:
                 intake.read_stream(sys.stdin.buffer, "standard input", hints)

@@ -7,7 +7,7 @@ than its mark has a row of its own.
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import msgspec
@@ -82,17 +82,13 @@ class Database:
             self.connection.close()
             raise
 
-    @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         """One consistent view. Writers wait to commit until it ends."""
-        with self._transaction("BEGIN"):
-            yield self.connection
+        return self._joined("BEGIN")
 
-    @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
+    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
         """All of it is recorded or none."""
-        with self._transaction("BEGIN IMMEDIATE"):
-            yield self.connection
+        return self._joined("BEGIN IMMEDIATE")
 
     def _prepare(self, create: bool) -> None:
         with self.reading():
@@ -123,14 +119,15 @@ class Database:
             raise InputError(cause, self.path)
         return False
 
+    def _joined(self, begin: str) -> AbstractContextManager[sqlite3.Connection]:
+        """The transaction that is open, or else a new one. A survey of the store comes here for every cell."""
+        return nullcontext(self.connection) if self.connection.in_transaction else self._transaction(begin)
+
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[None]:
-        if self.connection.in_transaction:
-            yield
-            return
+    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
         with self._explained(), self.connection:
             self.connection.execute(begin)
-            yield
+            yield self.connection
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -17,6 +17,7 @@ from shadertrial.results.readers.sections import Hints
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows
+from shadertrial.toolchain.settings import Settings
 
 _WORTH_SHARING = 4
 """Fewer batches than this are read before other processes have started and warmed up."""
@@ -31,8 +32,9 @@ class Received(Struct, frozen=True):
 
 
 class Intake:
-    def __init__(self, store: Store, workflows: Workflows, tell: Callable[[str], None]) -> None:
-        self.store, self.workflows, self.tell = store, workflows, tell
+    def __init__(self, store: Store, settings: Settings, tell: Callable[[str], None]) -> None:
+        self.store, self.settings, self.tell = store, settings, tell
+        self.workflows = Workflows(settings)
         self.received: list[Received] = []
         self.errors: list[InputError] = []
         self.changed = 0

@@ -19,9 +19,9 @@ from shadertrial.results.intake import Intake, Received
 from shadertrial.results.readers.sections import Hints
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
-from shadertrial.results.workflows import Workflows
 from shadertrial.runner.processes import Allowance
 from shadertrial.runner.workers import Workers, default_worker_count
+from shadertrial.toolchain.settings import Settings
 
 MAX_WORKERS = 6
 """Recording is a fifth of the work or more, so further workers would only wait for their turn."""
@@ -40,7 +40,7 @@ class _Tally(Struct, frozen=True):
 def record_in_turns(intake: Intake, batches: Sequence[Batch], hints: Hints, count: int | None) -> None:
     def leg(batch: Batch, previous: list[Future[_Tally]]) -> _Tally:
         with workers.tools.worker() as worker:
-            worker.call(Allowance(0), _read_ahead, intake.store.path, intake.workflows, batch, hints)
+            worker.call(Allowance(0), _read_ahead, intake.store.path, intake.settings, batch, hints)
             for future in previous:
                 future.result()
             return worker.call(Allowance(0), _record)
@@ -66,8 +66,8 @@ _waiting: list[Iterator[_Tally | None]] = []
 _store = cache(Store)
 
 
-def _read_ahead(store: Path, workflows: Workflows, batch: Batch, hints: Hints) -> None:
-    _waiting[:] = [_read_then_record(_store(store), workflows, batch, hints)]
+def _read_ahead(store: Path, settings: Settings, batch: Batch, hints: Hints) -> None:
+    _waiting[:] = [_read_then_record(_store(store), settings, batch, hints)]
     next(_waiting[0])
 
 
@@ -77,10 +77,10 @@ def _record() -> _Tally:
     return tally
 
 
-def _read_then_record(store: Store, workflows: Workflows, batch: Batch, hints: Hints) -> Iterator[_Tally | None]:
+def _read_then_record(store: Store, settings: Settings, batch: Batch, hints: Hints) -> Iterator[_Tally | None]:
     """Pauses for its turn. A batch too large to hold until then is finished during the turn."""
     notes: list[str] = []
-    intake = Intake(store, workflows, notes.append)
+    intake = Intake(store, settings, notes.append)
     columns = intake.columns_of(batch, hints)
     ahead: list[Column] = []
     size = 0

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from shadertrial.records import Kind, Outcome
 from shadertrial.reduce import passes
 from shadertrial.reduce.case import Case
-from shadertrial.reduce.stage import Stage
+from shadertrial.reduce.stage import Stage, unsymbolized
 from shadertrial.runner.targets import Target
 from shadertrial.symptoms.signatures import generalize
 
@@ -18,6 +18,9 @@ class CompileOracle:
         self._complaints = _complaints(outcome)
         self.signature = outcome.signature
         self.start = start
+        if outcome.kind is Kind.CRASH and target.compiler.family == "Clang":
+            quicker = unsymbolized(target)
+            self._target = quicker if stage.run(start, quicker).outcome.signature == self.signature else target
         self._witness = next((each for each in others if stage.build(start, each).outcome.passed), None)
         cautious = not self._witness and outcome.kind not in (Kind.CRASH, Kind.INVALID_MODULE)
         self.passes: Sequence[passes.Pass] = passes.REMOVALS if cautious else passes.CODE_AND_DATA
@@ -28,12 +31,17 @@ class CompileOracle:
             self.guard = "no compiler here accepts the test, so steps were only kept from adding errors of their own"
 
     def judge(self, case: Case) -> Case | None:
+        """A witness that is a library costs next to nothing, so it spares the compiler the invalid candidates."""
+        quick = self._witness and self._witness.compiler.library
+        checks = (self._is_valid, self._still_fails) if quick else (self._still_fails, self._is_valid)
+        return case if all(check(case) for check in checks) else None
+
+    def _still_fails(self, case: Case) -> bool:
         outcome = self._stage.run(case, self._target).outcome
-        if outcome.signature != self.signature:
-            return None
-        if self._witness:
-            return case if self._stage.build(case, self._witness).outcome.passed else None
-        return case if _complaints(outcome) <= self._complaints else None
+        return outcome.signature == self.signature and bool(self._witness or _complaints(outcome) <= self._complaints)
+
+    def _is_valid(self, case: Case) -> bool:
+        return not self._witness or self._stage.build(case, self._witness).outcome.passed
 
 
 def _complaints(outcome: Outcome) -> set[str]:

@@ -14,7 +14,7 @@ from shadertrial.records import Outcome
 from shadertrial.reduce import passes
 from shadertrial.reduce.case import Case
 from shadertrial.reduce.inspection import Behaviour, Interface, behaviour, interface, invalidities
-from shadertrial.reduce.stage import Stage
+from shadertrial.reduce.stage import Stage, unoptimized
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 from shadertrial.runner.worker import WorkerBugError
@@ -24,7 +24,6 @@ from shadertrial.symptoms.signatures import generalize
 _TELLING_WARNING = re.compile(
     r"warning: (.*(?:uninitialized|return|by zero|shift count|out of (?:bounds|range)|past the end|undefined).*)"
 )
-_UNOPTIMIZED = ("-Od",)
 
 
 class Built(Struct, frozen=True):
@@ -130,15 +129,16 @@ class DeviceOracle:
         return self._stage.bench.call(invalidities, built.modules, self._target.configuration.device_features or None)
 
     def _model_on(self, target: Target, watched: str) -> Model | None:
-        built = self._build(self.start, target)
-        return built and Model(target, built, self._behaviour(self.start, built.modules, watched), watched)
+        if not (built := self._build(self.start, target)):
+            return None
+        return Model(target, built, self._behaviour(self.start, built.modules, watched), watched)
 
     def _behaviour(self, case: Case, modules: Sequence[bytes], watched: str) -> Behaviour:
         return self._stage.bench.call(behaviour, _pipeline(case), modules, wave_size(self._target), watched)
 
     def _is_defined_unoptimized(self, case: Case, model: Model) -> bool:
         with suppress(Error):
-            if modules := _modules(self._stage.build(case, model.target, _UNOPTIMIZED)):
+            if modules := _modules(self._stage.build(case, unoptimized(model.target))):
                 return not self._behaviour(case, modules, model.watched).undefined
         return False
 

@@ -1,5 +1,6 @@
 """One reduction from start to end: make sure of the failure, choose its oracle, search, and confirm the result."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from enum import StrEnum
@@ -19,11 +20,12 @@ from shadertrial.reduce.device_oracle import DeviceOracle, wave_size
 from shadertrial.reduce.frame import Frame, take_apart
 from shadertrial.reduce.search import OutOfTimeError, Progress, Search
 from shadertrial.reduce.spirv_level import reduce_module
-from shadertrial.reduce.stage import Stage, as_configured_for
+from shadertrial.reduce.stage import Stage, as_configured_for, unoptimized
 from shadertrial.reduce.value_oracle import ValueOracle
 from shadertrial.runner.bench import Bench
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt, Trial
+from shadertrial.suite.local_config import LocalConfigs
 from shadertrial.suite.testfile import TestFile
 
 READABLE_LINES = 15
@@ -134,14 +136,15 @@ def shrink(
 ) -> Shrunk:
     """`helpers` are other compilers, to vouch for candidates. Time running out and Ctrl-C give the best so far."""
     frame, start = take_apart(failure.test, failure.attempt, failure.target.configuration.features)
-    timeout = max(_LEAST_TIMEOUT, _TIMEOUT_FACTOR * failure.seconds)
     stage = Stage(bench, frame)
-    oracle = _choose_oracle(stage, start, failure, helpers)
-    stage.bench = Bench(replace(bench.options, timeout=timeout), bench.workers)
+    oracle = choose_oracle(stage, start, failure, helpers)
+    began = time.monotonic()
     if not oracle.judge(oracle.start):
         raise Error(
             f"{failure.test.name} fails differently once it is cut down to the commands that lead to the failure"
         )
+    timeout = max(_LEAST_TIMEOUT, _TIMEOUT_FACTOR * max(failure.seconds, time.monotonic() - began))
+    stage.bench = Bench(replace(bench.options, timeout=timeout), bench.workers)
     search = Search(oracle.start, bench.workers.count, deadline, observer)
     notes, ending, module_level = [oracle.guard], Ending.FINISHED, None
     if oracle.signature != failure.attempt.outcome.signature:
@@ -149,7 +152,7 @@ def shrink(
     try:
         search.run(oracle.passes, oracle.judge)
         if isinstance(oracle, ValueOracle) and oracle.is_exact and search.best.lines > READABLE_LINES:
-            notes += _shorten_computation(search, oracle)
+            _shorten_computation(search, oracle, notes)
         if spirv:
             try:
                 module = _module_to_reduce(stage, search.best, failure.target, oracle)
@@ -175,7 +178,7 @@ def shrink(
     )
 
 
-def _choose_oracle(stage: Stage, start: Case, failure: Failure, helpers: Sequence[Compiler]) -> Oracle:
+def choose_oracle(stage: Stage, start: Case, failure: Failure, helpers: Sequence[Compiler]) -> Oracle:
     bench, test, outcome = stage.bench, failure.test, failure.attempt.outcome
     target = as_configured_for(test, failure.target)
     # DXC is called as a library, which makes it the cheaper witness.
@@ -193,23 +196,25 @@ def _choose_oracle(stage: Stage, start: Case, failure: Failure, helpers: Sequenc
 
     def passes_on_reference(other: Target) -> bool:
         device = parse_device(f"reference:wave={wave_size(target)}", test.root)
-        attempt = bench.run(test, bench.targets([other.compiler], [("", device)])[0], confirmed=None).attempt
+        (reference,) = bench.targets([other.compiler], [("", device)])
+        folders = LocalConfigs(reference.configuration.features, other.folders.base.substitutions)
+        attempt = bench.run(test, replace(reference, folders=folders), confirmed=None).attempt
         return bool(attempt and attempt.outcome.passed)
 
-    return ValueOracle(stage, start, target, failure.attempt, others, passes_on_reference)
+    return ValueOracle(stage, start, target, failure.attempt, [*others, unoptimized(target)], passes_on_reference)
 
 
-def _shorten_computation(search: Search, oracle: ValueOracle) -> list[str]:
+def _shorten_computation(search: Search, oracle: ValueOracle, notes: list[str]) -> None:
     """By now all that is left feeds the wrong element, as in a checksum, and no more can go while its bits stay."""
     before = search.best
     oracle.pin_place_only()
-    search.run(passes.SHORTCUTS, oracle.judge)
-    if search.best is before:
-        oracle.pin(before)
-        return []
+    try:
+        search.run(passes.SHORTCUTS, oracle.judge)
+    finally:
+        if search.best is not before:
+            notes.append("the wrong element has other values than at first, from a part of the same computation")
     oracle.pin(search.best)
     search.run(oracle.passes, oracle.judge)
-    return ["the wrong element has other values than in the original, and comes from a part of the same computation"]
 
 
 def _module_to_reduce(stage: Stage, best: Case, target: Target, oracle: Oracle) -> Case:

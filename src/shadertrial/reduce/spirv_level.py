@@ -34,7 +34,7 @@ def reduce_module(start: Case, search: Search, judge: Judge, workers: Workers) -
     (folder / "start.spv").write_bytes(start.module)
     (folder / "ask.py").write_text(_MESSENGER, encoding="utf-8")
     program = find_program("spirv-reduce") or pinned.ensure().tool("spirv-reduce")
-    options = ["--target-env=vulkan1.3", "--scalar-block-layout", f"--step-limit={_MOST_STEPS}"]
+    options = ["--scalar-block-layout", f"--step-limit={_MOST_STEPS}"]
     # The tool joins these words with spaces and hands them to the shell.
     messenger = [f'"{sys.executable}"', "-I", "-S", "ask.py"]
     command = [str(program), *options, "start.spv", "-o", "end.spv", "--", *messenger]

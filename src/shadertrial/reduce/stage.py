@@ -1,13 +1,13 @@
 """Where candidates are written as tests, and run or built."""
 
 import threading
-from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from shadertrial.reduce.case import Case
 from shadertrial.reduce.frame import MODULE_FILE, Frame
 from shadertrial.runner.bench import Bench
+from shadertrial.runner.script import COMPILER
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt, Trial
 from shadertrial.suite.local_config import LocalConfigs
@@ -27,8 +27,8 @@ class Stage:
         assert attempt, "a candidate has no conditions"
         return attempt
 
-    def build(self, case: Case, target: Target, arguments: Sequence[str] = ()) -> Attempt:
-        return self.bench.build(self.write(case), target, arguments, trusted=True)
+    def build(self, case: Case, target: Target) -> Attempt:
+        return self.bench.build(self.write(case), target, trusted=True)
 
     def write(self, case: Case) -> TestFile:
         """Each thread has one file, which it writes over."""
@@ -39,6 +39,22 @@ class Stage:
         path = folder / self.frame.file_name
         path.write_bytes(self.frame.write(case).encode())
         return TestFile.alone(path)
+
+
+def unoptimized(target: Target) -> Target:
+    compiler = replace(target.compiler, label=f"{target.compiler.label} -Od")
+    return _with_command(replace(target, compiler=compiler), f"{COMPILER} -Od")
+
+
+def unsymbolized(target: Target) -> Target:
+    """Naming the frames of a crash takes LLVM as long as the compile did."""
+    return _with_command(target, f"env LLVM_DISABLE_SYMBOLIZATION=1 {COMPILER}")
+
+
+def _with_command(target: Target, command: str) -> Target:
+    base = target.folders.base
+    substitutions = [(pattern, text.replace(COMPILER, command)) for pattern, text in base.substitutions]
+    return replace(target, folders=LocalConfigs(base.features, substitutions))
 
 
 def as_configured_for(test: TestFile, target: Target) -> Target:

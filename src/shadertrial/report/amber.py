@@ -195,15 +195,35 @@ def _bindings(pipeline: Pipeline, resource: Resource, set_number: int) -> Iterat
 def _expectations(buffer: Buffer, mismatch: Mismatch, element: Element, typed: bool) -> Iterator[str]:
     format = buffer.format
     block, offset = divmod(element.index * format.size, buffer.size)
-    probe = f"EXPECT {_names(buffer)[block]} IDX {offset}"
+    probe = f"EXPECT {_names(buffer)[block]} IDX"
+    is_close = mismatch.rule != Rule.EXACT and format in values.FRACTION_BITS
     yield f"# Expected {values.show(format, element.expected)}; the device gave {values.show(format, element.actual)}."
-    if mismatch.rule == Rule.EXACT or format not in values.FRACTION_BITS:
-        yield f"{probe} EQ {_word(format, element.expected, typed)}"
+    if typed:
+        # A probe has to start at a texel.
+        channel = element.index % buffer.channels
+        wanted = [
+            *values.bit_patterns(format, mismatch.expected)[element.index - channel : element.index],
+            element.expected,
+        ]
+        if len(wanted) <= channel:
+            raise UnsupportedError(f"{buffer.name} is too large")
+        slack = max(_slack(format, mismatch, bits) for bits in wanted) if is_close else 0
+        words = " ".join(_word(format, bits, typed) for bits in wanted)
+        yield f"{probe} {offset - channel * format.size}{f' TOLERANCE {slack:.3e}' * bool(slack)} EQ {words}"
+    elif not is_close:
+        yield f"{probe} {offset} EQ {_word(format, element.expected, typed)}"
     elif bounds := _bounds(format, mismatch, element.expected):
-        low, high = sorted(bounds, key=lambda bits: values.number(format, bits) if typed else bits)
-        yield from (f"{probe} GE {_word(format, low, typed)}", f"{probe} LE {_word(format, high, typed)}")
+        yield from (f"{probe} {offset} GE {bounds[0]:#x}", f"{probe} {offset} LE {bounds[1]:#x}")
     else:
-        yield f"{probe} NE {_word(format, element.actual, typed)}"
+        yield f"{probe} {offset} NE {element.actual:#x}"
+
+
+def _ulp(format: Format, bits: int) -> float:
+    return abs(values.number(format, bits) - values.number(format, bits ^ 1))
+
+
+def _slack(format: Format, mismatch: Mismatch, expected: int) -> float:
+    return mismatch.tolerance * (1 if mismatch.rule == Rule.EPSILON else _ulp(format, expected))
 
 
 def _bounds(format: Format, mismatch: Mismatch, expected: int) -> tuple[int, int] | None:
@@ -211,7 +231,5 @@ def _bounds(format: Format, mismatch: Mismatch, expected: int) -> tuple[int, int
     sign, number = 1 << (8 * format.size - 1), values.number(format, expected)
     if not math.isfinite(number):
         return (expected, expected) if math.isinf(number) else None
-    ulps = int(mismatch.tolerance)
-    if mismatch.rule == Rule.EPSILON:
-        ulps = int(mismatch.tolerance / abs(number - values.number(format, expected ^ 1)))
+    ulps = int(min(_slack(format, mismatch, expected) / _ulp(format, expected), sign))
     return (expected - ulps, expected + ulps) if ulps < expected % sign < sign - ulps else None

@@ -41,8 +41,8 @@ def comparison_lines(report: CompareReport, layout: Layout, *, verbose: bool) ->
     tally = ", ".join(f"{counts[category]} {words}" for category, words in _CATEGORIES.items() if counts[category])
     yield f"\n{counted(len(report.comparisons), 'shader')}: {tally}"
     broken = Counter(one.build for each in report.comparisons for one in each.refusals if one.broken_validator)
-    for build, count in broken.items():
-        yield layout(f"The validator of {build} is broken: it rejects {counted(count, 'valid module')}.", RED)
+    for label, count in broken.items():
+        yield layout(f"The validator of {label} is broken: it rejects {counted(count, 'valid module')}.", RED)
 
 
 def _shader_lines(shader: Comparison, layout: Layout, most: int | None) -> Iterator[str]:

@@ -31,6 +31,7 @@ SHORTCUTS = (
     Pass(expressions.operands),
     _UNUSED,
     Pass(inlining.aliases),
+    Pass(inlining.assignments),
     Pass(inlining.variables),
     Pass(structure.parameters),
 )

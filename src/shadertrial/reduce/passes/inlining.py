@@ -28,6 +28,24 @@ def variables(case: Case) -> Iterator[Change]:
                 yield Change([syntax.remove(declaration), *(syntax.replace(use, text) for use in uses)])
 
 
+def assignments(case: Case) -> Iterator[Change]:
+    """A variable is declared where it is next assigned to, which leaves it to `variables`."""
+    for syntax in parsed(case):
+        for declaration in syntax.all("declaration"):
+            declarators, scope = fields(declaration, "declarator"), declaration.parent
+            if len(declarators) != 1 or not scope or len(names := syntax.declared(declaration)) != 1:
+                continue
+            target = next((use for use in syntax.uses(names[0], scope) if use.start_byte >= declaration.end_byte), None)
+            if not target or not (assignment := target.parent) or assignment.type != "assignment_expression":
+                continue
+            old = b"".join(_operand(syntax, each) for each in fields(declarators[0], "value"))
+            new = _substituted(syntax[fields(assignment, "right")[0]], {names[0]: old})
+            if operator := syntax[assignment.children[1]][:-1]:
+                new = b"%b %b (%b)" % (old, operator, new)
+            head = syntax.text[declaration.start_byte : declarators[0].start_byte]
+            yield Change([syntax.remove(declaration), syntax.replace(assignment, b"%b%b = %b" % (head, names[0], new))])
+
+
 def functions(case: Case) -> Iterator[Change]:
     """The body goes before the statement that calls it, and the value that it ends with in place of the call."""
     for syntax in parsed(case):

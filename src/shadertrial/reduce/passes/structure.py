@@ -1,9 +1,10 @@
 """Passes that remove statements, declarations and the constructs around them."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec import Struct
 from tree_sitter import Node
 
 from shadertrial.reduce.case import Case, Change, Splice
@@ -26,25 +27,51 @@ def statements(case: Case) -> Iterator[Change]:
 def unused(case: Case) -> Iterator[Change]:
     """Declarations that nothing else names, followed by those that only these name."""
     syntaxes = parsed(case)
-    words = sum((Counter(WORD.findall(syntax.text)) for syntax in syntaxes), Counter(case.entries))
-    pending = [
-        (syntax, node, Counter(WORD.findall(syntax[node])), _names(syntax, node))
-        for syntax in syntaxes
-        for node in syntax.all(*DECLARATIONS, "field_declaration", "namespace_definition")
-        if kind_of(node.parent) in (*CONTAINERS, _MEMBERS) and not _is_laid_out(syntax, node)
-    ]
-    gone: list[Splice] = []
-    while dead := [each for each in pending if all(words[name] <= each[2][name] for name in each[3])]:
-        for each in dead:
-            syntax, node, own, _ = each
-            splice = syntax.remove(node)
-            if not any(
-                old.source == splice.source and old.start < splice.end and splice.start < old.end for old in gone
-            ):
-                words -= own
-                gone.append(splice)
-                yield Change([splice])
-            pending.remove(each)
+    mentions: dict[bytes, set[tuple[str, int]]] = defaultdict(set)
+    for syntax in syntaxes:
+        for word in WORD.finditer(syntax.text):
+            mentions[word[0]].add((syntax.name, word.start()))
+    pending = [each for syntax in syntaxes for each in _entities(syntax) if case.entries.isdisjoint(each.names)]
+
+    def is_dead(entity: _Entity) -> bool:
+        places = (place for name in entity.names for place in mentions[name])
+        return all(
+            _within(place, entity.splices) or (entity.scope and not _within(place, entity.scope)) for place in places
+        )
+
+    while dead := list(filter(is_dead, pending)):
+        pending = [each for each in pending if each not in dead]
+        for entity in dead:
+            if any(mentions[name] & entity.words[name] for name in entity.words):  # Unless it went with an outer one.
+                yield Change(entity.splices)
+            for name, places in entity.words.items():
+                mentions[name] -= places
+
+
+class _Entity(Struct, frozen=True, eq=False):
+    """A declaration, with the prototypes and overloads that share its name."""
+
+    names: Sequence[bytes]
+    splices: Sequence[Splice]
+    scope: Sequence[Splice]
+    """The block around it; none for a global."""
+    words: Mapping[bytes, set[tuple[str, int]]]
+
+
+def _entities(syntax: Syntax) -> Iterator[_Entity]:
+    namesakes: dict[tuple[Node, tuple[bytes, ...]], list[Splice]] = defaultdict(list)
+    for node in syntax.all(*DECLARATIONS, "namespace_definition"):
+        if node.parent and node.parent.type in (*CONTAINERS, _MEMBERS) and not _is_constant(node):
+            namesakes[node.parent, tuple(_names(syntax, node))].append(syntax.remove(node))
+    for (parent, names), splices in namesakes.items():
+        words = defaultdict(set)
+        for word in (word for each in splices for word in WORD.finditer(syntax.text, each.start, each.end)):
+            words[word[0]].add((syntax.name, word.start()))
+        yield _Entity(names, splices, [syntax.replace(parent, b"")] * (parent.type == "compound_statement"), words)
+
+
+def _within(place: tuple[str, int], splices: Sequence[Splice]) -> bool:
+    return any(each.source == place[0] and each.start <= place[1] < each.end for each in splices)
 
 
 def _names(syntax: Syntax, node: Node) -> list[bytes]:
@@ -54,11 +81,12 @@ def _names(syntax: Syntax, node: Node) -> list[bytes]:
     return syntax.declared(node) or WORD.findall(syntax[node])
 
 
-def _is_laid_out(syntax: Syntax, node: Node) -> bool:
-    """Whether removing it would move the members after it away from their data."""
+def _is_constant(node: Node) -> bool:
+    """Whether it is in a constant buffer, where removing it would move the members after it away from their data."""
     around = node.parent and node.parent.parent
-    in_constant_buffer = bool(around and node.type == "declaration" and around.type == "namespace_definition")
-    return node.type == "field_declaration" or in_constant_buffer
+    return bool(
+        around and node.type == "declaration" and around.type == "namespace_definition" and not fields(around, "name")
+    )
 
 
 def declarations(case: Case) -> Iterator[Change]:

@@ -1,0 +1,34 @@
+"""A back end with two bugs: it crashes on a module that reverses bits, and counts the bits of only the low half."""
+
+import os
+
+import numpy as np
+from msgspec.structs import replace
+
+from shadertrial.devices import reference
+from shadertrial.devices.protocol import Execution
+from shadertrial.devices.reference.program import Program
+
+
+class FaultyDevice:
+    def __init__(self, info):
+        self.info = info
+
+    def run(self, pipeline, modules):
+        program = Program(pipeline, modules[0])
+        if program.module.all("OpBitReverse"):
+            os.abort()
+        counts = program.module.all("OpBitCount")
+        swaps = {each.index: lambda call: call.run(call.operands[0] & np.uint32(0xFFFF)) for each in counts}
+        return Execution(buffers=program.run(swaps=swaps).buffers)
+
+    def close(self):
+        pass
+
+
+def list_devices(spec):
+    return [replace(reference.list_devices(spec)[0], description="faulty", lit_features=frozenset())]
+
+
+def open_device(spec, layers):
+    return FaultyDevice(list_devices(spec)[0])

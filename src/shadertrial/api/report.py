@@ -1,5 +1,6 @@
 """A bug report for one test."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from shadertrial.api.stored import find_standing, open_survey
@@ -11,12 +12,23 @@ from shadertrial.triage.saved import known_verdicts
 
 
 def report(
-    test: str, *, store: Path | None = None, branch: str | None = None, configuration: str | None = None
+    test: str,
+    *,
+    store: Path | None = None,
+    branch: str | None = None,
+    configuration: str | None = None,
+    suite: Path | None = None,
+    compilers: Sequence[str] = (),
 ) -> BugReport:
     """The report on the test's fault on `configuration`; by default on its widest unexpected fault.
 
     Its verdict is the one that `triage` last reached on these results, or else what the logs and the matrix suggest.
+    With `suite` or `compilers`, the test is triaged first.
     """
+    if suite or compilers:
+        from shadertrial.api.triage import triage
+
+        triage([test], suite=suite, compilers=compilers, store=store, branch=branch)
     with open_survey(store, branch) as survey:
         standing = find_standing(survey, test)
         fault = _choose_fault(standing, configuration)

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from shadertrial.api.report import report
+from shadertrial.cli.flags import add_compilers
 from shadertrial.cli.stored import add_source
 
 
@@ -12,11 +13,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("test", metavar="TEST", help="the test's path, or the end of it")
     parser.add_argument("--configuration", metavar="NAME", help="report the fault that this configuration shows")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write the Markdown to FILE")
+    parser.add_argument("--suite", type=Path, metavar="DIR", help="triage the test first, with the files in DIR")
+    add_compilers(parser)
     add_source(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    markdown = report(args.test, store=args.store, branch=args.branch, configuration=args.configuration).markdown
+    markdown = report(
+        args.test,
+        store=args.store,
+        branch=args.branch,
+        configuration=args.configuration,
+        suite=args.suite,
+        compilers=args.compilers,
+    ).markdown
     if args.output:
         args.output.write_text(markdown, encoding="utf-8")
     else:

@@ -9,7 +9,7 @@ from shadertrial.lint.model import Defect
 from shadertrial.pipeline import values
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Pipeline
-from shadertrial.records import Configuration, Kind, Mismatch
+from shadertrial.records import Configuration, Kind, Mismatch, Step
 from shadertrial.triage import patterns, replay
 from shadertrial.triage.dossier import Dossier, NoAnswerError, Specimen, offload_at
 from shadertrial.triage.kept import are_those_of, kept_offloads
@@ -38,7 +38,7 @@ class Case(Sighting):
     @cached_property
     def file_doubts(self) -> tuple[str, ...]:
         line, script = self.outcome.line, self.dossier.subject.directives.script
-        moved = not self.result.test_digest and line and all(each.line != line for each in script)
+        moved = not self.result.test_digest and line is not None and all(each.line != line for each in script)
         return doubts(
             moved and "the failing RUN line is elsewhere in this file, which may be another version of the test",
             self.is_local and not self.result.test_digest and "the run did not record the test's digest",
@@ -74,7 +74,7 @@ class Case(Sighting):
             if each.compiler and are_those_of(self.dossier.build(each.compiler, self.api).offloads, self.result):
                 return each
         offload = offload_at(kept_offloads(self.result), self.outcome.line) if self.on_device else None
-        return offload and Specimen(maker=self.compiler, family=self.configuration.compiler, offload=offload)
+        return Specimen(maker=self.compiler, family=self.configuration.compiler, offload=offload) if offload else None
 
     @cached_property
     def module(self) -> Specimen | None:
@@ -112,7 +112,7 @@ class Case(Sighting):
         """Whether a flaw of the module can be laid at the failing compiler's door."""
         if self.is_very_module or not self.module:
             return self.is_very_module
-        same_family = self.module.family == self.configuration.compiler
+        same_family = self.module.family == self.configuration.compiler and not self.module.relaxed
         return same_family and not self.is_local and not self.alike_with_other_compilers
 
     # The modules
@@ -128,6 +128,8 @@ class Case(Sighting):
         """What the reference device makes of it. Only `module` is held against the device's values."""
         if len(specimen.offload.modules) != 1:
             return Study(obstacle="the reference device runs compute pipelines only")
+        if self.outcome.step in (Step.CHECK, Step.IMAGE) and not specimen.offload.printed:
+            return Study(obstacle="the check that failed does not read the offloader's output")
         request = self._request(specimen)
         try:
             return self.dossier.call(("study", *_key(request)), replay.study, request)
@@ -163,6 +165,7 @@ class Case(Sighting):
         return Request(
             subject=self.dossier.subject,
             offload=specimen.offload,
+            check_options=self.dossier.check_options(self.api, specimen.offload.line),
             wave_size=self.configuration.wave_size,
             mismatches=self.outcome.mismatches if is_own else (),
             complete=self.is_local,

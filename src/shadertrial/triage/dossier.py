@@ -3,13 +3,17 @@
 Of the test's own commands, only split-file and the compiler are executed.
 """
 
+import re
+import shlex
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from shadertrial.compilers.model import Compiler
+from shadertrial.lint.builder import STRICT_FLOATS, without_strict_floats
 from shadertrial.lint.folders import read_folder
 from shadertrial.lint.inspection import Build, inspect
 from shadertrial.lint.linter import Linter
@@ -25,7 +29,8 @@ from shadertrial.suite.testfile import TestFile
 
 T = TypeVar("T")
 
-_LINES = ("-fspv-debug=line",)
+_LINES = ("-fspv-debug=line", "-Vd")
+_PLAIN_CHECK = re.compile(r"[^|<>&;]*\|\s*FileCheck(?=\s)([^|<>&;]*)")
 
 
 class NoAnswerError(Exception):
@@ -41,6 +46,8 @@ class Specimen(Struct, frozen=True, kw_only=True):
     offload: Offload
     compiler: Compiler | None = None
     """None for a module that was kept from a run, and that no compiler at hand makes."""
+    relaxed: bool = False
+    """Whether `-Gis` had to be left out."""
 
 
 class Laboratory:
@@ -68,9 +75,27 @@ class Dossier:
         self.subject = Subject.read(test, laboratory.folder(test.root, test.path.parent))
         self._known: dict[Hashable, Any] = {}
 
-    def build(self, compiler: Compiler, api: str, arguments: tuple[str, ...] = ()) -> Attempt:
-        target = self.laboratory.target(compiler, api)
-        return self._once((target, arguments), lambda: self.laboratory.bench.build(self.test, target, arguments))
+    def build(self, compiler: Compiler, api: str, *arguments: str, relaxed: bool = False) -> Attempt:
+        def build() -> Attempt:
+            target = self.laboratory.target(compiler, api)
+            return self.laboratory.bench.build(
+                self.test, without_strict_floats(target) if relaxed else target, arguments
+            )
+
+        return self._once((compiler, api, arguments, relaxed), build)
+
+    def check_options(self, api: str, line: int) -> tuple[str, ...] | None:
+        """Those of the FileCheck that reads this command's output and this file. None for anything less plain."""
+        compiler = self.laboratory.compilers[0]
+        command = self.build(compiler, api).script.get(line, "")
+        with suppress(ValueError):
+            if found := _PLAIN_CHECK.fullmatch(
+                command.replace(str(self.test.path), "%s").replace(self.test.path.as_posix(), "%s")
+            ):
+                words = shlex.split(found[1])
+                words.remove("%s")
+                return tuple(words)
+        return None
 
     def accepts(self, compiler: Compiler, api: str) -> bool:
         attempt = self.build(compiler, api)
@@ -78,13 +103,14 @@ class Dossier:
 
     def specimen(self, compiler: Compiler, api: str, line: int | None, *arguments: str) -> Specimen | None:
         """For the command at that line, or for the test's only one."""
-        attempt = self.build(compiler, api, arguments)
+        attempt = self.build(compiler, api, *arguments)
+        if relaxed := STRICT_FLOATS in attempt.outcome.message:  # An older DXC has the option only for DXIL.
+            attempt = self.build(compiler, api, *arguments, relaxed=True)
         offload = offload_at(attempt.offloads, line)
-        if not offload or (attempt.outcome.kind is not Kind.PASSED and (attempt.outcome.line or 0) <= offload.line):
+        if not offload or (not attempt.outcome.passed and (attempt.outcome.line or 0) <= offload.line):
             return None
-        return Specimen(
-            maker=self.laboratory.name(compiler), family=compiler.family, offload=offload, compiler=compiler
-        )
+        maker = self.laboratory.name(compiler) + f" without {STRICT_FLOATS}" * relaxed
+        return Specimen(maker=maker, family=compiler.family, offload=offload, compiler=compiler, relaxed=relaxed)
 
     def module_with_lines(self, specimen: Specimen) -> bytes | None:
         """Only DXC writes line numbers into SPIR-V."""

@@ -98,8 +98,11 @@ def compiler_refuses(seen: Sighting) -> Ruling | None:
     if not seen.in_compiler or seen.outcome.kind is Kind.WRONG_OUTPUT:
         return None
     accepted = _accepted_elsewhere(seen)
+    refusing = {cell.run.configuration.compiler for cell in seen.cells if cell.result.status.failed}
+    # A test in CI has been reviewed, and one that is run here may be half written.
+    likely = accepted or (not seen.is_local and len(refusing) == 1)
     return Ruling(
-        blame=Blame.COMPILER if accepted else Blame.UNKNOWN,
+        blame=Blame.COMPILER if likely else Blame.UNKNOWN,
         cause=refusal_cause(seen) if accepted else f"the compiler refuses the source: {detail(seen)}",
         evidence=(f"{seen.compiler} says: {seen.outcome.message}", *accepted),
         doubts=(ONLY_A_PATTERN if accepted else "no result shows a compiler that accepts it",),
@@ -197,6 +200,8 @@ def matrix_pattern(seen: Sighting) -> tuple[Blame, str]:
         return Blame.DRIVER, driver_cause(seen)
     if seen.passing_with_other_compilers:
         return Blame.COMPILER, f"only {seen.configuration.compiler or 'one compiler'} fails on this device"
+    if seen.outcome.kind is Kind.CRASH and seen.on_device:
+        return Blame.DRIVER, driver_cause(seen)
     return Blame.UNKNOWN, "the results do not separate compiler, driver and test"
 
 

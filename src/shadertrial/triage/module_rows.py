@@ -36,8 +36,7 @@ def module_is_invalid(case: Case) -> Ruling | None:
             + f" without {features}, which the harness does not enable" * bool(features)
             + f": {soundness.error}",
             *injected(case),
-            *[f"a driver need not notice, and {names(case.passing_on_other_devices)} did not"]
-            * bool(case.passing_on_other_devices),
+            *["other devices pass, as a driver need not notice"] * bool(case.passing_on_other_devices),
         ),
         doubts=doubts(
             *case.module_doubts,
@@ -166,7 +165,7 @@ def injected(case: Case) -> tuple[str, ...]:
     if not (found := case.explanations()):
         return ()
     others = "; so does " + ", or ".join(each.phrase for each in found[1:]) if found[1:] else ""
-    return (f"the device's values are reproduced bit for bit by {found[0].phrase}{found[0].place}{others}",)
+    return (f"{found[0].phrase} reproduces the device's values bit for bit{found[0].place}{others}",)
 
 
 def _can_explain(case: Case, defect: Defect) -> bool:

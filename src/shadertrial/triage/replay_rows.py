@@ -96,7 +96,7 @@ def module_is_miscompiled(case: Case) -> Ruling | None:
     """The reference device gets a wrong answer from this compiler's module, and the right one from another's."""
     if not case.spirv or not case.speaks_for_compiler or not _is_wrong_too(case, study := case.study(case.spirv)):
         return None
-    own = case.spirv.compiler and _unoptimised(case, case.spirv)
+    own = _unoptimised(case, case.spirv)
     if not (right := next((each for each in (*case.witnesses, own) if each and case.is_right(each)), None)):
         return None
     contrast = f"{right.maker}{f' with {_UNOPTIMISED}' * (right is own)}"
@@ -175,11 +175,11 @@ def device_fails_a_sound_module(case: Case) -> Ruling | None:
     cause = log_rows.driver_cause(case)
     return Ruling(
         blame=Blame.DRIVER,
-        cause=f"{vendor_of(case.configuration)} acts like {found[0].phrase}" if found else cause,
+        cause=f"{vendor_of(case.configuration)} computes wrong values, as with {found[0].phrase}" if found else cause,
         evidence=(
             f"the module of {case.spirv.maker} is valid, and the reference device gets the expected values from it",
             *(injected(case) or [case.outcome.message] * case.has_log),
-            *(log_rows.matrix_evidence(case) if len(case.cells) > 1 else ()),
+            *(log_rows.matrix_evidence(case)[:1] if len(case.cells) > 1 else ()),
         ),
         doubts=doubts(
             *case.module_doubts,
@@ -238,7 +238,8 @@ def _repair_or_symptom(case: Case) -> str:
 
 
 def _unoptimised(case: Case, specimen: Specimen) -> Specimen | None:
-    return specimen.compiler and case.dossier.specimen(specimen.compiler, case.api, specimen.offload.line, _UNOPTIMISED)
+    compiler, line = specimen.compiler, specimen.offload.line
+    return case.dossier.specimen(compiler, case.api, line, _UNOPTIMISED) if compiler else None
 
 
 def _shows(case: Case, witness: Specimen, rule: str) -> bool:

@@ -1,4 +1,4 @@
-"""How a verdict is reached: the rows of evidence, in the order in which they are tried. docs/verdicts.md has the table."""
+"""How a verdict is reached: the rows of docs/verdicts.md's table, in the order in which they are tried."""
 
 import os
 from collections.abc import Callable

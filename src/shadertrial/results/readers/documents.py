@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 import webencodings
+from msgspec.structs import replace
 
 from shadertrial.errors import InputError
 from shadertrial.results import exchange
@@ -64,7 +65,9 @@ class Reader:
         found = exchange.read_lines(lines, name)
         for note in found.incomplete:
             self._tell(note)
-        yield from found.columns
+        for column in found.columns:
+            # These are another machine's files, and `triage` would open them.
+            yield Column(column.run, [replace(result, path="") for result in column.results])
 
 
 def nothing_found(name: str) -> InputError:

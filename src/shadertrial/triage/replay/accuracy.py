@@ -55,7 +55,7 @@ def ranges(experiment: Experiment) -> list[Range]:
 
 def _replays(experiment: Experiment, *, generous: bool) -> list[Buffers]:
     instructions = inexact(experiment.clean.executed)
-    random, found = np.random.default_rng(0), [experiment.clean.buffers]
+    random, found = np.random.default_rng(0), list[Buffers]([experiment.clean.buffers])
     for upward in (0.0, 1.0, *[0.5] * (_REPLAYS - 2)) if instructions else ():
         swaps: dict[int, Swap] = {
             each.index: partial(_stray, random, upward, generous, _is_relaxed(experiment, each))

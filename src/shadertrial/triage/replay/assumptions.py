@@ -79,7 +79,7 @@ def reconvergence(experiment: Experiment) -> Iterator[str]:
         swaps: dict[int, Swap] = {each.index: partial(_note_mask, masks) for each in waves}
         experiment.replay(swaps=swaps)
         if not all(mask.all() for mask in masks):
-            yield "a wave operation runs in divergent control flow, and the module does not ask for maximal reconvergence"
+            yield "a wave operation is in divergent control flow, and the module does not ask for maximal reconvergence"
 
 
 def _note_mask(masks: list[Array], call: Call) -> Any:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -79,7 +78,7 @@ class Experiment:
         self.pipeline = load_pipeline(request.offload.pipeline, request.subject.test.path)
         self.program = Program(self.pipeline, request.offload.modules[0])
         self.module = self.program.module
-        self._checkers = _checkers(request)
+        self._checker = _checker(request)
         self.choices = Choices(wave_size=_wave_size(request))
         self.clean = self.program.run(self.choices)
         self.step_limit = 10 * self.clean.steps + 1000
@@ -100,12 +99,12 @@ class Experiment:
 
     @property
     def is_printed(self) -> bool:
-        return bool(self._checkers)
+        return self._checker is not None
 
     def accepts(self, buffers: Buffers) -> bool:
         """Whether FileCheck would."""
-        text = dump_pipeline(replace(self.pipeline, buffers=tuple(buffers))) if self._checkers else ""
-        return all(checker.accepts(text) for checker in self._checkers)
+        executed = replace(self.pipeline, buffers=tuple(buffers))
+        return not self._checker or self._checker.accepts(dump_pipeline(executed))
 
     def broken(self, buffers: Buffers) -> tuple[Mismatch, ...]:
         return check_results(replace(self.pipeline, buffers=tuple(buffers)))
@@ -188,14 +187,11 @@ def _wave_size(request: Request) -> int:
     return next((n for n in (request.wave_size, asked and int(asked[1])) if n in WAVE_SIZES), DEFAULT_WAVE_SIZE)
 
 
-def _checkers(request: Request) -> list[filecheck.Checker]:
-    subject, offload = request.subject, request.offload
-    if offload.negated:
+def _checker(request: Request) -> filecheck.Checker | None:
+    if request.offload.negated:
         raise UnsupportedError("the test expects the offloader to fail")
-    if not offload.printed:
-        return []
-    with suppress(Error):
-        commands = [words for each, words in subject.filecheck_commands() if each.line == offload.line]
-        if commands:
-            return [filecheck.Checker(subject.text, filecheck.parse_options(words)) for words in commands]
-    raise UnsupportedError("the offloader's output is read by more than a plain `| FileCheck %s`")
+    if not request.offload.printed:
+        return None
+    if request.check_options is None:
+        raise UnsupportedError("the offloader's output is read by more than a plain `| FileCheck %s`")
+    return filecheck.Checker(request.subject.text, filecheck.parse_options(["test", *request.check_options]))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -126,7 +127,7 @@ def _same_shape(one: Type, other: Type) -> bool:
 
 def _swapped_operands(module: Module, instruction: Instruction) -> Iterator[tuple[str, Swap]]:
     types, positions = _operand_types(module, instruction), _data_positions(module, instruction)
-    for first, second in () if _COMMUTATIVE.search(instruction.name) else zip(positions, positions[1:], strict=False):
+    for first, second in () if _COMMUTATIVE.search(instruction.name) else pairwise(positions):
         if _same_shape(types[first], types[second]):
             which = f"operands {first + 1} and {second + 1}" if len(positions) > 2 else "its operands"
             yield f"with {which} swapped", partial(_exchanged, first)

@@ -39,6 +39,10 @@ class Injection(Struct, frozen=True, kw_only=True, eq=False):
     def replay(self, experiment: Experiment) -> Buffers | None:
         return experiment.replay(self.choices, self.swaps, self.strides)
 
+    def includes(self, other: "Injection") -> bool:
+        """Whether it is the same fault, in the same instructions or in more."""
+        return self.phrase.endswith(other.phrase) and other.swaps.keys() <= self.swaps.keys()
+
 
 def explain_values(request: Request, *, repair: bool) -> tuple[Explanation, ...]:
     with suppress(Error), np.errstate(all="ignore"):
@@ -69,10 +73,7 @@ def search(
     candidates.sort(key=lambda each: (missed(each) > 0, len(each.swaps) == 1))
     found: list[Injection] = []
     for candidate in candidates[: max(_LEAST_REPLAYS, STEP_BUDGET // experiment.clean.steps)]:
-        known = (
-            each.phrase.endswith(candidate.phrase) and candidate.swaps.keys() <= each.swaps.keys() for each in found
-        )
-        if not any(known) and wanted(candidate.replay(experiment)):
+        if not any(each.includes(candidate) for each in found) and wanted(candidate.replay(experiment)):
             found.append(candidate)
             yield candidate
 

@@ -49,7 +49,7 @@ _ARITHMETIC_WAYS = (
     _way(rules.DENORMAL.name, "denormals flushed to zero", flush_denormals=frozenset({16, 32, 64})),
     _way(rules.SIGNED_ZERO.name, "the sign of zero ignored", positive_zeros=True),
     _way(rules.FUSED.name, "products fused with sums", intermediates=Intermediates.FUSED),
-    _way(_STEPWISE, "each step of an instruction rounded", intermediates=Intermediates.STEPWISE),
+    _way(_STEPWISE, "an instruction's steps rounded and not fused", intermediates=Intermediates.STEPWISE),
     _way(rules.WIDER_INTERMEDIATE.name, "16-bit intermediates kept at 32 bits", intermediates=Intermediates.WIDE),
     _way(_ROUNDING, "rounding toward zero", round_toward_zero=True),
 )
@@ -160,7 +160,7 @@ class Allowances:
         )
 
     def _replayed(self, seen: Observed) -> tuple[list[tuple[_Way, Array]], Array]:
-        """For each way, where it makes the difference between the device's value and a right one; and where any is right."""
+        """For each way, where it decides between the device's value and a right one; and where any is right."""
         experiment, clean = self._experiment, self._experiment.clean.buffers
         same, attainable = seen.equal(seen.within(clean), seen.actual), ~experiment.wrong_in(seen, clean)
         replayed = []

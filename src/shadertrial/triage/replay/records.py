@@ -10,6 +10,8 @@ from shadertrial.runner.trial import Offload
 class Request(Struct, frozen=True, kw_only=True):
     subject: Subject
     offload: Offload
+    check_options: tuple[str, ...] | None = None
+    """Those of the `FileCheck %s` that the offloader is piped into, if it is."""
     wave_size: int = 0
     """The device's, if it is known."""
     mismatches: tuple[Mismatch, ...] = ()

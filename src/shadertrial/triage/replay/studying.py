@@ -6,7 +6,7 @@ import numpy as np
 
 from shadertrial.devices.reference.findings import Observation, examine
 from shadertrial.errors import Error
-from shadertrial.lint.excuses import excuse
+from shadertrial.lint.behaviour import excuse
 from shadertrial.triage.replay import assumptions
 from shadertrial.triage.replay.experiment import Experiment
 from shadertrial.triage.replay.latitude import Allowances

@@ -1,0 +1,60 @@
+"""A back end that is the reference device with a fault, which the name of the pipeline's first result chooses."""
+
+import ctypes
+
+import numpy as np
+from msgspec.structs import replace
+
+from shadertrial.devices import reference
+from shadertrial.devices.protocol import DeviceError, DeviceSpec, Execution
+from shadertrial.devices.reference.choices import Choices, Intermediates
+from shadertrial.devices.reference.program import Program
+
+INFO = replace(
+    reference.list_devices(DeviceSpec(backend=""))[0], description="Faulty", lit_features=frozenset(), wave_size=8
+)
+INFO = replace(INFO, enabled=INFO.enabled - {"shaderInt64"}, capabilities={**INFO.capabilities, "shaderInt64": False})
+
+
+def ulps(count):
+    return lambda call: (call.run(*call.operands).view(np.int32) + count).view(np.float32)
+
+
+SWAPS = {
+    "unsigned": ("OpShiftRightArithmetic", lambda call: call.run(*call.operands, name="OpShiftRightLogical")),
+    "rough": ("Exp2", ulps(2)),
+    "wild": ("Exp2", ulps(4000)),
+    "nudged": ("OpFMul", ulps(1)),
+    "finite": ("Exp2", lambda call: np.nan_to_num(call.run(*call.operands))),
+}
+CHOICES = {
+    "flush": {"flush_denormals": frozenset({16, 32, 64})},
+    "fuse": {"intermediates": Intermediates.FUSED},
+    "rows": {"row_waves": True},
+    "junk": {"junk": 0x5A},
+}
+
+
+class FaultyDevice:
+    info = INFO
+
+    def run(self, pipeline, modules):
+        fault, program = pipeline.results[0].name, Program(pipeline, modules[0])
+        if fault == "crash":
+            ctypes.memset(8, 0, 1)
+        if fault == "refuse" or {"Int64", "GroupNonUniformPartitionedEXT"} & {*program.module.capabilities}:
+            raise DeviceError("Failed to create compute pipeline.")
+        name, swap = SWAPS.get(fault, ("", None))
+        swaps = {each.index: swap for each in program.module.instructions if each.name == name}
+        return Execution(buffers=program.run(Choices(wave_size=8, **CHOICES.get(fault, {})), swaps=swaps).buffers)
+
+    def close(self):
+        pass
+
+
+def list_devices(spec):
+    return [INFO]
+
+
+def open_device(spec, layers):
+    return FaultyDevice()

@@ -8,6 +8,7 @@ import io
 import struct
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -150,14 +151,19 @@ def _unfiltered(band: Pixels, width: int, channels: int) -> Pixels:
             lines[row] += lines[row - 1]
         return lines
     # A filter joins only bytes at the same place in their pixels, so each half of the pixels' bytes
-    # is an 8-bit image that Pillow can decode.
+    # is an 8-bit image that Pillow can decode, on a core of its own.
     halves, mode, unit = lines.view(f"V{channels}"), _MODES[channels], f"V{channels}"
-    half = np.empty((len(band), 1 + width * channels), np.uint8)
-    half[:, 0] = filters
-    for part in (halves[:, 0::2], halves[:, 1::2]):
+
+    def decoded(part: NDArray[Any]) -> NDArray[Any]:
+        half = np.empty((len(band), 1 + width * channels), np.uint8)
+        half[:, 0] = filters
         half[:, 1:].view(unit)[:] = part
         image = Image.frombytes(mode, (width, len(band)), zlib.compress(half.data, 0), "zip", mode)
-        part[:] = np.frombuffer(image.tobytes(), unit).reshape(part.shape)
+        return np.frombuffer(image.tobytes(), unit).reshape(part.shape)
+
+    with ThreadPoolExecutor(1) as pool:
+        second = pool.submit(decoded, halves[:, 1::2])
+        halves[:, 0::2], halves[:, 1::2] = decoded(halves[:, 0::2]), second.result()
     return lines
 
 

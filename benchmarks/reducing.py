@@ -38,7 +38,7 @@ FAILURES = (
     ("UseCase/particle-life.test", "clang", "lavapipe26"),
     ("Feature/ResourceArrays/array-global.test", "dxc", "lavapipe26"),
     ("Feature/HLSLLib/mul.fp16.test", "clang", "lavapipe26"),
-    ("Feature/HLSLLib/countbits.64.test", "dxc", "lavapipe26"),
+    ("Basic/Matrix/matrix_bool_and_operator.test", "dxc", "lavapipe26"),
     ("WaveOps/WaveReadLaneAt.Bool.test", "dxc", "lavapipe26"),
     ("Feature/HLSLLib/reversebits.16.test", "clang", "lavapipe22"),
     ("WaveOps/WaveReadLaneAt.index.test", "clang", "swiftshader"),

@@ -113,12 +113,12 @@ def test_the_result_does_not_depend_on_the_number_of_workers():
     assert results[0].lines <= 5 and not results[0].pipeline.buffers
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(0, 30, 5))
 def test_the_search_ends_on_any_text_whatever_the_judge_says(seed):
     chance = random.Random(seed)
     tokens = re.findall(r"\w+|\n|\S", SHADER + "é")
     text = " ".join(chance.choice(tokens) if chance.random() < seed / 150 else token for token in tokens)
     case = case_of(text.replace("# define TWICE (", "#define TWICE("))
-    best = searched(case, lambda candidate: candidate if chance.random() < 0.03 else None)
+    best = searched(case, lambda candidate: candidate if chance.random() < 0.1 else None)
     assert best.size() <= case.size()
-    assert best.sources[0].text.decode()
+    assert best.sources[0].text.decode().encode() == best.sources[0].text

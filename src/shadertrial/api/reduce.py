@@ -2,20 +2,22 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from shadertrial.api.report import report
-from shadertrial.api.setup import choose_compilers, choose_devices, choose_one_test, choose_options, needs_device
-from shadertrial.compilers.find import find_compiler
+from shadertrial.api.setup import (
+    choose_compilers,
+    choose_devices,
+    choose_one_test,
+    choose_options,
+    needs_device,
+    with_installed,
+)
 from shadertrial.compilers.model import Compiler
-from shadertrial.errors import Error
 from shadertrial.records import Run
-from shadertrial.reduce.reduction import Reduction, Size, find_failure, shrink
+from shadertrial.reduce.reduction import Ending, Reduction, Size, find_failure, shrink
 from shadertrial.reduce.reproducer import Reproducer, reproduce
 from shadertrial.reduce.search import Progress
 from shadertrial.reduce.stage import as_configured_for
@@ -66,7 +68,7 @@ def reduce(
     with Bench(options) as bench:
         targets = bench.targets(chosen, choose_devices(devices, settings) if devices or needs_device(file) else [])
         failure = find_failure(bench, file, targets or list(map(bench.compile_target, chosen)))
-        helpers = [each for each in (*chosen, *_installed(chosen)) if each is not failure.target.compiler]
+        helpers = [each for each in with_installed(chosen) if each is not failure.target.compiler]
         deadline = began + (budget or float("inf"))
         shrunk = shrink(bench, failure, helpers, deadline=deadline, spirv=spirv, observer=observer or (lambda _: None))
         target = as_configured_for(file, failure.target)
@@ -78,7 +80,8 @@ def reduce(
         notes += bundle.write_modules(case, reproducer, target)
     confirmed = all(each.signature == shrunk.signature for each in reproducers)
     if confirmed:
-        bundle.write_report(_report(reproducers[0], target), shrunk, file.name, notes)
+        hurried = shrunk.ending is Ending.INTERRUPTED
+        bundle.write_report(_report(reproducers[0], target, [] if hurried else chosen), shrunk, file.name, notes)
     return Reduction(
         test=file.name,
         configuration=target.name,
@@ -95,20 +98,11 @@ def reduce(
     )
 
 
-def _installed(chosen: Sequence[Compiler]) -> Iterator[Compiler]:
-    for name in ("dxc", "clang"):
-        with suppress(Error):
-            found = find_compiler(name, Path())
-            if all(each.path != found.path for each in chosen):
-                taken = any(each.label == name for each in chosen)
-                yield replace(found, label=f"the installed {name}") if taken else found
-
-
-def _report(reproducer: Reproducer, target: Target) -> BugReport:
-    """From a store of its own: a reduced test has no place in the suite's history."""
+def _report(reproducer: Reproducer, target: Target, compilers: Sequence[Compiler]) -> BugReport:
+    """Triaged, if there are compilers. The store is its own: a reduced test has no place in the suite's history."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "results.db")
         with Store(path) as store:
             started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
             store.record(Run(id="reduction", configuration=target.configuration, started=started), [reproducer.result])
-        return report(reproducer.test.name, store=path)
+        return report(reproducer.test.name, store=path, compilers=[f"{each.label}={each.path}" for each in compilers])

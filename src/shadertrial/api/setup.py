@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from shadertrial.compilers.find import find_compilers
+from shadertrial.compilers.find import NoCompilerError, find_compilers
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices.protocol import DeviceSpec, Layers
 from shadertrial.devices.specs import parse_device
@@ -29,6 +30,18 @@ def choose_compilers(specs: Sequence[str], settings: Settings) -> tuple[Compiler
     if specs:
         return find_compilers(specs, Path())
     return find_compilers(settings.compilers or ["dxc"], Path(settings.directory))
+
+
+def with_installed(compilers: Sequence[Compiler]) -> list[Compiler]:
+    """The installed DXC and Clang join those that are named, for second opinions."""
+    found = list(compilers)
+    for spec in ("dxc", "clang"):
+        with suppress(NoCompilerError):
+            [compiler] = find_compilers([spec], Path())
+            if all((each.identity, each.path) != (compiler.identity, compiler.path) for each in found):
+                taken = any(each.label == compiler.label for each in found)
+                found.append(replace(compiler, label=f"installed {spec}") if taken else compiler)
+    return found
 
 
 def choose_devices(specs: Sequence[str], settings: Settings) -> list[tuple[str, DeviceSpec]]:

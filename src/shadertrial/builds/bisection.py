@@ -14,8 +14,8 @@ CONFIDENCE = 0.99
 MOST_RUNS = 300
 """On one build."""
 
-_RATE_RUNS = 8
-"""Runs on a bad build, to learn how often it fails."""
+_RATE_SIGHTINGS = 8
+"""The last build is run until it has failed this often, to learn its rate."""
 _STEP_RISK = 0.1
 """Of taking a bad build for good on the way. The search backs up when the last good build turns out to be bad."""
 
@@ -65,7 +65,10 @@ class Boundary(Struct, frozen=True, kw_only=True):
 def search(tallies: Sequence[Tally], sample: Sample) -> Boundary:
     """The last of the builds is known to be bad."""
     seen = list(tallies)
-    seen[-1] = sample(seen[-1], len(seen) - 1, _RATE_RUNS)
+    while seen[-1].failures < _RATE_SIGHTINGS and seen[-1].passes < MOST_RUNS:
+        before, seen[-1] = seen[-1], sample(seen[-1], len(seen) - 1, _RATE_SIGHTINGS)
+        if (before.failures, before.passes) == (seen[-1].failures, seen[-1].passes):
+            break
     exhausted = set()
     while True:
         bad = next(index for index, tally in enumerate(seen) if tally.failures)

@@ -10,6 +10,7 @@ from shadertrial.pipeline.model import Buffer, Expectation, Pipeline
 
 _TOKEN = re.compile(rb"[\w.]*\d[\w.]*|\w+|\S")
 _COMMENT = re.compile(rb'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_HEAD = re.compile(rb"(?:} )?(?:else|(?:else )?(?:if|for|while) ?\(.*\))")
 _INDENT = b"  "
 
 
@@ -100,9 +101,11 @@ def without_comments(text: bytes) -> bytes:
 def tidy(text: bytes) -> bytes:
     """Without empty lines, and indented by its brackets. Lines are otherwise neither joined nor split."""
     text = re.sub(rb"\{\s+\}", b"{}", re.sub(rb"\\\n[ \t]*\n", b"\n", text))
-    lines, depth = [], 0
+    lines, depth, hanging = [], 0, 0
     for line in filter(None, map(bytes.strip, text.split(b"\n"))):
-        own = 0 if line.startswith(b"#") else depth - line.startswith((b"}", b")"))
+        own = depth + hanging * (line[:1] != b"{") - line.startswith((b"}", b")", b"case ", b"default:"))
+        own = 0 if line.startswith(b"#") else own
+        hanging = hanging + 1 if _HEAD.fullmatch(line) else 0
         lines.append(_INDENT * own + (line if b'"' in line else b" ".join(line.split())) + b"\n")
         depth += sum(map(line.count, b"{(")) - sum(map(line.count, b"})"))
     return b"".join(lines)

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices.specs import parse_device
 from shadertrial.errors import Error
-from shadertrial.lint.bindings import all_resources
 from shadertrial.records import Kind, Step
 from shadertrial.reduce import passes
 from shadertrial.reduce.case import Case
@@ -75,7 +74,7 @@ class Size(Struct, frozen=True):
 
     @classmethod
     def of(cls, case: Case, modules: Sequence[bytes]) -> "Size":
-        resources = len(list(all_resources(case.pipeline))) if case.pipeline else 0
+        resources = len(case.pipeline.resources) if case.pipeline else 0
         return cls(case.lines, case.tokens, resources, case.data_bytes, sum(map(len, modules)))
 
 

@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from shadertrial.errors import UnsupportedError
-from shadertrial.lint.bindings import all_resources
 from shadertrial.pipeline import values
 from shadertrial.pipeline.model import Buffer, Format, Pipeline, PipelineKind, Resource, ResourceKind, Rule, Sampler
 from shadertrial.records import Element, Mismatch
@@ -52,13 +51,13 @@ def amber_script(
     if pipeline.kind is not PipelineKind.COMPUTE or not listing:
         raise UnsupportedError("it is written only for Vulkan compute")
     read = read_module(module)
-    typed = {each.name for each in all_resources(pipeline) if each.kind.is_typed_buffer or each.kind.is_texture}
+    typed = {each.name for each in pipeline.resources if each.kind.is_typed_buffer or each.kind.is_texture}
     # Amber's own validation knows nothing of scalar block layout, and it ends a shader at the first END anywhere.
     sections = [
         ["#!amber", f"# amber -d -v 1.3 --disable-spirv-val {name}"],
         list(dict.fromkeys(_requirements(read, enabled))),
         ["SHADER compute shader SPIRV-ASM TARGET_ENV spv{}.{}".format(*read.version), _no_end(listing.rstrip()), "END"],
-        list(dict.fromkeys(line for each in all_resources(pipeline) for line in _declarations(pipeline, each, typed))),
+        list(dict.fromkeys(line for each in pipeline.resources for line in _declarations(pipeline, each, typed))),
         list(_pipeline(pipeline)),
         ["RUN pipeline {} {} {}".format(*pipeline.dispatch.group_count)],
         [

@@ -24,6 +24,8 @@ _DEBUG_LINE = re.compile(
     r"|!dx\.typeAnnotations"  # Reflection, which is left in the bitcode only along with debug information.
 )
 _DEBUG_TAIL = re.compile(r', !dbg !\d+|\s+;[^"]*$')
+_ATTRIBUTES = re.compile(r"^attributes (#\d+) = \{ (.*) \}\n", re.MULTILINE)
+_RESOURCE_NAME = re.compile(r'(?<=\* undef, )!"[^"]*"')
 _UNNAMED_LABEL = re.compile(r"^; <label>:(\d+).*", re.MULTILINE)
 _FUNCTION_BODY = re.compile(r"(?<=\{\n).*?(?=^\})", re.MULTILINE | re.DOTALL)
 _NAME = r'(?:[-\w$.]+|"[^"\n]*")'
@@ -95,6 +97,9 @@ def dxil_essence(container: Container, listing: str) -> Essence:
     ]
     labelled = _UNNAMED_LABEL.sub(r"\1:", listing).splitlines()
     code = "\n".join(_DEBUG_TAIL.sub("", line) for line in labelled if not _DEBUG_LINE.match(line))
+    attributes = dict(_ATTRIBUTES.findall(code))
+    code = re.sub(r"#\d+", lambda found: attributes.get(found[0], found[0]), _ATTRIBUTES.sub("", code + "\n"))
+    code = _RESOURCE_NAME.sub('!""', code)
     lines += _with_used_metadata(_FUNCTION_BODY.sub(_with_numbered_values, code).splitlines())
     return Essence(lines, lines)
 

@@ -1,5 +1,6 @@
 """When a compiler's own validator rejects what it made, either the module is invalid or the validator is broken."""
 
+import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -10,7 +11,8 @@ from shadertrial.records import Kind, Outcome, Step, StepLog
 from shadertrial.runner.bench import Bench
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Compilation
-from shadertrial.shaders.spirv import is_spirv
+from shadertrial.shaders.capabilities import without
+from shadertrial.shaders.spirv import is_spirv, read_module
 from shadertrial.shaders.validate import validate
 from shadertrial.suite.testfile import TestFile
 from shadertrial.symptoms import diagnose
@@ -19,6 +21,7 @@ KEEP_MODULE = ("-Fo", "shadertrial-module.o")
 """Makes a compile leave a module even where the test asks only for a listing."""
 
 _ENVIRONMENTS = {"vulkan1.1spirv1.4": "vulkan1.1spv1.4", "universal1.5": "spv1.5"}
+_DECLARED_IN_VAIN = re.compile(r"(?:Capability )?(\w+) (?:extension requires SPIR-V version|is not allowed by Vulkan)")
 _DEFAULT_ENVIRONMENTS = {"DXC": "vulkan1.0", "Clang": "vulkan1.3"}
 
 
@@ -102,4 +105,12 @@ def _objection(module: bytes, line: CommandLine, family: str) -> str:
     features = {"scalarBlockLayout"} if line.has("fvk-use-dx-layout", "fvk-use-scalar-layout") else set()
     options = ["relax-block-layout"] * (not line.has("fvk-use-gl-layout"))
     options += ["before-hlsl-legalization"] * line.has("fcgl")
-    return validate(module, features, _ENVIRONMENTS.get(environment, environment), options).error
+    while True:
+        error = validate(module, features, _ENVIRONMENTS.get(environment, environment), options).error
+        # Before legalization DXC declares capabilities in case they are needed. If one is, the next round says so.
+        if not (early := line.has("fcgl") and _DECLARED_IN_VAIN.match(error)):
+            return error
+        read = read_module(module)
+        if early[1] not in (*read.extensions, *read.capabilities):
+            return error
+        module = without(module, read, {early[1]})

@@ -18,7 +18,8 @@ config.offloadtest_enable_vulkan = config.offloadtest_enable_debug = True
 config.offloadtest_enable_d3d12 = config.offloadtest_enable_metal = False
 config.offloadtest_test_warp = config.offloadtest_enable_validation = False
 config.goldenimage_dir = {golden_images!r}
-config.environment.update((name, value) for name, value in os.environ.items() if name.startswith(("MESA_", "__GL_")))
+of_drivers = ("MESA_", "__GL_", "__EGL_")
+config.environment.update((name, value) for name, value in os.environ.items() if name.startswith(of_drivers))
 lit.llvm.initialize(lit_config, config)
 lit_config.load_config(config, {configuration!r})
 config.test_source_root = {tests!r}

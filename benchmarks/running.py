@@ -43,7 +43,8 @@ def cases(inputs: Inputs) -> Iterator[Case]:
         return Suite(inputs.peer.checkout / "test", golden_images, ["Basic/Mandelbrot.test"])
 
     def sample() -> Suite:
-        return corpus(*sorted(random.Random(0).sample(_compute_tests(inputs.tests), inputs.sample)))
+        tests = _compute_tests(inputs.tests)
+        return corpus(*sorted(random.Random(0).sample(tests, min(inputs.sample, len(tests)))))
 
     case = partial(_case, inputs)
     everywhere = partial(case, compilers=("dxc", "clang"), drivers=inputs.drivers)
@@ -97,6 +98,7 @@ def _case(
                 lit(*(build / path for path in chosen.only), workers),
                 caches(folder, warm=warm) | loader_variables(driver),
                 chosen.may_fail,
+                prints="Passed",
             )
             for driver in drivers
             for build in builds
@@ -123,6 +125,7 @@ def _dxc_suite(inputs: Inputs) -> Case:
     return Case(
         "run: DXC's own suite, cold",
         lambda folder: [Command(shadertrial("run", tests, workers), caches(folder), may_fail=True)],
-        peer and (lambda folder: [Command(lit(peer.dxc_suite(tests, folder), workers), may_fail=True)]),
+        peer
+        and (lambda folder: [Command(lit(peer.dxc_suite(tests, folder), workers), may_fail=True, prints="Passed")]),
         target="2x",
     )

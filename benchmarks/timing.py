@@ -19,6 +19,8 @@ class Command:
     environment: Mapping[str, str] = field(default_factory=dict)
     may_fail: bool = False
     """Whether exit status 1, for failing tests or findings, is part of the work."""
+    prints: str = ""
+    """What the end of its output has if it did any work: failing every test is quick."""
 
 
 class CommandError(Exception):
@@ -86,7 +88,8 @@ def execute(commands: Sequence[Command], folder: Path) -> Timing:
             process.returncode = os.waitstatus_to_exitcode(status)
             output.seek(max(output.seek(0, os.SEEK_END) - _TAIL, 0))
             tail = output.read()
-        if process.returncode not in (0, command.may_fail) or "Traceback (most recent call last)" in tail:
+        gave_up = "Traceback (most recent call last)" in tail or command.prints not in tail
+        if gave_up or process.returncode not in (0, command.may_fail):
             raise CommandError(f"{' '.join(map(str, command.words))[:_TAIL]} failed:\n{tail}")
         cpu += usage.ru_utime + usage.ru_stime
         memory = max(memory, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))

@@ -8,7 +8,7 @@ from shadertrial.records import Configuration, Result, Run, Status
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.results.exchange import to_lines
 from shadertrial.results.timeline import Column
-from tests.results.readers.samples import LOG, MISMATCH, SUM, TABLE
+from tests.results.readers.samples import CRASH, LOG, MISMATCH, SUM, TABLE, failure, stamped
 
 QC = "Windows Vulkan QC Clang"
 MARKDOWN = re.sub(r"(?m)^[╭╰].*\n", "", re.sub(r"[│├┼┤]", "|", TABLE).replace("─", "-"))
@@ -23,9 +23,11 @@ MARKDOWN = re.sub(r"(?m)^[╭╰].*\n", "", re.sub(r"[│├┼┤]", "|", TABLE
         MARKDOWN,
         re.sub(r"(?m)^\||\|$", "", MARKDOWN),
         TABLE.replace("Math/sum.test", r"test\Math\sum"),
+        re.sub(r" *│ *", "\t", re.sub(r"(?m)^[╭╰├].*\n", "", TABLE)),
+        stamped(TABLE),
         MARKDOWN.replace("FAIL", "**FAIL**").replace("7000002", "[7000002](u)"),
     ],
-    ids=["box", "collapsed", "no header", "markdown", "no outer pipes", "typed path", "marked up"],
+    ids=["box", "collapsed", "no header", "markdown", "no outer pipes", "typed path", "tabs", "stamped", "marked up"],
 )
 def test_a_table_gives_a_run_for_each_row(read, table):
     reading = read(table)
@@ -42,8 +44,11 @@ def test_a_table_gives_a_run_for_each_row(read, table):
         TABLE + SUM,
         SUM.removesuffix("*" * 20 + "\n") + TABLE,
         TABLE + SUM[SUM.index("Exit Code") :],
+        TABLE + stamped(SUM),
+        stamped(SUM) + TABLE,
+        stamped(TABLE + SUM, "test\tUNKNOWN STEP\t"),
     ],
-    ids=["linked", "by suite", "log first", "no banner"],
+    ids=["linked", "by suite", "log first", "no banner", "raw log", "raw log first", "all through gh"],
 )
 def test_a_log_joins_its_row(read, report):
     reading = read(report)
@@ -74,7 +79,65 @@ def test_output_that_fits_two_rows_joins_neither(read):
     ["[QC][Vulkan] sums are wrong", "Sums are wrong on Windows Vulkan QC Clang", "On windows-qc, check-hlsl-clang-vk"],
 )
 def test_prose_can_name_the_configuration(read, title):
-    assert list(read(f"{title}\n{SUM}").columns) == [QC]
+    assert list(read(f"{title}\n{SUM}").columns) == list(read(f"{title}\n{stamped(SUM)}").columns) == [QC]
+
+
+def test_the_workflow_where_a_test_passes_is_not_taken_for_the_logs(read):
+    aside = "It passes on Windows Vulkan AMD Clang, but not here."
+    assert "--configuration" in read(f"{aside}\n{SUM}").error
+    assert list(read(f"[QC][Vulkan] sums\n{aside}\n{SUM}").columns) == [QC]
+    assert list(read(f"[QC][Vulkan] sums\nCompare Windows Vulkan AMD Clang.\n{SUM}").columns) == [QC]
+
+
+def test_a_title_places_one_log_of_a_test(read):
+    reading = read(f"[QC][Vulkan] sums\n{SUM}On Intel:\n{SUM.replace('3, 9, 7', '0, 0, 0')}")
+    assert len(reading.done.runs) == 1 and any("left out" in note for note in reading.notes)
+
+
+def test_a_flag_that_the_table_overrules_is_mentioned(read):
+    assert "is not used" in read(TABLE + SUM, configuration="Windows Vulkan AMD Clang").notes[0]
+
+
+def test_a_longer_name_is_another_workflow(read):
+    assert f"{QC} Debug" in read(TABLE.replace(QC, f"{QC} Debug")).columns
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (TABLE.encode("cp1252", "replace"), "UTF-8"),
+        (TABLE.encode().decode("cp437"), "UTF-8"),
+        (TABLE.encode("utf-16-le"), "byte-order mark"),
+        (TABLE.replace("sum.test │\n│ 2", "su │\n│ │ │ │ │ │ m.test │\n│ 2"), "print it wider"),
+    ],
+    ids=["bars lost", "bars garbled", "no mark", "wrapped"],
+)
+def test_a_table_that_cannot_be_read_is_not_passed_over(read, table, cause):
+    reading = read(table, configuration=QC)
+    assert cause in reading.error and not reading.cells
+
+
+def test_a_short_row_of_a_grid_starts_at_the_left(read):
+    assert list(read("| Test | Clang | DXC |\n|-|-|-|\n| Math/a.test | FAIL |\n").columns) == ["Clang"]
+
+
+def test_a_heading_ends_with_its_list(read):
+    lists = "Failed Tests (1):\n  OffloadTest-vk :: a.test\n\nThese pass now:\n  OffloadTest-vk :: b.test\n"
+    reading = read(lists, configuration="desk")
+    assert reading.statuses == {"a.test": "FAIL"} and any("b.test without its status" in n for n in reading.notes)
+
+
+def test_an_xpass_without_its_first_character_is_no_pass(read):
+    assert read(failure("a.test", "Exit Code: 0", "XPASS")[1:], configuration=QC).statuses == {"Math/a.test": "XPASS"}
+
+
+def test_a_crash_in_a_jobs_build_is_no_tests_failure(read):
+    assert "no test results" in read(stamped(f"Complete job name: Windows-Vulkan-QC-Clang\n{CRASH}")).error
+
+
+def test_xunit_in_a_fence(read):
+    xunit = '<?xml version="1.0"?>\n<testsuite name="s"><testcase classname="s.A" name="b.test"/></testsuite>'
+    assert read(f"```xml\n{xunit}\n```\n").statuses == {"A/b.test": "PASS_OR_XFAIL"}
 
 
 def test_tags_that_leave_several_workflows_are_not_enough(read):

@@ -15,6 +15,8 @@ from shadertrial.results.workflows import Workflows, configuration_with, is_gpu_
 
 _COMPILER_REPOSITORIES = {"Clang": "llvm-project", "DXC": "directxshadercompiler"}
 _PULL_REQUEST_JOB = "Exec-Tests-"
+_CLAUSE_END = re.compile(r"[.;]\s|\n|\b(?:but|while|whereas|though|although)\b")
+_SAYS_IT_PASSES = re.compile(r"\b(?:x?pass|works|worked|succe|fine\b|not\b|unlike|except)|n't\b", re.IGNORECASE)
 
 
 class Attribution:
@@ -27,6 +29,8 @@ class Attribution:
         """Those of the file's tables."""
         self.prose = ""
         self._suites: set[str] = set()
+        self._told_of: set[tuple[str, str]] = set()
+        """The configuration and test of each failure that only the prose has placed."""
 
     def columns(self, sections: Sequence[Section]) -> list[Column]:
         sections = [section for section in sections if section.statuses]
@@ -44,10 +48,12 @@ class Attribution:
         try:
             configuration = self._configuration(row or section)
         except InputError as error:
-            if not self.rows:
+            if not self.rows and not self._told_of:
                 raise
             self.notes[f"a log is left out: it {error.cause}"] = None
             return None
+        if row and (flagged := self._flagged(section)) and flagged.name != configuration.name:
+            self.notes[f"its table puts a log on {configuration.name}, so --configuration is not used"] = None
         if row and self._is_same_run(section, row):
             return self._built(replace(section, statuses={test: row.statuses[test] for test in section.statuses}), row)
         return self._built(section, section.follows or section, configuration)
@@ -89,14 +95,26 @@ class Attribution:
                 raise InputError(f"is of the suite {section.suite}, which {flagged.name} does not run", self._name)
             self.notes[f"does not name its configuration; --configuration supplies {flagged.name}"] = None
             return flagged
-        for clue, found in (("text", self._from_prose(section)), ("name", self._from_file_name())):
+        for clue, found in (("text", self._once(self._from_prose(section), section)), ("name", self._from_file_name())):
             if found and self._fits(found, section.suite):
                 self.notes[f"the configuration, {found.name}, is taken from the file's {clue}"] = None
                 return found
         return self._unnamed(section)
 
+    def _once(self, named: Configuration | None, log: Section) -> Configuration | None:
+        """A second log of one test is usually from somewhere else than the title says."""
+        failures = {(named.name, test) for test in log.outcomes} if named else set()
+        if not failures.isdisjoint(self._told_of):
+            return None
+        self._told_of |= failures
+        return named
+
+    def _known(self, name: str) -> Configuration | None:
+        """A name that only contains a workflow's, such as `... Clang Debug`, is another workflow's."""
+        return self._workflows.named(name) or (self._workflows.find(name) if "check-hlsl" in name else None)
+
     def _of_row(self, row: Section) -> Configuration:
-        if known := self._workflows.named(row.workflow) or self._workflows.find(row.workflow):
+        if known := self._known(row.workflow):
             return known
         self.notes[f"{row.workflow} is not a known workflow; give its features in shadertrial.toml"] = None
         # Only these are safe to read off a name: "Lavapipe AMD" is not an AMD device.
@@ -107,7 +125,7 @@ class Attribution:
         name, features = self._hints.configuration, self._hints.features
         if not name:
             return None
-        if known := self._workflows.named(name) or ("check-hlsl" in name and self._workflows.find(name)):
+        if known := self._known(name):
             return configuration_with(known.name, known.features.union(features))
         if not features:
             self.notes[f"{name} is not a known workflow; give its lit features with --feature"] = None
@@ -120,9 +138,11 @@ class Attribution:
         if not is_gpu_suite(section.suite) or not self.prose:
             return None
         text = "\n".join(line for line in self.prose[:16384].split("\n") if "│" not in line and "|" not in line)
-        if named := self._workflows.find(text):
-            return named
         tags = self._workflows.features_named(re.findall(r"\[([\w-]{2,12})\]", text.strip().partition("\n")[0]))
+        if any(status.failed for status in section.statuses.values()):  # Reports also say where the test passes.
+            text = "\n".join(clause for clause in _CLAUSE_END.split(text) if not _SAYS_IT_PASSES.search(clause))
+        if (named := self._workflows.find(text)) and tags <= named.features:
+            return named
         wanted = tags | suite_features(section.suite)
         fitting = [each for each in self._workflows.configurations if wanted <= each.features]
         return fitting[0] if tags and len(fitting) == 1 else None

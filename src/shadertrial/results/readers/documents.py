@@ -20,7 +20,8 @@ from shadertrial.results.workflows import Workflows
 
 LOOKED_FOR = (
     "lit's status lines (`FAIL: SUITE :: PATH`), failure banners and summary lists, a failing test's output,"
-    " lit's JSON and xunit XML, tables with workflow, status and test columns, and the JSON Lines of `run --json`"
+    " lit's JSON and xunit XML, tables with workflow, status and test columns, and the JSON Lines of `run --json`,"
+    " in UTF-8 or in UTF-16 with a byte-order mark"
 )
 
 _SNIFFED = 4096
@@ -43,6 +44,8 @@ class Reader:
         if head.startswith(("<", "```xml")) and re.search(r"<testsuites?[\s>]", head[:_SNIFFED]):
             from shadertrial.results.readers.lit_files import read_xunit
 
+            if head.startswith("```"):
+                pieces = (re.sub(r"(?m)^```\w*\s*", "", piece) for piece in pieces)
             yield from attribution.columns(read_xunit(pieces, file.name, self._store.tests()))
         elif re.search(r'"__version__":\s*\[|^\{\s*"(?:elapsed|tests)":', head[:_SNIFFED]):
             from shadertrial.results.readers.lit_files import read_json

@@ -50,6 +50,7 @@ _MARK = re.compile(rf"\n{_MARGIN}(?:{'|'.join(_ENDS_BODY + _OUTSIDE_BODY)})")
 _STAMPED_MARK = re.compile(
     rf"\n{_NOT_BUILD_PROGRESS}(?>{STAMP}|){_MARGIN}(?:{'|'.join(_ENDS_BODY + _OUTSIDE_BODY)})", re.ASCII
 )
+_WORDS = re.compile(r"\n[ >]*\w")
 _HASH = re.compile(r"\n'?([0-9a-f]{40})\b")
 
 
@@ -68,6 +69,10 @@ class LitLog:
         """What is known of the run that is being read."""
         self.unlabelled: list[tuple[str, str]] = []
         """The suite and name of tests that are listed with no status."""
+        self.is_job = bool(job)
+        """Whether this is the whole log of a CI job, in which nothing was written by a reporter."""
+        self.may_be_report = True
+        """While it may, lines with timestamps can be prose too."""
         self._sections: dict[str, Section] = {}
         self._gh_job = self._time = self._repository = ""
         self._heading: str | None = None
@@ -95,9 +100,13 @@ class LitLog:
             _HANDLERS[name](self, mark)
         self._between(text[position:])
 
+    @property
+    def _has_prose(self) -> bool:
+        return not self._time or (self.may_be_report and not self.is_job)
+
     def _worth_reading(self, block: Block) -> str:
         """A job's log has no prose, so the build's output before the next mark need not even be cleaned."""
-        if not block.time or self._body is not None or self._awaits_hash:
+        if self._has_prose or self._body is not None or self._awaits_hash:
             return block.text()
         first = _STAMPED_MARK.search(block.raw)
         return block.text(first.start()) if first else ""
@@ -121,7 +130,9 @@ class LitLog:
             if self._awaits_hash and (found := _HASH.match(text)):
                 self._job_commits().setdefault(self._repository, found[1])
             self._awaits_hash = False
-            if not self._time:
+            if self._heading is not None and _WORDS.search(text):
+                self._heading = None  # Its list has ended.
+            if self._has_prose:
                 self._prose(text)
 
     def _job_commits(self) -> dict[str, str]:
@@ -174,6 +185,8 @@ class LitLog:
             if test in self._section(suite).outcomes:
                 self._start_again()
             self._last = self._section(suite), test
+        elif self._last[0].statuses.get(test) is Status.PASS:  # An XPASS whose first character was not pasted.
+            del self._last[0].statuses[test]
         self._body, self._body_size, self._margin = [], 0, mark["margin"]
 
     def _on_body(self, mark: re.Match[str]) -> None:
@@ -194,7 +207,7 @@ class LitLog:
         add_body(section, test, text)
         if test not in section.statuses:
             self.unlabelled.append((section.suite, test))
-        if not closed and not self._time:  # A paste does not say where the log ends and the report goes on.
+        if not closed and self._has_prose:  # A paste does not say where the log ends and the report goes on.
             self._prose(text)
 
     def _on_rule(self, mark: re.Match[str]) -> None:
@@ -214,6 +227,7 @@ class LitLog:
 
     def _on_job(self, mark: re.Match[str]) -> None:
         self.end_run()
+        self.is_job = True
         self.context = Section(origin="log", job=self._gh_job or mark["job_name"].strip(), started=self._time)
         if not self.context.job.endswith(" / test"):
             self._job_commits().clear()
@@ -238,7 +252,7 @@ class LitLog:
                 continue
             if self._heading is not None:
                 section.add(test, self._heading)
-            elif not self._time and len(self.unlabelled) < MAX_UNLABELLED:
+            elif self._has_prose and len(self.unlabelled) < MAX_UNLABELLED:
                 self.unlabelled.append((suite, test))
         self._held += len(mark[0])
 

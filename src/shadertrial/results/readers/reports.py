@@ -36,6 +36,7 @@ class Report:
         """The start of the text that is not a test's output."""
         self._ready: list[Section] = []
         self._log = LitLog(self._ready.append, self._on_prose, commits, job)
+        self._log.is_job |= bool(hints.workflow)
 
     def read(self, pieces: Iterable[str]) -> Iterator[list[Section]]:
         """The sections, with those of one run of lit in one list."""
@@ -46,13 +47,14 @@ class Report:
             if size < REPORT_SIZE:
                 start.append(block)
             size += len(block.raw)
+            self._log.may_be_report = size <= REPORT_SIZE
             if size > REPORT_SIZE and self._ready:
                 has_log = True
                 yield self._ready[:]
                 self._ready.clear()
         self._log.finish()
         self._label_listed_tests()
-        if not has_log and not self._ready and size <= REPORT_SIZE:
+        if not has_log and not self._ready and size <= REPORT_SIZE and not self._log.is_job:
             self._ready += self._headless("".join(block.text() for block in start))
         yield self.tables.sections + self._ready
 

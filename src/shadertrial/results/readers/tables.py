@@ -12,6 +12,7 @@ _HEADERS = {
     "workflow": "workflow", "configuration": "workflow", "status": "status", "result": "status", "test": "test",
 }  # fmt: skip
 _TICKS = re.compile(r"[✅✓✔☑]\ufe0f?|:(?:white_check_mark|heavy_check_mark):|\[[xX]\]")
+_HEADER_WITHOUT_BARS = re.compile(r"timestamp [^\n│|a-z]{0,30}run-id [^\n│|a-z]{0,30}workflow [^\n│|a-z]{0,50}status ")
 _TEST_PATH = re.compile(r"[\w.+\\/-]+\.(?:test|yaml|hlsl)")
 
 
@@ -37,6 +38,11 @@ class Tables:
         self._page: Section | None = None
 
     def feed(self, text: str) -> None:
+        if "\tstatus" in text or "\tStatus" in text:  # Copied from a rendered table, or from a spreadsheet.
+            text = text.replace("\t", "|")
+        if _HEADER_WITHOUT_BARS.search(text):
+            cause = "a table has lost the bars between its columns, as in a wrong code page; save it again as UTF-8"
+            raise InputError(cause, self._name)
         if self._page is None and "|" not in text and "│" not in text and "## " not in text:
             return
         for line in text.split("\n"):
@@ -54,6 +60,11 @@ class Tables:
         if len(cells) < 2 or not "".join(cells).strip(":- "):
             return
         roles = _roles(cells)
+        is_listing = self._header is not None and self._header[0] == "#" and len(cells) == len(self._header)
+        if is_listing and not cells[0]:
+            raise InputError(
+                f"a table's cells run over two lines ({' '.join(cells).strip()}); print it wider", self._name
+            )
         has_results = any(cell.upper() in STATUSES or _TICKS.fullmatch(cell) for cell in cells)
         if not has_results and (self._header is None or {"workflow", "status"} <= set(roles)):
             self._header = cells
@@ -94,7 +105,7 @@ class Tables:
         """Tests down the side and configurations across the top."""
         if not re.fullmatch(r"[\w.+\\/-]+", cells[0]) or not re.search(r"[\\/]|\.(?:test|yaml)$", cells[0]):
             return
-        for column, cell in zip(header[-len(cells) + 1 :], cells[1:], strict=False):
+        for column, cell in zip(header if len(cells) > len(header) else header[1:], cells[1:], strict=False):
             word = cell.upper()
             if _TICKS.fullmatch(cell):
                 if self._hints.status is None:

@@ -54,11 +54,11 @@ def _unique(log: str, night: int) -> str:
 
 
 def _job(log: str, night: int) -> str:
-    """With the build's output, and a timestamp on every line."""
+    """With the runner's heading, the build's output, and a timestamp on every line."""
     target = r"tools\clang\lib\Sema\CMakeFiles\obj.clangSema.dir"
     build = [f"[{n}/{_BUILD_STEPS}] Building CXX object {target}\\Source{n}.cpp.obj" for n in range(_BUILD_STEPS)]
     stamp = f"{(datetime(2026, 1, 1) + timedelta(hours=night)).isoformat()}.1234567Z "
-    return "".join(f"{stamp}{line}\r\n" for line in build + log.splitlines())
+    return "".join(f"{stamp}{line}\r\n" for line in ["Complete job name: nightly", *build, *log.splitlines()])
 
 
 _SHAPES = {"bare": _bare, "unique": _unique, "job": _job}

@@ -118,7 +118,7 @@ def test_a_checksum_is_cut_down_to_the_faulty_operation(dxc, faulty_driver):
     assert any("other values" in note for note in reduction.notes)
 
 
-def test_check_lines_become_a_result_rule(dxc, faulty_driver):
+def test_check_lines_are_written_anew(dxc, faulty_driver):
     test = write_test("printed.test", f"{NOISE}Out[1] = countbits(In[1]);", [2, BIG], [4, 28], before=HELPER)
     text = (
         test.read_text()
@@ -127,6 +127,7 @@ def test_check_lines_become_a_result_rule(dxc, faulty_driver):
     )
     test.write_text(f"{text}# CHECK: Name: Out\n# CHECK: Data: [ 4, 28 ]\n# CHECK: Name: Expected\n")
     reduction = reduce(test, compilers=[dxc.path], devices=[faulty_driver])
+    assert reduction.signature == outcome_of(test, dxc.path, faulty_driver).signature
     assert reduction.confirmed and "twice" not in reduction.hlsl
     assert outcome_of("printed-reduced/reduced.test", dxc.path).passed
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.pipeline.model import Buffer, Expectation, Pipeline
+from shadertrial.records import Mismatch
 
 _TOKEN = re.compile(rb"[\w.]*\d[\w.]*|\w+|\S")
 _COMMENT = re.compile(rb'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -23,7 +24,8 @@ class Check(Struct, frozen=True):
     """The one result rule of a case with a wrong value."""
 
     rule: Expectation
-    expected: Buffer
+    right: Buffer
+    """What the checked buffer should hold."""
 
 
 class Case(Struct, frozen=True, kw_only=True, cache_hash=True):
@@ -33,6 +35,8 @@ class Case(Struct, frozen=True, kw_only=True, cache_hash=True):
     pipeline: Pipeline | None = None
     """Without results."""
     check: Check | None = None
+    mismatches: tuple[Mismatch, ...] = ()
+    """How the device breaks the check."""
     module: bytes | None = None
     """SPIR-V that takes the place of the sources."""
 
@@ -52,7 +56,8 @@ class Case(Struct, frozen=True, kw_only=True, cache_hash=True):
     def checked_pipeline(self) -> Pipeline | None:
         if not self.pipeline or not self.check:
             return self.pipeline
-        return replace(self.pipeline, buffers=(*self.pipeline.buffers, self.check.expected), results=(self.check.rule,))
+        expected = replace(self.check.right, name=self.check.rule.expected, counters=())
+        return replace(self.pipeline, buffers=(*self.pipeline.buffers, expected), results=(self.check.rule,))
 
     def size(self) -> tuple[object, ...]:
         """Each step has to lower this, so the search ends. The last term prefers `float2` to `float4`."""
@@ -82,7 +87,7 @@ def changed(case: Case, changes: Sequence[Change]) -> Case:
     pipeline = case.pipeline
     for change in changes:
         pipeline = change.adjust(pipeline) if pipeline and change.adjust else pipeline
-    return replace(case, sources=tuple(sources), pipeline=pipeline, check=None)
+    return replace(case, sources=tuple(sources), pipeline=pipeline, check=None, mismatches=())
 
 
 def spliced(text: bytes, splices: Sequence[Splice]) -> bytes:

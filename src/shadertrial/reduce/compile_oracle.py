@@ -13,14 +13,16 @@ from shadertrial.symptoms.signatures import generalize
 class CompileOracle:
     """Any compiler refuses a shader once enough has been cut out of it. So a witness has to go on accepting it."""
 
+    obstacle_to_spirv = "the failure is the compiler's, so it is in the HLSL"
+
     def __init__(self, stage: Stage, start: Case, target: Target, outcome: Outcome, others: Sequence[Target]) -> None:
-        self._stage, self._target = stage, target
+        self._stage, self.target = stage, target
         self._complaints = _complaints(outcome)
         self.signature = outcome.signature
         self.start = start
         if outcome.kind is Kind.CRASH and target.compiler.family == "Clang":
             quicker = unsymbolized(target)
-            self._target = quicker if stage.run(start, quicker).outcome.signature == self.signature else target
+            self.target = quicker if stage.run(start, quicker).outcome.signature == self.signature else target
         self._witness = next((each for each in others if stage.build(start, each).outcome.passed), None)
         cautious = not self._witness and outcome.kind not in (Kind.CRASH, Kind.INVALID_MODULE)
         self.passes: Sequence[passes.Pass] = passes.REMOVALS if cautious else passes.CODE_AND_DATA
@@ -37,7 +39,7 @@ class CompileOracle:
         return case if all(check(case) for check in checks) else None
 
     def _still_fails(self, case: Case) -> bool:
-        outcome = self._stage.run(case, self._target).outcome
+        outcome = self._stage.run(case, self.target).outcome
         return outcome.signature == self.signature and bool(self._witness or _complaints(outcome) <= self._complaints)
 
     def _is_valid(self, case: Case) -> bool:

@@ -45,7 +45,7 @@ class DeviceOracle:
     """For a crash or an error. The reference device guards the candidates if it can run the test."""
 
     def __init__(self, stage: Stage, start: Case, target: Target, outcome: Outcome, others: Sequence[Target]) -> None:
-        self._stage, self._target = stage, target
+        self._stage, self.target = stage, target
         self.start, self.signature = start, outcome.signature
         if not (built := self._build(start, target)):
             raise Error("the test's modules cannot be read, so there is no telling that a step keeps them fit to run")
@@ -65,7 +65,7 @@ class DeviceOracle:
     @property
     def obstacle_to_spirv(self) -> str:
         """Why the module cannot be reduced on its own, if it cannot."""
-        if not self._model or self._model.target is not self._target:
+        if not self._model or self._model.target is not self.target:
             return "the reference device does not vouch for this compiler's module"
         return ""
 
@@ -91,25 +91,24 @@ class DeviceOracle:
     def _judge(self, candidate: Case) -> Case | None:
         """The cheap refusals come first."""
         model = self._model
-        first, before = (model.target, model.built) if model else (self._target, self._built)
+        first, before = (model.target, model.built) if model else (self.target, self._built)
         if not (built := self._build_like(candidate, first, before)):
             return None
         case: Case | None = _with_strides(candidate, built.interface, self.start, before.interface)
         if model and case:
             modelled = self._behaviour(case, built.modules, model.watched)
             case = self._with_check(case, modelled) if modelled.rules <= model.behaviour.rules else None
-        if not case or not (
-            own := built if first is self._target else self._build_like(case, self._target, self._built)
-        ):
+        if not case or not (own := built if first is self.target else self._build_like(case, self.target, self._built)):
             return None
         if own.interface.strides - built.interface.strides > self._built.interface.strides - before.interface.strides:
             return None  # The two compilers now lay an element out differently.
         if not self._find_invalidities(own) <= self._invalidities:
             return None
-        if not self._is_same_failure(self._stage.run(case, self._target).outcome):
+        if not self._is_same_failure(outcome := self._stage.run(case, self.target).outcome):
             return None
-        needs_more = model and self._unoptimized_too and not case.module
-        return None if model and needs_more and not self._is_defined_unoptimized(case, model) else case
+        if model and self._unoptimized_too and not case.module and not self._is_defined_unoptimized(case, model):
+            return None
+        return replace(case, mismatches=outcome.mismatches)
 
     def _build(self, case: Case, target: Target) -> Built | None:
         attempt = self._stage.build(case, target)
@@ -126,7 +125,7 @@ class DeviceOracle:
         return built if built and built.interface.links <= links and built.warnings <= before.warnings else None
 
     def _find_invalidities(self, built: Built) -> set[str]:
-        return self._stage.bench.call(invalidities, built.modules, self._target.configuration.device_features or None)
+        return self._stage.bench.call(invalidities, built.modules, self.target.configuration.device_features or None)
 
     def _model_on(self, target: Target, watched: str) -> Model | None:
         if not (built := self._build(self.start, target)):
@@ -134,7 +133,7 @@ class DeviceOracle:
         return Model(target, built, self._behaviour(self.start, built.modules, watched), watched)
 
     def _behaviour(self, case: Case, modules: Sequence[bytes], watched: str) -> Behaviour:
-        return self._stage.bench.call(behaviour, _pipeline(case), modules, wave_size(self._target), watched)
+        return self._stage.bench.call(behaviour, _pipeline(case), modules, wave_size(self.target), watched)
 
     def _is_defined_unoptimized(self, case: Case, model: Model) -> bool:
         with suppress(Error):

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from shadertrial.compilers.arguments import parse_command_line
 from shadertrial.errors import InputError
-from shadertrial.pipeline.dump import write_pipeline
+from shadertrial.pipeline.dump import dump_pipeline, write_pipeline
 from shadertrial.pipeline.load import load_pipeline
+from shadertrial.pipeline.model import Buffer, Pipeline
 from shadertrial.records import Step
 from shadertrial.reduce.case import Case, Source, tidy, without_comments
 from shadertrial.runner.trial import Attempt, Offload
@@ -33,6 +34,8 @@ class Frame(Struct, frozen=True, kw_only=True):
     pipeline_name: str = ""
     is_split: bool = True
     """Otherwise the test is its own HLSL, as DXC's are."""
+    prints: bool = False
+    """Whether the case's check is written as CHECK lines, not as a result rule."""
 
     @property
     def file_name(self) -> str:
@@ -43,12 +46,22 @@ class Frame(Struct, frozen=True, kw_only=True):
         if not self.is_split:
             return "".join(f"// {line}\n" for line in (*directives, *self.script)) + case.sources[0].text.decode()
         parts = [] if case.module else [(source.name, source.text.decode()) for source in case.sources]
-        if pipeline := case.checked_pipeline:
+        if pipeline := case.pipeline if self.prints else case.checked_pipeline:
             parts.append((self.pipeline_name, write_pipeline(pipeline)))
         by_module = ("RUN: split-file %s %t", f"RUN: %offloader %t/{self.pipeline_name} %S/{MODULE_FILE}")
         directives += by_module if case.module else self.script
+        if self.prints and case.pipeline and case.check:
+            offloader = max(index for index, line in enumerate(directives) if line.startswith("RUN:"))
+            directives[offloader] += " | FileCheck %s"
+            directives += _check_lines(case.pipeline, case.check.right)
         body = "".join(f"#--- {name}\n{text}\n" for name, text in (*parts, ("end", "")))
         return body + "".join(f"# {line}\n" for line in directives)
+
+
+def _check_lines(pipeline: Pipeline, right: Buffer) -> list[str]:
+    printed = dump_pipeline(replace(pipeline, buffers=(right,))).partition("\nBuffers:")[2].partition("OutputProps:")[0]
+    name, *rest = (" ".join(line.split()) for line in printed.strip().splitlines())
+    return [f"CHECK: {name}{{{{$}}}}", *(f"CHECK-NEXT: {line}" for line in rest)]
 
 
 def take_apart(test: TestFile, attempt: Attempt, features: frozenset[str]) -> tuple[Frame, Case]:

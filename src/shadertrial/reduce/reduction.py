@@ -27,7 +27,7 @@ from shadertrial.runner.trial import Attempt, Trial
 from shadertrial.suite.local_config import LocalConfigs
 from shadertrial.suite.testfile import TestFile
 
-READABLE_LINES = 15
+_READABLE_TOKENS = 100
 """A test that is this short is not worth giving up its original wrong value for."""
 
 _STEADY_RUNS = 5
@@ -138,43 +138,45 @@ def shrink(
     stage = Stage(bench, frame)
     oracle = choose_oracle(stage, start, failure, helpers)
     began = time.monotonic()
-    if not oracle.judge(oracle.start):
-        raise Error(
-            f"{failure.test.name} fails differently once it is cut down to the commands that lead to the failure"
-        )
+    if not (judged := oracle.judge(oracle.start)):
+        raise Error(f"{failure.test.name} fails differently once it is cut down to the commands that lead to that")
     timeout = max(_LEAST_TIMEOUT, _TIMEOUT_FACTOR * max(failure.seconds, time.monotonic() - began))
     stage.bench = Bench(replace(bench.options, timeout=timeout), bench.workers)
-    search = Search(oracle.start, bench.workers.count, deadline, observer)
-    notes, ending, module_level = [oracle.guard], Ending.FINISHED, None
-    if oracle.signature != failure.attempt.outcome.signature:
-        notes.append(f"the test's own check ({failure.attempt.outcome.signature}) became a result rule")
+    search = Search(judged, bench.workers.count, deadline, observer)
+    notes, ending = [oracle.guard], Ending.FINISHED
     try:
         search.run(oracle.passes, oracle.judge)
-        if isinstance(oracle, ValueOracle) and oracle.is_exact and search.best.lines > READABLE_LINES:
+        if isinstance(oracle, ValueOracle) and oracle.is_exact and search.best.tokens > _READABLE_TOKENS:
             _shorten_computation(search, oracle, notes)
         if spirv:
-            try:
-                module = _module_to_reduce(stage, search.best, failure.target, oracle)
-                for module_level in reduce_module(module, search, oracle.judge, bench.workers):  # noqa: B007
-                    pass
-            except Error as error:
-                notes.append(f"the SPIR-V was not reduced: {error}")
+            _go_on_in_spirv(search, stage, oracle, notes)
     except OutOfTimeError:
         ending = Ending.OUT_OF_TIME
     except KeyboardInterrupt:
         ending = Ending.INTERRUPTED
     finally:
         search.close()
-    return Shrunk(
+    shrunk = Shrunk(
         frame=frame,
         start=start,
         best=search.best,
-        module_level=module_level,
+        module_level=search.best_module,
         signature=oracle.signature,
         tried=search.tried,
         ending=ending,
         notes=tuple(notes),
     )
+    return _checked_as_before(shrunk, stage.bench, oracle.target, failure.attempt.outcome.signature)
+
+
+def _checked_as_before(shrunk: Shrunk, bench: Bench, target: Target, signature: str) -> Shrunk:
+    """The search follows a result rule. Where the test had CHECK lines instead, it gets new ones if those fail too."""
+    if shrunk.signature == signature:
+        return shrunk
+    stage, cases = Stage(bench, replace(shrunk.frame, prints=True)), filter(None, (shrunk.best, shrunk.module_level))
+    if all(stage.run(case, target).outcome.signature == signature for case in cases):
+        return replace(shrunk, frame=stage.frame, signature=signature)
+    return replace(shrunk, notes=(*shrunk.notes, f"the test's own check ({signature}) became a result rule"))
 
 
 def choose_oracle(stage: Stage, start: Case, failure: Failure, helpers: Sequence[Compiler]) -> Oracle:
@@ -216,9 +218,11 @@ def _shorten_computation(search: Search, oracle: ValueOracle, notes: list[str]) 
     search.run(oracle.passes, oracle.judge)
 
 
-def _module_to_reduce(stage: Stage, best: Case, target: Target, oracle: Oracle) -> Case:
-    if isinstance(oracle, CompileOracle):
-        raise Error("the failure is the compiler's, so it is in the HLSL")
-    if oracle.obstacle_to_spirv:
-        raise Error(oracle.obstacle_to_spirv)
-    return replace(best, module=stage.build(best, target).offloads[-1].modules[0])
+def _go_on_in_spirv(search: Search, stage: Stage, oracle: Oracle, notes: list[str]) -> None:
+    try:
+        if obstacle := oracle.obstacle_to_spirv:
+            raise Error(obstacle)
+        module = stage.build(search.best, oracle.target).offloads[-1].modules[0]
+        reduce_module(replace(search.best, module=module), search, oracle.judge, stage.bench.workers)
+    except Error as error:
+        notes.append(f"the SPIR-V was not reduced: {error}")

@@ -33,6 +33,7 @@ class Search:
 
     def __init__(self, start: Case, workers: int, deadline: float, observer: Callable[[Progress], None]) -> None:
         self.best = start
+        self.best_module: Case | None = None
         self.tried = 0
         self._workers = workers
         self._deadline = deadline
@@ -53,10 +54,13 @@ class Search:
                 self._activity = each.name
                 self._apply(each, judge)
 
-    def result_of(self, activity: str, function: Callable[[], Case | None]) -> Case | None:
-        """Try a candidate of somebody else's under the same deadline."""
-        self._activity = activity
-        return self._await(self._threads.submit(function))
+    def try_module(self, candidate: Case, judge: Judge) -> bool:
+        """For the candidates of `spirv-reduce`, which does its own searching."""
+        self._activity = "spirv-reduce"
+        self._check_time()
+        accepted = self._await(self._threads.submit(judge, candidate))
+        self.best_module = accepted or self.best_module
+        return bool(accepted)
 
     def _apply(self, pass_: Pass, judge: Judge) -> None:
         """Delta debugging over the pass's changes: all at once, then in halves, and so on down to each alone."""

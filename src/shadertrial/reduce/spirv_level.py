@@ -2,9 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -26,8 +24,8 @@ os._exit(os.read(0, 1) != b"y")
 """
 
 
-def reduce_module(start: Case, search: Search, judge: Judge, workers: Workers) -> Iterator[Case]:
-    """Each smaller case as it is found. `start` has the module that the sources compiled to."""
+def reduce_module(start: Case, search: Search, judge: Judge, workers: Workers) -> None:
+    """`start` has the module that the sources compiled to. The result is the search's `best_module`."""
     assert start.module
     folder = workers.directory / "spirv-reduce"
     folder.mkdir()
@@ -49,9 +47,7 @@ def reduce_module(start: Case, search: Search, judge: Judge, workers: Workers) -
             asked, path = True, folder / line.removeprefix(_QUESTION)
             candidate = replace(start, module=path.read_bytes(), check=None)
             path.unlink()
-            if accepted := search.result_of("spirv-reduce", partial(judge, candidate)):
-                yield accepted
-            process.stdin.write(b"y" if accepted else b"n")
+            process.stdin.write(b"y" if search.try_module(candidate, judge) else b"n")
             process.stdin.flush()
     finally:
         workers.supervisor.stop(process)

@@ -9,7 +9,7 @@ from shadertrial.reduce.frame import MODULE_FILE, Frame
 from shadertrial.runner.bench import Bench
 from shadertrial.runner.script import COMPILER
 from shadertrial.runner.targets import Target
-from shadertrial.runner.trial import Attempt, Trial
+from shadertrial.runner.trial import Attempt
 from shadertrial.suite.local_config import LocalConfigs
 from shadertrial.suite.testfile import TestFile
 
@@ -19,11 +19,8 @@ class Stage:
         self.bench = bench
         self.frame = frame
 
-    def trial(self, case: Case, target: Target) -> Trial:
-        return self.bench.run(self.write(case), target, confirmed=None)
-
     def run(self, case: Case, target: Target) -> Attempt:
-        attempt = self.trial(case, target).attempt
+        attempt = self.bench.run(self.write(case), target, confirmed=None).attempt
         assert attempt, "a candidate has no conditions"
         return attempt
 

@@ -55,9 +55,10 @@ class ValueOracle(DeviceOracle):
     @property
     def guard(self) -> str:
         assert self._model
-        label = self._model.target.compiler.label
+        label, choices = self._model.target.compiler.label, ", ".join(sorted(self._model.behaviour.rules))
         return (
             f"expected values are the reference device's for {label}'s module, with no undefined behaviour at any step"
+            + f"; the original depends on what the API leaves open ({choices})" * bool(choices)
         )
 
     @property
@@ -69,7 +70,7 @@ class ValueOracle(DeviceOracle):
 
     def pin(self, case: Case) -> None:
         """From now on, follow the first wrong element of this case."""
-        outcome = self._stage.run(case, self._target).outcome
+        outcome = self._stage.run(case, self.target).outcome
         if outcome.kind is not Kind.WRONG_VALUE or not outcome.mismatches or not outcome.mismatches[0].elements:
             raise Error(
                 "the device agrees with the reference device within the test's tolerance: see `shadertrial triage`"
@@ -118,8 +119,8 @@ class ValueOracle(DeviceOracle):
         """The test's own, or one that stands for its CHECK lines. It gets an expected buffer of its own."""
         rule = self._failed_rule()
         if not rule:
-            assert self._target.device
-            observed = self._stage.bench.execute(self._target.device, self._original, modules).buffers
+            assert self.target.device
+            observed = self._stage.bench.execute(self.target.device, self._original, modules).buffers
             pairs = zip(model.behaviour.buffers, observed, strict=True)
             wrong = [_rule_for(actual) for right, actual in pairs if compare(_rule_for(actual), right, actual)]
             named = [each for each in wrong if self._mismatch and each.actual == self._mismatch.buffer]
@@ -136,7 +137,7 @@ class ValueOracle(DeviceOracle):
         values = bit_patterns(right.format, b"".join(right.data))
         if self._pinned and self._bits_count and self._pinned.expected not in values:
             return None
-        return replace(case, check=Check(self._rule, replace(right, name=self._rule.expected, counters=())))
+        return replace(case, check=Check(self._rule, right))
 
     def _is_same_failure(self, outcome: Outcome) -> bool:
         with suppress(IndexError):

@@ -65,14 +65,12 @@ class Bundle:
             (self.folder / (name + suffix)).write_bytes(each.module)
             if each.listing:
                 self._write(name + _LISTING_SUFFIXES[suffix], each.listing)
-        pipeline, outcome, configuration = case.checked_pipeline, reproducer.result.outcome, target.configuration
-        if pipeline and outcome and modules and configuration.api == "Vulkan":
+        pipeline, configuration = case.pipeline, target.configuration
+        if pipeline and modules and configuration.api == "Vulkan":
             name, first = f"{stem}.amber", modules[0]
             try:
                 features = configuration.device_features
-                self._write(
-                    name, amber_script(name, pipeline, first.module, first.listing, outcome.mismatches, features)
-                )
+                self._write(name, amber_script(name, pipeline, first.module, first.listing, case.mismatches, features))
             except UnsupportedError as error:
                 return [f"there is no {name}: {error}"]
         return []

@@ -91,11 +91,30 @@ def test_attempts_that_disagree_are_a_flake():
 )
 def test_a_pull_request_against_main(before, letter, after, change, news):
     days = [*enumerate(before, 1), *enumerate(after, 20)]
-    record(*((ci_run(QC_CLANG, day), [result("t", QC_CLANG, each)]) for day, each in days))
+    record(*((ci_run(QC_CLANG, day, suite_commit="5"), [result("t", QC_CLANG, each)]) for day, each in days))
     record((ci_run(QC_CLANG, 10, event="pull_request", pull_request=7), [result("t", QC_CLANG, letter)]))
     [comparison] = against_main("1010")
     assert (comparison.change, comparison.is_news) == (change, news)
     assert against_main("#7") == [comparison]
+
+
+def push(day):
+    record(
+        (ci_run(QC_CLANG, day, id=f"push-{day}", event="pull_request", pull_request=7), [result("t", QC_CLANG, "C")])
+    )
+
+
+def test_a_pull_request_is_not_cleared_by_the_failure_that_its_merge_gave_main():
+    record(*((ci_run(QC_CLANG, day), [result("t", QC_CLANG, each)]) for day, each in ((1, "P"), (3, "C"))))
+    push(2)
+    assert against_main("#7")[0].change == "broken"
+
+
+def test_a_pull_request_is_compared_with_main_at_its_latest_push():
+    record(*((ci_run(QC_CLANG, day), [result("t", QC_CLANG, each)]) for day, each in ((1, "C"), (3, "P"))))
+    push(2)
+    push(4)
+    assert against_main("#7")[0].change == "broken"
 
 
 def test_a_run_of_main_is_compared_with_those_before_it():

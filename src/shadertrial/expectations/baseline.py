@@ -64,7 +64,7 @@ def _baseline_runs(
     """Main's runs before this one, and for a run off main those after it, both oldest first."""
     run = store.run(own[-1])
     on_main = set(main.get(run.configuration.name, ()))
-    place = namesakes.index(own[0])
+    place = namesakes.index(own[-1])
     before, after = (
         [key for key in side if key in on_main and key not in own] for side in (namesakes[:place], namesakes[place:])
     )
@@ -90,10 +90,12 @@ def _compare(store: Store, timeline: Timeline, earlier: Timeline | None, later: 
     base = read_history(store, earlier, 0) if earlier else None
     cell, baseline = history.latest, base.latest if base else None
     change = _change(history, baseline, base)
-    # Main may have broken before this run started and after main's own last run.
+    # Main may have broken between its own last run and this one. But once the suite has moved on, main's failure may
+    # be this very change, merged.
     if later and change in (Change.BROKEN, Change.DIFFERENT, Change.NO_BASELINE):
         following = store.cell(later, 0)
-        if not baseline or _change(history, following, None) is Change.ALREADY:
+        unmerged = baseline is not None and "" != baseline.run.suite_commit == following.run.suite_commit
+        if not baseline or (unmerged and _change(history, following, None) is Change.ALREADY):
             return Comparison(cell, following, _change(history, following, None))
     return Comparison(cell, baseline, change)
 

@@ -11,7 +11,9 @@ from PIL import Image
 from shadertrial.api.dashboard import dashboard
 from shadertrial.errors import Error
 from shadertrial.records import Element, Mismatch
-from tests.stores import CRASH, QC_CLANG, WRONG, ci_run, everywhere, record, record_days, record_hostile, result
+from shadertrial.results.shards import save_problems
+from shadertrial.results.store import Store
+from tests.stores import CRASH, QC_CLANG, STORE, WRONG, ci_run, everywhere, record, record_days, record_hostile, result
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -67,6 +69,15 @@ def test_it_opens_on_what_needs_attention(results, visit):
         expect(cards).to_contain_text(words)
     for title, test in {"Stale XFAILs": "stale", "Flaky": "flake", "Changed kind": "worse"}.items():
         expect(section(page, title).get_by_role("link")).to_have_text([f"Waves/{test}.test"])
+
+
+def test_an_incomplete_run_is_not_shown_as_a_pass(visit):
+    record_days("a.test", {QC_CLANG: "P"})
+    with Store(STORE) as store:
+        save_problems(store, "1001", ["<b>shard 2 of 2 is missing"])
+    page = visit()
+    expect(page.locator("h1")).to_contain_text("Needs attention")
+    expect(page.locator("article")).to_contain_text("<b>shard 2 of 2 is missing")
 
 
 def test_the_grid_by_keyboard_alone_with_its_filters_in_the_address(results, visit):

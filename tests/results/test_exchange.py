@@ -11,7 +11,7 @@ from shadertrial.report.jsonl import write_json_lines
 from shadertrial.results.exchange import read_lines, to_lines
 from shadertrial.results.shards import gather
 from shadertrial.results.timeline import Column
-from tests.stores import WRONG, ci_run, local, result
+from tests.stores import WRONG, ci_run, command, local, result
 
 
 def shard(name, number, count, tests="abcde"):
@@ -104,3 +104,15 @@ def test_files_that_are_missing_empty_cut_short_or_doubled_are_problems():
     }.items():
         assert words in gather([Path(name)]).problems[0]
     assert gather([Path("nowhere")]).problems
+
+
+def test_a_missing_shard_is_no_pass_after_the_merge_either(capfd):
+    for number in (1, 2):
+        run = ci_run("dxc/gpu", id="9", shard=(number, 2))
+        write(f"{number}.jsonl", Column(run, [result(f"t{number}", "dxc/gpu", "P")]))
+    assert "only 1 of 2 shards" in command(capfd, "ingest", "1.jsonl", "--store", "other.db")[1]
+    command(capfd, "merge", "1.jsonl")
+    status, output = command(capfd, "matrix", "--run", "9")
+    assert status == 1 and "shard 2 of 2 is missing" in output
+    command(capfd, "merge", "1.jsonl", "2.jsonl")
+    assert command(capfd, "matrix", "--run", "9")[0] == 0

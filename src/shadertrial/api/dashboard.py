@@ -5,6 +5,7 @@ from pathlib import Path
 from shadertrial.api.stored import open_survey
 from shadertrial.report.dashboard.pages import RUNS_SHOWN
 from shadertrial.report.dashboard.site import write_site
+from shadertrial.results.shards import saved_problems
 from shadertrial.triage.saved import known_verdicts
 
 
@@ -15,4 +16,6 @@ def dashboard(
     with open_survey(store, branch) as survey:
         standings, configurations = survey.standings(most_spans=RUNS_SHOWN), survey.configurations
         verdicts = known_verdicts(survey, standings)
-    return write_site(output, standings, configurations, verdicts, title)
+        newest = max((survey.store.run(keys[-1]) for keys in survey.run_keys.values()), key=lambda run: run.started)
+        problems = saved_problems(survey.store, [newest.id])
+    return write_site(output, standings, configurations, verdicts, problems, title)

@@ -11,6 +11,7 @@ from msgspec import Struct
 from shadertrial.errors import InputError
 from shadertrial.results.intake import Intake, Received
 from shadertrial.results.readers.sections import Hints
+from shadertrial.results.shards import absent_shards
 from shadertrial.results.store import Store
 from shadertrial.toolchain.settings import Settings, load_settings
 
@@ -58,4 +59,6 @@ def ingest(
 
             with Client(os.environ, tell) as client:
                 Sync(github, client, intake, hints).run(since)
+    for note in absent_shards(each.run for each in intake.received):
+        tell(note)
     return Ingested(store=opened.path, runs=tuple(intake.received), changed=intake.changed, errors=tuple(intake.errors))

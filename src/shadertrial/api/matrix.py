@@ -7,6 +7,7 @@ from shadertrial.api.stored import find_standings, open_survey, select_tests
 from shadertrial.errors import Error
 from shadertrial.expectations.baseline import Comparison, compare_with_main
 from shadertrial.expectations.survey import Standing
+from shadertrial.results.shards import saved_problems
 from shadertrial.results.store import EVERY_BRANCH
 
 
@@ -37,3 +38,9 @@ def against_main(run: str = "latest", tests: Sequence[str] = (), *, store: Path 
         if comparisons := compare_with_main(opened, keys, select_tests(opened, tests)):
             return comparisons
         raise Error(f"run {run} has no results{' for those tests' * bool(tests)}")
+
+
+def incompleteness(comparisons: Sequence[Comparison], *, store: Path | None = None) -> list[str]:
+    """What `merge` found missing or duplicated in the runs that were compared. With any, they have not passed."""
+    with open_survey(store, EVERY_BRANCH) as survey:
+        return saved_problems(survey.store, (each.cell.run.id for each in comparisons))

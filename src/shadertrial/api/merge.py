@@ -11,7 +11,7 @@ from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.faults import find_faults
 from shadertrial.expectations.survey import Cause, group_by_cause
 from shadertrial.report.job_summary import Merged
-from shadertrial.results.shards import gather
+from shadertrial.results.shards import gather, save_problems
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows
@@ -32,6 +32,7 @@ def merge(
     run = run or min(column.run.id for column in gathered.columns)
     settings = load_settings()
     with Store(settings.store_path(store)) as opened:
+        save_problems(opened, run, gathered.problems)
         opened.record_all(Column(replace(each.run, id=run, attempt=attempt), each.results) for each in gathered.columns)
         with opened.snapshot():
             keys = [key for key in opened.find_runs(run) if opened.run(key).attempt == attempt]

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from shadertrial.api.matrix import against_main, matrix
+from shadertrial.api.matrix import against_main, incompleteness, matrix
 from shadertrial.cli.flags import add_json
 from shadertrial.cli.stored import add_source
 from shadertrial.report import matrix as views
@@ -27,8 +27,9 @@ def run(args: argparse.Namespace) -> int:
     out = Layout(sys.stdout)
     if args.run or args.pr is not None:
         comparisons = against_main(args.run or f"#{args.pr}", args.tests, store=args.store)
-        lines, records = views.comparison_view(comparisons, out), views.comparison_records(comparisons)
-        unexpected = any(comparison.is_news for comparison in comparisons)
+        problems = incompleteness(comparisons, store=args.store)
+        lines, records = views.comparison_view(comparisons, problems, out), views.comparison_records(comparisons)
+        unexpected = bool(problems) or any(comparison.is_news for comparison in comparisons)
     else:
         standings = matrix(args.tests, store=args.store, branch=args.branch)
         if args.causes:

@@ -130,7 +130,7 @@ def _callouts(standings: Sequence[Standing], out: Layout) -> Iterator[str]:
     yield from ["", *lines] if lines else ()
 
 
-def comparison_view(comparisons: Sequence[Comparison], out: Layout) -> Iterator[str]:
+def comparison_view(comparisons: Sequence[Comparison], problems: Sequence[str], out: Layout) -> Iterator[str]:
     for change, group in groupby(comparisons, lambda comparison: comparison.change):
         if change is not Change.SAME:
             members = list(group)
@@ -147,6 +147,7 @@ def comparison_view(comparisons: Sequence[Comparison], out: Layout) -> Iterator[
         f"{counted(news, 'unexpected result')} that main does not account for" if news else "nothing new is broken"
     )
     yield out(f"Run {runs}, {counted(len(comparisons), 'result')}: {verdict}.")
+    yield from (out(f"But the run is incomplete: {problem}", YELLOW) for problem in problems)
 
 
 def _comparison_row(comparison: Comparison) -> tuple[str, ...]:

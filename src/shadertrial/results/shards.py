@@ -1,14 +1,17 @@
 """The result files of one run on many machines: whether they are all there, and each only once."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+import msgspec
 import webencodings
 from msgspec import Struct
 
 from shadertrial.errors import InputError
+from shadertrial.records import Run
 from shadertrial.results.exchange import read_lines
+from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 
 _MOST_SHARDS = 10_000
@@ -44,6 +47,27 @@ def gather(paths: Sequence[Path], expected: Sequence[str] = ()) -> Gathered:
     problems += [f"{name}: every shard is missing" for name in expected if name not in by_name]
     problems += [f"{name}: {flaw}" for name, shards in sorted(by_name.items()) for flaw in _flaws(shards)]
     return Gathered(tuple(columns), tuple(problems))
+
+
+def save_problems(store: Store, run: str, problems: Sequence[str]) -> None:
+    """Kept so that no later view takes the run for a whole one. Merging it again replaces them."""
+    store.set_note(f"problems {run}", msgspec.json.encode(problems).decode())
+
+
+def saved_problems(store: Store, runs: Iterable[str]) -> list[str]:
+    notes = (store.note(f"problems {run}") or "[]" for run in sorted(set(runs)))
+    return [problem for note in notes for problem in msgspec.json.decode(note, type=list[str])]
+
+
+def absent_shards(runs: Iterable[Run]) -> Iterator[str]:
+    """A sentence for each configuration of which these are only some of the shards."""
+    present: dict[tuple[str, int], set[int]] = {}
+    for run in runs:
+        if run.shard:
+            present.setdefault((run.configuration.name, run.shard[1]), set()).add(run.shard[0])
+    for (name, total), numbers in present.items():
+        if len(numbers) < total:
+            yield f"{name}: these are only {len(numbers)} of {total} shards; `shadertrial merge` checks a whole run"
 
 
 def _flaws(shards: Sequence[Column]) -> Iterator[str]:

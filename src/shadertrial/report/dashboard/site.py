@@ -16,6 +16,7 @@ from shadertrial.expectations.survey import Standing
 from shadertrial.records import Configuration, Verdict
 from shadertrial.report.dashboard.overview import overview
 from shadertrial.report.dashboard.pages import Pages
+from shadertrial.report.tables import one_line
 from shadertrial.report.wording import side_by_side
 
 TESTS_PER_FILE = 25
@@ -30,9 +31,10 @@ def write_site(
     standings: Sequence[Standing],
     configurations: Sequence[Configuration],
     verdicts: Mapping[str, Sequence[Verdict]],
+    problems: Sequence[str],
     title: str,
 ) -> Path:
-    """Write the site, or bring an earlier one up to date. Returns the page to open."""
+    """Write the site, or bring an earlier one up to date. `problems` are the latest run's. Returns the page to open."""
     index, data = folder / "index.html", folder / "data"
     if index.exists() and _MARKER not in index.read_bytes():
         raise InputError("this page is not a dashboard of ours; choose another folder with -o", index)
@@ -56,6 +58,7 @@ def write_site(
             pages.add(standing, verdicts.get(standing.test, ()))
         files.append(save(_script("receivePages", pages.content()), ".js"))
     content = overview(standings, configurations, verdicts) | {"title": title, "files": files}
+    content["problems"] = [one_line(problem) for problem in problems]
     (data / "overview.js").write_bytes(_script("receiveOverview", content | {"testsPerFile": TESTS_PER_FILE}))
 
     for asset in _STATIC.iterdir():

@@ -17,9 +17,13 @@ function attentionView() {
 
   const blocks = sections.map((section) => section.items.length > 0 && attentionSection(section));
   const size = `${counted(site.tests.length, "test")} on ${counted(site.configurations.length, "configuration")}`;
+  const incomplete = site.problems.length > 0 && h("article.card.unexpected",
+    h("h2", "The latest run is incomplete", h("small", "Tests that it lacks show their earlier results.")),
+    some("ul", site.problems, 10, (problem) => problem));
   return [
-    h("h1", blocks.some(Boolean) ? "Needs attention" : "Everything is as expected", h("small", size)),
+    h("h1", incomplete || blocks.some(Boolean) ? "Needs attention" : "Everything is as expected", h("small", size)),
     h("div.tiles", sections.map((section, index) => tile(section, blocks[index]))),
+    incomplete,
     blocks,
   ];
 }

@@ -60,6 +60,13 @@ def test_a_copy_of_the_program_is_the_tool_of_its_name(tool):
     assert "VK_EXT_mesh_shader" in [extension["ExtensionName"] for extension in device["Extensions"]]
 
 
+def test_api_query_lists_the_layers(tool, toolchain, monkeypatch):
+    monkeypatch.setenv("VK_LAYER_PATH", str(toolchain.layer_directory))
+    (device,) = (device for device in yaml.safe_load(tool("api-query").stdout)["Devices"] if device["API"] == "Vulkan")
+    (layer,) = (layer for layer in device["Layers"] if layer["LayerName"] == "VK_LAYER_KHRONOS_validation")
+    assert list(layer) == ["LayerName", "SpecVersion", "ImplVersion", "LayerDesc"]
+
+
 @pytest.mark.parametrize(
     ("command", "status", "message"),
     [

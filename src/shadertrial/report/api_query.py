@@ -22,6 +22,11 @@ def _lines(device: DeviceInfo) -> Iterator[str]:
         yield f"    {name}: {str(value).lower() if isinstance(value, bool) else value}"
     if device.api == "Vulkan":
         yield "  Layers:"
+        for layer in device.layers:
+            yield f"  - LayerName: {_name(layer.name)}"
+            yield f"    SpecVersion: {layer.spec_version}"
+            yield f"    ImplVersion: {layer.implementation_version}"
+            yield f"    LayerDesc: {_name(layer.description)}"
         yield "  Extensions:"
         for name, version in device.extensions.items():
             yield f"  - ExtensionName: {name}"

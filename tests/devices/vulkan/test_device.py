@@ -121,3 +121,23 @@ def test_memory_types_of_a_discrete_gpu():
     assert memory.choose_type(types, 0b101111, memory.ON_HOST) == 3
     with pytest.raises(DeviceError):
         memory.choose_type(types, 0b000111, memory.ON_HOST)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "statement", "complaint"),
+    [
+        ("[[vk::binding(0, 1)]] Buffer<int> Other;", "Out[0] = Other[0];", "'Other' at descriptor set 1, .*Binding 0"),
+        ("[[vk::binding(7)]] Buffer<int> Other;", "Out[0] = Other[0];", "'Other' at descriptor set 0, .*Binding 7"),
+        ("", "Out[0] = Out.IncrementCounter();", "the counter of 'Out'"),
+    ],
+)
+def test_a_binding_that_the_pipeline_lacks_never_reaches_the_driver(attempt, declaration, statement, complaint):
+    shader = f"RWStructuredBuffer<int> Out; {declaration} [numthreads(1,1,1)] void main() {{ {statement} }}"
+    with pytest.raises(DeviceError, match=complaint):
+        attempt(DOUBLED, shader, layers=Layers())
+
+
+def test_a_binding_that_the_shader_only_declares_need_not_be_there(attempt, compile_hlsl):
+    module = compile_hlsl(f"{DOUBLING} [[vk::binding(7)]] Buffer<int> Unused;", "-fspv-preserve-bindings")
+    assert b"Unused" in module
+    assert values(attempt(DOUBLED, module, layers=Layers()).buffers[0]) == [42]

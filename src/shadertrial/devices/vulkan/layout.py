@@ -7,6 +7,7 @@ from typing import Any
 from shadertrial.devices.layout import align_up
 from shadertrial.devices.vulkan import vk
 from shadertrial.devices.vulkan.descriptors import Binding, create_bindings
+from shadertrial.devices.vulkan.interface import check_bindings
 from shadertrial.devices.vulkan.job import Job
 from shadertrial.devices.vulkan.stages import require_stages, stage_bits
 from shadertrial.devices.vulkan.structures import array, chain
@@ -31,6 +32,9 @@ class Layout:
         self._job, self._stages = job, stage_bits(job.pipeline)
         self._constants = _push_constants(job)
         bindings = create_bindings(job)
+        if not job.adapter.instance.validation:  # The layer says the same, with a VUID.
+            for module in job.modules:
+                check_bindings(module, {(binding.set, binding.number) for binding in bindings})
         set_count = max([len(job.pipeline.descriptor_sets), *(binding.set + 1 for binding in bindings)])
         job.adapter.check_limit("maxBoundDescriptorSets", set_count, "The number of descriptor sets")
         sizes = _pool_sizes(job, bindings)

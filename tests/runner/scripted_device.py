@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import time
 from pathlib import Path
 
@@ -54,6 +55,12 @@ class ScriptedDevice:
 
     def bug(self):
         return {}["oops"]
+
+    def spin(self):
+        re.match("(a+)+b", "a" * 64)  # It keeps the interpreter's lock.
+
+    def variable(self):
+        return "SCRIPTED_FAULT" not in os.environ
 
     def poison(self):
         self.poisoned = True

@@ -100,3 +100,15 @@ def test_allowed_retries(project):
     project.write("marker", "")
     result = project.run()["second-time.test"]
     assert (result["status"], result["instability"], len(result["attempts"])) == ("PASS", "flaky", 2)
+
+
+def test_a_folder_has_a_time_limit_of_its_own(project):
+    project.write("lit.local.cfg", "config.maxIndividualTestTime = 1")
+    project.write("hangs.test", f'RUN: {PYTHON} "import time; time.sleep(600)"')
+    assert project.statuses() == {"hangs.test": "TIMEOUT"}
+
+
+def test_what_only_lit_provides_is_no_failure_of_the_test(project):
+    for name, line in {"a": "umask 022", "b": "ulimit -n 50", "c": "echo %{readfile:%s}"}.items():
+        project.write(f"{name}.test", f"XFAIL: *\nRUN: {line}")
+    assert list(project.statuses().values()) == ["UNSUPPORTED"] * 3

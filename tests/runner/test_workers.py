@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from shadertrial.results.store import Store
+from shadertrial.runner.starter import START_METHOD_VARIABLE
 
 pytestmark = pytest.mark.usefixtures("either_start")
 needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
@@ -96,7 +97,7 @@ def test_a_flaky_test_fails_if_it_does_in_any_new_worker(project, entry, status)
 
 
 @needs_signals
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_ending_the_run_leaves_no_process(project, name):
     project.script("main", "hang", "main")
     process = project.start(*project.device, "-j1")
@@ -110,6 +111,45 @@ def test_ending_the_run_leaves_no_process(project, name):
         assert "2 not run" in project.output
         with Store(project.root / ".shadertrial" / "results.db") as store:
             assert store.tests() == ["0-main.test"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only a nursery can end such a worker")
+def test_a_killed_run_leaves_no_worker_that_is_stuck_in_python(project):
+    project.environment[START_METHOD_VARIABLE] = "default"
+    project.script("spin")
+    process = project.start(*project.device)
+    wait_until(project.calls)
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    project.finish(process)
+    wait_until(lambda: not any(map(is_alive, children)))
+
+
+def test_a_worker_that_ends_while_idle_costs_no_test(project):
+    project.script("main", "main", "main")
+    (project.root / "end.py").write_text(
+        "import pathlib, psutil, time\n"
+        "worker = psutil.Process(int(pathlib.Path(__file__).with_name('calls').read_text().split()[1]))\n"
+        "worker.terminate()\n"
+        "while worker.is_running() and (worker.status() != 'zombie' or worker.num_threads() > 1): time.sleep(0.01)\n"
+    )
+    project.write("1-main.test", f'RUN: "{sys.executable}" "{project.root}/end.py"'.replace("\\", "/"))
+    results = project.run(*project.device, "-j1").values()
+    assert [(result["status"], kinds(result)) for result in results] == [("PASS", [])] * 3
+
+
+def test_variables_that_a_test_sets_reach_the_driver_and_no_other_test(project):
+    project.script("variable", "variable", "variable")
+    text = (project.suite / "0-variable.test").read_text()
+    project.write("1-variable.test", text.replace("%offloader", "env SCRIPTED_FAULT=1 %offloader"))
+    project.write("3/a.test", text)
+    project.write("3/lit.local.cfg", "config.environment['SCRIPTED_FAULT'] = '1'")
+    assert project.statuses(*project.device, "-j1") == {
+        "0-variable.test": "PASS",
+        "1-variable.test": "FAIL",
+        "2-variable.test": "PASS",
+        "3/a.test": "FAIL",
+    }
 
 
 @needs_signals

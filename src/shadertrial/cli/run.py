@@ -72,7 +72,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if bool(args.num_shards) != bool(args.run_shard):
         raise Error("--num-shards and --run-shard go together")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled CI job ends as on Ctrl-C.
+    _interrupt_on_signals()
     flags.check_writable(args.json, args.xunit_xml_output)
     shard = (args.run_shard, args.num_shards) if args.num_shards else None
     stream = sys.stderr if args.json == "-" else sys.stdout
@@ -98,16 +98,25 @@ def run(args: argparse.Namespace) -> int:
         except RunInterrupted as interruption:
             report = interruption.report
 
-    if args.json:
-        write_json_lines(args.json, to_lines(report.columns))
-    if args.xunit_xml_output:
-        from shadertrial.report.xunit import write_xunit
+    try:
+        if args.json:
+            write_json_lines(args.json, to_lines(report.columns))
+        if args.xunit_xml_output:
+            from shadertrial.report.xunit import write_xunit
 
-        write_xunit(args.xunit_xml_output, report, display.bodies)
-    print(summary(report, Paint(stream)), file=stream)
+            write_xunit(args.xunit_xml_output, report, display.bodies)
+    finally:  # On a full disk this is all that is left of the run.
+        print(summary(report, Paint(stream)), file=stream)
     if report.store_error:
         raise Error(f"the results were not all recorded: {report.store_error}")
     return EXIT_INTERRUPTED if report.not_run else int(not report.ok)
+
+
+def _interrupt_on_signals() -> None:
+    """A cancelled CI job and a closed terminal end the run as Ctrl-C does. What `nohup` ignores stays ignored."""
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
 
 
 class _Display:

@@ -70,11 +70,14 @@ class Attempts:
         scratch = _kept_folder(kept, job) if kept else self._workers.directory / str(next(self._numbers))
         scratch.mkdir(parents=True)
         try:
-            toolbox = Toolbox(job, self._workers, self._cache, scratch, Allowance(self._options.timeout), stand_ins)
+            allowance = Allowance(job.config.timeout or self._options.timeout)
+            toolbox = Toolbox(job, self._workers, self._cache, scratch, allowance, stand_ins)
             paths = Paths(job.test.path, scratch, self._words(job))
             shell = Shell(toolbox, paths, scratch, job.environment)
             exit_code = shell.execute(lines)
-            outcome = _unless_disk_is_full(diagnose(shell.steps, exit_code=exit_code), scratch)
+            outcome = diagnose(shell.steps, exit_code=exit_code)
+            if not outcome.passed or any(each.negated for each in (*toolbox.compilations, *toolbox.offloads)):
+                outcome = _unless_disk_is_full(outcome, scratch)
         finally:
             if not kept:
                 shutil.rmtree(scratch, ignore_errors=True)
@@ -117,9 +120,7 @@ def _kept_folder(parent: Path, job: Job) -> Path:
 
 
 def _unless_disk_is_full(outcome: Outcome, scratch: Path) -> Outcome:
-    """A test that could not write its files has not failed, and an XFAIL must not absorb that."""
-    if outcome.passed or not (
-        _DISK_FULL.search(outcome.excerpt) or shutil.disk_usage(scratch.parent).free < _DISK_RESERVE
-    ):
+    """A test that could not write its files has not failed, and neither XFAIL nor `not` may absorb that."""
+    if not _DISK_FULL.search(outcome.excerpt) and shutil.disk_usage(scratch.parent).free >= _DISK_RESERVE:
         return outcome
     return Outcome(kind=Kind.HARNESS, signature="disk full", message=f"the disk that holds {scratch.parent} is full")

@@ -31,7 +31,7 @@ from shadertrial.runner.workers import Workers
 from shadertrial.suite.directives import Directives, parse_directives
 from shadertrial.suite.features import FeatureRules
 from shadertrial.suite.local_config import FolderConfig
-from shadertrial.suite.testfile import TestFile, digest_of
+from shadertrial.suite.testfile import TestFile, digest_of, storable
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -87,7 +87,8 @@ class Bench:
         `stand_ins` has pools to use in place of the shared ones.
         """
         began = time.monotonic()
-        cell = Result(test=test.name, configuration=target.name, status=Status.UNSUPPORTED, path=str(test.path))
+        path = storable(str(test.path))
+        cell = Result(test=test.name, configuration=target.name, status=Status.UNSUPPORTED, path=path)
         try:
             config = _config(test, target, trusted)
             if config.unsupported:
@@ -99,7 +100,7 @@ class Bench:
         except CancelledError:
             raise
         except Exception as error:
-            attempt = _unresolved(error)
+            attempt = _unresolved(error, test)
             return Trial(replace(cell, status=Status.UNRESOLVED, outcome=attempt.outcome), attempt)
         return Trial(_judge(replace(cell, seconds=round(time.monotonic() - began, 3)), job, series), series.decisive)
 
@@ -111,7 +112,7 @@ class Bench:
             job = self._job(test, target, _config(test, target, trusted), trusted)
             return self._attempts.once(replace(job, build_only=True, compiler_arguments=tuple(compiler_arguments)))
         except InputError as error:
-            return _unresolved(error)
+            return _unresolved(error, test)
 
     def directives(self, test: TestFile) -> Directives | None:
         """Those of a test that has been run or built, unless they are malformed."""
@@ -195,14 +196,14 @@ def _judge(cell: Result, job: Job, series: Series) -> Result:
     )
 
 
-def _unresolved(error: Exception) -> Attempt:
+def _unresolved(error: Exception, test: TestFile) -> Attempt:
     """The one boundary at which an exception becomes a result."""
     if isinstance(error, InputError):
-        outcome = Outcome(kind=Kind.BAD_TEST, line=error.line, signature=f"bad test: {error.cause}", message=str(error))
+        line = error.line if error.path == test.path else None
+        signature, message = storable(f"bad test: {error.cause}"), storable(str(error))
+        outcome = Outcome(kind=Kind.BAD_TEST, line=line, signature=signature, message=message)
     else:
         details = "" if isinstance(error, Error | OSError) else "".join(traceback.format_exception(error))
-        message = f"{type(error).__name__}: {error}"
-        outcome = Outcome(
-            kind=Kind.HARNESS, signature=f"harness error: {type(error).__name__}", message=message, excerpt=details
-        )
+        signature, message = f"harness error: {type(error).__name__}", storable(f"{type(error).__name__}: {error}")
+        outcome = Outcome(kind=Kind.HARNESS, signature=signature, message=message, excerpt=storable(details))
     return Attempt(outcome=outcome, exit_code=1)

@@ -7,6 +7,7 @@ The nursery is forked from this process while that is still safe, and never load
 import gc
 import os
 import pickle
+import select
 import signal
 import socket
 import sys
@@ -79,6 +80,11 @@ class Child:
         self._lock = threading.Lock()
         self.pid, self.stdin, self.stdout = pid, stdin, stdout
 
+    def poll(self) -> int | None:
+        hang_up = select.poll()
+        hang_up.register(self.stdout, select.POLLHUP)
+        return self.wait() if hang_up.poll(0) else None
+
     def wait(self) -> int:
         with self._lock:
             if self._exit_code is None:
@@ -90,6 +96,7 @@ class Child:
 
 def _tend(channel: socket.socket) -> NoReturn:
     """The nursery's life: fork a worker, or wait for one, until the other end closes."""
+    workers: set[int] = set()
     try:
         _detach(channel.fileno())
         while True:
@@ -97,10 +104,16 @@ def _tend(channel: socket.socket) -> NoReturn:
             request = pickle.loads(message)
             if descriptors:
                 answer = _fork_worker(channel, descriptors, *request)
+                workers.add(answer)
             else:
+                workers.discard(request)
                 answer = os.waitstatus_to_exitcode(os.waitpid(request, 0)[1])
             channel.send(b"%d" % answer)
     finally:
+        # The run was killed. A worker that is stuck while it holds the interpreter's lock cannot notice that.
+        for worker in workers:
+            with suppress(OSError):
+                os.killpg(worker, signal.SIGKILL)
         os._exit(0)
 
 
@@ -129,8 +142,11 @@ def _fork_worker(
         for stream, descriptor in enumerate(streams):
             os.dup2(descriptor, stream)
             os.close(descriptor)
-        os.environ.update(environment)
-        serve()
+        try:
+            os.environ.update(environment)
+            serve()
+        finally:
+            os._exit(1)  # Not by way of the nursery's own ending.
     os.setpgid(pid, pid)
     for descriptor in streams:
         os.close(descriptor)

@@ -68,6 +68,10 @@ class Worker:
             raise reply.error
         return reply.value  # type: ignore[no-any-return]
 
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
     def take_output(self) -> bytes:
         """What native code has printed since the last time."""
         return self._log.readall()[-_MAX_OUTPUT_BYTES:]
@@ -98,6 +102,9 @@ class Pool:
             self._busy += 1
             worker = self._idle.pop() if self._idle else None
         try:
+            if worker and not worker.alive:  # Whatever killed it while it was idle, the next test did not.
+                worker.close()
+                worker = None
             worker = worker or self.start()
             yield worker
         finally:

@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from shadertrial.records import Completed, Invocation, Kind, Step, StepLog
 from shadertrial.runner.redirects import Redirects
 from shadertrial.runner.script import Paths, RunLine
+from shadertrial.suite.testfile import storable
 
 _EXIT_SHELL_ERROR = 127
 _NTSTATUS_ERROR = 0xC0000000
@@ -121,7 +122,7 @@ class Shell:
             completed = completed if fatal else prefix.apply(completed)
         except (InternalShellError, OSError, ValueError) as error:
             completed, stdout, fatal = _shell_error(getattr(error, "message", str(error))), b"", True
-        self.steps.append(StepLog(command=shlex.join(words), step=step, line=line, completed=completed))
+        self.steps.append(StepLog(command=storable(shlex.join(words)), step=step, line=line, completed=completed))
         if fatal:
             raise _FatalError
         return completed, stdout
@@ -141,7 +142,8 @@ class Shell:
         self._directory = Path(state.cwd)
         if call.name == "export":
             self._environment = state.env
-        return Completed(result.exitCode, result.stdout.encode(), result.stderr.encode())
+        stdout, stderr = (text.encode(errors="surrogateescape") for text in (result.stdout, result.stderr))
+        return Completed(result.exitCode, stdout, stderr)
 
     def _glob(self, argument: Any) -> list[str]:
         if isinstance(argument, GlobItem):
@@ -186,4 +188,4 @@ class _Prefix:
 
 
 def _shell_error(message: str) -> Completed:
-    return Completed(_EXIT_SHELL_ERROR, stderr=f"{message}\n".encode(), kind=Kind.BAD_TEST)
+    return Completed(_EXIT_SHELL_ERROR, stderr=f"{storable(message)}\n".encode(), kind=Kind.BAD_TEST)

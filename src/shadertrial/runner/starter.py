@@ -44,7 +44,8 @@ class Starter:
     def start(self, recipe: Recipe, supervisor: Supervisor, log: IO[bytes]) -> Process:
         """The worker's requests are its standard input, its replies its output, and the log takes what it prints."""
         environment = {**_ENVIRONMENT, **recipe.environment}
-        if self._nursery and not recipe.launcher:
+        # The dynamic linker reads its variables only when a program starts.
+        if self._nursery and not recipe.launcher and not any(name.startswith("LD_") for name in environment):
             with suppress(Error):  # Something killed the nursery.
                 return supervisor.adopt(self._nursery.start(log, environment, recipe.imports))
         command = [*recipe.launcher, sys.executable, "-P", "-c", _BOOTSTRAP, *sys.path]

@@ -1,5 +1,6 @@
 """The commands of one attempt at a test: built-in tools, the compiler, the offloader and other programs."""
 
+import os
 import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 from shadertrial.compilers.arguments import parse_command_line
 from shadertrial.compilers.cache import CompileCache
 from shadertrial.compilers.compile import compile_shader
+from shadertrial.devices.protocol import DeviceSpec
 from shadertrial.errors import Error, UnsupportedError
 from shadertrial.records import Completed, Invocation, Kind, Outcome, Step
 from shadertrial.runner import device_host, trust
@@ -83,6 +85,8 @@ class Toolbox:
         prepares = step is Step.OTHER and self._job.trusted and not (self.compilations or self.offloads)
         if self._job.build_only and not prepares and step not in (Step.SPLIT, Step.COMPILE, Step.EXECUTE):
             return Completed(int(call.negated))
+        if call.name in ("ulimit", "umask") or "%{readfile:" in "".join(call.invocation.arguments):
+            return _failure(Kind.LIMIT, "lit's `ulimit`, `umask` and `%{readfile:}` are not provided")
         if not self._job.trusted and (objection := trust.objection(call, step, self._scratch)):
             return _failure(Kind.LIMIT, f"`{call.program}` is not executed here, as {objection}")
         return None
@@ -143,11 +147,14 @@ class Toolbox:
         self._note_offload(call, arguments, printed)
         if self._job.build_only:
             return Completed(int(call.negated))
-        if not (device := self._job.target.device):
+        if not self._job.target.device:
             raise Error("the test needs a device: give --device")
+        device = _under(call.invocation.environment, self._job.target.device)
         pool = self._workers.device(device, arguments.layers)
         request = device, arguments.layers, arguments, call.invocation, printed
         completed, noise = self._in_worker(Step.EXECUTE, pool, device_host.offload, *request)
+        if device != _under(self._job.environment, self._job.target.device):
+            pool.close_idle()  # The variables are this test's alone.
         return replace(completed, stderr=noise + completed.stderr) if noise else completed
 
     def _note_offload(self, call: Call, arguments: OffloaderArguments, printed: bool) -> None:
@@ -196,6 +203,14 @@ class Toolbox:
             if isinstance(value, Completed) and value.kind is Kind.CRASH:
                 worker.healthy = False  # It lost its device.
             return value, worker.take_output()
+
+
+def _under(environment: Mapping[str, str] | None, device: DeviceSpec) -> DeviceSpec:
+    """A driver reads its variables as it loads, so those that a test sets call for other workers."""
+    if environment is None:
+        return device
+    changes = sorted((name, value) for name, value in environment.items() if os.environ.get(name) != value)
+    return replace(device, environment=(*device.environment, *changes))
 
 
 def _which(name: str, invocation: Invocation) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from shadertrial.errors import Error, InputError
-from shadertrial.suite.testfile import TestFile
+from shadertrial.suite.testfile import TestFile, storable
 
 LOCAL_CONFIG = "lit.local.cfg"
 _SUITE_CONFIGS = ("lit.cfg.py", "lit.cfg")
@@ -31,7 +31,7 @@ def discover(paths: Sequence[Path], select: Select = lambda root, folder: Select
     """The tests in files, folders and checkouts, sorted by name. Nothing is executed, unless by `select`."""
     tests: dict[str, TestFile] = {}
     for path, root in _with_roots(paths):
-        prefix = "".join(f"{part}/" for part in path.relative_to(root).parts)
+        prefix = "".join(f"{storable(part)}/" for part in path.relative_to(root).parts)
         found = _walk(root, path, prefix, select) if path.is_dir() else [TestFile(prefix[:-1], path, root)]
         for test in found:
             if (other := tests.setdefault(test.name, test)).path != test.path:
@@ -85,11 +85,11 @@ def _walk(root: Path, folder: Path, prefix: str, select: Select) -> Iterator[Tes
             continue
         path = folder / entry.name
         if not entry.is_dir():
-            test = TestFile(prefix + entry.name, path, root)
+            test = TestFile(prefix + storable(entry.name), path, root)
             if path.suffix in selection.suffixes or (path.suffix == ".hlsl" and _has_run_line(test)):
                 yield test
         elif not (entry.is_symlink() and folder.resolve().is_relative_to(path.resolve())):
-            yield from _walk(root, path, f"{prefix}{entry.name}/", select)
+            yield from _walk(root, path, f"{prefix}{storable(entry.name)}/", select)
 
 
 def _has_run_line(test: TestFile) -> bool:

@@ -27,6 +27,8 @@ class FolderConfig(Struct, frozen=True, kw_only=True, cache_hash=True):
     unsupported: bool = False
     pipefail: bool = True
     retries: int = 0
+    timeout: float = 0
+    """Seconds; 0 leaves the limit to the run."""
     recursion_limit: int | None = None
     error: InputError | None = None
     """Why a `lit.local.cfg` that applies here could not be executed."""
@@ -117,6 +119,7 @@ def _execute(path: Path, lit_object: Any, parent: FolderConfig) -> FolderConfig:
             unsupported=bool(lit_object.unsupported),
             pipefail=bool(lit_object.pipefail),
             retries=getattr(lit_object, "test_retry_attempts", 0),
+            timeout=float(getattr(lit_object, "maxIndividualTestTime", 0)),
             recursion_limit=lit_object.recursiveExpansionLimit,
         )
     except (Exception, SystemExit) as error:

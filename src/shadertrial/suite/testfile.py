@@ -1,6 +1,7 @@
 """A test file and its text."""
 
 import hashlib
+import stat
 from pathlib import Path
 
 import webencodings
@@ -29,7 +30,10 @@ class TestFile(Struct, frozen=True):
     def read_text(self) -> str:
         """The text with its line ends as they are."""
         try:
-            if self.path.stat().st_size > MAX_TEST_BYTES:
+            status = self.path.stat()
+            if not stat.S_ISREG(status.st_mode):  # Reading a pipe might never end.
+                raise InputError("the test is not an ordinary file", self.path)
+            if status.st_size > MAX_TEST_BYTES:
                 raise InputError(f"the test is larger than the limit of {MAX_TEST_BYTES >> 20} MiB", self.path)
             text: str = webencodings.decode(self.path.read_bytes(), webencodings.UTF8)[0]
         except OSError as error:
@@ -48,3 +52,8 @@ class TestFile(Struct, frozen=True):
 def digest_of(text: str) -> str:
     """Identifies a test's text, whichever line ends a checkout gave it."""
     return hashlib.sha256(text.replace("\r\n", "\n").encode(errors="replace")).hexdigest()
+
+
+def storable(text: str) -> str:
+    """With the bytes of a file name that are not UTF-8 spelled out, as neither JSON nor SQLite can hold them."""
+    return text.encode(errors="backslashreplace").decode()

@@ -1,6 +1,9 @@
 """`shadertrial run`, as users call it."""
 
+import json
+import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +12,8 @@ from xml.etree import ElementTree
 import pytest
 
 from shadertrial.api.run import run
-from shadertrial.records import Status
+from shadertrial.records import Kind, Status
+from shadertrial.results.store import Store
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -130,6 +134,7 @@ def test_local_configurations_apply_below_their_folder(project):
         "outside.test": "UNRESOLVED",
     }
     assert "lit.local.cfg:2: AttributeError" in project.output
+    assert "broken.test:2" not in project.output
 
 
 def test_features_come_from_versions_and_settings_and_a_misspelling_is_named(project):
@@ -168,3 +173,48 @@ def test_a_shader_is_compiled_once_for_all_devices(project, dxc):
         "--compiler", wrapper, "--device", f"a=scripted:{project.root}", "--device", f"b=scripted:{project.root}/."
     )
     assert (project.exit_code, len(project.calls()), (project.root / "compiles").read_text()) == (0, 2, "x")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="splits commands as a POSIX shell does")
+def test_a_rerun_has_the_names_of_the_result_that_it_repeats(project, dxc):
+    project.script("wrong")
+    (project.suite / "deep").mkdir()
+    (project.suite / "0-wrong.test").rename(project.suite / "deep" / "a.test")
+    (project.root / "build").mkdir()
+    (project.root / "build" / Path(dxc.path).name).symlink_to(dxc.path)
+    devices = [f"scripted:{project.root}", f"scripted:{project.root}/."]
+    settings = f"compilers = {[dxc.path, f'build/{Path(dxc.path).name}']}\ndevices = {devices}"
+    (project.root / "shadertrial.toml").write_text(settings, encoding="utf-8")
+    project.run()
+    commands = [line.partition("$ ")[2] for line in project.output.splitlines() if "$ shadertrial" in line]
+    assert (len(commands), project.output.count("elements differ")) == (4, 1)
+
+    _, _, _, *flags = shlex.split(commands[-1])
+    command = [sys.executable, "-m", "shadertrial", "run", ".", *flags, "--json", "-"]
+    again = json.loads(subprocess.run(command, cwd=project.suite, env=project.environment, capture_output=True).stdout)
+    assert (again["test"], again["configuration"]) == ("deep/a.test", "dxc-2/scripted-2")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that takes any name")
+def test_odd_files_lose_no_result(project):
+    project.write(os.fsdecode(b"caf\xe9/a.test"), "RUN: echo %s | false")
+    project.write(os.fsdecode(b"caf\xe9/b.test"), "")
+    os.mkfifo(project.suite / "pipe.test")
+    assert list(project.statuses().values()) == ["FAIL", "UNRESOLVED", "UNRESOLVED"]
+    with Store(project.root / ".shadertrial" / "results.db") as store:
+        assert len(store.tests()) == 3
+
+
+def test_not_does_not_take_a_full_disk_for_the_failure_that_it_wants(tmp_path, dxc, monkeypatch):
+    (tmp_path / "a.hlsl").write_text("// RUN: not %dxc -T cs_6_0 %s -Fo %t\nnonsense")
+    usage = shutil.disk_usage(tmp_path)._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    (result,) = run([tmp_path], compilers=[dxc.path], record=False).results
+    assert (result.status, result.outcome.kind) == (Status.UNRESOLVED, Kind.HARNESS)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a file that is always full")
+def test_the_summary_is_shown_when_a_result_file_cannot_be_written(project):
+    project.write("a.test", "RUN: echo")
+    project.run("--xunit-xml-output", "/dev/full")
+    assert (project.exit_code, "1 PASS" in project.output) == (2, True)

@@ -5,23 +5,18 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from shadertrial.api.setup import choose_compilers, choose_devices, choose_options, choose_tests, needs_device
 from shadertrial.records import Verdict
 from shadertrial.results.local_run import Recording, RunReport
-from shadertrial.runner.options import Options
 from shadertrial.runner.selection import Filter
 from shadertrial.runner.trial import Trial
 from shadertrial.runner.workers import Workers
 from shadertrial.suite.discovery import discover
 from shadertrial.toolchain.settings import Settings, load_settings
 from shadertrial.triage.kept import keep_modules
-
-if TYPE_CHECKING:
-    from shadertrial.runner.targets import Target
 
 Observer = Callable[[Trial, int, int], None]
 """Called with each trial as it ends, how many have ended, and how many there are."""
@@ -78,6 +73,7 @@ def run(
         for _, spec in chosen_devices:
             pool.open_ahead(spec, options.layers)
         # lit is slow to import, so that waits until the devices are opening.
+        from shadertrial.api.reruns import path_arguments, target_arguments
         from shadertrial.runner.bench import Bench
         from shadertrial.runner.schedule import run_all, unknown_features
 
@@ -99,13 +95,15 @@ def run(
             )
             report = _follow(run_all(bench, cells, recording.confirmed), len(cells), recording, observer)
             unknown = unknown_features(bench, tests, targets)
+    surprising = {result.test for result in report.noteworthy}
     report = replace(
         report,
         seconds=time.monotonic() - began,
         unchanged=len(tests) * len(targets) - len(cells),
         verdicts=_cheap_verdicts(report, settings),
         warnings=(*map(str, unknown), *report.warnings),
-        rerun_flags=_rerun_flags(targets, compilers or settings.compilers, devices or settings.devices, options),
+        rerun_paths={test.name: path_arguments(test, places) for test in tests if test.name in surprising},
+        rerun_flags=target_arguments(targets, compilers, devices, options),
     )
     if report.not_run:
         raise RunInterrupted(report)
@@ -134,16 +132,3 @@ def _cheap_verdicts(report: RunReport, settings: Settings) -> tuple[Verdict, ...
     from shadertrial.triage.verdicts import judge_run
 
     return judge_run(report.columns, Workflows(settings))
-
-
-def _rerun_flags(
-    targets: Sequence["Target"], compilers: Sequence[str], devices: Sequence[str], options: Options
-) -> dict[str, tuple[str, ...]]:
-    shared = [word for feature in options.settings.features for word in ("--feature", feature)]
-    shared += ["--golden-images", str(options.golden_images)] * bool(options.golden_images)
-    shared += ["--validation-layer"] * options.layers.validation
-    shared += ["--timeout", f"{options.timeout:g}"] * (options.timeout != Options().timeout)
-    compiler_flags: list[tuple[str, ...]] = [("--compiler", spec) for spec in dict.fromkeys(compilers)] or [()]
-    device_flags: list[tuple[str, ...]] = [("--device", spec) for spec in dict.fromkeys(devices)] or [()]
-    choices = [(*compiler, *device, *shared) for device in device_flags for compiler in compiler_flags]
-    return {target.name: flags for target, flags in zip(targets, choices, strict=True)}

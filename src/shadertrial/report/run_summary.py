@@ -5,10 +5,9 @@ import shlex
 import subprocess
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
+from itertools import groupby
 
-from shadertrial.records import Kind, Outcome, Result, Status
+from shadertrial.records import Blame, Kind, Outcome, Result, Status
 from shadertrial.report.colour import BOLD, DIM, YELLOW, Paint
 from shadertrial.report.elements import differing_elements
 from shadertrial.results.local_run import RunReport
@@ -17,7 +16,7 @@ _DIAGNOSTIC_LINES = 3
 
 
 def summary(report: RunReport, paint: Paint) -> str:
-    noteworthy = [result for result in report.results if result.status.unexpected or result.instability]
+    noteworthy = report.noteworthy
     sections = [
         _matrix(report, sorted({result.test for result in noteworthy}), paint),
         *(_cause(results, report, paint) for results in _by_cause(noteworthy)),
@@ -52,7 +51,7 @@ def _by_cause(results: Sequence[Result]) -> list[list[Result]]:
     groups: dict[tuple[str, str], list[Result]] = {}
     for result in results:
         groups.setdefault((result.instability, _failure_of(result).signature), []).append(result)
-    return sorted(groups.values(), key=len)
+    return sorted((sorted(group, key=lambda result: result.test) for group in groups.values()), key=len)
 
 
 def _failure_of(result: Result) -> Outcome:
@@ -68,14 +67,23 @@ def _cause(results: Sequence[Result], report: RunReport, paint: Paint) -> Iterat
     yield paint(f"{first.instability}: " * bool(first.instability) + title + count, BOLD)
     cells = {(result.test, result.configuration) for result in results}
     verdicts = [each for each in report.verdicts if any((each.test, name) in cells for name in each.configurations)]
+    # "Unknown" adds nothing, and nor does blaming a test for what the title calls a bad test.
+    verdicts = [each for each in verdicts if each.blame is not Blame.UNKNOWN and outcome.kind is not Kind.BAD_TEST]
     for line in dict.fromkeys(f"{verdict.blame}, {verdict.confidence}: {verdict.cause}" for verdict in verdicts):
         yield paint(f"  verdict: {line}", YELLOW)
-    for result in results:
-        outcome = _failure_of(result)
-        place = f"{result.test}:{outcome.line}" if outcome.line else result.test
-        yield f"  {paint.status(result.status)} {paint(f'{place} on {result.configuration}')}"
-        yield from (paint(f"    {line}") for line in _details(result, outcome, is_first=result is first))
-        yield paint(f"    $ {_rerun_command(result, report)}", DIM)
+    for (test, line_number, status, details), group in groupby(results, lambda result: _entry(result, first.test)):
+        alike = list(group)
+        place = f"{test}:{line_number}" if line_number else test
+        yield f"  {paint.status(status)} " + paint(f"{place} on {', '.join(each.configuration for each in alike)}")
+        yield from (paint(f"    {line}") for line in details)
+        yield from (paint(f"    $ {_rerun_command(each, report)}", DIM) for each in alike)
+
+
+def _entry(result: Result, first_test: str) -> tuple[str, int | None, Status, list[str]]:
+    """What is said of a result. Configurations of which the same is said share it."""
+    outcome = _failure_of(result)
+    details = _details(result, outcome, is_first=result.test == first_test)
+    return result.test, outcome.line, result.status, list(details)
 
 
 def _details(result: Result, outcome: Outcome, *, is_first: bool) -> Iterator[str]:
@@ -85,20 +93,17 @@ def _details(result: Result, outcome: Outcome, *, is_first: bool) -> Iterator[st
     if any(mismatch.elements for mismatch in outcome.mismatches):
         for mismatch in outcome.mismatches:
             yield from differing_elements(mismatch)
+    elif outcome.kind is Kind.HARNESS and is_first:
+        yield from outcome.message.splitlines() * (outcome.message not in outcome.excerpt)
+        yield from outcome.excerpt.splitlines()
     elif is_first or outcome.kind in (Kind.WRONG_VALUE, Kind.WRONG_OUTPUT, Kind.BAD_TEST):
         yield from outcome.diagnostics[:_DIAGNOSTIC_LINES] or outcome.message.splitlines()
-    if outcome.kind is Kind.HARNESS and is_first:
-        yield from outcome.excerpt.splitlines()
     for finding in result.findings[:_DIAGNOSTIC_LINES]:
         yield f"{finding.rule}: {finding.message}"
 
 
 def _rerun_command(result: Result, report: RunReport) -> str:
-    path = Path(result.path)
-    with suppress(ValueError):  # On another drive.
-        path = min(path, Path(os.path.relpath(path)), key=lambda each: len(str(each)))
-    argument = f".{os.sep}{path}" if str(path).startswith("-") else str(path)
-    words = ["shadertrial", "run", argument, *report.rerun_flags.get(result.configuration, ())]
+    words = ["shadertrial", "run", *report.rerun_paths[result.test], *report.rerun_flags[result.configuration]]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 

@@ -30,12 +30,19 @@ class RunReport(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     store_error: str = ""
     """Why the results are not all in the store."""
+    rerun_paths: Mapping[str, tuple[str, ...]] = {}
+    """For each noteworthy test, the arguments of `shadertrial run` that choose it."""
     rerun_flags: Mapping[str, tuple[str, ...]] = {}
     """For each configuration, the flags of `shadertrial run` that choose it."""
 
     @property
     def results(self) -> Iterator[Result]:
         return (result for column in self.columns for result in column.results)
+
+    @property
+    def noteworthy(self) -> list[Result]:
+        """The results that are unexpected or unstable."""
+        return [result for result in self.results if result.status.unexpected or result.instability]
 
     @property
     def ok(self) -> bool:

@@ -1,15 +1,12 @@
 """`shadertrial triage`."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from shadertrial.api.setup import choose_compilers, choose_options
+from shadertrial.api.setup import choose_compilers, choose_options, with_installed
 from shadertrial.api.stored import find_standings, open_survey
-from shadertrial.compilers.find import NoCompilerError, find_compilers
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error, InputError
 from shadertrial.expectations.survey import Standing
@@ -100,12 +97,4 @@ def triage(
 
 
 def _compilers_at_hand(specs: Sequence[str], settings: Settings) -> list[Compiler]:
-    """A verdict needs second opinions, so the installed compilers join those that are named."""
-    found = list(choose_compilers(specs, settings)) if specs or settings.compilers else []
-    for spec in ("dxc", "clang"):
-        with suppress(NoCompilerError):
-            [compiler] = find_compilers([spec], Path())
-            if all((each.identity, each.path) != (compiler.identity, compiler.path) for each in found):
-                taken = any(each.label == compiler.label for each in found)
-                found.append(replace(compiler, label=f"installed {spec}") if taken else compiler)
-    return found
+    return with_installed(choose_compilers(specs, settings) if specs or settings.compilers else ())

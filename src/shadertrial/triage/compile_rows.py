@@ -18,7 +18,8 @@ INLINE_SPIRV = re.compile(r"vk::(?:ext_|Spirv)")
 _FORMATS = {"Vulkan": "SPIR-V", "DirectX": "DXIL", "Metal": "DXIL"}
 _BY_COMPILER = re.compile(r"__clang|__hlsl_dx_compiler|__DXC_")
 _BY_TARGET = re.compile(r"__spirv__|__SPIRV|vk::(?!(?:counter_)?binding)")
-_OF_ONE_TARGET = re.compile(r"vk::|root ?signature|overlap|(?:option|argument).*-f(?:spv|vk)-", re.IGNORECASE)
+_OF_SPIRV = re.compile(r"vk::|(?:option|argument).*-f(?:spv|vk)-")
+_OF_FLAGS = re.compile(r"shader model|only available|not permitted to use|-Werror", re.IGNORECASE)
 
 
 def validator_rejects_module(case: Case) -> Ruling | None:
@@ -113,6 +114,8 @@ def _weakness(case: Case, compiler: Compiler, api: str) -> str:
     if compiler.family != case.configuration.compiler and _BY_COMPILER.search(case.text):
         return "the source differs from one compiler to another"
     complaint = "\n".join(line for line in case.outcome.excerpt.splitlines() if not line.startswith("$"))
-    if api != case.api and (_BY_TARGET.search(case.text) or _OF_ONE_TARGET.search(complaint)):
+    if _OF_FLAGS.search(complaint):
+        return "the test's flags may forbid what it does, and not every compiler checks that"
+    if api != case.api and (case.api != "Vulkan" or _BY_TARGET.search(case.text) or _OF_SPIRV.search(complaint)):
         return "the complaint may be about something that only one target looks at"
     return ""

@@ -21,7 +21,6 @@ _UNIMPLEMENTED = re.compile(
 _QUOTED = re.compile(r"'\w+'")
 _OWN_ERROR = re.compile(r"#\s*error|static.assert")
 _MISSING_FILE = re.compile(r"file not found|no such file|cannot find the (?:file|path)", re.IGNORECASE)
-_MODULE_RULE = re.compile(r"Spirv|pCode")
 _HARNESS_LIBRARY = re.compile(r"offloader|python|_ctypes|libffi", re.IGNORECASE)
 
 
@@ -140,7 +139,7 @@ def validation_layer_objects(seen: Sighting) -> Ruling | None:
     """A rule is broken before the driver has a say: by the module, or else by the calls around it."""
     if seen.outcome.kind is not Kind.VALIDATION:
         return None
-    of_module = _MODULE_RULE.search(seen.outcome.signature)
+    of_module = seen.is_about_modules
     return Ruling(
         blame=Blame.COMPILER if of_module else Blame.HARNESS,
         cause=f"{'the module' if of_module else 'an API call'} breaks a validation rule: {detail(seen)}",

@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 
 from shadertrial.lint.model import Defect
+from shadertrial.lint.needs import needs
 from shadertrial.records import Blame, Kind
+from shadertrial.shaders.reflection import reflect
 from shadertrial.symptoms.signatures import generalize
 from shadertrial.triage.case import Case
 from shadertrial.triage.compile_rows import INLINE_SPIRV
@@ -17,12 +19,16 @@ _REFUSALS = (Kind.DEVICE_ERROR, Kind.VALIDATION)
 _LAYOUT_FLAG = re.compile(r"-fvk-use-(?:dx|scalar)-layout")
 _MISSING_FEATURE = re.compile(r"without the feature `([^`]+)`")
 _MISSING_REQUIRES = "missing-requires"
+_LIT_FEATURES = {"Float16": "Half", "Float64": "Double", "Int8": "Int8", "Int16": "Int16", "Int64": "Int64"}
+"""By the capability for a type."""
 _PLAIN_IN_SOURCE = ("stride", _MISSING_REQUIRES)
 """The rules whose facts the language fixes, so that no second compiler is needed to believe them."""
 
 
 def module_is_invalid(case: Case) -> Ruling | None:
-    if not case.spirv or not case.speaks_for_compiler or not (soundness := case.soundness(case.spirv)).error:
+    if not case.spirv or not _module_is_suspect(case) or not (soundness := case.soundness(case.spirv)).error:
+        return None
+    if case.is_wrong_value and (study := case.study(case.spirv)).passes and study.latitude:
         return None
     features = " and ".join(soundness.valid_with)
     asked_for = "Layout" in features and _LAYOUT_FLAG.search(case.text)
@@ -41,6 +47,7 @@ def module_is_invalid(case: Case) -> Ruling | None:
         doubts=doubts(
             *case.module_doubts,
             _fails_anyway(case),
+            case.outcome.kind is Kind.TIMEOUT and "a slow or busy machine would look the same",
             bool(asked_for) and "the test asks for that layout, and no REQUIRES can name the feature",
             bool(INLINE_SPIRV.search(case.text)) and "the source has inline SPIR-V, which may be what is invalid",
         ),
@@ -51,7 +58,7 @@ def module_is_invalid(case: Case) -> Ruling | None:
 def module_declares_unused_capability(case: Case) -> Ruling | None:
     """It explains a refusal or a crash. A device that ran the module has ignored it."""
     kind = case.outcome.kind
-    if not case.spirv or not case.speaks_for_compiler or kind not in (*_REFUSALS, Kind.CRASH):
+    if not case.spirv or not _module_is_suspect(case) or kind not in (*_REFUSALS, Kind.CRASH):
         return None
     soundness = case.soundness(case.spirv)
     if not soundness.unused or soundness.needed:
@@ -133,25 +140,48 @@ def module_needs_what_device_lacks(case: Case) -> Ruling | None:
     """The test's fault if the source calls for it, and the compiler's if another does without."""
     if not case.spirv or not case.is_very_module or not (needed := case.soundness(case.spirv).needed):
         return None
-    if case.is_wrong_value and (case.study(case.spirv).reproduces or case.study(case.spirv).latitude):
+    explained = case.is_wrong_value and (case.study(case.spirv).reproduces or case.study(case.spirv).latitude)
+    if explained or not _module_is_suspect(case):
         return None
     listed = ", ".join(needed)
     lacks = f"the module of {case.spirv.maker} uses {listed}, which the device lacks"
-    if frugal := [each for each in case.witnesses if case.soundness(each).usable]:
+    types = [_LIT_FEATURES.get(name) for name in needed]
+    in_source = {need.feature for need in needs([*map(reflect, case.spirv.offload.modules)], case.text)}.intersection(
+        types
+    )
+    if not in_source and (frugal := [each for each in case.witnesses if case.soundness(each).usable]):
         return Ruling(
             blame=Blame.COMPILER,
             cause=f"the module needs {listed}, which the source does not call for and the device lacks",
             evidence=(lacks, f"that of {frugal[0].maker} does without"),
-            doubts=doubts(*case.module_doubts, _fails_anyway(case)),
+            doubts=doubts(
+                *case.module_doubts,
+                _fails_anyway(case),
+                not any(types) and not case.passing_with_other_compilers and "that module may need it and not say so",
+            ),
             next_step=FILE_COMPILER_BUG,
         )
     alike = [each for each in independent(case, case.witnesses) if set(needed) & set(case.soundness(each).needed)]
+    witness = ["the source has that type"] if in_source else [f"so does that of {each.maker}" for each in alike[:1]]
     return Ruling(
         blame=Blame.TEST,
         cause=f"a REQUIRES is missing: the shader needs {listed}",
-        evidence=(lacks, *(f"so does that of {each.maker}" for each in alike[:1])),
-        doubts=doubts(*case.module_doubts, not alike and "no second compiler shows that the source calls for it"),
+        evidence=(lacks, *witness),
+        doubts=doubts(*case.module_doubts, not witness and "no second compiler shows that the source calls for it"),
         next_step="add a REQUIRES or UNSUPPORTED line for such devices",
+    )
+
+
+def compiler_leaves_no_module(case: Case) -> Ruling | None:
+    """The offloader could not read its input, and the pipeline is not what is wrong with it."""
+    if case.outcome.kind is not Kind.BAD_TEST or not case.is_local or case.result.modules or not case.pipeline:
+        return None
+    return Ruling(
+        blame=Blame.COMPILER,
+        cause="the compiler reports success and leaves no module",
+        evidence=(case.outcome.message, "with the compilers at hand, the offloader gets all of its files"),
+        doubts=("a command of the test's own may have removed the file",),
+        next_step="run the test with --keep-temps",
     )
 
 
@@ -168,6 +198,11 @@ def injected(case: Case) -> tuple[str, ...]:
     return (f"{found[0].phrase} reproduces the device's values bit for bit{found[0].place}{others}",)
 
 
+def _module_is_suspect(case: Case) -> bool:
+    unreadable = case.outcome.kind is Kind.BAD_TEST and not case.pipeline
+    return case.speaks_for_compiler and case.is_about_modules and not unreadable
+
+
 def _can_explain(case: Case, defect: Defect) -> bool:
     """A missing REQUIRES matters only where the feature is known to be missing too."""
     if defect.rule != _MISSING_REQUIRES:
@@ -178,6 +213,8 @@ def _can_explain(case: Case, defect: Defect) -> bool:
 
 def _is_corroborated(case: Case, errors: Sequence[Defect]) -> bool:
     """By the language, by another compiler, or by the same one's other back end."""
+    if case.module and case.module.family == "DXC" and not case.spirv:
+        return True  # DXC's DXIL is what defines a shader's interface.
     rules = {each.rule for each in errors}
     other_target = any(each.rule in rules and each.apis - {case.api, "Metal"} for each in case.dossier.errors)
     return bool(rules.intersection(_PLAIN_IN_SOURCE) or independent(case, case.witnesses) or other_target)

@@ -24,7 +24,7 @@ _STRICTNESS = {
     "fused-intermediate": (r"[-/]Gis\b|\bprecise\b", ""),
     "denormal": (r"[-/]denorm[ =]+preserve", "DenormPreserve"),
 }
-_PIPELINE_CREATION = re.compile(r"pipeline(?! layout)|shader module", re.IGNORECASE)
+_LOW_PRECISION = re.compile(r"\bmin1[026]")
 
 
 def undefined_behaviour_reaches_a_checked_value(case: Case) -> Ruling | None:
@@ -49,9 +49,9 @@ def undefined_behaviour_reaches_a_checked_value(case: Case) -> Ruling | None:
             doubts=open_points,
             next_step=FILE_COMPILER_BUG,
         )
-    alike = independent(case, shared)
+    alike, misbound = independent(case, shared), any(each.rule == "descriptor-mismatch" for each in study.undefined)
     return Ruling(
-        blame=Blame.UNKNOWN if not alike and first.rule == "descriptor-mismatch" else Blame.TEST,
+        blame=Blame.UNKNOWN if not alike and misbound else Blame.TEST,
         cause=f"undefined behaviour reaches a checked value ({first.rule})",
         evidence=(found, *(f"the module of {each.maker} has it too, so it is in the source" for each in alike[:1])),
         doubts=doubts(*open_points, first.excuse, not alike and "no second compiler shows that the source has it"),
@@ -64,7 +64,7 @@ def vulkan_permits_the_values(case: Case) -> Ruling | None:
     if not case.spirv or not case.is_wrong_value or not (latitude := (study := case.study(case.spirv)).latitude):
         return None
     right = [] if study.passes else [each for each in case.witnesses if case.is_right(each)]
-    if right and latitude.rules[0] in _SCHEDULING:
+    if right and (latitude.rules[0] in _SCHEDULING or len(independent(case, right)) < len(right)):
         return None
     ignored = [rule for rule in latitude.rules if _strictness_is_ignored(case, study, rule)]
     open_points = doubts(*case.module_doubts, *latitude.doubts)
@@ -79,6 +79,9 @@ def vulkan_permits_the_values(case: Case) -> Ruling | None:
             doubts=open_points,
             next_step=FILE_COMPILER_BUG,
         )
+    builds = [
+        each for each in case.passing_with_other_compilers if each.run.configuration.compiler == case.spirv.family
+    ]
     return Ruling(
         blame=Blame.TEST,
         cause=_latitude_cause(latitude),
@@ -86,6 +89,10 @@ def vulkan_permits_the_values(case: Case) -> Ruling | None:
         doubts=doubts(
             *open_points,
             bool(ignored) and "the test asks for strict arithmetic, and the module does not",
+            study.relaxed
+            and not _LOW_PRECISION.search(case.text)
+            and "the module relaxes precision, and the source does not",
+            bool(builds) and f"another build of the compiler passes on this device ({names(builds)})",
             bool(right) and f"the module of {right[0].maker} gets the expected values, and this one need not",
         ),
         next_step=latitude.remedy,
@@ -204,7 +211,7 @@ def _doubt_about_symptom(case: Case) -> str:
         unplaced = outcome.exit_name == "SIGKILL" or (outcome.module and not case.crashed_in)
         return "the crash is not known to be in the driver" if unplaced else ""
     if outcome.kind is Kind.DEVICE_ERROR:
-        refused = _PIPELINE_CREATION.search(outcome.message) and "MEMORY" not in outcome.signature
+        refused = case.is_about_modules and "MEMORY" not in outcome.signature
         return "" if refused else "a device may refuse that"
     if outcome.kind is Kind.TIMEOUT:
         return "a slow or busy machine would look the same"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from shadertrial.expectations.faults import Fault
 from shadertrial.expectations.vocabulary import Role, role
@@ -17,6 +17,8 @@ _DEVICE_STEPS = (Step.EXECUTE, Step.IMAGE)
 _DRIVER_LIBRARIES = (
     r"(?:lib)?(?:amd|ati|ig[cdv]|nv|qc|vulkan_|vk_|d3d10warp|dxilconv|llvm(?:[-.]|$)|gallium|moltenvk|agx|glx_|vkd3d)"
 )
+_MODULE_REFUSED = r"(?i)create [\w -]*(?:pipeline(?! layout| cache)|shader module)"
+_MODULE_RULE = r"Spirv|pCode"
 _SHADER_COMPILERS = r"compil|gpucomp|nvvm|glvkspirv|^(?:lib)?igc|dxilconv|llvm|vkd3d-shader"
 
 
@@ -49,6 +51,13 @@ class Sighting:
     @property
     def has_log(self) -> bool:
         return self.outcome is not _NO_LOG
+
+    @property
+    def is_about_modules(self) -> bool:
+        """Whether a flaw of a module could show like this. An API also refuses things that no module has a part in."""
+        if self.outcome.kind is Kind.DEVICE_ERROR:
+            return bool(re.search(_MODULE_REFUSED, self.outcome.message))
+        return self.outcome.kind is not Kind.VALIDATION or bool(re.search(_MODULE_RULE, self.outcome.signature))
 
     @cached_property
     def passing(self) -> list[Cell]:
@@ -113,8 +122,12 @@ def build_of(configuration: Configuration) -> tuple[str, str]:
 
 
 def vendor_of(configuration: Configuration) -> str:
-    vendors = sorted(feature for feature in configuration.features if role(feature) is Role.VENDOR)
-    return vendors[0] if vendors else configuration.device or configuration.api or configuration.name
+    return _vendor(configuration.features) or configuration.device or configuration.api or configuration.name
+
+
+@cache
+def _vendor(features: frozenset[str]) -> str:
+    return min((feature for feature in features if role(feature) is Role.VENDOR), default="")
 
 
 def driver_of(configuration: Configuration) -> tuple[str, ...]:

@@ -34,7 +34,7 @@ def check_modules(modules: Sequence[bytes], enabled: Set[str] | None) -> Soundne
             return Soundness(error="it is not SPIR-V")
         validity = validate(data, enabled)
         if validity.error:
-            return Soundness(error=validity.error.splitlines()[0], valid_with=validity.valid_with)
+            return Soundness(error=validity.error.splitlines()[0].strip(), valid_with=validity.valid_with)
         idle = _idle_types(read_module(data)) if validity.unmet else set()
         spare = {need for each in validity.unmet if each.unused for need in each.needs}
         for each in validity.unmet:

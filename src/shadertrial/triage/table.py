@@ -1,17 +1,17 @@
 """How a verdict is reached: the rows of docs/verdicts.md's table, in the order in which they are tried."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from shadertrial.errors import InputError
-from shadertrial.lint.model import Defect
-from shadertrial.suite.testfile import TestFile, digest_of
+from shadertrial.errors import Error
+from shadertrial.suite.testfile import digest_of
 from shadertrial.triage import compile_rows, log_rows, module_rows, replay_rows
 from shadertrial.triage.case import Case
 from shadertrial.triage.dossier import Dossier, Laboratory, NoAnswerError
+from shadertrial.triage.files import find_test
 from shadertrial.triage.ruling import Ruling
 from shadertrial.triage.sighting import Sighting
 from shadertrial.triage.verdicts import rule_from_log
@@ -31,8 +31,9 @@ ROWS: tuple[Callable[[Case], Ruling | None], ...] = (
     module_rows.module_is_invalid,
     module_rows.module_declares_unused_capability,
     module_rows.pipeline_disagrees_with_shader,
-    module_rows.module_needs_what_device_lacks,
     module_rows.device_lacks_what_pipeline_uses,
+    module_rows.module_needs_what_device_lacks,
+    module_rows.compiler_leaves_no_module,
     log_rows.unreadable_test,
     log_rows.validation_layer_objects,
     log_rows.harness_crashes,
@@ -52,79 +53,72 @@ class Judge:
 
     def __init__(self, laboratory: Laboratory, suite: Path | None) -> None:
         """`suite` is the folder that test names start from. Without it, a local run's own files are used."""
-        self._laboratory, self._suite = laboratory, suite
-        self._dossiers: dict[Path, Dossier] = {}
+        self._suite = suite
+        self._dossier = cache(partial(Dossier, laboratory))
 
     def __call__(self, seen: Sighting) -> Ruling:
-        if not (test := self._find(seen)):
-            missing = (
-                f"{self._suite} has no such test" if self._suite else "the test file is gone" * bool(seen.result.path)
-            )
-            return _without_file(seen, missing)
+        result = seen.result
+        if not (test := find_test(result, self._suite)):
+            why = f"{self._suite} has no such test" if self._suite else "the test file is gone" * bool(result.path)
+            return _without_file(seen, why, "give the test's folder with --suite")
         try:
-            if test.path not in self._dossiers:
-                self._dossiers[test.path] = Dossier(self._laboratory, test)
-            case = Case(seen, self._dossiers[test.path])
-            if seen.result.test_digest not in ("", digest_of(case.text)):
+            case = Case(seen, self._dossier(test))
+            if result.test_digest not in ("", digest_of(case.text)):
                 return _without_file(seen, "the test file has changed since the run", "run the test again")
             if case.expects_other_values:
-                return _without_file(
-                    seen, "the test file expects other values than the log", "give the --suite of that date"
-                )
+                return _without_file(seen, "the test file expects other values than the log", "give that day's --suite")
             return _rule(case)
-        except (InputError, NoAnswerError) as error:
-            return _without_file(seen, f"the test could not be examined: {error}")
-
-    def _find(self, seen: Sighting) -> TestFile | None:
-        """A name from a log never leads out of the suite."""
-        name = seen.result.test
-        parts = name.split("/")
-        if any(part in ("", ".", "..") or not {*"\\:\0"}.isdisjoint(part) for part in parts):
-            return None
-        ran = Path(seen.result.path)
-        root = self._suite or (ran.parents[len(parts) - 1] if ran.parts[1:][-len(parts) :] == tuple(parts) else None)
-        return TestFile(name, root.joinpath(*parts), root) if root and os.path.isfile(root.joinpath(*parts)) else None  # noqa: PTH113 (never raises)
+        except (Error, NoAnswerError) as error:
+            return _without_file(seen, f"the test could not be examined: {error}", "see to that, and triage it again")
 
 
 def _rule(case: Case) -> Ruling:
+    if case.module and case.module.offload.negated:
+        return _last_word(case)  # Whatever is wrong with its pipeline or modules may be so on purpose.
     ruling = next(filter(None, (row(case) for row in ROWS)), None) or _last_word(case)
     if not case.on_device:
         return ruling
-    beside = [
-        _beside(case, each) for each in case.dossier.errors if not any(each.message in line for line in ruling.evidence)
-    ]
-    evidence = (*ruling.evidence[:1], case.shape, *ruling.evidence[1:]) if case.shape else ruling.evidence
+    evidence = tuple(filter(None, (*ruling.evidence[:1], case.shape, *ruling.evidence[1:])))
+    beside = (sentence for fact, sentence in _defects(case) if not any(fact in line for line in evidence))
     return replace(ruling, evidence=evidence, beside=tuple(beside))
 
 
 def _last_word(case: Case) -> Ruling:
+    """What the log and the matrix suggest, and why nothing better can be had."""
     ruling = next(filter(None, (row(case) for row in log_rows.LOG_ROWS)))
     if not case.on_device:
         return replace(ruling, next_step=_WITH_THAT_BUILD) if case.in_compiler else ruling
-    if not case.module:
-        why, next_step = "no compiler at hand gives the test's modules", _WITH_THAT_BUILD
-    elif not case.spirv:
-        why = f"lint finds nothing that {case.api} depends on, and the reference device speaks only for Vulkan"
-        next_step = "run it on WARP, on another vendor's device and with the other compiler"
-    elif obstacle := case.study(case.spirv).obstacle:
-        why, next_step = obstacle, "run it on another driver, and with --validation-layer"
-    elif case.is_very_module:
-        why, next_step = (
-            "the module fails on the reference device too, in another way",
-            "fix that first, or try another compiler",
-        )
-    else:
-        why, next_step = case.module_doubts[0], _WITH_THAT_BUILD
+    why, next_step = _impasse(case)
     return replace(ruling, evidence=(*ruling.evidence, *module_rows.injected(case)), doubts=(why,), next_step=next_step)
 
 
-def _without_file(seen: Sighting, why: str, next_step: str = "") -> Ruling:
+def _impasse(case: Case) -> tuple[str, str]:
+    """The reason, and the run that would get further."""
+    if not case.module:
+        return "no compiler at hand gives the test's modules", _WITH_THAT_BUILD
+    if not case.spirv:
+        why = f"lint finds nothing that {case.api} depends on, and the reference device speaks only for Vulkan"
+        return why, "run it on WARP, on another vendor's device and with the other compiler"
+    if obstacle := case.study(case.spirv).obstacle:
+        return obstacle, "run it on another driver, and with --validation-layer"
+    if case.is_very_module:
+        return "the module fails on the reference device too, in another way", "run it with another compiler"
+    return case.module_doubts[0], _WITH_THAT_BUILD
+
+
+def _without_file(seen: Sighting, why: str, next_step: str) -> Ruling:
     ruling = rule_from_log(seen)
-    if not why or not ruling.doubts:
-        return ruling
-    return replace(ruling, doubts=(why, *ruling.doubts), next_step=next_step or "give the test's folder with --suite")
+    return replace(ruling, doubts=(why, *ruling.doubts), next_step=next_step) if why and ruling.doubts else ruling
 
 
-def _beside(case: Case, defect: Defect) -> str:
-    aside = f"; {case.api} does not depend on it" * (bool(case.api) and case.api not in defect.apis)
-    return f"line {defect.line}: {defect.rule}: {defect.message}{aside}"
+def _defects(case: Case) -> Iterator[tuple[str, str]]:
+    """All that is wrong, whether or not it explains the failure: the bare fact, and a sentence about it."""
+    for each in case.dossier.errors:
+        aside = f"; {case.api} does not depend on it" * (bool(case.api) and case.api not in each.apis)
+        yield each.message, f"line {each.line}: {each.rule}: {each.message}{aside}"
+    if case.spirv:
+        soundness, module = case.soundness(case.spirv), f"the module of {case.spirv.maker}"
+        if soundness.error:
+            yield soundness.error, f"{module} is invalid: {soundness.error}"
+        for name in soundness.unused:
+            yield name, f"{module} declares {name}, which it does not use and the device lacks"

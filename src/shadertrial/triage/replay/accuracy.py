@@ -58,15 +58,14 @@ def _replays(experiment: Experiment, *, generous: bool) -> list[Buffers]:
     random, found = np.random.default_rng(0), list[Buffers]([experiment.clean.buffers])
     for upward in (0.0, 1.0, *[0.5] * (_REPLAYS - 2)) if instructions else ():
         swaps: dict[int, Swap] = {
-            each.index: partial(_stray, random, upward, generous, _is_relaxed(experiment, each))
-            for each in instructions
+            each.index: partial(_stray, random, upward, generous, is_relaxed(experiment, each)) for each in instructions
         }
         choices = replace(experiment.choices, flush_denormals=frozenset({32} if len(found) % 2 else ()))
         found += filter(None, [experiment.replay(choices, swaps)])
     return found
 
 
-def _is_relaxed(experiment: Experiment, instruction: Instruction) -> bool:
+def is_relaxed(experiment: Experiment, instruction: Instruction) -> bool:
     return "RelaxedPrecision" in experiment.module.decorations(instruction.result)
 
 

@@ -87,6 +87,26 @@ def _note_mask(masks: list[Array], call: Call) -> Any:
     return call.run(*call.operands)
 
 
+def image_formats(experiment: Experiment) -> Iterator[str]:
+    """Vulkan, "Texel Input Validation Operations": a format that is not the view's gives undefined values."""
+    module, pipeline = experiment.module, experiment.pipeline
+    bound = {
+        (number, each.vulkan_binding.binding): pipeline.buffer(each.name)
+        for number, descriptor_set in enumerate(pipeline.descriptor_sets)
+        for each in descriptor_set.resources
+        if each.vulkan_binding and (each.kind.is_typed_buffer or each.kind.is_texture)
+    }
+    for variable in module.variables:
+        decorations, image = module.decorations(variable.result), module.types[variable.type]
+        while image.element and image.kind != "Image":
+            image = image.element
+        buffer = bound.get((*decorations.get("DescriptorSet", ()), *decorations.get("Binding", ())))
+        if buffer and image.kind == "Image" and (declared := image.operands[6]) != "Unknown":
+            suffix = {"F": "f", "D": "f", "I": "i"}.get(buffer.format[0], "ui")
+            if declared != (own := f"{'Rgba'[: buffer.channels]}{8 * buffer.format.size}{suffix}"):
+                yield f"the module declares `{buffer.name}` as {declared}, and the pipeline as {own}"
+
+
 def limits(experiment: Experiment) -> Iterator[str]:
     """The store does not have the device's limits."""
     module = experiment.module

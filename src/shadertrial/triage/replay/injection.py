@@ -27,7 +27,7 @@ _REPAIRS = ("signedness", "operands swapped", "operation dropped", "descriptor i
 
 
 class Injection(Struct, frozen=True, kw_only=True, eq=False):
-    """One fault: in one instruction, in all of a kind, or in the device as a whole."""
+    """One fault: in one instruction, in several of a kind, or in the device as a whole."""
 
     model: str
     phrase: str
@@ -84,13 +84,14 @@ def injections(experiment: Experiment) -> list[Injection]:
     for instruction in experiment.clean.executed:
         for mutation in mutations(experiment.module, instruction):
             groups.setdefault((mutation.model, instruction.name, mutation.phrase), {})[instruction] = mutation.swap
-    found = []
+    found, makers = [], set(experiment.makers)
     for (model, name, phrase), group in sorted(groups.items(), key=lambda item: [*MODELS].index(item[0][0])):
-        for members in [(each,) for each in group] + [tuple(group)] * (len(group) > 1):
+        suspects = tuple(each for each in group if each in makers)
+        for members in dict.fromkeys(filter(None, [*((each,) for each in group), tuple(group), suspects])):
             found.append(
                 Injection(
                     model=model,
-                    phrase=f"{'every ' * (len(members) > 1)}{name} {phrase}",
+                    phrase=f"{'every ' * (len(members) == len(group) > 1)}{name} {phrase}",
                     instructions=members,
                     swaps={each.index: group[each] for each in members},
                 )

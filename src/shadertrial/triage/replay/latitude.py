@@ -87,11 +87,19 @@ class Allowances:
             yield from (
                 f"a checked value depends on a choice that is open ({each.finding.rule})" for each in choices[:1]
             )
+            for way, _, buffers in self._schedule_replays:
+                if way.rule != rules.WAVE_SIZE.name and experiment.passes(buffers) != experiment.passes(
+                    experiment.clean.buffers
+                ):
+                    yield f"the test's result changes with {way.phrase}, which Vulkan permits"
             if accuracy.inexact(experiment.clean.executed):
                 yield "the wrong values are not known, and may be within the permitted accuracy"
             return
         for seen, span in zip(experiment.observed, self._ranges, strict=True):
             unsure = span.possible.copy()
+            for way, _, buffers in self._schedule_replays:
+                if buffers and not (wave_known and way.rule == rules.WAVE_SIZE.name):
+                    unsure |= ~seen.equal(seen.within(buffers), seen.within(experiment.clean.buffers))
             for each in choices:
                 unsure |= np.isin(seen.start + np.arange(len(unsure)), each.elements.get(seen.buffer, ()))
             if any(not unsure[index] and not self._origins(seen, index, _UNSURE) for index in seen.wrong):
@@ -108,13 +116,12 @@ class Allowances:
                 yield _way(rules.WAVE_SIZE.name, f"waves of {size}", wave_size=size), doubt
             if experiment.program.group_lanes > experiment.program.group_size[0]:
                 doubt = "HLSL expects rows to share a wave, and few drivers part them"
-                yield _way("wave-layout", "a wave for each row of the workgroup", row_waves=True), doubt
+                yield _way("wave-layout", "a wave for each row of the workgroup", row_waves=True, junk=0), doubt
         if any(op.startswith("OpAtomic") for op in ops):
             yield _way(rules.ATOMIC_ORDER.name, "atomics in the opposite order", reverse_atomics=True), ""
 
     def _by_schedule(self) -> Latitude | None:
-        experiment = self._experiment
-        replays = [(way, doubt, experiment.replay(way.choose(experiment.choices))) for way, doubt in self._schedules()]
+        experiment, replays = self._experiment, self._schedule_replays
         passing = [way for way, _, buffers in replays if experiment.passes(buffers)]
         clean_passes = experiment.passes(experiment.clean.buffers)
         if not passing and not clean_passes:
@@ -212,6 +219,11 @@ class Allowances:
     def _tainted(self) -> tuple[Observer, dict[str, Array]]:
         observer = Observer(undefined=True, choices=True)
         return observer, dict(self._experiment.program.observe(self._experiment.choices, observer).taints)
+
+    @cached_property
+    def _schedule_replays(self) -> list[tuple[_Way, str, Buffers | None]]:
+        experiment = self._experiment
+        return [(way, doubt, experiment.replay(way.choose(experiment.choices))) for way, doubt in self._schedules()]
 
     @cached_property
     def _arithmetic_replays(self) -> list[tuple[_Way, Buffers]]:

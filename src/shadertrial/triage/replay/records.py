@@ -61,6 +61,8 @@ class Study(Struct, frozen=True, kw_only=True):
     """Whether it gets the device's very values."""
     modes: frozenset[str] = frozenset()
     """The module's execution modes."""
+    relaxed: bool = False
+    """Whether an instruction behind the wrong values has `RelaxedPrecision`."""
     undefined: tuple[Undefined, ...] = ()
     latitude: Latitude | None = None
     indexing: tuple[Indexing, ...] = ()

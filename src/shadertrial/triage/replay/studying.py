@@ -8,6 +8,7 @@ from shadertrial.devices.reference.findings import Observation, examine
 from shadertrial.errors import Error
 from shadertrial.lint.behaviour import excuse
 from shadertrial.triage.replay import assumptions
+from shadertrial.triage.replay.accuracy import is_relaxed
 from shadertrial.triage.replay.experiment import Experiment
 from shadertrial.triage.replay.latitude import Allowances
 from shadertrial.triage.replay.places import locate
@@ -29,6 +30,7 @@ def _study(experiment: Experiment) -> Study:
     allowances = Allowances(experiment, [each for each in examination.observations if not each.finding.undefined])
     buffers = experiment.clean.buffers
     leeway = [*allowances.leeway(), *assumptions.reconvergence(experiment)]
+    formats = tuple(assumptions.image_formats(experiment))
     if not examination.complete:
         leeway.append("the dispatch is too large for races and open choices to be examined")
     overlaps = [experiment.wrong_in(seen, buffers)[seen.wrong].any() for seen in experiment.observed]
@@ -37,11 +39,12 @@ def _study(experiment: Experiment) -> Study:
         agrees=bool(any(overlaps)) if overlaps else None,
         reproduces=experiment.reproduces(buffers),
         modes=frozenset(mode[0] for entry in experiment.module.entry_points for mode in entry.modes),
+        relaxed=any(is_relaxed(experiment, each) for each in experiment.makers),
         undefined=tuple(_undefined(experiment, undefined)),
         latitude=allowances.latitude(),
         indexing=tuple(assumptions.non_uniform_indexing(experiment)),
-        leeway=tuple(leeway),
-        limits=tuple(assumptions.limits(experiment)),
+        leeway=(*leeway, *formats),
+        limits=(*assumptions.limits(experiment), *formats),
     )
 
 

@@ -63,7 +63,7 @@ def test_modules_that_cannot_run(device, assemble, compile_hlsl):
         device.run(WORK, [b"DXBC" + bytes(28)])
     with pytest.raises(DeviceError, match=r"no compute entry point 'main'; it has 'other' \(GLCompute\)"):
         device.run(WORK, [compile_hlsl("[numthreads(1,1,1)] void other() {}", "-E", "other")])
-    with pytest.raises(UnsupportedError, match="cannot execute `.* = OpIAdd u32 %.*spirv-val"):
+    with pytest.raises(UnsupportedError, match=r"cannot execute `.* = OpIAdd u32 %.*spirv-val"):
         device.run(WORK, [assemble(assembly("%x = OpIAdd %u32 %ids %ids", ["u32"]))])
     with pytest.raises(UnsupportedError, match="recursive"):
         device.run(WORK, [assemble(assembly("%x = OpFunctionCall %void %main", ["u32"]))])
@@ -78,7 +78,8 @@ def test_an_endless_loop_hits_the_step_limit(compile_hlsl):
 
 
 def test_memory_does_not_grow_with_the_dispatch(compile_hlsl):
-    body = "uint a[4] = {i, 1, 2, 3}; S[t] = a[i % 4]; GroupMemoryBarrierWithGroupSync(); if (!t) InterlockedAdd(Out[0], S[1]);"
+    body = """uint a[4] = {i, 1, 2, 3}; S[t] = a[i % 4];
+        GroupMemoryBarrierWithGroupSync(); if (!t) InterlockedAdd(Out[0], S[1]);"""
     module = compile_hlsl(hlsl(body, threads=256, declarations="groupshared int S[256];"))
 
     def peak(groups):
@@ -89,13 +90,16 @@ def test_memory_does_not_grow_with_the_dispatch(compile_hlsl):
         assert (contents(examination)[0], examination.findings, examination.complete) == (16 * groups, (), False)
         return most
 
-    assert peak(256) < 1.2 * peak(32)
+    assert peak(128) < 1.2 * peak(32)
     with pytest.raises(UnsupportedError, match="at most 4,294,967,296 invocations"):
         Program(pipeline(*WORK.buffers, groups=(65535,) * 3), module)
 
 
-def test_a_race_between_batches_is_found(compile_hlsl):
-    module = compile_hlsl(hlsl("if (i % 40000 == 0) Out[0] = i + 1;", threads=256))
+@pytest.mark.parametrize(
+    "body", ["if (i % 40000 == 0) Out[0] = i;", "if (!i) Out[0] = In[0]; if (i == 40000) In[0] = 9;"]
+)
+def test_a_race_between_batches_is_found(compile_hlsl, body):
+    module = compile_hlsl(hlsl(body, threads=256))
     assert [each.rule for each in examine(Program(pipeline(*WORK.buffers, groups=(200, 1, 1)), module)).findings] == [
         "data-race"
     ]

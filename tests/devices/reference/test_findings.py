@@ -6,7 +6,7 @@ import pytest
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.findings import examine
 from shadertrial.devices.reference.program import Program
-from shadertrial.pipeline.model import OutputProps
+from shadertrial.pipeline.model import Buffer, Format, OutputProps
 from tests.devices.reference.kernels import assembly, buffer, contents, hlsl, pipeline
 
 SHARED = "groupshared int S[8];"
@@ -198,13 +198,22 @@ def test_descriptor_mismatch(compile_hlsl, declaration, kind, channels, complain
     )
 
 
+@pytest.mark.parametrize(("index", "wanted"), [("i", {"divergent-operand"}), ("NonUniformResourceIndex(i)", set())])
+def test_descriptors_that_differ_across_a_wave(compile_hlsl, index, wanted):
+    source = f"RWBuffer<int> Out[2]; [numthreads(2,1,1)] void main(uint i : SV_GroupIndex) {{ Out[{index}][0] = 5; }}"
+    array = Buffer(name="Out", format=Format.INT32, data=(bytes(4),) * 2)
+    examination = examine(Program(pipeline(array, kinds={"Out": "RWBuffer"}), compile_hlsl(source)))
+    assert (contents(examination).tolist(), names(examination)) == ([5, 5], wanted)
+
+
 def test_every_rule_is_tried():
     tried = {case.values[0] for case in PAIRS} | {"oversized-shift", "unreachable", "descriptor-mismatch"}
     assert tried == {rule.name for rule in vars(rules).values() if isinstance(rule, rules.Rule)}
 
 
 def test_outside_an_image_is_defined(compile_hlsl):
-    source = "RWTexture2D<int> Out; [numthreads(1,1,1)] void main() { Out[int2(0, 0)] = Out[int2(2, 0)]; Out[int2(0, 2)] = 1; }"
+    source = """RWTexture2D<int> Out;
+        [numthreads(1,1,1)] void main() { Out[int2(0, 0)] = Out[int2(2, 0)]; Out[int2(0, 2)] = 1; }"""
     image = buffer("Out", [5, 6, 7, 8], output_props=OutputProps(width=2, height=2))
     examination = examine(Program(pipeline(image, kinds={"Out": "RWTexture2D"}), compile_hlsl(source)))
     assert (contents(examination).tolist(), examination.findings) == ([0, 6, 7, 8], ())

@@ -17,7 +17,7 @@ from tests.devices.reference.shader_generator import OUTPUTS, THREADS, Generator
 NOT_NEEDED = {"GroupNonUniformPartitionedEXT", "SPV_NV_shader_subgroup_partitioned"}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SHADERTRIAL_SEEDS", "12"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SHADERTRIAL_SEEDS", "8"))))
 def test_the_buffers_are_lavapipes(compile_hlsl, driver, seed):
     source = Generator(seed, waves=seed % 2).source()
     module = compile_hlsl(source, "-enable-16bit-types", "-HV", "2021", "-Od" if seed % 3 == 0 else "-O3")

@@ -98,7 +98,18 @@ class Batch:
 @pytest.mark.parametrize("width", [8, 16, 32, 64])
 def test_integers(assemble, driver, width):
     batch, i, u = Batch(f"integers {width}"), f"i{width}", f"u{width}"
-    for name in "OpIAdd OpISub OpIMul OpBitwiseAnd OpBitwiseOr OpBitwiseXor SMin SMax UMin UMax".split():
+    for name in [
+        "OpIAdd",
+        "OpISub",
+        "OpIMul",
+        "OpBitwiseAnd",
+        "OpBitwiseOr",
+        "OpBitwiseXor",
+        "SMin",
+        "SMax",
+        "UMin",
+        "UMax",
+    ]:
         batch.add(name, f"{i}x2", f"{i}x2", f"{u}x2")
     for name in ("OpSNegate", "OpNot", "SAbs", "SSign"):
         batch.add(name, i, i)
@@ -254,7 +265,7 @@ def test_waves(assemble, driver):
     flag = batch.value("OpULessThan", "bool", batch.operand("u32"), "%c8")
     lane = ("u32", between(0, driver.wave_size))
     for grouping in ("Reduce", "InclusiveScan", "ExclusiveScan"):
-        for name in "IAdd IMul SMin UMin SMax UMax BitwiseAnd BitwiseOr BitwiseXor".split():
+        for name in ["IAdd", "IMul", "SMin", "UMin", "SMax", "UMax", "BitwiseAnd", "BitwiseOr", "BitwiseXor"]:
             batch.add(prefix + name, "i32", scope, grouping, "i32")
         for name in ("FAdd", "FMul", "FMin", "FMax"):
             batch.add(prefix + name, "f32x2", scope, grouping, ("f32x2", quarters), tolerance=1e-5)

@@ -80,8 +80,8 @@ def test_choices(program):
 def test_waves_of_every_size(program, size):
     body = """if (i % 3) {
         uint4 ballot = WaveActiveBallot(true);
-        Out[4 * i] = WavePrefixSum(i); Out[4 * i + 1] = dot(countbits(ballot), 1); Out[4 * i + 2] = WaveReadLaneFirst(i);
-        Out[4 * i + 3] = WaveGetLaneCount() * 1000 + WaveGetLaneIndex(); }"""
+        Out[4 * i] = WavePrefixSum(i); Out[4 * i + 1] = dot(countbits(ballot), 1);
+        Out[4 * i + 2] = WaveReadLaneFirst(i); Out[4 * i + 3] = WaveGetLaneCount() * 1000 + WaveGetLaneIndex(); }"""
     got = contents(program(body, [0], 800, threads=200).run(Choices(wave_size=size))).reshape(200, 4)
     for i in (each for each in range(200) if each % 3):
         wave = [other for other in range(200) if other % 3 and other // size == i // size]
@@ -90,7 +90,8 @@ def test_waves_of_every_size(program, size):
 
 def test_each_row_can_start_a_wave(compile_hlsl):
     source = """RWStructuredBuffer<int> Out;
-        [numthreads(3,2,1)] void main(uint t : SV_GroupIndex) { Out[t] = 10 * WaveActiveSum(t) + WaveReadLaneAt(t, 1); }"""
+        [numthreads(3,2,1)] void main(uint t : SV_GroupIndex) {
+          Out[t] = 10 * WaveActiveSum(t) + WaveReadLaneAt(t, 1); }"""
     program = Program(pipeline(buffer("Out", [0] * 6)), compile_hlsl(source))
     assert contents(program.run()).tolist() == [151] * 6
     assert contents(program.run(Choices(row_waves=True))).tolist() == [31] * 3 + [124] * 3

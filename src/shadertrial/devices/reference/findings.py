@@ -6,6 +6,7 @@ to change. What was noticed but cannot be replayed (a NaN that Vulkan may ignore
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import partial
 
 import numpy as np
 from msgspec import Struct
@@ -16,7 +17,7 @@ from shadertrial.devices.reference.checks import Checks, Elements, Judge, elemen
 from shadertrial.devices.reference.choices import WAVE_SIZES, Choices
 from shadertrial.devices.reference.observer import Observer
 from shadertrial.devices.reference.program import STEP_LIMIT, Program, Replay
-from shadertrial.devices.reference.taint import Origin
+from shadertrial.devices.reference.taint import MAX_LABELS, Origin
 from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.model import Buffer
 from shadertrial.records import Finding
@@ -24,6 +25,8 @@ from shadertrial.shaders.spirv import Instruction, SourceLine, render
 
 MAX_INVOCATIONS_FOR_CHOICES = 1 << 16
 """A larger dispatch is examined for undefined behaviour only, since every choice would cost another run."""
+_FEW_LABELS = 2000
+"""For a larger dispatch, where exact unions would take most of the time."""
 _FINDINGS_PER_RULE = 8
 
 
@@ -71,14 +74,15 @@ class _Examiner:
     def __init__(self, program: Program, choices: Choices, checks: Checks, step_limit: int) -> None:
         self.program, self.choices, self.checks = program, choices, checks
         small = program.invocations <= MAX_INVOCATIONS_FOR_CHOICES
-        self.observer = Observer(undefined=True, choices=small)
+        watching = partial(Observer, undefined=True, choices=small, labels=MAX_LABELS if small else _FEW_LABELS)
+        self.observer = watching()
         self.first = program.observe(choices, self.observer, step_limit=step_limit)
         self.step_limit = min(step_limit, 10 * self.first.steps + 10_000)
         self._replays: dict[Choices, Replay | None] = {}
         self.hindsight = self.observer.late_races
         # The reads that raced have to be run again to be tainted, which is worth it only if they can matter.
         if self.hindsight and self._changed(replace(choices, races="reads")) != {}:
-            self.observer = Observer(undefined=True, choices=small, hindsight=self.hindsight)
+            self.observer = watching(hindsight=self.hindsight)
             self.first = program.observe(choices, self.observer, step_limit=step_limit)
         self.taints = {name: labels for name, labels in self.first.taints.items() if name in checks.buffers}
         self.steering = list(self.observer.labels.origins_of(np.array([*self.observer.steering], np.int32)))
@@ -112,7 +116,7 @@ class _Examiner:
         for name, labels in self.taints.items():
             if among is None or name in among:
                 marked = np.flatnonzero(self.observer.labels.holding(origin, labels).any(axis=1))
-                reached[name] = marked if among is None else np.intersect1d(marked, among[name])
+                reached[name] = marked if among is None else np.intersect1d(marked, among[name], assume_unique=True)
         return {name: indices for name, indices in reached.items() if len(indices)}
 
     def _changed(self, choices: Choices) -> Elements | None:
@@ -133,20 +137,20 @@ class _Examiner:
                 yield self._observation(origin, {})
 
     def _confirmed(self, rule: rules.Rule) -> Iterator[Observation]:
+        """Those of the first alternative that shows any."""
         for alternative in rule.alternatives:
             choices = alternative(self.choices)
             changed = self._changed(choices)
-            if changed or (changed is None and rule.undefined):
-                # What has changed and has no taint that explains it was written, or not, because of a branch.
-                causes = [
-                    each
-                    for each in self._reaching(changed or {})
-                    if each.rule and alternative in each.rule.alternatives
-                ]
-                for origin in _first_at_each_instruction(each for each in causes or self.steering if each.rule is rule):
-                    yield self._observation(origin, self._reached_by(origin, changed or {}) or changed or {}, choices)
-                    if not rule.undefined:
-                        return
+            if not changed and not (changed is None and rule.undefined):
+                continue
+            changed = changed or {}
+            causes = [each for each in self._reaching(changed) if each.rule and alternative in each.rule.alternatives]
+            # What has changed and has no taint that explains it was written, or not, because of a branch.
+            origins = _first_at_each_instruction(each for each in causes or self.steering if each.rule is rule)
+            for origin in origins if rule.undefined else origins[:1]:
+                yield self._observation(origin, self._reached_by(origin, changed) or changed, choices)
+            if origins:
+                return
 
     def _unconfirmed(self, rule: rules.Rule) -> Iterator[Observation]:
         for origin in _first_at_each_instruction(each for each in self._reaching(None) if each.rule is rule):
@@ -164,12 +168,12 @@ class _Examiner:
                 return
 
     def _other_waves(self, origins: Mapping[int, Origin]) -> list[Choices]:
-        """The other sizes worth a replay: the two extremes, or all if the test fails at this one."""
+        """The other sizes worth a replay: the two extremes, or all if the shader can ask or the test fails."""
         lanes, own = self.program.group_lanes, self.choices.wave_size
-        fails = not self.checks.pass_on(self.first.buffers)
-        sizes = [WAVE_SIZES[0], WAVE_SIZES[-1], *(WAVE_SIZES[1:-1] if fails else ())]
-        told = any(origin.detail.startswith("is Subgroup") for origin in origins.values())
-        return [replace(self.choices, wave_size=n) for n in sizes if n != own and (told or lanes > min(n, own))]
+        asks = any(self.program.module.instructions[index].op == "OpVariable" for index in origins)
+        between = WAVE_SIZES[1:-1] if asks or not self.checks.pass_on(self.first.buffers) else ()
+        sizes = (size for size in (WAVE_SIZES[0], WAVE_SIZES[-1], *between) if size != own)
+        return [replace(self.choices, wave_size=size) for size in sizes if asks or lanes > min(size, own)]
 
     def _maker(self, origins: Mapping[int, Origin], changed: Elements) -> Origin:
         if len(origins) > 1:

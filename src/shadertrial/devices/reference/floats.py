@@ -55,7 +55,8 @@ def adjust(m: Machine, values: Array, width: int) -> Array:
     if width in m.run.modes["DenormFlushToZero"] or (
         width in choices.flush_denormals and not _keeps(m, "DenormPreserve", width)
     ):
-        values = np.where(_denormal(values, width), values * 0, values)
+        denormal = _denormal(values, width)
+        values = np.where(denormal, values * 0, values) if np.count_nonzero(denormal) else values
     if choices.positive_zeros and not _keeps(m, "SignedZeroInfNanPreserve", width):
         values = values + 0
     return values
@@ -113,14 +114,17 @@ def evaluate(
     mixed: bool = False,
     stepwise: Callable[..., Array] | None = None,
     dtype: DType | None = None,
+    exact_as_is: bool = False,
 ) -> Lanes:
     """Apply a formula over doubles to the instruction's operands, and round its result to `dtype` or the result type.
 
     `mixed` is as for `Machine.derive`. `stepwise` is the formula for operands of their own type, if it has steps that
-    an implementation may round.
+    an implementation may round. `exact_as_is` says that NumPy rounds the formula correctly without doubles.
     """
     dtype = m.dtype if dtype is None else dtype
     arrays = [operand.data for operand in operands]
+    if exact_as_is and m.rounds_plainly and arrays[0].dtype != np.float16:
+        return _evaluate_as_is(m, formula, operands, dtype)
     inputs = [array.astype(_DOUBLE, copy=False) if array.dtype.kind == "f" else array for array in arrays]
 
     def in_steps(*values: Array) -> Array:
@@ -145,6 +149,15 @@ def evaluate(
         detail = "gives a result that 16 bits cannot hold, which Vulkan may keep at a higher precision"
         result = m.suspect(result, rules.WIDER_INTERMEDIATE, differs(exact, result.data), detail)
     return result
+
+
+def _evaluate_as_is(m: Machine, formula: Callable[..., Array], operands: Sequence[Lanes], dtype: DType) -> Lanes:
+    arrays = [operand.data for operand in operands]
+    data = formula(*arrays).astype(dtype, copy=False)
+    if _ordinary([*arrays, data]):
+        return m.derive(data, *operands)
+    seen = [(array, width_of(array.dtype)) for array in arrays]
+    return watch(m, _finish(m, m.derive(formula(*[adjust(m, *each) for each in seen]), *operands), dtype), seen)
 
 
 def _rounds_steps(m: Machine, dtype: DType) -> bool:
@@ -182,6 +195,8 @@ def _sum_to_odd(a: Array, b: Array) -> Array:
     """The sum, with its last bit set if it is inexact, so that rounding it again does no harm."""
     total, error = _two_sum(a, b)
     nudge = (error != 0) & np.isfinite(error) & (unsigned(total) & 1 == 0)
+    if not np.count_nonzero(nudge):
+        return total
     return np.where(nudge, np.nextafter(total, np.copysign(np.inf, error)), total)
 
 

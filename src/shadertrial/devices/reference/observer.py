@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from shadertrial.devices.reference.batch import Batch
 from shadertrial.devices.reference.rules import Rule
-from shadertrial.devices.reference.taint import Labels, Origin
+from shadertrial.devices.reference.taint import MAX_LABELS, Labels, Origin
 from shadertrial.devices.reference.values import Array, Taint, any_component
 
 Detail = str | Callable[[int], str]
@@ -22,7 +22,7 @@ choice. The rest share one for each instruction, which keeps the number of label
 class LateWrite(Struct, frozen=True):
     """A write that races with a read which ran before it. Only a second run can taint what that read gave."""
 
-    lane: int
+    invocation: int
     bits: int
     epoch: int
     """That of the read."""
@@ -41,10 +41,11 @@ class Observer:
         choices: bool = False,
         traced: Collection[int] = (),
         hindsight: Hindsight | None = None,
+        labels: int = MAX_LABELS,
     ) -> None:
         self.undefined, self.choices = undefined, choices
         """Whether to taint undefined values, and values that depend on the implementation."""
-        self.labels = Labels()
+        self.labels = Labels(labels)
         self.traced = {index: np.array([self.labels.new(Origin(index))], np.int32) for index in traced}
         self.hindsight: Hindsight = hindsight or {}
         self.late_races: Hindsight = {}

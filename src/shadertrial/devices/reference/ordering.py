@@ -82,7 +82,8 @@ class Accessors:
         # Of two writes to one element of an array the later stays, and lanes ascend.
         for row, replaces, order in ((0, np.less_equal, -1), (1, np.greater_equal, 1)):
             known, at, new = self._stamps[row], places, stamps
-            if not settled and np.count_nonzero(old := known[places]):
+            old = None if settled else known[places]
+            if old is not None and np.count_nonzero(old) and np.count_nonzero(old != stamps):
                 chosen = replaces(stamps, old) | ~clock.open(old, lanes)
                 at, new = places[chosen], stamps[chosen]
             known[at[::order]] = new[::order]

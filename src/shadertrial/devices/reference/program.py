@@ -34,6 +34,8 @@ _BATCH_LANES = 1 << 14
 """Enough to hide the interpreter's overhead, and few enough for an instruction's arrays to stay in the cache."""
 _BATCH_BYTES = 1 << 26
 _MAX_GROUP_BYTES = 1 << 28
+_SHARED_OVERHEAD = 16
+"""What a byte of group-shared memory takes, with what is kept to find races."""
 
 _DEFAULTS = Choices()
 _FLOAT_MODES = ("DenormPreserve", "DenormFlushToZero", "SignedZeroInfNanPreserve", "RoundingModeRTE", "RoundingModeRTZ")
@@ -217,12 +219,12 @@ class Program:
     def _specialized(self, constant: Instruction, given: Mapping[int, bytes]) -> Instruction:
         """A specialization constant with the pipeline's value for it, as a plain constant."""
         (number,) = self.module.decorations(constant.result).get("SpecId", (None,))
-        if number not in given:
+        if number not in given or constant.op not in ("OpSpecConstant", "OpSpecConstantTrue", "OpSpecConstantFalse"):
             return constant
         type, bits = self.module.types[constant.type], int.from_bytes(given[number], "little")
         if len(given[number]) != (type.width // 8 or 4):
             raise DeviceError(f"Specialization constant {number} has {len(given[number])} bytes, and is a {type}")
-        if type.kind == "Bool":
+        if constant.op != "OpSpecConstant":
             return replace(constant, name="OpConstantTrue" if bits else "OpConstantFalse")
         return replace(constant, operands=(bits,))
 
@@ -259,7 +261,7 @@ class Program:
         for step in self._steps:
             if step.layout and step.instruction.op == "OpVariable":
                 type = step.layout.type
-                copies = {"Workgroup": 1, "Function": lanes, "Private": lanes}.get(type.storage, 0)
+                copies = {"Workgroup": _SHARED_OVERHEAD, "Function": lanes, "Private": lanes}.get(type.storage, 0)
                 group_bytes += copies and copies * self._layouts.pointee(type).checked().size
             elif step.layout:
                 group_bytes += lanes * step.layout.checked().size

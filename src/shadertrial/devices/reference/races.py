@@ -11,7 +11,14 @@ from shadertrial.shaders.spirv import render
 
 MAX_PLACES = 1 << 23
 """Looking for races takes 24 bytes for each scalar and kind of access, so a larger resource goes without."""
-_MAX_LATE_READS = 256
+_MAX_LATE_READS = 64
+_MAX_LATE_PLACES = 4096
+"""How many reading instructions are remembered for a second run, and how many places for each."""
+
+
+def _key(access: Access, instruction: int) -> tuple[int, str, int]:
+    """A buffer outlasts the batch, and group-shared memory does not."""
+    return 0 if access.region.buffer else access.m.batch.first, access.region.name, instruction
 
 
 class History:
@@ -103,23 +110,26 @@ class History:
     def _remember(self, access: Access, readers: Accessors, rivals: Array, written: Array) -> None:
         m, (_, places, lanes) = access.m, access.picked
         late, detail = m.observer.late_races, ""
-        rows, turns = np.nonzero(rivals)
+        rows, turns = (each[:_MAX_LATE_PLACES] for each in np.nonzero(rivals))
         reads = np.stack([*readers.describe(rows, places[turns]), places[turns]]).T.tolist()
         for (reader, epoch, place), turn in dict(zip(map(tuple, reads), turns.tolist(), strict=True)).items():
-            key = (m.batch.first, access.region.name, reader)
-            if (key in late or len(late) < _MAX_LATE_READS) and place not in late.setdefault(key, {}):
+            key = _key(access, reader)
+            writes = late.setdefault(key, {}) if key in late or len(late) < _MAX_LATE_READS else None
+            if writes is not None and len(writes) < _MAX_LATE_PLACES and place not in writes:
                 detail = detail or self._words("reads", access, m.instruction.index)
-                late[key][place] = LateWrite(int(lanes[turn]), int(written[turn]), epoch, detail)
+                writes[place] = LateWrite(m.batch.first + int(lanes[turn]), int(written[turn]), epoch, detail)
 
     def _with_hindsight(self, access: Access, value: Lanes) -> Lanes:
         m, (_, places, lanes) = access.m, access.picked
-        late = m.observer.hindsight.get((m.batch.first, access.region.name, m.instruction.index), {})
+        late = m.observer.hindsight.get(_key(access, m.instruction.index), {})
         writes = {place: write for place, write in late.items() if write.epoch == self._clock.epoch}
         if not writes:
             return value
-        found = [writes.get(place) for place in places.tolist()]
-        raced = np.array([bool(each and each.lane != lane) for each, lane in zip(found, lanes.tolist(), strict=True)])
-        bits = np.array([each.bits if each else 0 for each in found], np.uint64).astype(unsigned(value.data).dtype)
+        found = list(zip(map(writes.get, places.tolist()), (lanes + m.batch.first).tolist(), strict=True))
+        raced = np.array([bool(write and write.invocation != reader) for write, reader in found], np.bool_)
+        bits = np.array([write.bits if write else 0 for write, _ in found], np.uint64).astype(
+            unsigned(value.data).dtype
+        )
         return self._raced(access, value, raced, bits, next(iter(writes.values())).detail)
 
     def _raced(self, access: Access, value: Lanes, picked: Array, other: Array | None, detail: str) -> Lanes:

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from shadertrial.devices.reference.choices import Choices, Intermediates
 
-
 Alternative = Callable[[Choices], Choices]
 
 

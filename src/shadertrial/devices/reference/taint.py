@@ -11,7 +11,7 @@ from shadertrial.devices.reference.rules import Rule
 from shadertrial.devices.reference.values import Array, Lanes, Pointer, Taint, Value, fitted
 
 MAX_LABELS = 200_000
-"""Bounds the memory. Past it, the union of two sets is the newer of them."""
+"""Bounds the memory."""
 
 
 class Origin(Struct, frozen=True, eq=False):
@@ -24,7 +24,10 @@ class Origin(Struct, frozen=True, eq=False):
 
 
 class Labels:
-    def __init__(self) -> None:
+    """Once there are `limit` labels, the union of two is the newer: the value stays tainted, and loses some origins."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
         self.origins: list[Origin] = []
         self._sets = [0]
         """For each label, a bit for each of its origins."""
@@ -42,12 +45,14 @@ class Labels:
 
     def union(self, a: int, b: int) -> int:
         members = self._sets[a] | self._sets[b]
-        return self._label(members) if len(self._sets) < MAX_LABELS else self._labels.get(members, max(a, b))
+        return self._label(members) if len(self._sets) < self._limit else self._labels.get(members, max(a, b))
 
     def join(self, a: Taint, b: Taint) -> Taint:
         """The union of two taints, element by element."""
         if a is None or b is None or a is b:
             return b if a is None else a
+        if len(self._sets) >= self._limit:
+            return np.asarray(np.maximum(a, b))
         high, low = np.maximum(a, b), np.minimum(a, b)
         clash = (low != 0) & (low != high)
         if np.count_nonzero(clash):
@@ -83,4 +88,4 @@ class Labels:
     def holding(self, origin: Origin, labels: Array) -> Array:
         """Whether each label has the origin."""
         bit = 1 << self.origins.index(origin)
-        return np.isin(labels, [label for label in np.unique(labels).tolist() if self._sets[label] & bit])
+        return np.take([bool(members & bit) for members in self._sets], labels)

@@ -13,6 +13,9 @@ from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.ops.table import Formula, handles
 from shadertrial.devices.reference.values import Array, Lanes
 
+_EXACT_AS_IS = (*PRODUCTS, "OpFNegate", "OpFDiv", "OpFOrd", "OpFUnord", "FAbs", "FMin", "FMax", "NMin", "NMax", "Floor")
+"""The beginnings of the names of common operations that IEEE 754 defines, which are faster at their own width."""
+
 
 def arithmetic(
     name: str, formula: Formula, *, mixed: bool = False, steps: bool = False, unspecified: Formula | None = None
@@ -22,9 +25,13 @@ def arithmetic(
     `unspecified` marks the operands for which the specification gives no result.
     """
 
+    as_is = name.startswith(_EXACT_AS_IS)
+
     @handles(name)
     def handler(m: Machine, *operands: Lanes) -> Lanes:
-        result = floats.evaluate(m, formula, operands, mixed=mixed, stepwise=formula if steps else None)
+        result = floats.evaluate(
+            m, formula, operands, mixed=mixed, stepwise=formula if steps else None, exact_as_is=as_is
+        )
         if unspecified and m.observer.choices:
             where = unspecified(*[operand.data for operand in operands])
             return m.suspect(result, rules.UNSPECIFIED_RESULT, where, "has operands for which no result is specified")
@@ -90,8 +97,10 @@ def add(m: Machine, *operands: Lanes) -> Lanes:
     plain: Callable[..., Any] = np.add if plus else np.subtract
     fusing = m.choices.intermediates is Intermediates.FUSED
     fused = _fused(m, plus) if fusing or m.observer.choices else None
-    result = floats.evaluate(m, fused if fused and fusing else plain, operands)
-    if not fused or fusing:
+    if fused and fusing:
+        return floats.evaluate(m, fused, operands)
+    result = floats.evaluate(m, plain, operands, exact_as_is=True)
+    if not fused:
         return result
     other = fused(*[each.data.astype(np.float64) for each in operands]).astype(m.dtype)
     detail = "adds a rounded product, which Vulkan may fuse with the sum"

@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.layout import NULL_REGION, DescriptorArray, Layout
 from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.memory import NOWHERE, Access, Region
 from shadertrial.devices.reference.ops.table import handles
+from shadertrial.devices.reference.ops.wave import varies
 from shadertrial.devices.reference.values import Array, Lanes, Pointer, Value, move, signed, stack
 
 _MAX_INDEX = 1 << 30
@@ -26,12 +28,24 @@ def _advance(base: int | Array, index: int | Array, count: int, stride: int, out
     return np.where(index.view(np.uint64) < count, base + index * stride, outside)
 
 
+def _uniform_index(m: Machine, index: Lanes) -> Lanes:
+    """Vulkan wants NonUniform on the access. Compilers differ on where they put it, so anywhere near will do."""
+    module, chain = m.run.module, m.instruction
+    marked = (each.operands[0] for each in module.all("OpDecorate") if each.operands[1] == "NonUniform")
+    if any(id in (chain.result, *chain.ids) or chain.result in module.definitions[id].ids for id in marked):
+        return index
+    detail = "takes descriptors that differ across a wave, without NonUniformResourceIndex"
+    return m.suspect(index, rules.DIVERGENT_OPERAND, varies(m, index), detail)
+
+
 @handles("OpAccessChain", "OpInBoundsAccessChain")
 def access_chain(m: Machine, base: Pointer, *indices: Lanes) -> Pointer:
     region, offset, layout, taint = base.region, base.offset, base.layout, base.taint
     for each in indices:
         if each.data.ndim != 1:
             raise TypeError("an index is not a scalar")
+        if isinstance(layout, DescriptorArray) and m.checking and len(each.data) > 1:
+            each = _uniform_index(m, each)
         index, taint = _indices(each), m.labels.join(taint, each.taint)
         if layout.element is None:
             distance, layout = layout.members[index]

@@ -32,7 +32,7 @@ def broadcast(m: Machine, scope: Lanes, value: Lanes, index: Lanes) -> Any:
 
 def _any(m: Machine, flags: Array) -> Array:
     """For each lane, whether the flag of any active lane in its quad is set."""
-    return any_component(m.batch.to_waves(flags & m.active).reshape(-1, 4).T)[m.batch.slot // 4]
+    return np.take(any_component(m.batch.to_waves(flags & m.active).reshape(-1, 4).T), m.batch.slot // 4)
 
 
 @handles("OpGroupNonUniformQuadAnyKHR", "OpGroupNonUniformQuadAllKHR")

@@ -86,6 +86,11 @@ def read_lane(m: Machine, value: Lanes, source: Array) -> Lanes:
     return m.suspect(result, rules.INACTIVE_LANE, ~(exists & m.active[lanes]), detail)
 
 
+def varies(m: Machine, value: Lanes) -> Array:
+    """For each lane, whether the active lanes of its wave disagree on the value."""
+    return ~_all(m, ~any_component(value.data != read_lane(m, value, _first_lane(m)).data))
+
+
 def index_of(operand: Lanes) -> Array:
     return np.minimum(unsigned(operand.data).astype(np.uint64), 1 << 32).astype(np.int64)
 
@@ -104,8 +109,7 @@ def vote(m: Machine, predicate: Lanes) -> Lanes:
 @wave_operation("AllEqual")
 def all_equal(m: Machine, value: Lanes) -> Lanes:
     value = _as_arithmetic_sees(m, value)
-    unequal = any_component(value.data != broadcast_first(m, value).data)
-    return Lanes(_all(m, ~unequal), _across(m, m.labels.of(value)))
+    return Lanes(~varies(m, value), _across(m, m.labels.of(value)))
 
 
 @wave_operation("BroadcastFirst")
@@ -125,9 +129,9 @@ _SOURCES: dict[str, Callable[[Array, Array], Array]] = {
 @wave_operation(*_SOURCES)
 def shuffle(m: Machine, value: Lanes, operand: Lanes) -> Any:
     result = read_lane(m, value, _SOURCES[_kind(m)](m.batch.wave_lane, index_of(operand)))
-    if _kind(m) == "Broadcast" and len(operand.data) > 1:
-        varies = ~_all(m, operand.data == broadcast_first(m, operand).data)
-        result = m.suspect(result, rules.DIVERGENT_OPERAND, varies, "names a lane that is not the same across the wave")
+    if _kind(m) == "Broadcast":
+        detail = "names a lane that is not the same across the wave"
+        result = m.suspect(result, rules.DIVERGENT_OPERAND, varies(m, operand), detail)
     return m.labels.add(result, operand.taint)
 
 

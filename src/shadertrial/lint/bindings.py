@@ -17,7 +17,7 @@ class Binding(Struct, frozen=True):
 
 def bind(pipeline: Pipeline, reflections: Sequence[Reflection]) -> Iterator[Binding]:
     """One for each resource that a shader uses and a pipeline could supply, but for those that are supplied unseen."""
-    resources = list(all_resources(pipeline))
+    resources = pipeline.resources
     wanted = list(dict.fromkeys(each for reflection in reflections for each in reflection.resources))
     # A root signature in the shader can have root constants and static samplers, and goes by the order of resources.
     own_signature = any(reflection.has_root_signature for reflection in reflections)
@@ -28,12 +28,6 @@ def bind(pipeline: Pipeline, reflections: Sequence[Reflection]) -> Iterator[Bind
                 yield binding
         elif each.kinds:
             yield from _by_descriptor(pipeline, each)
-
-
-def all_resources(pipeline: Pipeline) -> Iterator[Resource]:
-    for descriptor_set in pipeline.descriptor_sets:
-        yield from descriptor_set.resources
-    yield from (each.resource for each in pipeline.root_parameters if each.resource)
 
 
 def register_class(kind: ResourceKind) -> str:

@@ -22,10 +22,13 @@ class _Format(Struct, frozen=True):
     name: str
     apis: tuple[str, ...]
     """Those that take it. It is compiled as for the first."""
+    arguments: tuple[str, ...] = ()
+    """For DXC."""
 
 
 _DXIL = _Format("DXIL", ("DirectX", "Metal"))
 _SPIRV = _Format("SPIR-V", ("Vulkan",))
+_SPIRV_WITH_LINES = _Format("SPIR-V", ("Vulkan",), ("-fspv-debug=line",))
 
 
 class Builder:
@@ -46,6 +49,12 @@ class Builder:
                 stands_in = isinstance(results[0], Gap) and "DirectX" in subject.apis
                 return [replace(each, stands_in=stands_in) for each in builds], gaps
         return [], [Gap(line=gaps[0].line, reason="; ".join(each.reason for each in gaps), whole=True)]
+
+    def with_lines(self, subject: Subject) -> Build | Gap:
+        """SPIR-V that knows its HLSL lines. It names its source's folder, so unlike `build`'s it is never cached."""
+        return self._first_to_accept(
+            subject, _SPIRV_WITH_LINES, [each for each in self._rounds[0] if each.family == "DXC"]
+        )
 
     def _first_to_accept(self, subject: Subject, format: _Format, compilers: Sequence[Compiler]) -> Build | Gap:
         apis = subject.apis.intersection(format.apis)
@@ -74,10 +83,10 @@ class Builder:
             # DXIL is only read, so validating and optimizing it would be wasted. A few shaders need the optimizer.
             quick = attempt("-Vd", "-Od")
             return quick if quick.outcome.passed else attempt("-Vd"), False
-        first = attempt("-fspv-debug=line")
+        first = attempt(*format.arguments)
         if STRICT_FLOATS not in first.outcome.message:
             return first, False
-        return attempt("-fspv-debug=line", relaxed=True), True  # An older DXC has the option only for DXIL.
+        return attempt(*format.arguments, relaxed=True), True  # An older DXC has the option only for DXIL.
 
     def _make_target(self, compiler: Compiler, api: str, relaxed: bool) -> Target:
         target = self._bench.compile_target(compiler, api)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from shadertrial.suite.discovery import LOCAL_CONFIG
 from shadertrial.suite.expressions import feature_names
-from shadertrial.suite.local_config import LOCAL_CONFIG
 
 _FEATURES = "config.available_features"
 

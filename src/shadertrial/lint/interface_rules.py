@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from shadertrial.lint.bindings import Binding, all_resources, register_class
+from shadertrial.lint.bindings import Binding, register_class
 from shadertrial.lint.launch import Description, Launch
 from shadertrial.lint.model import Defect, Fix, Severity
 from shadertrial.lint.needs import needs
@@ -52,7 +52,7 @@ def stride(launch: Launch) -> Iterator[Defect]:
 
 def _stride_fix(description: Description, buffer: Buffer, line: int, size: int) -> Fix | None:
     other_uses = any(
-        each.name == buffer.name and "Structured" not in each.kind for each in all_resources(description.pipeline)
+        each.name == buffer.name and "Structured" not in each.kind for each in description.pipeline.resources
     )
     if buffer.size % size or buffer.channels != 1 or other_uses:
         return None
@@ -106,7 +106,7 @@ def _unserved(launch: Launch, wanted: ShaderResource, key: str) -> Defect:
     """It points at the resource that was probably meant: one that serves nothing, and has the name or the kind."""
     description = launch.description
     serving = [each.given for each in launch.bindings]
-    idle = [each for each in all_resources(description.pipeline) if each not in serving]
+    idle = [each for each in description.pipeline.resources if each not in serving]
     meant = [each for each in idle if each.name == wanted.name] + [each for each in idle if each.kind in wanted.kinds]
     if meant:
         line = description.resource_line(meant[0], key, "Register" if launch.is_dxil else "Binding")

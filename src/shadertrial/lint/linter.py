@@ -18,10 +18,10 @@ from shadertrial.runner.pool import WorkerLostError
 from shadertrial.runner.worker import WorkerBugError
 from shadertrial.suite.testfile import TestFile
 
-RULE_NAMES = frozenset[str]().union(
-    *(family.RULES.functions for family in (text_rules, result_rules, interface_rules)),
-    (each.name for each in vars(reference_rules).values() if isinstance(each, reference_rules.Rule)),
+_FROM_EXECUTION = frozenset(
+    each.name for each in vars(reference_rules).values() if isinstance(each, reference_rules.Rule)
 )
+RULE_NAMES = _FROM_EXECUTION.union(*(family.RULES.functions for family in (text_rules, result_rules, interface_rules)))
 
 
 class Linter:
@@ -45,12 +45,20 @@ class Linter:
         found: list[Defect | Gap] = [*text_rules.RULES.check(text_rules.Text(subject, self._bench.rules))]
         if any("%offloader" in each.text for each in subject.directives.script):
             builds, gaps = self._builder.build(subject)
-            found += [*gaps, *self._inspect(subject, builds, reference)]
+            found += [*gaps, *self._located(subject, self._inspect(subject, builds, reference))]
         return Review(
             test=test,
             defects=reported((each for each in found if isinstance(each, Defect)), subject.lines),
             gaps=tuple(each for each in found if isinstance(each, Gap)),
         )
+
+    def _located(self, subject: Subject, found: list[Defect | Gap]) -> list[Defect | Gap]:
+        """The few tests with findings from execution are compiled and executed again, to learn their HLSL lines."""
+        others = [each for each in found if not _is_from_execution(each)]
+        if len(others) < len(found) and isinstance(build := self._builder.with_lines(subject), Build):
+            located = list(filter(_is_from_execution, self._inspect(subject, [build], reference=True)))
+            return others + located if located else found
+        return found
 
     def _inspect(self, subject: Subject, builds: Sequence[Build], reference: bool) -> list[Defect | Gap]:
         try:
@@ -59,3 +67,7 @@ class Linter:
             reason = f"{'its execution' if reference else 'its check'} did not finish: {str(error).splitlines()[-1]}"
         gap = Gap(line=subject.directives.script[-1].line, reason=reason, whole=not reference, unfinished=True)
         return [gap, *self._inspect(subject, builds, reference=False)] if reference else [gap]
+
+
+def _is_from_execution(item: Defect | Gap) -> bool:
+    return isinstance(item, Defect) and item.rule in _FROM_EXECUTION

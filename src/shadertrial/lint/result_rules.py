@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from shadertrial.lint.bindings import all_resources
 from shadertrial.lint.launch import Description
 from shadertrial.lint.model import Defect, Severity
 from shadertrial.lint.registry import Rules
@@ -17,8 +16,8 @@ def checks_nothing(description: Description) -> Iterator[Defect]:
     if not pipeline.results and not _is_read(description):
         message = "the pipeline has no `Results`, and no command reads the offloader's output"
         yield Defect(line=description.command_line, message=message)
-    bound = {each.name for each in all_resources(pipeline)}
-    written = {each.name for each in all_resources(pipeline) if each.kind.writable} | {pipeline.bindings.render_target}
+    bound = {each.name for each in pipeline.resources}
+    written = {each.name for each in pipeline.resources if each.kind.writable} | {pipeline.bindings.render_target}
     for index, result in enumerate(pipeline.results):
         if result.actual == result.expected:
             what = "itself"

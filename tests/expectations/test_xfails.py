@@ -38,6 +38,8 @@ def edit(text, timelines, path=TEST, **options):
         ("# XFAIL: NV || Metal\n", {"NV && DXC": "!", "NV || Metal": "x"}, "# XFAIL: NV && Clang || Metal\n"),
         ("# XFAIL: NV || Metal, AMD\n", {"NV || AMD": "!", "Metal": "x"}, "# XFAIL: Metal\n"),
         (f"# Bug: {BUG}\n# XFAIL: NV\n\n", {"NV": "x!!"}, ""),
+        ("# Tests abs: https://example.com/abs\n# XFAIL: NV\n", {"NV": "!"}, "# Tests abs: https://example.com/abs\n"),
+        (f"# Tracked in {BUG}\n# XFAIL: NV\n", {"NV": "!"}, ""),
         (f"# Keep me.\n# Unimplemented {BUG}\n# XFAIL: NV\n", {"NV": "!"}, "# Keep me.\n"),
         (f"# Bug {BUG}\n# XFAIL: NV\n# XFAIL: AMD\n", {"NV": "!", "AMD": "x"}, f"# Bug {BUG}\n# XFAIL: AMD\n"),
         (f"# Bug {BUG}\n# XFAIL: AMD\n# XFAIL: NV\n", {"NV": "!", "AMD": "x"}, f"# Bug {BUG}\n# XFAIL: AMD\n"),

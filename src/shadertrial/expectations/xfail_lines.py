@@ -12,7 +12,7 @@ from shadertrial.suite.testfile import TestFile
 
 _KEYWORD = "XFAIL:"
 _COMMENT = re.compile(r"[ \t]*(?:#+|//+|;+)[ \t]*")
-_LINK_COMMENT = re.compile(rf"{_COMMENT.pattern}(?:(?:Bug|BUG|Unimplemented)\b|.*https?://)")
+_LINK_COMMENT = re.compile(rf"{_COMMENT.pattern}(?:(?:Bug|BUG|Unimplemented)\b|https?://|.*https?://\S+/issues/\d)")
 # A directive of lit or FileCheck, or split-file's marker.
 _NOT_PROSE = re.compile(r"\b(?!BUG:|TODO:|NOTE:)[A-Z][A-Z0-9_-]+:|END\.|^(?:#|//)--- ")
 

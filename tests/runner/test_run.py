@@ -218,3 +218,29 @@ def test_the_summary_is_shown_when_a_result_file_cannot_be_written(project):
     project.write("a.test", "RUN: echo")
     project.run("--xunit-xml-output", "/dev/full")
     assert (project.exit_code, "1 PASS" in project.output) == (2, True)
+
+
+def test_files_that_lit_cannot_take_are_refused_with_the_cause(project):
+    text = (EXAMPLES / "dot.test").read_text()
+    project.write("cr.test", text.replace("\n", "\r"))
+    project.write("spaces.test", text.replace("\n", " \n"))
+    project.run(*project.device)
+    assert "cr.test:1: its lines end in CR alone" in project.output
+    assert "spaces.test:7: part name cannot have leading or trailing space" in project.output
+
+
+def test_a_folder_for_temporary_files_that_cannot_be_made_stops_the_run(project):
+    project.write("a.test", "RUN: echo")
+    assert (project.run("--keep-temps", project.suite / "a.test" / "kept"), project.exit_code) == ({}, 2)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the wrapper is a script with a #! line")
+def test_an_allowed_retry_compiles_again(project):
+    wrapper = project.root / "wrapper"
+    wrapper.write_text(
+        '#!/bin/sh\n[ "$1" = --version ] && echo "dxcompiler: 1.9" && exit\n'
+        '[ -e "$0.tried" ] && exit\ntouch "$0.tried"; echo "error: not today" >&2; exit 1\n'
+    )
+    wrapper.chmod(0o755)
+    project.write("a.hlsl", "// ALLOW_RETRIES: 1\n// RUN: %dxc -T cs_6_0 %s")
+    assert project.statuses("--compiler", wrapper) == {"a.hlsl": "PASS"}

@@ -89,6 +89,8 @@ def choose_options(
         golden_images = settings.path(settings.golden_images)
     if golden_images and not golden_images.is_dir():
         raise InputError("no such folder of golden images", golden_images)
+    if keep_temps:
+        keep_temps.mkdir(parents=True, exist_ok=True)  # Or every test would be recorded as UNRESOLVED.
     return Options(
         settings=replace(settings, features=(*settings.features, *features)),
         workers=workers or settings.workers,

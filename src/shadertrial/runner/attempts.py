@@ -8,6 +8,8 @@ import threading
 from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from shadertrial.compilers.cache import CompileCache
 from shadertrial.records import Kind, Outcome, Status, status_of
 from shadertrial.runner.confirm import CONFIRMED_KINDS, FLAKY, Series, confirm
@@ -51,7 +53,7 @@ class Attempts:
         for _ in range(job.directives.allowed_retries or job.config.retries):
             if status_of(series.decisive.outcome, expected_to_fail=False) is not Status.FAIL:
                 break
-            again = self._retry(job, use, ())
+            again = self._retry(replace(job, cached=False), use, ())
             series = Series((*series.attempts, again), again, FLAKY if again.outcome.passed else series.instability)
         return series
 
@@ -71,12 +73,13 @@ class Attempts:
         scratch.mkdir(parents=True)
         try:
             allowance = Allowance(job.config.timeout or self._options.timeout)
-            toolbox = Toolbox(job, self._workers, self._cache, scratch, allowance, stand_ins)
+            cache = self._cache if job.cached else None
+            toolbox = Toolbox(job, self._workers, cache, scratch, allowance, stand_ins)
             paths = Paths(job.test.path, scratch, self._words(job))
             shell = Shell(toolbox, paths, scratch, job.environment)
             exit_code = shell.execute(lines)
             outcome = diagnose(shell.steps, exit_code=exit_code)
-            if not outcome.passed or any(each.negated for each in (*toolbox.compilations, *toolbox.offloads)):
+            if not outcome.passed or any(each.negated for each in toolbox.compilations):
                 outcome = _unless_disk_is_full(outcome, scratch)
         finally:
             if not kept:

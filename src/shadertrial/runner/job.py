@@ -18,6 +18,8 @@ class Job(Struct, frozen=True, kw_only=True, eq=False):
     """Whether the test is code, as it is for lit. Otherwise it is data: see `trust`."""
     build_only: bool = False
     """Whether it is only split and compiled."""
+    cached: bool = True
+    """Whether an earlier compile may stand for its own."""
     compiler_arguments: tuple[str, ...] = ()
     """Added to each compile."""
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from shadertrial.errors import Error
-from shadertrial.records import Kind, Outcome
+from shadertrial.records import Kind, Outcome, Step
 from shadertrial.runner.job import Job
 from shadertrial.suite.split_file import split
 
@@ -17,6 +17,8 @@ _KINDS = (Kind.BAD_TEST, Kind.COMPILE_ERROR)
 
 def in_test_file(outcome: Outcome, job: Job) -> Outcome:
     """The outcome, with `source.hlsl:3` in its message and diagnostics turned into `a.test:10`."""
+    if outcome.step is Step.SPLIT and (place := _LOCATED_ERROR.search(outcome.excerpt)):
+        return replace(outcome, message=f"{place[1]}: {outcome.message}")
     if outcome.kind not in _KINDS or any("-leading-lines" in line.text for line in job.directives.script):
         return outcome
     starts = {}

@@ -57,7 +57,7 @@ class Toolbox:
         self,
         job: Job,
         workers: Workers,
-        cache: CompileCache,
+        cache: CompileCache | None,
         scratch: Path,
         allowance: Allowance,
         stand_ins: Mapping[Pool, Pool],

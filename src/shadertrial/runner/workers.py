@@ -38,7 +38,6 @@ class Workers:
 
     def __init__(self, count: int | None = None) -> None:
         self.count = count or default_worker_count()
-        self.directory = Path(tempfile.mkdtemp(prefix="shadertrial-")).resolve()
         self._starter = Starter()
         self._numbers = itertools.count()
         self.supervisor = Supervisor()
@@ -47,6 +46,8 @@ class Workers:
         self._devices: dict[tuple[DeviceSpec, Layers], Pool] = {}
         self._opened: dict[tuple[DeviceSpec, Layers], Future[DeviceInfo]] = {}
         self._lock = threading.Lock()
+        # Last, so that Ctrl-C during the slow steps above leaves nothing behind.
+        self.directory = Path(tempfile.mkdtemp(prefix="shadertrial-")).resolve()
 
     def __enter__(self) -> Self:
         return self
@@ -107,6 +108,7 @@ class Workers:
                 pool.close_idle()
 
     def _start(self, recipe: Recipe) -> Worker:
+        self.supervisor.raise_if_closed()
         log = self.directory / f"worker-{next(self._numbers)}.log"
         return Worker(self.supervisor, partial(self._starter.start, recipe, self.supervisor), log)
 

@@ -77,6 +77,8 @@ def read_directives(test: TestFile) -> Directives:
 
 def parse_directives(text: str, path: str | PathLike[str]) -> Directives:
     """Raises `InputError` wherever lit would call the test UNRESOLVED."""
+    if "\n" not in text and "\r" in text.strip():
+        raise InputError("its lines end in CR alone, so lit reads them as one; save it with LF or CRLF", path, 1)
     script: list[Any] = []
     parsers: dict[str, Any] = {}
     first_lines: dict[str, list[int]] = {keyword: [] for keyword in _KINDS}

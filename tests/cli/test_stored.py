@@ -193,5 +193,12 @@ def test_hostile_text_cannot_drive_the_terminal(capfd, arguments):
     assert not re.search("[\x1b\x9b\x07\u202e]|^::error", output, re.MULTILINE)
 
 
+def test_json_keeps_each_record_on_its_line_and_the_terminal_safe(capfd):
+    name = "a\u2028\x85\x9bé.test"
+    record_days(name, {QC_CLANG: "P"})
+    [line] = command(capfd, "matrix", "--json", "-")[1].splitlines()
+    assert line.isprintable() and json.loads(line)["test"] == name
+
+
 def test_a_stream_that_cannot_take_box_drawing_gets_ascii():
     assert Layout(io.TextIOWrapper(io.BytesIO(), "cp1252")).box(["a"], [["b"]])[:2] == ["+---+", "| a |"]

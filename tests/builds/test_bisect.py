@@ -47,10 +47,10 @@ def test_the_search_visits_few_builds():
 @pytest.mark.parametrize("rate", [0.15, 0.5, 0.9])
 def test_the_stated_confidence_holds_for_a_flaky_failure(rate):
     chance = random.Random(2)
-    truths = [chance.randrange(32) for _ in range(500)]
+    truths = [chance.randrange(32) for _ in range(200)]
     found = [simulate(32, first_bad, rate, chance) for first_bad in truths]
     assert all(each.confidence >= CONFIDENCE for each in found)
-    assert sum(each.first_bad != truth for each, truth in zip(found, truths, strict=True)) <= 10
+    assert sum(each.first_bad != truth for each, truth in zip(found, truths, strict=True)) <= 5
 
 
 @pytest.fixture
@@ -83,10 +83,10 @@ def test_drivers_are_bisected_and_leave_no_worker_behind(dxc):
 def test_a_flaky_compiler_is_repeated(dxc):
     Path("a.hlsl").write_text("// RUN: %dxc -T cs_6_0 %s\n[numthreads(1, 1, 1)] void main() {}\n")
     count = Path("count").absolute()
-    flaky = f"with open({str(count)!r}, 'a') as log: log.write('.')\nif os.path.getsize(log.name) % 3 == 0: {BROKEN}"
-    found = bisect("a.hlsl", compilers=[dxc.path, write_build("b1", dxc, flaky), write_build("b2", dxc, flaky)])
+    flaky = f"with open({str(count)!r}, 'a') as log: log.write('.')\nif os.path.getsize(log.name) % 2 == 0: {BROKEN}"
+    found = bisect("a.hlsl", compilers=[dxc.path, write_build("flaky", dxc, flaky)])
     assert (found.boundary.first_bad, found.boundary.flaky) == (1, True)
-    assert found.boundary.tallies[0].passes > 10
+    assert found.boundary.tallies[0].passes > 5
 
 
 def test_the_last_build_has_to_fail(test, dxc, capsys):

@@ -1,4 +1,4 @@
-"""A back end with two bugs: it crashes on a module that reverses bits, and counts the bits of only the low half."""
+"""A back end with two bugs: it crashes where a variable's bits are reversed, and counts only the low half's."""
 
 import os
 
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from shadertrial.devices import reference
 from shadertrial.devices.protocol import Execution
 from shadertrial.devices.reference.program import Program
+from shadertrial.shaders.spirv import read_module
 
 
 class FaultyDevice:
@@ -15,9 +16,10 @@ class FaultyDevice:
         self.info = info
 
     def run(self, pipeline, modules):
+        for module in map(read_module, modules):
+            if any(module.constant(each.operands[0]) is None for each in module.all("OpBitReverse")):
+                os.abort()
         program = Program(pipeline, modules[0])
-        if program.module.all("OpBitReverse"):
-            os.abort()
         counts = program.module.all("OpBitCount")
         swaps = {each.index: lambda call: call.run(call.operands[0] & np.uint32(0xFFFF)) for each in counts}
         return Execution(buffers=program.run(swaps=swaps).buffers)

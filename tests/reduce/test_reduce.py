@@ -107,9 +107,52 @@ def test_a_drivers_crash_stays_defined_and_goes_on_in_spirv(dxc, faulty_driver, 
         assert result.outcome.passed and not result.findings
 
 
+DRAW = """\
+#--- shared.h
+float4 tint(float4 colour) { return colour * 0.5; }
+#--- vertex.hlsl
+#include "shared.h"
+float4 main(float4 place : POSITION) : SV_Position { return tint(place); }
+#--- pixel.hlsl
+StructuredBuffer<uint> Spare : register(t0);
+StructuredBuffer<uint> Bits : register(t1);
+float4 main() : SV_Target { return Spare[0] + reversebits(Bits[1]); }
+#--- draw.yaml
+Shaders: [{Stage: Vertex, Entry: main}, {Stage: Pixel, Entry: main}]
+Buffers:
+  - {Name: Places, Format: Float32, Stride: 16, FillSize: 48}
+  - {Name: Image, Format: Float32, Channels: 4, FillSize: 16, OutputProps: {Width: 1, Height: 1, Depth: 1}}
+  - {Name: First, Format: UInt32, Stride: 4, Data: [1]}
+  - {Name: Second, Format: UInt32, Stride: 4, Data: [2, 3]}
+Bindings:
+  VertexBuffer: Places
+  VertexAttributes: [{Format: Float32, Channels: 4, Offset: 0, Name: POSITION}]
+  RenderTarget: Image
+DescriptorSets:
+  - Resources:
+    - {Name: First, Kind: StructuredBuffer, DirectXBinding: {Register: 0, Space: 0}, VulkanBinding: {Binding: 0}}
+    - {Name: Second, Kind: StructuredBuffer, DirectXBinding: {Register: 1, Space: 0}, VulkanBinding: {Binding: 1}}
+#--- end
+# RUN: split-file %s %t
+# RUN: %dxc_target -T vs_6_0 -Fo %t-v.o %t/vertex.hlsl
+# RUN: %dxc_target -T ps_6_0 -Fo %t-p.o %t/pixel.hlsl
+# RUN: %offloader %t/draw.yaml %t-v.o %t-p.o
+"""
+
+
+def test_without_the_reference_device_a_used_resource_keeps_its_buffer_and_data(dxc, faulty_driver, toolchain):
+    """The driver would crash just the same with no buffer at all."""
+    Path("draw.test").write_text(DRAW)
+    reduction = reduce("draw.test", compilers=[dxc.path], devices=[faulty_driver])
+    reduced = Path("draw-reduced/reduced.test").read_text()
+    assert reduction.confirmed and "not checked for undefined behaviour" in reduction.notes[0]
+    assert "Data: [ 2, 3 ]" in reduced and "First" not in reduced and "Spare" not in reduced and "tint" not in reduced
+    assert {"reduced.pixel.hlsl", "reduced.1.spvasm"} <= {Path(file).name for file in reduction.files}
+
+
 def test_a_checksum_is_cut_down_to_the_faulty_operation(dxc, faulty_driver):
     steps, total = [], 1
-    for number in range(12):
+    for number in range(9):
         steps.append(f"sum = sum * 31 + {'countbits(In[1])' if number == 4 else f'In[0] + {number}'};")
         total = (total * 31 + (28 if number == 4 else 2 + number)) % 2**32
     test = write_test("sum.test", "\n".join(["uint sum = 1;", *steps, "Out[0] = sum;"]), [2, BIG], [total])

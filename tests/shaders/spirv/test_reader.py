@@ -88,6 +88,7 @@ def test_implied_capabilities():
         (lambda data: data + struct.pack("<2I", 2 << 16 | 248, 20), "defines %20 again"),
         (lambda data: data + struct.pack("<I", 2 << 16 | 10) + b"abcd", "string without an end"),
         (lambda data: data + struct.pack("<3I", 3 << 16 | 1, 13, 19), "uses %13 as a type"),
+        (lambda data: data + struct.pack("<3I", 3 << 16 | 1, 0, 19), "has the result type %0"),
     ],
 )
 def test_malformed_modules(data, damage, message):

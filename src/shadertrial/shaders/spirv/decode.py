@@ -138,6 +138,8 @@ def decode(words: tuple[int, ...]) -> tuple[list[Instruction], dict[int, Instruc
             if not first <= end <= len(words):
                 raise MalformedModuleError("runs past the end" if end > len(words) else "is too short")
             type_ = words[at + 1] if form.has_type else 0
+            if form.has_type and not type_:
+                raise MalformedModuleError("has the result type %0")
             result = words[first - 1] if form.has_result else 0
             instruction = _instruction(len(instructions), form, type_, result, words[first:end], definitions)
             if form.has_result:

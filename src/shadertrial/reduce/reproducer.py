@@ -14,6 +14,7 @@ from shadertrial.runner.targets import Target
 from shadertrial.shaders.spirv import is_spirv
 from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain import spirv_tools
+from shadertrial.triage.kept import keep_modules
 from shadertrial.triage.validator_check import ValidatorCheck, check_validator
 
 
@@ -39,6 +40,7 @@ def reproduce(path: Path, target: Target, options: Options) -> Reproducer:
     test = TestFile.alone(path)
     with Bench(options) as bench:
         trial = bench.run(test, target, confirmed=None)
+        keep_modules(trial)
         offloads = trial.attempt.offloads if trial.attempt else ()
         check = None if offloads else check_validator(bench, test, target)
         modules = offloads[-1].modules if offloads else (check.rejected.module,) if check else ()

@@ -79,7 +79,17 @@ UNSIGNED = wrong([-4, 3, -1], [2**31 - 4, 3, 2**31 - 1])
 def test_a_logs_values_are_reproduced_and_the_verdict_stays_suspected(tmp_path, dxc, toolchain):
     verdict = judge(tmp_path, [AMD_DXC], [], UNSIGNED, source(*SHIFT))
     assert (verdict.blame, verdict.confidence) == ("driver", "suspected")
-    assert "OpShiftRightLogical" in verdict.cause and "not the compiler that the log used" in verdict.evidence[-1]
+    assert (
+        "OpShiftRightLogical" in verdict.cause and "may not be the compiler that the log used" in verdict.evidence[-1]
+    )
+
+
+def test_a_logged_refusal_is_laid_to_a_capability_that_nothing_uses(tmp_path, dxc, toolchain):
+    if dxc.version != "1.8.2405":
+        pytest.skip("this is a fault of the default DXC")
+    refusal = failure(Kind.DEVICE_ERROR, message="Failed to create compute pipeline.")
+    verdict = judge(tmp_path, [AMD_DXC], [NV_DXC], refusal, source("Out[i] = WaveActiveSum(In[i]);", [1], [1]))
+    assert (verdict.blame, verdict.confidence) == ("compiler", "suspected") and "may lack" in verdict.cause
 
 
 def test_spirv_says_nothing_of_dxil(tmp_path, dxc):

@@ -169,3 +169,12 @@ def test_a_compiler_that_corrupts_modules_is_found_out_after_it_is_gone(workshop
 
     corrupted.environment["SHADERTRIAL_CACHE_DIR"] = str(tmp_path / "another cache")
     assert {ruling(each) for each in corrupted.triage().values()} == {"unknown, suspected"}
+
+
+def test_the_paths_in_an_ingested_result_file_are_not_opened(tmp_path, workshop):
+    other = Workshop(tmp_path)
+    other.write({"signedness": TESTS["signedness"]})
+    other.run("--json", "out.json", "--store", "first.db")
+    other.command("ingest", "out.json")
+    assert ruling(other.triage()["signedness"]) == "unknown, suspected"
+    assert ruling(other.triage("--suite", other.suite)["signedness"]) == "driver, confirmed"

@@ -100,8 +100,9 @@ class Case(Sighting):
     def module_doubts(self) -> tuple[str, ...]:
         """Why the module may not be the one that failed, or the device not as it is taken to be."""
         if self.module and not self.is_very_module:
+            verb = "may not be" if self.module.family == self.configuration.compiler and not self.is_local else "is not"
             failed = "that failed; give --compiler" if self.is_local else "that the log used"
-            return (f"this is judged through the module of {self.module.maker}, which is not the compiler {failed}",)
+            return (f"this is judged through the module of {self.module.maker}, which {verb} the compiler {failed}",)
         return (
             *self.file_doubts,
             *doubts(not self.configuration.device_features and "the device's features are not known"),

@@ -7,11 +7,12 @@ from shadertrial.symptoms.signatures import generalize
 from shadertrial.triage.ruling import Ruling, doubts
 from shadertrial.triage.sighting import Sighting, build_of, names, vendor_of
 
-FILE_COMPILER_BUG = "file it with the compiler: `shadertrial report TEST` writes the issue"
-FILE_DRIVER_BUG = "file it with the driver's vendor: `shadertrial reduce TEST` makes the bundle"
+FILE_COMPILER_BUG = "file it with the compiler: `shadertrial report <test>` writes the issue"
+FILE_DRIVER_BUG = "file it with the driver's vendor: `shadertrial reduce <test>` makes the bundle"
+RESTRICT_TEST = "add a REQUIRES or UNSUPPORTED line for such devices"
 ONLY_A_PATTERN = "this rests on the log and the matrix alone"
 
-_LOOK_CLOSER = "`shadertrial triage TEST --suite DIR` compiles the test and replays it"
+_LOOK_CLOSER = "`shadertrial triage <test> --suite DIR` compiles the test and replays it"
 _UNIMPLEMENTED = re.compile(
     r"unimplemented|not (?:yet |currently )?implemented|not (?:yet|currently) supported|not supported yet"
     r"|(?:not supported|unsupported|does not support|cannot be used)\b.*(?:spir-?v|vulkan)"
@@ -21,6 +22,7 @@ _UNIMPLEMENTED = re.compile(
 _QUOTED = re.compile(r"'\w+'")
 _OWN_ERROR = re.compile(r"#\s*error|static.assert")
 _MISSING_FILE = re.compile(r"file not found|no such file|cannot find the (?:file|path)", re.IGNORECASE)
+_LACKING = re.compile(r"not support|unsupported|\blacks\b|\blimit\b", re.IGNORECASE)
 _HARNESS_LIBRARY = re.compile(r"offloader|python|_ctypes|libffi", re.IGNORECASE)
 
 
@@ -131,7 +133,7 @@ def unreadable_test(seen: Sighting) -> Ruling | None:
         cause=f"the test cannot be read: {detail(seen)}",
         evidence=(seen.outcome.message,),
         doubts=("it may be written for a newer harness",),
-        next_step="`shadertrial lint TEST` gives the line",
+        next_step="`shadertrial lint <test>` gives the line",
     )
 
 
@@ -146,6 +148,19 @@ def validation_layer_objects(seen: Sighting) -> Ruling | None:
         evidence=(seen.outcome.message,),
         doubts=("the test may have asked for what the device lacks",),
         next_step=_look_closer(seen),
+    )
+
+
+def device_lacks_support(seen: Sighting) -> Ruling | None:
+    """A device is free to refuse what it does not claim to have."""
+    if seen.outcome.kind is not Kind.DEVICE_ERROR or seen.is_about_modules or not _LACKING.search(seen.outcome.message):
+        return None
+    return Ruling(
+        blame=Blame.TEST,
+        cause=f"the test needs what the device lacks: {detail(seen)}",
+        evidence=(seen.outcome.message,),
+        doubts=("the harness may ask for more than the test needs",),
+        next_step=RESTRICT_TEST,
     )
 
 
@@ -253,7 +268,7 @@ def detail(seen: Sighting) -> str:
 
 
 def _look_closer(seen: Sighting) -> str:
-    return "`shadertrial triage TEST` compiles the test and replays it" if seen.result.path else _LOOK_CLOSER
+    return "`shadertrial triage <test>` compiles the test and replays it" if seen.result.path else _LOOK_CLOSER
 
 
 LOG_ROWS = (
@@ -266,6 +281,7 @@ LOG_ROWS = (
     compiler_output_differs,
     unreadable_test,
     validation_layer_objects,
+    device_lacks_support,
     harness_crashes,
     driver_crashes,
     matrix_points,

@@ -11,7 +11,7 @@ from shadertrial.symptoms.signatures import generalize
 from shadertrial.triage.case import Case
 from shadertrial.triage.compile_rows import INLINE_SPIRV
 from shadertrial.triage.dossier import Specimen
-from shadertrial.triage.log_rows import FILE_COMPILER_BUG
+from shadertrial.triage.log_rows import FILE_COMPILER_BUG, RESTRICT_TEST
 from shadertrial.triage.ruling import Ruling, doubts
 from shadertrial.triage.sighting import names
 
@@ -61,15 +61,16 @@ def module_declares_unused_capability(case: Case) -> Ruling | None:
     if not case.spirv or not _module_is_suspect(case) or kind not in (*_REFUSALS, Kind.CRASH):
         return None
     soundness = case.soundness(case.spirv)
-    if not soundness.unused or soundness.needed:
+    capabilities = ", ".join(soundness.unused or (soundness.risky if kind in _REFUSALS else ()))
+    if not capabilities or soundness.needed:
         return None
-    capabilities = ", ".join(soundness.unused)
+    lacks = "lacks" if soundness.unused else "may lack"
     return Ruling(
         blame=Blame.COMPILER,
-        cause=f"the module declares a capability that it does not use and the device lacks: {capabilities}",
+        cause=f"the module declares a capability that it does not use and the device {lacks}: {capabilities}",
         evidence=(
             f"{case.spirv.maker} declares {capabilities}, and no instruction needs it",
-            f"the device does not have it, and says: {case.outcome.message}",
+            f"the device {lacks} it, and says: {case.outcome.message}",
         ),
         doubts=doubts(
             *case.module_doubts,
@@ -118,7 +119,7 @@ def pipeline_disagrees_with_shader(case: Case) -> Ruling | None:
             and "stride" in rules
             and f"it fails alike on {names(elsewhere)}, which does not depend on that",
         ),
-        next_step="fix the test: `shadertrial lint TEST --fix` makes the fixes that are certain",
+        next_step="fix the test: `shadertrial lint <test> --fix` makes the fixes that are certain",
     )
 
 
@@ -132,7 +133,7 @@ def device_lacks_what_pipeline_uses(case: Case) -> Ruling | None:
         cause=f"the test needs what the device lacks: {generalize(lacking[0])}",
         evidence=tuple(lacking),
         doubts=doubts(bool(case.passing_with_other_compilers) and "it passes on this device with another compiler"),
-        next_step="add a REQUIRES or UNSUPPORTED line for such devices",
+        next_step=RESTRICT_TEST,
     )
 
 
@@ -168,7 +169,7 @@ def module_needs_what_device_lacks(case: Case) -> Ruling | None:
         cause=f"a REQUIRES is missing: the shader needs {listed}",
         evidence=(lacks, *witness),
         doubts=doubts(*case.module_doubts, not witness and "no second compiler shows that the source calls for it"),
-        next_step="add a REQUIRES or UNSUPPORTED line for such devices",
+        next_step=RESTRICT_TEST,
     )
 
 

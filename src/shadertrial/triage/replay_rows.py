@@ -1,6 +1,7 @@
 """The rows of the table that rest on what the reference device makes of the module."""
 
 import re
+from collections.abc import Sequence
 
 from shadertrial.records import Blame, Kind
 from shadertrial.triage import log_rows
@@ -15,6 +16,7 @@ from shadertrial.triage.sighting import names, vendor_of
 _UNOPTIMISED = "-Od"
 _DEFINED_BY_HLSL = ("oversized-shift",)
 """HLSL masks the count of a shift, so a compiler has to."""
+_UNINITIALISED = "undefined-value"
 _SCHEDULING = ("wave-size", "wave-layout", "atomic-order")
 # For each choice, how a test asks for the strict behaviour and how a module does.
 _IEEE = (r"[-/]Gis\b", "SignedZeroInfNanPreserve")
@@ -34,22 +36,27 @@ def undefined_behaviour_reaches_a_checked_value(case: Case) -> Ruling | None:
     study = case.study(case.spirv)
     if not study.undefined or (first := study.undefined[0]).explains is False:
         return None
-    shared = [each for each in case.witnesses if _shows(case, each, first.rule)]
+    shared = [each for each in case.witnesses if first.rule in _undefined_rules(case, each)]
     clean = [each for each in case.witnesses if each not in shared and case.is_right(each)]
+    if not first.explains and not study.passes and not clean and any(case.study(each).passes for each in shared):
+        return None  # Another module has it too, and passes.
     found = f"on the reference device, {first.sentence}"
     is_cause = case.is_wrong_value and (first.explains or (not study.passes and study.agrees is not False))
     open_points = doubts(*case.module_doubts, not is_cause and "it is not shown to be what this failure comes from")
-    if first.rule in _DEFINED_BY_HLSL or (clean and not independent(case, shared)):
+    alike, misbound = independent(case, shared), any(each.rule == "descriptor-mismatch" for each in study.undefined)
+    # An optimiser may give an uninitialised variable any value, and that may be the expected one.
+    folded = first.rule == _UNINITIALISED and not any(_unoptimised(case, each) for each in clean)
+    if first.rule in _DEFINED_BY_HLSL or _has_other_build(case, clean) or (clean and not alike and not folded):
         if not case.speaks_for_compiler:
             return None
+        unsure = clean and not _has_other_build(case, clean) and not any(_unoptimised(case, each) for each in clean)
         return Ruling(
             blame=Blame.COMPILER,
             cause=f"{case.spirv.family} brings in undefined behaviour ({first.rule})",
             evidence=(found, f"the module of {clean[0].maker} has none, and passes" if clean else "HLSL defines that"),
-            doubts=open_points,
+            doubts=doubts(*open_points, bool(unsure) and "that compiler's optimiser may have folded it away"),
             next_step=FILE_COMPILER_BUG,
         )
-    alike, misbound = independent(case, shared), any(each.rule == "descriptor-mismatch" for each in study.undefined)
     return Ruling(
         blame=Blame.UNKNOWN if not alike and misbound else Blame.TEST,
         cause=f"undefined behaviour reaches a checked value ({first.rule})",
@@ -64,7 +71,7 @@ def vulkan_permits_the_values(case: Case) -> Ruling | None:
     if not case.spirv or not case.is_wrong_value or not (latitude := (study := case.study(case.spirv)).latitude):
         return None
     right = [] if study.passes else [each for each in case.witnesses if case.is_right(each)]
-    if right and (latitude.rules[0] in _SCHEDULING or len(independent(case, right)) < len(right)):
+    if right and (latitude.rules[0] in _SCHEDULING or _has_other_build(case, right)):
         return None
     ignored = [rule for rule in latitude.rules if _strictness_is_ignored(case, study, rule)]
     open_points = doubts(*case.module_doubts, *latitude.doubts)
@@ -104,8 +111,21 @@ def module_is_miscompiled(case: Case) -> Ruling | None:
     if not case.spirv or not case.speaks_for_compiler or not _is_wrong_too(case, study := case.study(case.spirv)):
         return None
     own = _unoptimised(case, case.spirv)
-    if not (right := next((each for each in (*case.witnesses, own) if each and case.is_right(each)), None)):
+    passing = [
+        each for each in (*case.witnesses, own) if each and case.study(each).passes and not case.soundness(each).error
+    ]
+    if not passing:
         return None
+    right = next(filter(case.is_right, passing), passing[0])
+    hidden = ", ".join(sorted(_undefined_rules(case, right)))
+    if _UNINITIALISED in hidden and independent(case, [right]):
+        return Ruling(
+            blame=Blame.TEST,
+            cause=f"undefined behaviour reaches a checked value ({_UNINITIALISED})",
+            evidence=(f"the module of {right.maker} reads a value that nothing sets", _wrong_on_reference(case, study)),
+            doubts=(*case.module_doubts, "the module that failed has it folded away, if it had it"),
+            next_step="`shadertrial lint <test>` gives the line",
+        )
     contrast = f"{right.maker}{f' with {_UNOPTIMISED}' * (right is own)}"
     return Ruling(
         blame=Blame.COMPILER,
@@ -118,6 +138,7 @@ def module_is_miscompiled(case: Case) -> Ruling | None:
             *case.module_doubts,
             study.agrees is False and "the device is wrong in other elements than the reference",
             *(study.leeway if study.agrees else ()),
+            hidden and f"the source may have undefined behaviour that an optimiser exploits ({hidden})",
         ),
         next_step=FILE_COMPILER_BUG,
     )
@@ -154,19 +175,29 @@ def no_module_passes(case: Case) -> Ruling | None:
 
 def descriptors_are_indexed_non_uniformly(case: Case) -> Ruling | None:
     """The reference device gets it right whatever the module declares, and a driver need not."""
+    if not case.spirv or not case.is_very_module:
+        return None
     features = case.configuration.device_features
-    for each in case.study(case.spirv).indexing if case.spirv and case.is_very_module else ():
-        if not each.declared or (features and each.feature not in features):
-            forgotten = not each.declared and "NonUniformResourceIndex" in case.text
-            flaw = f"the device lacks {each.feature}" if each.declared else "the module does not say NonUniform"
+    for each in case.study(case.spirv).indexing:
+        if not each.declared:
+            forgotten = "NonUniformResourceIndex" in case.text
             return Ruling(
                 blame=Blame.COMPILER if forgotten else Blame.TEST,
-                cause=f"descriptors are indexed non-uniformly, and {flaw}",
+                cause="descriptors are indexed non-uniformly, and the module does not say so",
                 evidence=(each.sentence,),
                 doubts=("no replay shows that this is what the failure comes from",),
-                next_step=FILE_COMPILER_BUG
-                if forgotten
-                else "use NonUniformResourceIndex, and require a device that has it",
+                next_step=FILE_COMPILER_BUG if forgotten else "use NonUniformResourceIndex",
+            )
+        if features and each.feature not in features:
+            return Ruling(
+                blame=Blame.TEST,
+                cause=f"a REQUIRES is missing: the shader needs {each.feature}",
+                evidence=(f"{each.sentence}, which the device does not claim to support",),
+                doubts=doubts(
+                    *case.module_doubts,
+                    bool(case.passing_with_other_compilers) and "it passes on this device with another compiler",
+                ),
+                next_step=log_rows.RESTRICT_TEST,
             )
     return None
 
@@ -178,6 +209,17 @@ def device_fails_a_sound_module(case: Case) -> Ruling | None:
     soundness, study = case.soundness(case.spirv), case.study(case.spirv)
     if soundness.error or not study.passes or (not case.is_very_module and _matrix_disagrees(case)):
         return None
+    if study.borderline:
+        return Ruling(
+            blame=Blame.UNKNOWN,
+            cause=f"an error that Vulkan may permit: {case.outcome.message}",
+            evidence=(
+                f"the reference device gets the expected values from the module of {case.spirv.maker}",
+                *injected(case),
+            ),
+            doubts=(*case.module_doubts, *study.leeway),
+            next_step="run it with operands for which Vulkan promises an accuracy, and no NaNs or denormals",
+        )
     found, lacking = case.explanations(), ", ".join((*soundness.unused, *soundness.dormant, *soundness.needed))
     cause = log_rows.driver_cause(case)
     return Ruling(
@@ -244,19 +286,22 @@ def _repair_or_symptom(case: Case) -> str:
     return f"it passes with {found[0].phrase.removeprefix('every ')}" if found else case.outcome.message
 
 
+def _has_other_build(case: Case, specimens: Sequence[Specimen]) -> bool:
+    """Of the compiler that failed: the best witness, since little else differs."""
+    return len(independent(case, specimens)) < len(specimens)
+
+
 def _unoptimised(case: Case, specimen: Specimen) -> Specimen | None:
+    """None unless it is valid, and the reference device can run it."""
     compiler, line = specimen.compiler, specimen.offload.line
-    return case.dossier.specimen(compiler, case.api, line, _UNOPTIMISED) if compiler else None
+    plain = case.dossier.specimen(compiler, case.api, line, _UNOPTIMISED) if compiler else None
+    return plain if plain and not case.soundness(plain).error and not case.study(plain).obstacle else None
 
 
-def _shows(case: Case, witness: Specimen, rule: str) -> bool:
+def _undefined_rules(case: Case, witness: Specimen) -> set[str]:
     """An optimiser may fold undefined behaviour away, so the unoptimised module is asked too."""
-    if any(each.rule == rule for each in case.study(witness).undefined):
-        return True
-    plain = _unoptimised(case, witness)
-    return bool(
-        plain and not case.soundness(plain).error and any(each.rule == rule for each in case.study(plain).undefined)
-    )
+    modules = filter(None, (witness, _unoptimised(case, witness)))
+    return {each.rule for module in modules for each in case.study(module).undefined}
 
 
 def _strictness_is_ignored(case: Case, study: Study, rule: str) -> bool:

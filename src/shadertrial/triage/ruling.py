@@ -12,6 +12,7 @@ class Ruling(Struct, frozen=True, kw_only=True):
     evidence: tuple[str, ...]
     """The decisive sentence comes first."""
     next_step: str
+    """`<test>` stands for the test's name."""
     doubts: tuple[str, ...] = ()
     """What stands between the evidence and a proof. A ruling without any is confirmed."""
     beside: tuple[str, ...] = ()

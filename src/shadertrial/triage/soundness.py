@@ -4,6 +4,7 @@ from collections.abc import Sequence, Set
 
 from msgspec import Struct
 
+from shadertrial.shaders.capabilities import capabilities
 from shadertrial.shaders.spirv import Module, is_spirv, read_module
 from shadertrial.shaders.validate import validate
 
@@ -15,6 +16,8 @@ class Soundness(Struct, frozen=True, kw_only=True):
     """Features that were not enabled, and would make the modules valid."""
     unused: tuple[str, ...] = ()
     """Capabilities that the device lacks and nothing uses."""
+    risky: tuple[str, ...] = ()
+    """Where the device is not known, the unused capabilities that a device may lack."""
     dormant: tuple[str, ...] = ()
     """Capabilities that it lacks, for a type that is declared and never computed with."""
     needed: tuple[str, ...] = ()
@@ -28,13 +31,15 @@ class Soundness(Struct, frozen=True, kw_only=True):
 
 def check_modules(modules: Sequence[bytes], enabled: Set[str] | None) -> Soundness:
     """`enabled` is as for `validate`."""
-    unused, dormant, needed = list[str](), list[str](), list[str]()
+    unused, risky, dormant, needed = (list[str]() for _ in range(4))
     for data in modules:
         if not is_spirv(data):
             return Soundness(error="it is not SPIR-V")
         validity = validate(data, enabled)
         if validity.error:
             return Soundness(error=validity.error.splitlines()[0].strip(), valid_with=validity.valid_with)
+        if enabled is None:
+            risky += (each.name for each in capabilities(read_module(data)) if each.unused and each.needs)
         idle = _idle_types(read_module(data)) if validity.unmet else set()
         spare = {need for each in validity.unmet if each.unused for need in each.needs}
         for each in validity.unmet:
@@ -44,7 +49,9 @@ def check_modules(modules: Sequence[bytes], enabled: Set[str] | None) -> Soundne
                 dormant.append(each.name)
             elif not (each.name.startswith("SPV_") and spare.intersection(each.needs)):
                 needed.append(each.name)
-    return Soundness(unused=_distinct(unused), dormant=_distinct(dormant), needed=_distinct(needed))
+    return Soundness(
+        unused=_distinct(unused), risky=_distinct(risky), dormant=_distinct(dormant), needed=_distinct(needed)
+    )
 
 
 def _idle_types(module: Module) -> set[str]:

@@ -36,6 +36,7 @@ ROWS: tuple[Callable[[Case], Ruling | None], ...] = (
     module_rows.compiler_leaves_no_module,
     log_rows.unreadable_test,
     log_rows.validation_layer_objects,
+    log_rows.device_lacks_support,
     log_rows.harness_crashes,
     # The reference device runs the module.
     replay_rows.undefined_behaviour_reaches_a_checked_value,

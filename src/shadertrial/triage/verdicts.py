@@ -1,5 +1,6 @@
 """From rulings on single cells to a verdict for each fault, and the verdicts that cost no compiling."""
 
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -73,7 +74,7 @@ def _verdicts(fault: Fault, cells: Sequence[Cell], conditions: Conditions, judge
             condition=condition.expression,
             cause=ruling.cause,
             evidence=tuple(dict.fromkeys((*ruling.evidence, *(f"not confirmed: {each}" for each in ruling.doubts)))),
-            next_step=ruling.next_step.replace("TEST", fault.test),
+            next_step=ruling.next_step.replace("<test>", shlex.quote(fault.test)),
             beside=ruling.beside,
         )
 

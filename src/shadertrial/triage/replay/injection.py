@@ -1,6 +1,6 @@
 """Explains wrong values by experiment: replay the module with one fault, and see whether the same values come out."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 
@@ -22,6 +22,7 @@ STEP_BUDGET = 60_000
 MOST_EXPLANATIONS = 3
 _LEAST_REPLAYS = 8
 _SAMPLED_ELEMENTS = 16
+_ACCESSES = ("Load", "Store", "AccessChain", "ImageRead", "ImageFetch", "ImageWrite")
 _REPAIRS = ("signedness", "operands swapped", "operation dropped", "descriptor index", "stride")
 """The models that can also be the cure: a compiler makes these mistakes in both directions."""
 
@@ -36,6 +37,12 @@ class Injection(Struct, frozen=True, kw_only=True, eq=False):
     strides: Mapping[int, int] = {}
     choices: Choices | None = None
 
+    @property
+    def loses_work(self) -> bool:
+        """Whether it skips an operation or misplaces data, as opposed to computing something else."""
+        accesses = any(each.op.endswith(_ACCESSES) for each in self.instructions[:1])
+        return accesses or self.model in ("stride", "operation dropped")
+
     def replay(self, experiment: Experiment) -> Buffers | None:
         return experiment.replay(self.choices, self.swaps, self.strides)
 
@@ -48,7 +55,7 @@ def explain_values(request: Request, *, repair: bool) -> tuple[Explanation, ...]
     with suppress(Error), np.errstate(all="ignore"):
         experiment = Experiment(request)
         if repair:
-            found = search(experiment, experiment.passes, _REPAIRS)
+            found = search(experiment, experiment.passes, lambda each: each.model in _REPAIRS)
         else:
             found = search(experiment, experiment.reproduces) if experiment.observed else iter(())
         return tuple(
@@ -59,10 +66,10 @@ def explain_values(request: Request, *, repair: bool) -> tuple[Explanation, ...]
 
 
 def search(
-    experiment: Experiment, wanted: Callable[[Buffers | None], bool], models: Sequence[str] = ()
+    experiment: Experiment, wanted: Callable[[Buffers | None], bool], among: Callable[[Injection], bool] | None = None
 ) -> Iterator[Injection]:
     """The faults whose replay is as wanted, the likeliest first. One that is part of an earlier one is left out."""
-    candidates = [each for each in injections(experiment) if not models or each.model in models]
+    candidates = list(filter(among, injections(experiment)))
     behind = _behind_wrong_elements(experiment)
 
     def missed(injection: Injection) -> int:

@@ -1,6 +1,6 @@
 """Whether the device's wrong values are ones that Vulkan lets it compute."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -16,8 +16,10 @@ from shadertrial.devices.reference.values import Array
 from shadertrial.shaders.spirv import Instruction
 from shadertrial.triage.replay import accuracy
 from shadertrial.triage.replay.experiment import Buffers, Experiment, Observed
+from shadertrial.triage.replay.injection import search
 from shadertrial.triage.replay.places import locate
 from shadertrial.triage.replay.records import Latitude
+from shadertrial.triage.ruling import doubts
 
 ACCURACY = "accuracy"
 _ROUNDING = "rounding-mode"
@@ -71,7 +73,10 @@ class Allowances:
     """Sorts the wrong elements into those that are permitted, those that are surely not, and the rest."""
 
     def __init__(self, experiment: Experiment, open_choices: Sequence[Observation]) -> None:
-        self._experiment, self._open_choices = experiment, open_choices
+        self._experiment = experiment
+        self._settled = rules.WAVE_SIZE.name if experiment.request.wave_size else ""
+        """The choice that the device is known to have made."""
+        self._choices = [each for each in open_choices if each.finding.rule != self._settled]
 
     def latitude(self) -> Latitude | None:
         return self._by_schedule() or self._by_arithmetic()
@@ -79,32 +84,32 @@ class Allowances:
     def leeway(self) -> Iterator[str]:
         """Why no wrong element is surely beyond what Vulkan permits; nothing if one is."""
         experiment = self._experiment
-        wave_known = experiment.request.wave_size
-        choices = [
-            each for each in self._open_choices if not (wave_known and each.finding.rule == rules.WAVE_SIZE.name)
-        ]
-        if not experiment.observed:
-            yield from (
-                f"a checked value depends on a choice that is open ({each.finding.rule})" for each in choices[:1]
-            )
-            for way, _, buffers in self._schedule_replays:
-                if way.rule != rules.WAVE_SIZE.name and experiment.passes(buffers) != experiment.passes(
-                    experiment.clean.buffers
-                ):
-                    yield f"the test's result changes with {way.phrase}, which Vulkan permits"
-            if accuracy.inexact(experiment.clean.executed):
-                yield "the wrong values are not known, and may be within the permitted accuracy"
+        if self.borderline:
+            yield "every wrong element is near the permitted accuracy, or depends on a choice that Vulkan leaves open"
+        if experiment.observed:
             return
-        for seen, span in zip(experiment.observed, self._ranges, strict=True):
-            unsure = span.possible.copy()
-            for way, _, buffers in self._schedule_replays:
-                if buffers and not (wave_known and way.rule == rules.WAVE_SIZE.name):
-                    unsure |= ~seen.equal(seen.within(buffers), seen.within(experiment.clean.buffers))
-            for each in choices:
+        yield from (f"a checked value depends on an open choice ({each.finding.rule})" for each in self._choices[:1])
+        for way, buffers in self._open_schedules:
+            if experiment.passes(buffers) != experiment.passes(experiment.clean.buffers):
+                yield f"the test's result changes with {way.phrase}, which Vulkan permits"
+        if accuracy.inexact(experiment.clean.executed):
+            yield "the wrong values are not known, and may be within the permitted accuracy"
+
+    @cached_property
+    def borderline(self) -> bool:
+        for seen, span in zip(self._experiment.observed, self._ranges, strict=True):
+            unsure, clean = span.possible.copy(), seen.within(self._experiment.clean.buffers)
+            for _, buffers in self._open_schedules:
+                unsure |= ~seen.equal(seen.within(buffers), clean)
+            for each in self._choices:
                 unsure |= np.isin(seen.start + np.arange(len(unsure)), each.elements.get(seen.buffer, ()))
             if any(not unsure[index] and not self._origins(seen, index, _UNSURE) for index in seen.wrong):
-                return
-        yield "every wrong element is near the permitted accuracy, or depends on a choice that Vulkan leaves open"
+                return False
+        return bool(self._experiment.observed)
+
+    @property
+    def _open_schedules(self) -> list[tuple[_Way, Buffers]]:
+        return [(way, each) for way, _, each in self._schedule_replays if each and way.rule != self._settled]
 
     def _schedules(self) -> Iterator[tuple[_Way, str]]:
         """Each with its doubt. These hold for a whole dispatch."""
@@ -116,7 +121,8 @@ class Allowances:
                 yield _way(rules.WAVE_SIZE.name, f"waves of {size}", wave_size=size), doubt
             if experiment.program.group_lanes > experiment.program.group_size[0]:
                 doubt = "HLSL expects rows to share a wave, and few drivers part them"
-                yield _way("wave-layout", "a wave for each row of the workgroup", row_waves=True, junk=0), doubt
+                for junk in (None, 0):  # A lane that is not there reads as one's own, or as zero.
+                    yield _way("wave-layout", "a wave for each row of the workgroup", row_waves=True, junk=junk), doubt
         if any(op.startswith("OpAtomic") for op in ops):
             yield _way(rules.ATOMIC_ORDER.name, "atomics in the opposite order", reverse_atomics=True), ""
 
@@ -154,7 +160,7 @@ class Allowances:
                     return None
                 reasons.setdefault(reason.rule, reason)
                 if reason.rule in (ACCURACY, _ROUNDING, _STEPWISE, rules.FUSED.name) and span.tolerance:
-                    tolerances.append(f"give `{seen.mismatch.result}` {span.tolerance}")
+                    tolerances.append(f"give the result `{seen.mismatch.result}` {span.tolerance}")
         if not reasons:
             return None
         remedies = dict.fromkeys([*filter(None, map(_REMEDIES.get, reasons)), *tolerances])
@@ -163,8 +169,16 @@ class Allowances:
             rules=tuple(sorted(reasons)),
             evidence=tuple(each.sentence + locate(self._experiment, each.instructions) for each in reasons.values()),
             remedy="; ".join(remedies) or "check only values that do not depend on it",
-            doubts=("some of the wrong values are not known",) * unplaced,
+            doubts=doubts(unplaced and "some of the wrong values are not known", self._rival(reasons)),
         )
+
+    def _rival(self, reasons: Collection[str]) -> str:
+        """Where any result will do, nothing has been replayed, so a fault that fits as well casts a doubt."""
+        experiment = self._experiment
+        if any(rule.name in reasons for rule in _ANY_RESULT):
+            for fault in search(experiment, experiment.reproduces, lambda each: each.loses_work):
+                return f"{fault.phrase} would give the same values"
+        return ""
 
     def _replayed(self, seen: Observed) -> tuple[list[tuple[_Way, Array]], Array]:
         """For each way, where it decides between the device's value and a right one; and where any is right."""

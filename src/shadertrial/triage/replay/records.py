@@ -65,6 +65,8 @@ class Study(Struct, frozen=True, kw_only=True):
     """Whether an instruction behind the wrong values has `RelaxedPrecision`."""
     undefined: tuple[Undefined, ...] = ()
     latitude: Latitude | None = None
+    borderline: bool = False
+    """Whether none of the wrong elements is surely beyond what Vulkan permits."""
     indexing: tuple[Indexing, ...] = ()
     leeway: tuple[str, ...] = ()
     """Ways in which a conforming device might still differ from the reference."""

@@ -42,6 +42,7 @@ def _study(experiment: Experiment) -> Study:
         relaxed=any(is_relaxed(experiment, each) for each in experiment.makers),
         undefined=tuple(_undefined(experiment, undefined)),
         latitude=allowances.latitude(),
+        borderline=allowances.borderline,
         indexing=tuple(assumptions.non_uniform_indexing(experiment)),
         leeway=(*leeway, *formats),
         limits=(*assumptions.limits(experiment), *formats),
@@ -51,12 +52,23 @@ def _study(experiment: Experiment) -> Study:
 def _undefined(experiment: Experiment, observations: Sequence[Observation]) -> Iterator[Undefined]:
     """Those that reach a wrong element come first."""
     wrong = {(seen.buffer, seen.start + index) for seen in experiment.observed for index in seen.wrong.tolist()}
-    reached = [{(name, index) for name, indices in each.elements.items() for index in indices} for each in observations]
+    reached = [_reach(experiment, each) for each in observations]
     hit = wrong & set().union(*reached)
-    explains = None
-    if wrong and (hit == wrong or (not hit and all(reached))):
+    # A race has more orders than the one that is replayed.
+    explains, is_racy = None, any(each.finding.rule == "data-race" for each in observations)
+    if wrong and (hit == wrong or (not hit and all(reached) and not is_racy)):
         explains = bool(hit)
     for observation, _ in sorted(zip(observations, reached, strict=True), key=lambda pair: wrong.isdisjoint(pair[1])):
         sentence = observation.finding.message + locate(experiment, [observation.instruction])
         reason = excuse(experiment.module, observation)
         yield Undefined(rule=observation.finding.rule, sentence=sentence, excuse=reason, explains=explains)
+
+
+def _reach(experiment: Experiment, observation: Observation) -> set[tuple[str, int]]:
+    """An observation names the elements of one invocation. Its replay shows those of the others."""
+    reached = {(name, index) for name, indices in observation.elements.items() for index in indices}
+    if observation.alternative and (other := experiment.replay(observation.alternative)):
+        for seen in experiment.observed:
+            changed = np.flatnonzero(seen.within(other) != seen.within(experiment.clean.buffers))
+            reached.update((seen.buffer, seen.start + index) for index in changed.tolist())
+    return reached

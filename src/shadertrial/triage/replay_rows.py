@@ -61,7 +61,14 @@ def undefined_behaviour_reaches_a_checked_value(case: Case) -> Ruling | None:
         blame=Blame.UNKNOWN if not alike and misbound else Blame.TEST,
         cause=f"undefined behaviour reaches a checked value ({first.rule})",
         evidence=(found, *(f"the module of {each.maker} has it too, so it is in the source" for each in alike[:1])),
-        doubts=doubts(*open_points, first.excuse, not alike and "no second compiler shows that the source has it"),
+        doubts=doubts(
+            *open_points,
+            first.excuse,
+            not alike and "no second compiler shows that the source has it",
+            first.rule == "divergent-operand"
+            and "NonUniformResourceIndex" in case.text
+            and "the source says NonUniform",
+        ),
         next_step="fix the test, so that it does not depend on that" if alike else "triage it with a second --compiler",
     )
 
@@ -174,20 +181,11 @@ def no_module_passes(case: Case) -> Ruling | None:
 
 
 def descriptors_are_indexed_non_uniformly(case: Case) -> Ruling | None:
-    """The reference device gets it right whatever the module declares, and a driver need not."""
+    """That takes a feature, whose capability a compiler does not always declare."""
     if not case.spirv or not case.is_very_module:
         return None
     features = case.configuration.device_features
     for each in case.study(case.spirv).indexing:
-        if not each.declared:
-            forgotten = "NonUniformResourceIndex" in case.text
-            return Ruling(
-                blame=Blame.COMPILER if forgotten else Blame.TEST,
-                cause="descriptors are indexed non-uniformly, and the module does not say so",
-                evidence=(each.sentence,),
-                doubts=("no replay shows that this is what the failure comes from",),
-                next_step=FILE_COMPILER_BUG if forgotten else "use NonUniformResourceIndex",
-            )
         if features and each.feature not in features:
             return Ruling(
                 blame=Blame.TEST,

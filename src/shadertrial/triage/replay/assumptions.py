@@ -32,7 +32,7 @@ def descriptor_array(module: Module, instruction: Instruction) -> Instruction | 
 
 
 def non_uniform_indexing(experiment: Experiment) -> Iterator[Indexing]:
-    """Vulkan, "Descriptor Set Interface": such an index needs a decoration, and a feature for its kind of resource."""
+    """Vulkan, "Descriptor Set Interface": such an index needs a feature for its kind of resource."""
     module, varying = experiment.module, set[int]()
 
     def watch(call: Call) -> Any:
@@ -47,12 +47,10 @@ def non_uniform_indexing(experiment: Experiment) -> Iterator[Indexing]:
         experiment.replay(swaps=dict.fromkeys(chains, watch))
     for index in sorted(varying):
         chain, variable = module.instructions[index], chains[index]
-        results = [chain.result, *(each.result for each in module.instructions if chain.result in each.ids)]
         kind = _descriptor_kind(module.types[variable.type])
         yield Indexing(
             f"invocations of one workgroup pick different descriptors{locate(experiment, [chain])}",
             f"shader{kind}ArrayNonUniformIndexing",
-            declared=any("NonUniform" in module.decorations(id) for id in results),
         )
 
 

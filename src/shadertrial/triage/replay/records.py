@@ -47,8 +47,6 @@ class Indexing(Struct, frozen=True):
     sentence: str
     feature: str
     """The Vulkan feature that permits it."""
-    declared: bool
-    """Whether the module says `NonUniform`, as it has to."""
 
 
 class Study(Struct, frozen=True, kw_only=True):

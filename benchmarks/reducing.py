@@ -22,8 +22,8 @@ from subprocess import DEVNULL
 import psutil
 from msgspec.structs import replace
 
-from shadertrial.api.reduce import reduce
-from shadertrial.api.setup import choose_compilers, choose_devices, choose_one_test
+from shadertrial.api import reduce
+from shadertrial.api._setup import choose_compilers, choose_devices, choose_one_test
 from shadertrial.reduce.case import Case, Source
 from shadertrial.reduce.frame import take_apart
 from shadertrial.reduce.reduction import choose_oracle, find_failure

@@ -17,7 +17,7 @@ from benchmarks.tools import mandelbrot
 _API_RUN = """
 import sys
 from pathlib import Path
-from shadertrial.api.run import run
+from shadertrial.api import run
 run([sys.argv[1]], compilers=["dxc"], golden_images=Path(sys.argv[2]), workers=int(sys.argv[3]), devices=sys.argv[4:])
 """
 

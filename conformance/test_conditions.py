@@ -7,10 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from shadertrial.api.ingest import ingest
-from shadertrial.api.matrix import matrix
-from shadertrial.api.report import report
-from shadertrial.api.xfail import xfail
+from shadertrial.api import ingest, matrix, report, xfail
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.records import Step
 from shadertrial.results.workflows import Workflows

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from shadertrial.api.run import run
+from shadertrial.api import run
 from shadertrial.devices.d3d12 import vkd3d
 from shadertrial.records import Kind, Status
 

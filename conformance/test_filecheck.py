@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from shadertrial.api.setup import choose_devices
+from shadertrial.api._setup import choose_devices
 from shadertrial.records import Invocation
 from shadertrial.runner.bench import Bench
 from shadertrial.runner.options import Options

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from shadertrial.api.ingest import Hints, ingest
+from shadertrial.api import Hints, ingest
 from shadertrial.records import Kind, Status, Step
 from shadertrial.results.store import Store
 from shadertrial.toolchain.settings import Settings

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from shadertrial.api.lint import lint
+from shadertrial.api import lint
 from shadertrial.lint.model import Severity
 
 FLAWS = {

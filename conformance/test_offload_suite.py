@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from shadertrial.api.run import run
+from shadertrial.api import run
 from shadertrial.records import Kind
 from tests.devices.vulkan.pipelines import SYNCHRONIZATION_CHECKS
 

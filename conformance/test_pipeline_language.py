@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from shadertrial.api.imgdiff import imgdiff
+from shadertrial.api import imgdiff
 from shadertrial.errors import InputError
 from shadertrial.pipeline import values
 from shadertrial.pipeline.dump import dump_pipeline, write_pipeline

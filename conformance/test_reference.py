@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 import pytest
 from msgspec.structs import replace
 
-from shadertrial.api.run import run
+from shadertrial.api import run
 from shadertrial.devices.reference.findings import examine
 from shadertrial.devices.reference.program import Program
 from shadertrial.pipeline.load import load_pipeline

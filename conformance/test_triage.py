@@ -3,9 +3,7 @@
 import pytest
 
 from scripts import measure_agreement, measure_injection
-from shadertrial.api.ingest import ingest
-from shadertrial.api.run import run
-from shadertrial.api.triage import triage
+from shadertrial.api import ingest, run, triage
 from shadertrial.records import Step
 
 

@@ -13,7 +13,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from shadertrial.api.triage import triage
+from shadertrial.api import triage
 from shadertrial.records import Configuration, Kind, Outcome, Result, Run, Status, Step
 from shadertrial.results.store import Store
 from shadertrial.results.workflows import Workflows

@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from shadertrial.api.matrix import matrix
-from shadertrial.api.merge import merge
+from shadertrial.api import matrix, merge
 from shadertrial.report.job_summary import annotations
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.results.exchange import to_lines

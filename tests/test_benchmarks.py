@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.kernels import distinct_tests
 from benchmarks.timing import Command, CommandError, execute
-from shadertrial.api.run import run
+from shadertrial.api import run
 from shadertrial.records import Status
 
 

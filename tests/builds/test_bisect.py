@@ -11,7 +11,7 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from shadertrial.api.bisect import bisect
+from shadertrial.api import bisect
 from shadertrial.builds.bisection import CONFIDENCE, Tally, search
 from tests.wrapped import shadertrial, write_build, write_test
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from shadertrial.api.compare import compare, compare_folders, save_outputs
-from shadertrial.api.run import run
+from shadertrial.api import compare, compare_folders, run, save_outputs
 from shadertrial.builds.folder import MANIFEST
 from shadertrial.errors import InputError
 from tests.wrapped import shadertrial, write_build, write_test

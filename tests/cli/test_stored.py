@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from shadertrial.api.matrix import matrix
-from shadertrial.api.report import report
+from shadertrial.api import matrix, report
 from shadertrial.records import Blame, Confidence, Verdict
 from shadertrial.report.tables import Layout
 from shadertrial.results.store import Store

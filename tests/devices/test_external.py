@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from shadertrial.api.run import run
+from shadertrial.api import run
 from shadertrial.devices import external, specs
 from shadertrial.devices.protocol import DeviceLostError, Layers, NoDeviceError
 from shadertrial.errors import Error, UnsupportedError

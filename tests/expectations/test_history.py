@@ -1,7 +1,6 @@
 import pytest
 
-from shadertrial.api.history import history
-from shadertrial.api.matrix import against_main, matrix
+from shadertrial.api import against_main, history, matrix
 from shadertrial.records import Kind
 from tests.stores import AMD_CLANG, QC_CLANG, ci_run, local, record, record_days, result
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from shadertrial.api.xfail import xfail
+from shadertrial.api import xfail
 from shadertrial.errors import Error
 from shadertrial.suite.directives import parse_directives
 from tests.stores import AMD_CLANG, QC_CLANG, STORE, WORKFLOWS, command, everywhere, record_days

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from shadertrial.api.reduce import reduce
-from shadertrial.api.run import run
+from shadertrial.api import reduce, run
 from shadertrial.compilers.find import DEFAULT_DXC_VERSION
 from shadertrial.errors import Error
 from shadertrial.reduce.reduction import Ending

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 from PIL import Image
 
-from shadertrial.api.dashboard import dashboard
+from shadertrial.api import dashboard
 from shadertrial.errors import Error
 from shadertrial.records import Element, Mismatch
 from shadertrial.results.shards import save_problems

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from shadertrial.api.ingest import ingest
-from shadertrial.api.matrix import matrix
+from shadertrial.api import ingest, matrix
 from shadertrial.records import Element, Kind
 from shadertrial.results.store import Store
 from tests.stores import QC_CLANG, STORE, ci_run, record, result

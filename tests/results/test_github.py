@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from shadertrial.api.ingest import Hints, ingest
+from shadertrial.api import Hints, ingest
 from shadertrial.errors import Error
 from shadertrial.results import github_client
 from shadertrial.results.store import Store

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from shadertrial.api.run import run
+from shadertrial.api import run
 from shadertrial.records import Kind, Status
 from shadertrial.results.store import Store
 

@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from shadertrial.api.triage import triage
+from shadertrial.api import triage
 from shadertrial.records import Element, Kind, Mismatch, Outcome, Result, Run, Status, Step
 from shadertrial.results.store import Store
 from shadertrial.results.workflows import Workflows

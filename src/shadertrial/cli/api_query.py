@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from shadertrial.api.api_query import api_query
+from shadertrial.api._api_query import api_query
 from shadertrial.cli.drop_in import run_tool
 from shadertrial.devices.protocol import NoDeviceError
 from shadertrial.records import Completed

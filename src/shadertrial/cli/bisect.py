@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import Any
 
-from shadertrial.api.bisect import DEFAULT_REPEAT, bisect, judge_build
+from shadertrial.api._bisect import DEFAULT_REPEAT, bisect, judge_build
 from shadertrial.builds.bisection import Judgement
 from shadertrial.cli import flags
 from shadertrial.errors import Error

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from shadertrial.api.compare import compare, compare_folders, save_outputs
+from shadertrial.api._compare import compare, compare_folders, save_outputs
 from shadertrial.cli import flags
 from shadertrial.errors import Error
 from shadertrial.report.builds import comparison_lines, saved_line

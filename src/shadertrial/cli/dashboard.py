@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from shadertrial.api.dashboard import dashboard
+from shadertrial.api._dashboard import dashboard
 from shadertrial.cli.stored import add_source
 from shadertrial.report.text import printable
 

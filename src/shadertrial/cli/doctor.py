@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from shadertrial.api.doctor import doctor
+from shadertrial.api._doctor import doctor
 from shadertrial.cli import flags
 from shadertrial.report.colour import Paint
 from shadertrial.report.inventory import describe_inventory

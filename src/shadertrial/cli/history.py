@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from shadertrial.api.history import history
+from shadertrial.api._history import history
 from shadertrial.cli.flags import add_json
 from shadertrial.cli.stored import add_source
 from shadertrial.report.history import history_records, history_view

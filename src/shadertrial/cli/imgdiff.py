@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from shadertrial.api.imgdiff import imgdiff
+from shadertrial.api._imgdiff import imgdiff
 from shadertrial.cli.drop_in import run_tool
 from shadertrial.pipeline.imgdiff import IMGDIFF
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from shadertrial.api.ingest import Hints, ingest
+from shadertrial.api._ingest import Hints, ingest
 from shadertrial.cli import EXIT_ERROR, flags
 from shadertrial.errors import Error
 from shadertrial.records import Status

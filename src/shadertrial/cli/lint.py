@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from shadertrial.api.lint import DEFAULT_TIMEOUT, lint
+from shadertrial.api._lint import DEFAULT_TIMEOUT, lint
 from shadertrial.cli import flags
 from shadertrial.report import lint as report
 from shadertrial.report.colour import Paint

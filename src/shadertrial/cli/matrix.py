@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from shadertrial.api.matrix import against_main, incompleteness, matrix
+from shadertrial.api._matrix import against_main, incompleteness, matrix
 from shadertrial.cli.flags import add_json
 from shadertrial.cli.stored import add_source
 from shadertrial.report import matrix as views

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from shadertrial.api.merge import merge
+from shadertrial.api._merge import merge
 from shadertrial.cli.flags import add_store, positive
 from shadertrial.errors import Error
 from shadertrial.report.job_summary import annotations, job_summary, terminal_summary

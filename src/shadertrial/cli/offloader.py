@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from shadertrial.api.offloader import offloader
+from shadertrial.api._offloader import offloader
 from shadertrial.cli.drop_in import run_tool
 from shadertrial.runner.offloader import OFFLOADER
 

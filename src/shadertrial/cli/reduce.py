@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from shadertrial.api.reduce import DEFAULT_BUDGET, reduce
+from shadertrial.api._reduce import DEFAULT_BUDGET, reduce
 from shadertrial.cli import EXIT_INTERRUPTED, flags
 from shadertrial.reduce.reduction import Ending
 from shadertrial.reduce.search import Progress

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from shadertrial.api.report import report
+from shadertrial.api._report import report
 from shadertrial.cli.flags import add_compilers
 from shadertrial.cli.stored import add_source
 

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
-from shadertrial.api.run import RunInterrupted
-from shadertrial.api.run import run as run_tests
+from shadertrial.api._run import RunInterrupted
+from shadertrial.api._run import run as run_tests
 from shadertrial.cli import EXIT_INTERRUPTED, flags
 from shadertrial.errors import Error
 from shadertrial.report import lit_log

@@ -2,7 +2,7 @@
 
 import argparse
 
-from shadertrial.api.toolchain import install_toolchain, list_toolchain, remove_toolchain
+from shadertrial.api._toolchain import install_toolchain, list_toolchain, remove_toolchain
 from shadertrial.report.toolchain import describe_packages, describe_removal
 
 

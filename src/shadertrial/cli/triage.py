@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from shadertrial.api.triage import DEFAULT_TIMEOUT, triage
+from shadertrial.api._triage import DEFAULT_TIMEOUT, triage
 from shadertrial.cli import flags
 from shadertrial.cli.stored import add_source
 from shadertrial.report.colour import YELLOW, Paint

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from shadertrial.api.xfail import xfail
+from shadertrial.api._xfail import xfail
 from shadertrial.cli.flags import add_json
 from shadertrial.cli.stored import add_source
 from shadertrial.report.jsonl import write_json_lines

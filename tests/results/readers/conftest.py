@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from shadertrial.api.ingest import Hints, ingest
+from shadertrial.api import Hints, ingest
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.toolchain.settings import Settings
 

@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from shadertrial.api.ingest import Hints, ingest
+from shadertrial.api import Hints, ingest
 from shadertrial.results import batches, relay
 from shadertrial.results.store import Store
 from shadertrial.toolchain.settings import Settings

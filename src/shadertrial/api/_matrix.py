@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from shadertrial.api.stored import find_standings, open_survey, select_tests
+from shadertrial.api._stored import find_standings, open_survey, select_tests
 from shadertrial.errors import Error
 from shadertrial.expectations.baseline import Comparison, compare_with_main
 from shadertrial.expectations.survey import Standing

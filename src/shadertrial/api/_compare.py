@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-from shadertrial.api.setup import choose_compilers, choose_options, choose_tests
+from shadertrial.api._setup import choose_compilers, choose_options, choose_tests
 from shadertrial.builds.compare import CompareReport, compare_builds
 from shadertrial.builds.folder import read_folder, write_folder
 from shadertrial.builds.outputs import BuildOutputs, TestOutputs, collect_outputs, describe_build

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from shadertrial.api.setup import parse_labelled_device
+from shadertrial.api._setup import parse_labelled_device
 from shadertrial.compilers.find import find_compiler
 from shadertrial.devices.d3d12.vkd3d import MISSING
 from shadertrial.errors import Error

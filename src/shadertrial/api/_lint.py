@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from shadertrial.api.setup import choose_compilers, choose_options
+from shadertrial.api._setup import choose_compilers, choose_options
 from shadertrial.compilers.find import NoCompilerError, find_compiler
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from shadertrial.api.setup import choose_compilers, choose_devices, choose_one_test, choose_options, needs_device
+from shadertrial.api._setup import choose_compilers, choose_devices, choose_one_test, choose_options, needs_device
 from shadertrial.builds.bisection import Boundary, Tally, search
 from shadertrial.builds.sampling import Build, Sampler
 from shadertrial.errors import Error

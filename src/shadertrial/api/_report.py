@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from shadertrial.api.stored import find_standing, open_survey
+from shadertrial.api._stored import find_standing, open_survey
 from shadertrial.errors import Error
 from shadertrial.expectations.faults import Fault
 from shadertrial.expectations.survey import Standing
@@ -26,7 +26,7 @@ def report(
     With `suite` or `compilers`, the test is triaged first.
     """
     if suite or compilers:
-        from shadertrial.api.triage import triage
+        from shadertrial.api._triage import triage
 
         triage([test], suite=suite, compilers=compilers, store=store, branch=branch)
     with open_survey(store, branch) as survey:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
-from shadertrial.api.report import report
-from shadertrial.api.setup import (
+from shadertrial.api._report import report
+from shadertrial.api._setup import (
     choose_compilers,
     choose_devices,
     choose_one_test,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from shadertrial.api.setup import choose_compilers, choose_devices, choose_options, choose_tests, needs_device
+from shadertrial.api._setup import choose_compilers, choose_devices, choose_options, choose_tests, needs_device
 from shadertrial.records import Verdict
 from shadertrial.results.local_run import Recording, RunReport
 from shadertrial.runner.selection import Filter
@@ -73,7 +73,7 @@ def run(
         for _, spec in chosen_devices:
             pool.open_ahead(spec, options.layers)
         # lit is slow to import, so that waits until the devices are opening.
-        from shadertrial.api.reruns import path_arguments, target_arguments
+        from shadertrial.api._reruns import path_arguments, target_arguments
         from shadertrial.runner.bench import Bench
         from shadertrial.runner.schedule import run_all, unknown_features
 

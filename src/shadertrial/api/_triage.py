@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from shadertrial.api.setup import choose_compilers, choose_options, with_installed
-from shadertrial.api.stored import find_standings, open_survey
+from shadertrial.api._setup import choose_compilers, choose_options, with_installed
+from shadertrial.api._stored import find_standings, open_survey
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error, InputError
 from shadertrial.expectations.survey import Standing

@@ -1,6 +1,6 @@
 """`shadertrial api-query`: the devices that `shadertrial offloader` can use."""
 
-from shadertrial.api.offloader import NATIVE_BACKENDS
+from shadertrial.api._offloader import NATIVE_BACKENDS
 from shadertrial.devices import specs
 from shadertrial.devices.protocol import DeviceInfo, DeviceSpec
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from shadertrial.api.stored import open_survey
+from shadertrial.api._stored import open_survey
 from shadertrial.errors import Error, InputError
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.survey import Standing

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from shadertrial.api.stored import open_survey
+from shadertrial.api._stored import open_survey
 from shadertrial.report.dashboard.pages import RUNS_SHOWN
 from shadertrial.report.dashboard.site import write_site
 from shadertrial.results.shards import saved_problems

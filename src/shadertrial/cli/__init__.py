@@ -1,6 +1,8 @@
 """The command line: arguments only. Each command is a module here with `add_arguments` and `run`."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -35,6 +37,8 @@ COMMANDS = {
 # These parse LLVM-style flags themselves: their modules have `main(arguments)` instead.
 _DROP_IN = {"offloader", "api-query", "imgdiff"}
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+
 EXIT_ERROR = 2
 EXIT_INTERRUPTED = 130
 
@@ -46,6 +50,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             # On Windows a redirected stream would have the ANSI code page, which lacks most characters.
             stream.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace")
     if arguments is None:
+        # Most objects of a command live as long as it does: looking for cycles among them, above all at exit, is waste.
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
         # A copy of this program under a drop-in tool's name is that tool.
         program = os.path.splitext(os.path.basename(sys.argv[0]))[0]  # noqa: PTH119, PTH122 (pathlib is slow to import)
         arguments = [program] * (program in _DROP_IN) + sys.argv[1:]

@@ -47,7 +47,8 @@ class Bench:
         self.workers = workers or Workers(options.workers)
         self.rules = FeatureRules(options.settings)
         self._attempts = Attempts(options, self.workers)
-        self._threads = ThreadPoolExecutor(self.workers.count)
+        # A spare thread prepares the next test while the workers are busy. With one worker, tests run strictly in turn.
+        self._threads = ThreadPoolExecutor(self.workers.count + (self.workers.count > 1))
         self._parsed: dict[Path, tuple[str, Directives]] = {}
 
     def __enter__(self) -> Self:
@@ -136,7 +137,7 @@ class Bench:
             return worker.call(Allowance(self.options.timeout), function, *arguments)
 
     def each(self, function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-        """Apply a function in one thread for each worker, and give the values as they come. It does not nest."""
+        """Apply a function in enough threads to keep the workers busy, and give the values as they come. It does not nest."""
         return self.interleave(map(function, (item,)) for item in items)
 
     def interleave(self, tasks: Iterable[Iterable[U]]) -> Iterator[U]:

@@ -106,7 +106,8 @@ class Toolbox:
         return self._in_worker(Step.COMPILE, pool, function, *arguments)[0]
 
     def spawn(self, argv: Sequence[str], invocation: Invocation, /, *, merge: bool = False) -> Completed:
-        return self._workers.supervisor.run(argv, invocation, self._allowance, merge=merge)
+        with self._workers.programs:
+            return self._workers.supervisor.run(argv, invocation, self._allowance, merge=merge)
 
     def _dispatch(self, call: Call) -> Completed:
         if call.name == COMPILER:

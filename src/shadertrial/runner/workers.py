@@ -42,6 +42,8 @@ class Workers:
         self._numbers = itertools.count()
         self.supervisor = Supervisor()
         self.tools = Pool(partial(self._start, _TOOL_WORKER), self.count)
+        self.programs = threading.Semaphore(self.count)
+        """Held while a test runs a program."""
         self._libraries: dict[str, Pool] = {}
         self._devices: dict[tuple[DeviceSpec, Layers], Pool] = {}
         self._opened: dict[tuple[DeviceSpec, Layers], Future[DeviceInfo]] = {}

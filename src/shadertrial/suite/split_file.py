@@ -1,6 +1,7 @@
 """LLVM's `split-file`: each line that matches `^(.|//)--- NAME` starts the file NAME."""
 
 import re
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 import webencodings
@@ -37,6 +38,7 @@ def split(text: str, path: str | Path = "<text>") -> tuple[Part, ...]:
     return tuple(parts.values())
 
 
+@lru_cache(maxsize=256)
 def _fault_in_name(name: str) -> str | None:
     if not name:
         return "empty part name"
@@ -85,7 +87,8 @@ def _write(parts: tuple[Part, ...], directory: Path, padding: str) -> None:
     if directory.is_file():
         directory.unlink()
     paths = [directory / part.name for part in parts]
-    for parent in {path.parent for path in paths}:
+    nested = (path.parent for part, path in zip(parts, paths, strict=True) if path.name != part.name)
+    for parent in {directory, *nested}:
         parent.mkdir(parents=True, exist_ok=True)
     for part, path in zip(parts, paths, strict=True):
         path.write_bytes((padding * (part.line - 1) + part.text).encode("utf-8", "surrogateescape"))

@@ -36,12 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how many runs a build gets to show a failure of unknown frequency (default: %(default)s)",
     )
     flags.add_test_environment(parser)
-    parser.add_argument("--validation-layer", action="store_true", help="fail the test on a validation error")
+    flags.add_validation_layer(parser)
     flags.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    stream = sys.stderr if args.json == "-" else sys.stdout
+    stream = flags.text_stream(args)
     layout = Layout(stream)
     how: dict[str, Any] = {"signature": args.signature, "repeat": args.repeat, "validation": args.validation_layer}
     how |= {"features": args.features, "golden_images": args.golden_images, "timeout": args.timeout}

@@ -1,7 +1,6 @@
 """`shadertrial compare`."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from shadertrial.api._compare import compare, compare_folders, save_outputs
@@ -30,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     flags.check_writable(args.json)
-    stream = sys.stderr if args.json == "-" else sys.stdout
+    stream = flags.text_stream(args)
     with ProgressBar() as bar:
         how = {"target": args.target, "select": Filter(only=args.filter), "progress": bar.update}
         how |= {"workers": args.workers, "timeout": args.timeout}

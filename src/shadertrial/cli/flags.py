@@ -1,7 +1,9 @@
 """Flags that several commands share, spelled once."""
 
 import argparse
+import sys
 from pathlib import Path
+from typing import TextIO
 
 from shadertrial.errors import InputError
 
@@ -17,6 +19,11 @@ def add_store(parser: Flags) -> None:
 
 def add_json(parser: Flags) -> None:
     parser.add_argument("--json", metavar="FILE", help="write JSON Lines to FILE, or - for standard output")
+
+
+def text_stream(args: argparse.Namespace) -> TextIO:
+    """Where the text for people goes: `--json -` has standard output to itself."""
+    return sys.stderr if args.json == "-" else sys.stdout
 
 
 def add_compilers(parser: argparse.ArgumentParser) -> None:
@@ -53,18 +60,27 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_features(parser: Flags, meaning: str) -> None:
+    parser.add_argument("--feature", dest="features", action="append", default=[], metavar="NAME", help=meaning)
+
+
 def add_test_environment(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--feature", dest="features", action="append", default=[], metavar="NAME", help="add a lit feature"
-    )
+    add_features(parser, "add a lit feature")
     parser.add_argument("--golden-images", type=Path, metavar="DIR", help="the folder for %%goldenimage_dir")
     add_timeout(parser)
 
 
-def add_timeout(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--timeout", type=seconds, metavar="SECONDS", help="the time limit for one test (default: 300; 0 for none)"
-    )
+def add_validation_layer(parser: argparse.ArgumentParser, tests: str = "the test") -> None:
+    parser.add_argument("--validation-layer", action="store_true", help=f"fail {tests} on a validation error")
+
+
+def add_no_cache(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--no-cache", action="store_true", help="neither read nor write the compile cache")
+
+
+def add_timeout(parser: argparse.ArgumentParser, work: str = "one test", default: float = 300) -> None:
+    meaning = f"the time limit for {work} (default: {default:g}; 0 for none)"
+    parser.add_argument("--timeout", type=seconds, metavar="SECONDS", help=meaning)
 
 
 def check_writable(*files: str | Path | None) -> None:

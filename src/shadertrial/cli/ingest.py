@@ -19,11 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_store(parser)
     flags.add_json(parser)
 
-    supplied = parser.add_argument_group("for a source that does not say").add_argument
+    hints = parser.add_argument_group("for a source that does not say")
+    supplied = hints.add_argument
     supplied("--configuration", "--workflow", default="", metavar="NAME", help="a workflow's name, or one of your own")
-    supplied(
-        "--feature", dest="features", action="append", default=[], metavar="NAME", help="a lit feature that it has"
-    )
+    flags.add_features(hints, "a lit feature that it has")
     supplied("--test", default="", metavar="PATH", help="the test whose output or table this is")
     supplied("--status", type=_status, metavar="WORD", help="what a tick, or a list of tests with no heading, means")
     supplied("--time", type=_time, default="", metavar="TIME", help="when it ran, as 2026-01-31T09:30:00Z")

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import sys
 
 from shadertrial.api._lint import DEFAULT_TIMEOUT, lint
 from shadertrial.cli import flags
@@ -20,17 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ignore", action="append", default=[], metavar="RULE", help="leave out a rule; may be repeated"
     )
-    parser.add_argument(
-        "--feature", dest="features", action="append", default=[], metavar="NAME", help="a lit feature that exists"
-    )
+    flags.add_features(parser, "a lit feature that exists")
     flags.add_workers(parser)
-    parser.add_argument(
-        "--timeout",
-        type=flags.seconds,
-        metavar="SECONDS",
-        help=f"the time limit for compiling or executing one test (default: {DEFAULT_TIMEOUT:g}; 0 for none)",
-    )
-    parser.add_argument("--no-cache", action="store_true", help="neither read nor write the compile cache")
+    flags.add_timeout(parser, "compiling or executing one test", DEFAULT_TIMEOUT)
+    flags.add_no_cache(parser)
 
     output = parser.add_argument_group("output")
     output.add_argument("-v", "--verbose", action="store_true", help="also say what was left out of each test's check")
@@ -61,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     lines = list(report.to_lines(reviews, verbose=args.verbose))
     if args.json:
         write_json_lines(args.json, lines)
-    stream = sys.stderr if args.json == "-" else sys.stdout
+    stream = flags.text_stream(args)
     paint = Paint(stream)
     text = [*report.fixes(reviews, paint), *(report.as_text(line, paint) for line in lines)]
     annotations = map(report.as_annotation, lines) if args.format == "github" else ()

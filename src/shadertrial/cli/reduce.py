@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--spirv", action="store_true", help="go on at the SPIR-V level, with spirv-reduce")
     flags.add_test_environment(parser)
-    parser.add_argument("--validation-layer", action="store_true", help="fail the test on a validation error")
+    flags.add_validation_layer(parser)
     flags.add_workers(parser)
     flags.add_json(parser)
 
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
         )
     if args.json:
         write_json_lines(args.json, [reduction])
-    stream = sys.stderr if args.json == "-" else sys.stdout
+    stream = flags.text_stream(args)
     print(*reduction_lines(reduction, Layout(stream)), sep="\n", file=stream)
     return EXIT_INTERRUPTED if reduction.ending is Ending.INTERRUPTED else int(not reduction.confirmed)
 

@@ -20,12 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_compilers(parser)
     add_source(parser)
     flags.add_workers(parser)
-    parser.add_argument(
-        "--timeout",
-        type=flags.seconds,
-        metavar="SECONDS",
-        help=f"the time limit for one compile or experiment (default: {DEFAULT_TIMEOUT:g}; 0 for none)",
-    )
+    flags.add_timeout(parser, "one compile or experiment", DEFAULT_TIMEOUT)
     output = parser.add_argument_group("output")
     output.add_argument("-v", "--verbose", action="store_true", help="give every test's evidence, a sentence to a line")
     flags.add_json(output)
@@ -47,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
         )
     if args.json:
         write_json_lines(args.json, found.verdicts)
-    stream = sys.stderr if args.json == "-" else sys.stdout
+    stream = flags.text_stream(args)
     print(render_verdicts(found.verdicts, Paint(stream), verbose=args.verbose), file=stream)
     for warning in found.warnings:
         print(Paint(sys.stderr)(f"warning: {warning}", YELLOW), file=sys.stderr)

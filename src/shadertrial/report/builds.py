@@ -13,7 +13,7 @@ from shadertrial.builds.compare import Category, CompareReport, Comparison
 from shadertrial.builds.outputs import BuildOutputs
 from shadertrial.report.colour import BOLD, DIM, GREEN, RED, YELLOW
 from shadertrial.report.tables import Layout, one_line
-from shadertrial.report.wording import counted
+from shadertrial.report.text import counted
 
 _CATEGORIES = {
     Category.IDENTICAL: "identical",

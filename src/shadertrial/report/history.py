@@ -7,7 +7,8 @@ from shadertrial.expectations.survey import Standing
 from shadertrial.records import Run
 from shadertrial.report.colour import BOLD, DIM, YELLOW
 from shadertrial.report.tables import Layout
-from shadertrial.report.wording import changes_between, counted, kind_change, run_name, trend_phrase
+from shadertrial.report.text import counted
+from shadertrial.report.wording import changes_between, kind_change, run_name, trend_phrase
 
 _ORDER = (Trend.REGRESSED, Trend.FLAKY, Trend.FAILING, Trend.FIXED, Trend.PASSING, Trend.UNKNOWN)
 

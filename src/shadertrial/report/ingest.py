@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from shadertrial.records import Status
-from shadertrial.report.text import printable
+from shadertrial.report.text import counted, printable
 from shadertrial.results.intake import Received
 
 _MAX_SOURCES = 40
@@ -22,18 +22,14 @@ def summary(runs: Sequence[Received], changed: int, store: str) -> Iterator[str]
     if any(Status.PASS_OR_XFAIL in received.statuses for received in runs):
         yield "xunit XML does not tell PASS from XFAIL, so those are recorded as PASS_OR_XFAIL."
     total = sum(sum(received.statuses.values()) for received in runs)
-    yield printable(f"{_count(total, 'result')} read, {changed:,} new or updated in {store}")
+    yield printable(f"{counted(total, 'result')} read, {changed:,} new or updated in {store}")
 
 
 def _describe(parts: Sequence[Received]) -> str:
     names = {part.run.configuration.name for part in parts}
     runs = {(part.run.id, part.run.configuration.name) for part in parts}
     statuses = sum((Counter(part.statuses) for part in parts), Counter[Status]())
-    where = parts[0].run.configuration.name if len(names) == 1 else _count(len(names), "configuration")
-    when = f"run {parts[0].run.id}" if len(runs) == 1 else _count(len(runs), "run")
+    where = parts[0].run.configuration.name if len(names) == 1 else counted(len(names), "configuration")
+    when = f"run {parts[0].run.id}" if len(runs) == 1 else counted(len(runs), "run")
     ordered = sorted(statuses, key=lambda status: (not status.unexpected, status))
     return f"{where}, {when}: {', '.join(f'{statuses[status]:,} {status}' for status in ordered)}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -9,9 +9,11 @@ from shadertrial.expectations.baseline import Comparison
 from shadertrial.expectations.survey import Cause
 from shadertrial.records import Result, Status
 from shadertrial.report import markdown
+from shadertrial.report.annotation import annotation
 from shadertrial.report.markdown import code, text
 from shadertrial.report.tables import Layout, one_line
-from shadertrial.report.wording import counted, fault_symptom, some, symptom
+from shadertrial.report.text import counted
+from shadertrial.report.wording import fault_symptom, some, symptom
 
 # GitHub drops a summary of more than 1 MiB, and shows ten error annotations for a step.
 _MOST_ROWS = 200
@@ -71,11 +73,11 @@ def annotations(merged: Merged, suite: str) -> Iterator[str]:
     by_test: dict[str, list[Result]] = {}
     for each in merged.unexpected:
         by_test.setdefault(each.cell.result.test, []).append(each.cell.result)
-    yield from (_command(problem, title="Incomplete results") for problem in merged.problems)
+    yield from (_error(problem, title="Incomplete results") for problem in merged.problems)
     for test, results in list(by_test.items())[:_MOST_ANNOTATIONS]:
         first = results[0]
         alike = [result.configuration for result in results if result.status is first.status]
-        yield _command(
+        yield _error(
             _what_happened(first),
             file="/".join(filter(None, (suite.replace("\\", "/").strip("/"), test))).removeprefix("./"),
             line=str((first.outcome and first.outcome.line) or 1),
@@ -106,11 +108,5 @@ def _what_happened(result: Result) -> str:
     return "passes, although an XFAIL says that it fails" if result.status is Status.XPASS else symptom(result.outcome)
 
 
-def _command(message: str, **properties: str) -> str:
-    """Escaped as the Actions toolkit does it. `one_line` has dealt with line ends."""
-
-    def escape(words: str, characters: str) -> str:
-        return one_line(words).translate({ord(each): f"%{ord(each):02X}" for each in characters})
-
-    listed = ",".join(f"{name}={escape(value, '%:,')}" for name, value in properties.items())
-    return f"::error {listed}::{escape(message, '%')}"
+def _error(message: str, **properties: str) -> str:
+    return annotation("error", one_line(message), **{name: one_line(value) for name, value in properties.items()})

@@ -8,15 +8,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from shadertrial.lint.model import Defect, Review, Severity
+from shadertrial.report.annotation import annotation
 from shadertrial.report.colour import BOLD, DIM, GREEN, RED, YELLOW, Paint
-from shadertrial.report.text import printable
 
 NOT_CHECKED = "not-checked"
 PARTLY_CHECKED = "partly-checked"
-
-# GitHub's "Workflow commands": what has to be escaped in a message, and in a property.
-_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
-_PROPERTY = _MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 class Line(Struct, frozen=True, kw_only=True):
@@ -70,8 +66,7 @@ def as_text(line: Line, paint: Paint) -> str:
 def as_annotation(line: Line) -> str:
     level = "notice" if line.rule in (NOT_CHECKED, PARTLY_CHECKED) else line.severity
     path = _within(Path(line.path).absolute(), Path(os.environ.get("GITHUB_WORKSPACE") or Path.cwd())).as_posix()
-    place = f"file={path.translate(_PROPERTY)},line={line.line},title={line.rule.translate(_PROPERTY)}"
-    return printable(f"::{level} {place}::{line.message.translate(_MESSAGE)}")
+    return annotation(level, line.message, file=path, line=str(line.line), title=line.rule)
 
 
 def fixes(reviews: Sequence[Review], paint: Paint) -> Iterator[str]:

@@ -11,9 +11,9 @@ from shadertrial.records import Status
 from shadertrial.report.colour import BOLD, DIM, YELLOW
 from shadertrial.report.history import history_record
 from shadertrial.report.tables import Layout, one_line
+from shadertrial.report.text import counted
 from shadertrial.report.wording import (
     TABLE_HEADER,
-    counted,
     failures_first,
     fault_symptom,
     kind_change,

@@ -7,7 +7,7 @@ from shadertrial.reduce.reduction import Ending, Reduction
 from shadertrial.reduce.search import Progress
 from shadertrial.report.colour import BOLD, DIM, RED
 from shadertrial.report.tables import Layout
-from shadertrial.report.wording import counted
+from shadertrial.report.text import counted
 
 _MEASURES = {
     "lines": "lines of HLSL",

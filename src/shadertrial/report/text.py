@@ -1,4 +1,4 @@
-"""Users' text on its way to a terminal."""
+"""Text on its way to a terminal."""
 
 import re
 
@@ -9,3 +9,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 def printable(text: str) -> str:
     """The text with every control character spelled out, so that none can drive the terminal."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

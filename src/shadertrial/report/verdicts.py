@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from shadertrial.records import Blame, Confidence, Verdict
 from shadertrial.report.colour import BOLD, DIM, RED, YELLOW, Paint
 from shadertrial.report.tables import one_line
-from shadertrial.report.wording import counted, some
+from shadertrial.report.text import counted
+from shadertrial.report.wording import some
 
 
 def render_verdicts(verdicts: Sequence[Verdict], paint: Paint, *, verbose: bool = False) -> str:

@@ -12,10 +12,6 @@ TABLE_HEADER = ("timestamp", "run-id", "workflow", "status", "test")
 _SHORT_COMMIT = 12
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def some(names: Sequence[str], most: int = 3) -> str:
     shown = names if len(names) <= most + 1 else [*names[:most], f"and {len(names) - most} more"]
     return ", ".join(shown)

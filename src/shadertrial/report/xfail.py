@@ -9,7 +9,8 @@ import webencodings
 from shadertrial.expectations.xfails import Action, Edit, Plan
 from shadertrial.report.colour import DIM, GREEN, RED
 from shadertrial.report.tables import Layout, one_line
-from shadertrial.report.wording import counted, some
+from shadertrial.report.text import counted
+from shadertrial.report.wording import some
 
 _STYLES = {"+": GREEN, "-": RED, "@": DIM}
 

@@ -1,0 +1,12 @@
+"""Annotations for GitHub Actions, escaped as its "Workflow commands" ask."""
+
+from shadertrial.report.text import printable
+
+_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_PROPERTY = _MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
+
+
+def annotation(level: str, message: str, **properties: str) -> str:
+    """One line. `level` is `error`, `warning` or `notice`."""
+    listed = ",".join(f"{name}={value.translate(_PROPERTY)}" for name, value in properties.items())
+    return printable(f"::{level} {listed}::{message.translate(_MESSAGE)}")

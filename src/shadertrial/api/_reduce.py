@@ -16,7 +16,7 @@ from shadertrial.api._setup import (
     with_installed,
 )
 from shadertrial.compilers.model import Compiler
-from shadertrial.records import Run
+from shadertrial.records import Run, timestamp
 from shadertrial.reduce.reduction import Ending, Reduction, Size, find_failure, shrink
 from shadertrial.reduce.reproducer import Reproducer, reproduce
 from shadertrial.reduce.search import Progress
@@ -103,6 +103,6 @@ def _report(reproducer: Reproducer, target: Target, compilers: Sequence[Compiler
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "results.db")
         with Store(path) as store:
-            started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-            store.record(Run(id="reduction", configuration=target.configuration, started=started), [reproducer.result])
+            run = Run(id="reduction", configuration=target.configuration, started=timestamp())
+            store.record(run, [reproducer.result])
         return report(reproducer.test.name, store=path, compilers=[f"{each.label}={each.path}" for each in compilers])

@@ -3,7 +3,7 @@
 from shadertrial.records.command import Completed, Invocation, StepLog
 from shadertrial.records.configuration import Configuration
 from shadertrial.records.outcome import Element, Kind, Mismatch, Outcome, Step
-from shadertrial.records.result import Result, Run
+from shadertrial.records.result import Result, Run, timestamp
 from shadertrial.records.status import Status, status_of
 from shadertrial.records.verdict import Blame, Confidence, Finding, Verdict
 
@@ -25,4 +25,5 @@ __all__ = [
     "StepLog",
     "Verdict",
     "status_of",
+    "timestamp",
 ]

@@ -1,11 +1,18 @@
 """Results, and the runs that they belong to."""
 
+import time
+
 from msgspec import Struct
 
 from shadertrial.records.configuration import Configuration
 from shadertrial.records.outcome import Outcome
 from shadertrial.records.status import Status
 from shadertrial.records.verdict import Finding
+
+
+def timestamp(moment: time.struct_time | None = None) -> str:
+    """A time in UTC, by default the present, as `Run.started` spells it."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", moment or time.gmtime())
 
 
 class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):

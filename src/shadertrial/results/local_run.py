@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.errors import Error
-from shadertrial.records import Configuration, Result, Run, Verdict
+from shadertrial.records import Configuration, Result, Run, Verdict, timestamp
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 
@@ -64,9 +64,8 @@ class Recording:
         """Unless the store is `required`, one that cannot be written is only worth a warning."""
         now = time.gmtime()
         run_id = f"{time.strftime('%Y%m%d-%H%M%S', now)}-{os.urandom(3).hex()}"
-        started = time.strftime("%Y-%m-%dT%H:%M:%SZ", now)
         self._runs = {
-            each.name: _in_context(Run(id=run_id, configuration=each, started=started, shard=shard))
+            each.name: _in_context(Run(id=run_id, configuration=each, started=timestamp(now), shard=shard))
             for each in configurations
         }
         self._results: dict[str, list[Result]] = {name: [] for name in self._runs}

@@ -2,13 +2,12 @@
 
 import sqlite3
 import struct
-import time
 from collections.abc import Iterable
 
 import msgspec
 from msgspec.structs import astuple, replace
 
-from shadertrial.records import Configuration, Result, Run
+from shadertrial.records import Configuration, Result, Run, timestamp
 from shadertrial.results.database import BLOCK
 from shadertrial.results.enrich import enrich_result, enrich_run
 from shadertrial.results.timeline import Mark
@@ -123,7 +122,7 @@ class Recorder:
         """A run without a date comes just before the next by number, as CI numbers rise; failing that, it is new."""
         query = "SELECT moment FROM runs WHERE name = ? AND number > ? ORDER BY number LIMIT 1"
         later = self._sql.execute(query, (name, number)).fetchone() if number else None
-        return str(later[0]) if later else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        return str(later[0]) if later else timestamp()
 
     def _cells(self, block: int, run: int) -> list[int]:
         row = self._sql.execute("SELECT cells FROM blocks WHERE block = ? AND run = ?", (block, run)).fetchone()

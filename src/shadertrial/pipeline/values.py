@@ -111,6 +111,11 @@ def bit_patterns(format: Format, data: bytes) -> Sequence[int]:
     return _unpack(_UNSIGNED_CODES[format.size], data)
 
 
+def from_bit_patterns(format: Format, patterns: Sequence[int]) -> bytes:
+    """Raises `struct.error` for a pattern that is wider than the format."""
+    return struct.pack(f"<{len(patterns)}{_UNSIGNED_CODES[format.size]}", *patterns)
+
+
 def numbers(format: Format, data: bytes) -> Sequence[float]:
     """The value of every whole element: integers, but for the floating-point formats."""
     return _unpack("e" if format is Format.FLOAT16 else _CODES[format], data)

@@ -7,6 +7,7 @@ from functools import cache
 from msgspec import Struct
 
 from shadertrial.shaders.spirv import Module, implied_capabilities
+from shadertrial.shaders.spirv.decode import HEADER_WORDS, byte_order
 from shadertrial.shaders.vulkan_needs import NEEDS
 
 # SPIR-V 3.31: these types need a capability by their width, which the grammar cannot say.
@@ -27,8 +28,6 @@ _EVIDENT = (
     "ShaderClock", "SparseResidency", "StencilExport", "StorageImageExtendedFormats",
 )  # fmt: skip
 _NOT_EVIDENT = ("Int64Atomics", "Int64ImageEXT", "Float16Buffer", "MultiViewport")
-
-_HEADER_WORDS = 5
 
 
 class Requirement(Struct, frozen=True, kw_only=True):
@@ -63,8 +62,8 @@ def extensions(module: Module) -> tuple[Requirement, ...]:
 
 def without(data: bytes, module: Module, names: Set[str]) -> bytes:
     """The bytes of the module, less its declarations of these capabilities and extensions."""
-    order = "<" if data.startswith(b"\x03\x02") else ">"
-    position = 4 * _HEADER_WORDS
+    order = byte_order(data)
+    position = 4 * HEADER_WORDS
     kept = [data[:position]]
     for instruction in module.instructions:
         end = position + 4 * (struct.unpack_from(f"{order}I", data, position)[0] >> 16)

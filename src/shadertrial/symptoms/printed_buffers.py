@@ -15,7 +15,6 @@ MAX_MISMATCHES = 32
 
 _FORMATS = {format.value: format for format in Format}
 _RULES = {rule.value: rule for rule in Rule}
-_BITS = {1: "B", 2: "H", 4: "I", 8: "Q"}
 _LISTS = re.compile(r"(?:[\s-]*+\[[^\[\]]*+\])+")
 _HEX_HEADING = re.compile(r"Full Hex (64bit )?representation of \w+ Buffer Values:")
 
@@ -113,4 +112,4 @@ def _from_hex(format: Format, tail: list[str]) -> list[tuple[bytes, ...]] | None
 
 
 def _packed(format: Format, elements: list[str]) -> bytes:
-    return struct.pack(f"<{len(elements)}{_BITS[format.size]}", *[int(element, 16) for element in elements])
+    return values.from_bit_patterns(format, [int(element, 16) for element in elements])

@@ -18,13 +18,18 @@ def is_spirv(data: bytes) -> bool:
     return data[:4] in _BYTE_ORDERS
 
 
+def byte_order(module: bytes) -> str:
+    """As `struct` spells it."""
+    return _BYTE_ORDERS[module[:4]]
+
+
 def split_words(data: bytes) -> tuple[int, ...]:
     if not is_spirv(data):
         what = "this is a DXIL container" if data.startswith(b"DXBC") else "it does not start with the magic number"
         raise MalformedModuleError(what if data else "the file is empty")
     if len(data) % 4 or len(data) < 4 * HEADER_WORDS:
         raise MalformedModuleError(f"{len(data)} bytes are not a header and a whole number of words")
-    return struct.unpack(f"{_BYTE_ORDERS[data[:4]]}{len(data) // 4}I", data)
+    return struct.unpack(f"{byte_order(data)}{len(data) // 4}I", data)
 
 
 class _Form(Struct, frozen=True):

@@ -10,11 +10,9 @@ from shadertrial.compilers.model import Compiler
 from shadertrial.records import Kind, Step
 from shadertrial.runner.bench import Bench
 from shadertrial.runner.pool import WorkerLostError
-from shadertrial.runner.targets import Target
+from shadertrial.runner.schedule import Cell
 from shadertrial.runner.trial import Attempt
 from shadertrial.suite.testfile import TestFile
-
-Cell = tuple[TestFile, Target]
 
 _SETTLED = (Kind.PASSED, Kind.COMPILE_ERROR, Kind.INVALID_MODULE, Kind.CRASH)
 _UNSEEN_OUTPUTS = [name for name in OUTPUT_OPTIONS if name != "Fo"]

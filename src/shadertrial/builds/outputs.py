@@ -5,14 +5,12 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from shadertrial.compilers.keys import spellings
-from shadertrial.records import Kind, Step
+from shadertrial.records import Step
 from shadertrial.runner.bench import Bench
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 from shadertrial.suite.testfile import TestFile
 from shadertrial.triage.validator_check import KEEP_MODULE, Rejected, compile_outcome, examine_rejection
-
-_NOT_THE_COMPILERS_DOING = (Kind.LIMIT, Kind.HARNESS, Kind.BAD_TEST)
 
 
 class Output(Struct, frozen=True, kw_only=True):
@@ -48,7 +46,7 @@ def collect_outputs(bench: Bench, test: TestFile, target: Target) -> TestOutputs
     outputs = []
     for index, compilation in enumerate(attempt.compilations):
         outcome = compile_outcome(compilation)
-        if outcome.kind in _NOT_THE_COMPILERS_DOING:
+        if outcome.kind.is_obstacle:
             break
         if outcome.passed:
             text = "" if compilation.module else without_places(compilation.completed.stdout, test, attempt)
@@ -57,7 +55,7 @@ def collect_outputs(bench: Bench, test: TestFile, target: Target) -> TestOutputs
             rejected = examine_rejection(bench, test, target, index, compilation)
             outputs.append(Output(line=compilation.line, error=f"{outcome.kind}: {outcome.message}", rejected=rejected))
     outcome = attempt.outcome
-    hindered = outcome.kind in _NOT_THE_COMPILERS_DOING or outcome.step is Step.SPLIT
+    hindered = outcome.kind.is_obstacle or outcome.step is Step.SPLIT
     return TestOutputs(tuple(outputs), outcome.message if hindered else "")
 
 

@@ -14,7 +14,6 @@ from shadertrial.runner.targets import Target
 from shadertrial.runner.workers import Workers
 from shadertrial.suite.testfile import TestFile
 
-_NO_FAILURE = (Kind.LIMIT, Kind.HARNESS, Kind.BAD_TEST)
 _OF_COMPILERS = (Kind.COMPILE_ERROR, Kind.INVALID_MODULE, f"crash in {Step.COMPILE}", f"timeout in {Step.COMPILE}")
 _OF_DEVICES = (Kind.CRASH, Kind.TIMEOUT, Kind.DEVICE_ERROR)
 _MOST_OBSTACLES = 3
@@ -52,7 +51,7 @@ class Sampler:
         return tally
 
     def _count(self, tally: Tally, outcome: Outcome) -> Tally:
-        if outcome.kind in _NO_FAILURE:
+        if outcome.kind.is_obstacle:
             return replace(tally, obstacle=outcome.message)
         if not outcome.passed and self.signature in outcome.signature:
             self.signature = self.signature or outcome.signature

@@ -38,6 +38,11 @@ class Kind(StrEnum):
     HARNESS = "harness error"
     UNKNOWN = "failed"
 
+    @property
+    def is_obstacle(self) -> bool:
+        """Whether the test was kept from saying anything about the compiler or the device."""
+        return self in (Kind.BAD_TEST, Kind.LIMIT, Kind.HARNESS)
+
 
 class Element(Struct, frozen=True, array_like=True):
     """One element that breaks a result rule. The values are bit patterns."""

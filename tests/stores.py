@@ -1,8 +1,7 @@
-"""Short ways to make up results, and to run a command on them."""
+"""Short ways to make up results."""
 
 from pathlib import Path
 
-from shadertrial.cli import main
 from shadertrial.records import Configuration, Kind, Mismatch, Outcome, Result, Run, Status, Step
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
@@ -84,12 +83,6 @@ def everywhere(rules, otherwise="P"):
         for name, each in WORKFLOWS.items()
     }
     return {name: letters for name, letters in chosen.items() if letters}
-
-
-def command(capfd, *arguments):
-    """The exit status, and both streams together."""
-    status = main([str(argument) for argument in arguments])
-    return status, "".join(capfd.readouterr())
 
 
 HOSTILE = (

@@ -16,7 +16,8 @@ from shadertrial.report.job_summary import annotations
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.results.exchange import to_lines
 from shadertrial.results.timeline import Column
-from tests.stores import ci_run, command, record_days, result
+from tests.programs import command
+from tests.stores import ci_run, record_days, result
 
 ROOT = Path(__file__).parent.parent
 RUN, MERGE = ROOT, ROOT / ".github/actions/merge"

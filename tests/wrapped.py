@@ -5,8 +5,6 @@ from pathlib import Path
 
 import msgspec
 
-from shadertrial.cli import main
-
 _PROGRAM = """\
 import os, pathlib, sys
 import msgspec
@@ -77,10 +75,3 @@ def write_build(name, dxc, fault=""):
         path.write_text(f"#!{sys.executable}\n{program}", encoding="utf-8")
         path.chmod(0o755)
     return str(path)
-
-
-def shadertrial(capsys, *arguments):
-    """The exit status, and all that was printed."""
-    status = main(list(map(str, arguments)))
-    printed = capsys.readouterr()
-    return status, printed.out + printed.err

@@ -13,7 +13,8 @@ from msgspec.structs import replace
 
 from shadertrial.api import bisect
 from shadertrial.builds.bisection import CONFIDENCE, Tally, search
-from tests.wrapped import shadertrial, write_build, write_test
+from tests.programs import command
+from tests.wrapped import write_build, write_test
 
 GOOD = ""
 BAD = "text = text.replace('] + In', '] - In')"
@@ -61,7 +62,7 @@ def test():
 def test_another_failure_is_not_taken_for_the_one_that_is_followed(test, dxc, capsys):
     builds = [write_build(f"b{n}", dxc, fault) for n, fault in enumerate((GOOD, BROKEN, GOOD, BROKEN, BAD, BAD))]
     flags = [f"--compiler={build}" for build in builds]
-    status, output = shadertrial(capsys, "bisect", test, *flags, "--device", "reference", "--json", "out.json")
+    status, output = command(capsys, "bisect", test, *flags, "--device", "reference", "--json", "out.json")
     lines = list(map(json.loads, Path("out.json").read_text().splitlines()))
     assert status == 0
     assert [line["build"] for line in lines if line.get("first_bad")] == [builds[4]]
@@ -91,13 +92,13 @@ def test_a_flaky_compiler_is_repeated(dxc):
 
 def test_the_last_build_has_to_fail(test, dxc, capsys):
     flags = f"--compiler=a={dxc.path}", f"--compiler=b={dxc.path}", "--device=reference", "--repeat=2"
-    status, output = shadertrial(capsys, "bisect", test, *flags)
+    status, output = command(capsys, "bisect", test, *flags)
     assert (status, "it passed 2 runs" in output) == (2, True)
 
 
 def test_a_mistake_ends_git_bisect_rather_than_mark_a_commit_bad(test, capsys):
-    assert shadertrial(capsys, "bisect", "missing.test")[0] == 128
-    assert shadertrial(capsys, "bisect", test, "--compiler", "build/not-built")[0] == 125
+    assert command(capsys, "bisect", "missing.test")[0] == 128
+    assert command(capsys, "bisect", test, "--compiler", "build/not-built")[0] == 125
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")

@@ -8,7 +8,8 @@ import pytest
 from shadertrial.api import compare, compare_folders, run, save_outputs
 from shadertrial.builds.folder import MANIFEST
 from shadertrial.errors import InputError
-from tests.wrapped import shadertrial, write_build, write_test
+from tests.programs import command
+from tests.wrapped import write_build, write_test
 
 # Each of its faults is set off by a word in the shader.
 FAULTS = """
@@ -38,7 +39,7 @@ def categories(report):
 
 def test_each_shader_is_sorted_and_a_false_rejection_convicts_the_validator(dxc, faulty, toolchain, capsys):
     flags = "--compiler", f"good={dxc.path}", "--compiler", f"bad={faulty}", "--json", "out.json"
-    status, output = shadertrial(capsys, "compare", "suite", *flags)
+    status, output = command(capsys, "compare", "suite", *flags)
     lines = {line["test"]: line for line in map(json.loads, Path("out.json").read_text().splitlines())}
     assert status == 1
     assert {test: line["category"] for test, line in lines.items()} == {
@@ -120,5 +121,5 @@ def test_run_leaves_out_what_has_not_changed(dxc, faulty):
 
 def test_run_says_so_when_nothing_has_changed(dxc, faulty, capsys):
     flags = "--compiler", dxc.path, "--changed-from", dxc.path, "--device", "reference"
-    status, output = shadertrial(capsys, "run", "suite", *flags)
+    status, output = command(capsys, "run", "suite", *flags)
     assert (status, "5 left out as unchanged" in output) == (0, True)

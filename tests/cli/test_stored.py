@@ -13,6 +13,7 @@ from shadertrial.records import Blame, Confidence, Verdict
 from shadertrial.report.tables import Layout
 from shadertrial.results.store import Store
 from shadertrial.triage.saved import save_verdicts
+from tests.programs import command
 from tests.stores import (
     AMD_CLANG,
     CRASH,
@@ -20,7 +21,6 @@ from tests.stores import (
     STORE,
     WORKFLOWS,
     ci_run,
-    command,
     everywhere,
     local,
     record,

@@ -8,7 +8,8 @@ import pytest
 from shadertrial.api import xfail
 from shadertrial.errors import Error
 from shadertrial.suite.directives import parse_directives
-from tests.stores import AMD_CLANG, QC_CLANG, STORE, WORKFLOWS, command, everywhere, record_days
+from tests.programs import command
+from tests.stores import AMD_CLANG, QC_CLANG, STORE, WORKFLOWS, everywhere, record_days
 
 BUG = "https://example.com/issues/1"
 HEAD, RUN = "#--- source.hlsl\nvoid main() {}\n#--- end\n\n", "# RUN: split-file %s %t\n"

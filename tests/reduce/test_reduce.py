@@ -9,7 +9,8 @@ from shadertrial.api import reduce, run
 from shadertrial.compilers.find import DEFAULT_DXC_VERSION
 from shadertrial.errors import Error
 from shadertrial.reduce.reduction import Ending
-from tests.wrapped import shadertrial, write_build, write_test
+from tests.programs import command, register_backend
+from tests.wrapped import write_build, write_test
 
 HELPER = "// A comment.\nuint twice(uint x) {\n  return 2 * x;\n}"
 NOISE = "for (uint i = 0; i < 2; i++) {\n  Out[i] = twice(In[i]);\n}\n"
@@ -42,7 +43,7 @@ def test_an_invalid_module_is_bundled_although_the_compiler_withholds_it(default
     test.write_text(test.read_text() + "# XFAIL: *\n# REQUIRES: Vulkan\n", encoding="utf-16", newline="\r\n")
     original = test.read_bytes()
     flags = "--compiler", default_dxc, "--device", "reference", "--json", "out.json"
-    status, output = shadertrial(capsys, "reduce", test, *flags)
+    status, output = command(capsys, "reduce", test, *flags)
     reduction, bundle = json.loads(Path("out.json").read_text()), Path("bits-reduced")
     assert (status, reduction["confirmed"], test.read_bytes()) == (0, True, original)
     assert reduction["after"]["lines"] <= 6 and "countbits" in output
@@ -84,10 +85,7 @@ def test_a_miscompile_keeps_its_own_wrong_value_beside_another(dxc, lavapipe):
 @pytest.fixture
 def faulty_driver(monkeypatch, tmp_path):
     """A device with a driver's faults: see faulty_driver.py."""
-    plugin = tmp_path / "faulty-1.dist-info"
-    plugin.mkdir()
-    (plugin / "METADATA").write_text("Name: faulty\nVersion: 1\n")
-    (plugin / "entry_points.txt").write_text("[shadertrial.devices]\nfaulty = faulty_driver\n")
+    register_backend(tmp_path, "faulty", "faulty_driver")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.syspath_prepend(Path(__file__).parent)
     return "faulty:"

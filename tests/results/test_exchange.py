@@ -11,7 +11,8 @@ from shadertrial.report.jsonl import write_json_lines
 from shadertrial.results.exchange import read_lines, to_lines
 from shadertrial.results.shards import gather
 from shadertrial.results.timeline import Column
-from tests.stores import WRONG, ci_run, command, local, result
+from tests.programs import command
+from tests.stores import WRONG, ci_run, local, result
 
 
 def shard(name, number, count, tests="abcde"):

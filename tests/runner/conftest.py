@@ -1,7 +1,6 @@
 """The real program, on a suite that a test writes and a device that does as it is told."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from shadertrial.runner.starter import START_METHOD_VARIABLE
+from tests.programs import environment_with_backend
 
 DEVICE_TEST = """\
 # RUN: split-file %s %t
@@ -32,12 +32,8 @@ class Project:
         self.root = root
         self.suite = root / "süite dir"
         self.suite.mkdir()
-        plugin = root / "site" / "scripted-1.dist-info"
-        plugin.mkdir(parents=True)
-        (plugin / "METADATA").write_text("Name: scripted\nVersion: 1\n")
-        (plugin / "entry_points.txt").write_text("[shadertrial.devices]\nscripted = scripted_device\n")
-        search_path = [str(plugin.parent), str(Path(__file__).parent), os.environ.get("PYTHONPATH", "")]
-        self.environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, search_path)), "PYTHONUTF8": "1"}
+        backend = Path(__file__).with_name("scripted_device.py")
+        self.environment = environment_with_backend(root / "site", "scripted", backend)
         self.device = ("--device", f"scripted:{root}")
 
     def write(self, name, text):

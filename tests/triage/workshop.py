@@ -1,10 +1,11 @@
 """A folder in which the real program runs small tests on a faulty device, and then triages them."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
+
+from tests.programs import environment_with_backend
 
 TEST = """\
 #--- source.hlsl
@@ -45,12 +46,8 @@ class Workshop:
     def __init__(self, root):
         self.root, self.suite = root, root / "suite"
         self.suite.mkdir()
-        plugin = root / "site" / "faulty-1.dist-info"
-        plugin.mkdir(parents=True)
-        (plugin / "METADATA").write_text("Name: faulty\nVersion: 1\n")
-        (plugin / "entry_points.txt").write_text("[shadertrial.devices]\nfaulty = faulty_device\n")
-        search_path = [str(plugin.parent), str(Path(__file__).parent), os.environ.get("PYTHONPATH", "")]
-        self.environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, search_path)), "PYTHONUTF8": "1"}
+        backend = Path(__file__).with_name("faulty_device.py")
+        self.environment = environment_with_backend(root / "site", "faulty", backend)
 
     def write(self, tests):
         for name, text in tests.items():

@@ -137,7 +137,7 @@ class Bench:
             return worker.call(Allowance(self.options.timeout), function, *arguments)
 
     def each(self, function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-        """Apply a function in enough threads to keep the workers busy, and give the values as they come. It does not nest."""
+        """Apply a function in threads that keep the workers busy, and give the values as they come. Never nest it."""
         return self.interleave(map(function, (item,)) for item in items)
 
     def interleave(self, tasks: Iterable[Iterable[U]]) -> Iterator[U]:

@@ -110,7 +110,7 @@ def _check_resource(pipeline: Pipeline, buffers: dict[str, Buffer], resource: Re
     if kind is ResourceKind.ACCELERATION_STRUCTURE:
         _require(any(name == top.name for top in pipeline.top_levels), f"Referenced TLAS {name} not found!", *trail)
         return
-    if kind in (ResourceKind.SAMPLER, ResourceKind.SAMPLED_TEXTURE_2D):
+    if kind.has_sampler:
         found = any(name == sampler.name for sampler in pipeline.samplers)
         _require(found, f"Referenced sampler {name} not found!", *trail)
     if kind is not ResourceKind.SAMPLER:

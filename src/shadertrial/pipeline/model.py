@@ -95,6 +95,10 @@ class ResourceKind(StrEnum):
     def is_typed_buffer(self) -> bool:
         return self in (ResourceKind.BUFFER, ResourceKind.RW_BUFFER)
 
+    @property
+    def has_sampler(self) -> bool:
+        return self in (ResourceKind.SAMPLER, ResourceKind.SAMPLED_TEXTURE_2D)
+
 
 class Rule(StrEnum):
     EXACT = "BufferExact"

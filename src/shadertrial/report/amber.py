@@ -102,7 +102,7 @@ def _identifier(name: str) -> str:
 
 
 def _declarations(pipeline: Pipeline, resource: Resource, typed: set[str]) -> Iterator[str]:
-    if resource.kind in (ResourceKind.SAMPLER, ResourceKind.SAMPLED_TEXTURE_2D):
+    if resource.kind.has_sampler:
         yield _sampler(pipeline.sampler(resource.name))
     if resource.kind is ResourceKind.SAMPLER:
         return

@@ -32,7 +32,7 @@ _WRITABLE = vk.IMAGE_USAGE_TRANSFER_DST_BIT | vk.IMAGE_USAGE_TRANSFER_SRC_BIT | 
 def textures_and_samplers(job: Job, resource: Resource) -> list[Any]:
     """A `VkDescriptorImageInfo` for each element of a texture, a sampler, or the two combined."""
     sampler = 0
-    if resource.kind in (ResourceKind.SAMPLER, ResourceKind.SAMPLED_TEXTURE_2D):
+    if resource.kind.has_sampler:
         sampler = _create_sampler(job, job.pipeline.sampler(resource.name))
     if resource.kind is ResourceKind.SAMPLER:
         return [vk.DescriptorImageInfo(sampler=sampler)]

@@ -18,6 +18,8 @@ PINS = {
 }
 PREFIX_NAME = "pinned-" + "-".join(PINS.values())
 """Other pins get another folder, so that two versions of shadertrial can share a cache."""
+LOADER_NAME = {"win32": "vulkan-1.dll", "darwin": "libvulkan.1.dylib"}.get(sys.platform, "libvulkan.so.1")
+"""The file of the Vulkan loader, pinned or not."""
 
 
 class Package(Struct, frozen=True):
@@ -34,8 +36,7 @@ class Pinned(Struct, frozen=True):
 
     @property
     def loader(self) -> Path:
-        names = {"win32": "vulkan-1.dll", "darwin": "libvulkan.1.dylib"}
-        return self.library_directory / names.get(sys.platform, "libvulkan.so.1")
+        return self.library_directory / LOADER_NAME
 
     @property
     def manifest(self) -> Path:

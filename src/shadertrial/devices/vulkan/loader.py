@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,8 +9,6 @@ from pathlib import Path
 from shadertrial.devices.protocol import NoDeviceError
 from shadertrial.devices.vulkan.commands import Commands
 from shadertrial.toolchain import pinned
-
-_NAME = {"win32": "vulkan-1.dll", "darwin": "libvulkan.1.dylib"}.get(sys.platform, "libvulkan.so.1")
 
 
 class Loader:
@@ -29,14 +26,13 @@ def _open_library() -> ctypes.CDLL:
     for candidate in _candidates():
         with suppress(OSError):
             return ctypes.CDLL(candidate)
-    raise NoDeviceError(
-        f"There is no Vulkan loader ({_NAME}): install a GPU driver, or run `shadertrial toolchain install`."
-    )
+    remedy = "install a GPU driver, or run `shadertrial toolchain install`"
+    raise NoDeviceError(f"There is no Vulkan loader ({pinned.LOADER_NAME}): {remedy}.")
 
 
 def _candidates() -> Iterator[str]:
-    yield _NAME
+    yield pinned.LOADER_NAME
     if sdk := os.environ.get("VULKAN_SDK"):
-        yield str(Path(sdk, "lib", _NAME))
+        yield str(Path(sdk, "lib", pinned.LOADER_NAME))
     if toolchain := pinned.installed():
         yield str(toolchain.loader)

@@ -156,6 +156,13 @@ def test_signatures(command, code, text, signature):
     assert outcome(ran(command, code, text)).signature == signature
 
 
+def test_a_validation_error_comes_before_the_wrong_values_that_follow_it():
+    text = "Validation Error: [ VUID-RuntimeSpirv-None-10824 ]\n" + printed("Int32", "[ 1 ]", "[ 0 ]")
+    found = outcome(ran("offloader", stderr=text))
+    assert (found.kind, found.signature) == (Kind.VALIDATION, "validation error: VUID-RuntimeSpirv-None-10824")
+    assert found.mismatches
+
+
 def test_a_live_run_and_its_log_agree():
     crash = outcome(ran("%offloader", 0xC0000005, module=r"C:\x\VendorGpu64.dll"))
     assert crash.signature == outcome(ran("offloader.exe", 0xC0000005, CRASH)).signature

@@ -90,7 +90,7 @@ def _details(result: Result, outcome: Outcome, *, is_first: bool) -> Iterator[st
     """A message that only repeats its cause's title is given once."""
     if result.instability:
         yield f"attempts: {', '.join(attempt.kind for attempt in result.attempts)}"
-    if any(mismatch.elements for mismatch in outcome.mismatches):
+    if outcome.kind is not Kind.VALIDATION and any(mismatch.elements for mismatch in outcome.mismatches):
         for mismatch in outcome.mismatches:
             yield from differing_elements(mismatch)
     elif outcome.kind is Kind.HARNESS and is_first:

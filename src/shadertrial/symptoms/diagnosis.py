@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from shadertrial.records import Completed, Kind, Outcome, Step, StepLog
 from shadertrial.symptoms import messages
 from shadertrial.symptoms.crashes import crash
@@ -76,7 +78,10 @@ def _explained(step: Step, completed: Completed, text: str, diagnostics: tuple[s
         return messages.compile_error(text, diagnostics)
     if step is Step.IMAGE:
         return wrong_image(completed, text)
-    return failed_results(completed, text) or messages.validation_error(text) or messages.offloader_error(text)
+    wrong = failed_results(completed, text)
+    if objection := messages.validation_error(text):  # After a broken rule, any value may come out.
+        return replace(objection, mismatches=wrong.mismatches) if wrong else objection
+    return wrong or messages.offloader_error(text)
 
 
 def _checks_buffers(steps: Sequence[StepLog], check: StepLog) -> bool:

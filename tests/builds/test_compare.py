@@ -15,6 +15,8 @@ from tests.wrapped import write_build, write_test
 FAULTS = """
 if "debug" in text:
     arguments += ["-Zi", "-Qembed_debug"]
+if arguments.count("-Fo") > 1:
+    sys.exit("error: two outputs")
 if "refuse" in text:
     sys.exit("source.hlsl:1:1: error: no such thing")
 if "barrier" in text and "-Vd" not in arguments:

@@ -121,7 +121,7 @@ class Toolbox:
         return self._program(call)
 
     def _compile(self, call: Call) -> Completed:
-        invocation = replace(call.invocation, arguments=call.invocation.arguments + self._job.compiler_arguments)
+        invocation = _extended(call.invocation, self._job.compiler_arguments)
         try:
             completed = compile_shader(self._job.target.compiler, invocation, self, self._cache, self._scratch)
         except WorkerLostError as lost:
@@ -222,3 +222,11 @@ def _which(name: str, invocation: Invocation) -> str | None:
 
 def _failure(kind: Kind, message: str) -> Completed:
     return Completed(1, stderr=f"shadertrial: error: {message}\n".encode(errors="replace"), kind=kind)
+
+
+def _extended(invocation: Invocation, added: tuple[str, ...]) -> Invocation:
+    """A final `-Fo FILE` is left out if the command has an output already: a wrapper may expect only one."""
+    if added[-2:-1] == ("-Fo",):
+        output = parse_command_line(invocation.arguments, invocation.directory).value("Fo")
+        added = added[:-2] if output and output not in ("-", "/dev/null") else added
+    return replace(invocation, arguments=invocation.arguments + added)

@@ -1,5 +1,10 @@
 import pytest
 
+from shadertrial.lint.linter import Linter
+from shadertrial.runner.bench import Bench
+from shadertrial.runner.options import Options
+from shadertrial.suite.testfile import TestFile
+
 STATEMENT = "Out[0] = In[0].x + In[1].y;"
 RESULTS = "Results: [ { Result: Sum, Rule: BufferExact, Actual: Out, Expected: Expected } ]\n"
 THREADS = ("numthreads(1, 1, 1)]\nvoid main()", "numthreads(4, 1, 1)]\nvoid main(uint id : SV_GroupIndex)")
@@ -11,6 +16,7 @@ SHARED = ("#--- source.hlsl\n", "#--- source.hlsl\ngroupshared int cells[4];\n")
     [
         ("Out[0] = In[0].x + In[2].y;", "out-of-bounds", "error"),
         ("Out[0] = 5 / (In[0].x - 1);", "division-by-zero", "error"),
+        ("Out[0] = (In[0].x - 8) % 3;", "negative-remainder", "warning"),
         ("Out[0] = 5; Out[1] = 6;", "out-of-bounds", "warning"),
         ("Out[0] = asint(asfloat(In[0].x) * 5);", "denormal", "warning"),
     ],
@@ -38,6 +44,15 @@ def test_a_race_names_both_lines_of_the_test(review, variant):
     text = variant(*THREADS, *SHARED, STATEMENT, "cells[id] = 5;\nif (!id) Out[0] = cells[3];")
     (defect,) = [each for each in review(text, reference=True).defects if each.rule == "data-race"]
     assert (defect.severity, defect.line) == ("error", 8) and "line 7" in defect.message
+
+
+def test_clangs_barrier_orders_group_shared_memory(variant, clang, tmp_path):
+    path = tmp_path / "barrier.test"
+    statement = "if (id == 3) cells = 5; GroupMemoryBarrierWithGroupSync(); if (!id) Out[0] = cells;"
+    path.write_text(variant(*THREADS, *SHARED, "cells[4]", "cells", STATEMENT, statement), encoding="utf-8")
+    with Bench(Options(workers=1)) as bench:
+        review = Linter(bench, [clang]).review(TestFile.alone(path), reference=True)
+    assert not review.defects and not [each for each in review.gaps if each.whole or "SPIR-V" in each.reason]
 
 
 def test_a_test_that_requires_a_wave_size_is_run_at_it(found, variant):

@@ -50,6 +50,8 @@ def excuse(module: Module, observation: Observation) -> str:
         return "no checked value is known to depend on it"
     if finding.rule == rules.CONVERSION_RANGE.name and module.definitions[operands[0]].name == "FSign":
         return "the conversion is the compiler's, for `sign`"
+    if finding.rule == rules.NEGATIVE_REMAINDER.name:
+        return "HLSL defines it, and the compiler leaves it to the driver"
     return ""
 
 

@@ -52,3 +52,8 @@ def test_noise_has_no_pattern_and_every_wrong_element_is_found():
     for format in Format:
         found = mismatch(format, chance.randbytes(800), chance.randbytes(800))
         assert not describe(found) and len(wrong_elements(found)) == found.differing
+
+
+def test_a_factor_that_would_read_as_one_is_not_given():
+    found = describe(mismatch(Format.INT32, encoded("Int32", "15360 15361"), encoded("Int32", "15361 15362")), b"")
+    assert "off by +1" in found

@@ -1,5 +1,6 @@
 """One failing cell together with its test file: all the evidence that a row of the table can ask for, found lazily."""
 
+import re
 from contextlib import suppress
 from functools import cached_property
 
@@ -17,6 +18,8 @@ from shadertrial.triage.replay.records import Explanation, Request, Study
 from shadertrial.triage.ruling import doubts
 from shadertrial.triage.sighting import Sighting
 from shadertrial.triage.soundness import Soundness, check_modules
+
+_BY_COMPILER = re.compile(r"__clang|__hlsl_dx_compiler|__DXC_")
 
 
 class Case(Sighting):
@@ -59,6 +62,11 @@ class Case(Sighting):
         return sorted(
             self.dossier.laboratory.compilers, key=lambda each: (not is_build(each, own), each.family != own.compiler)
         )
+
+    def source_doubt(self, family: str) -> str:
+        """Why a compiler of that family may not have been given what the failing one was."""
+        differs = family != self.configuration.compiler and _BY_COMPILER.search(self.text)
+        return "the source differs from one compiler to another" if differs else ""
 
     @cached_property
     def _specimens(self) -> list[Specimen]:
@@ -125,13 +133,13 @@ class Case(Sighting):
     def errors(self, specimen: Specimen) -> list[Defect]:
         return self.dossier.errors_against(specimen, self.api)
 
-    def study(self, specimen: Specimen) -> Study:
-        """What the reference device makes of it. Only `module` is held against the device's values."""
+    def study(self, specimen: Specimen, *, against_device: bool = False) -> Study:
+        """What the reference device makes of it. `module` is always held against the device's values."""
         if len(specimen.offload.modules) != 1:
             return Study(obstacle="the reference device runs compute pipelines only")
         if self.outcome.step in (Step.CHECK, Step.IMAGE) and not specimen.offload.printed:
             return Study(obstacle="the check that failed does not read the offloader's output")
-        request = self._request(specimen)
+        request = self._request(specimen, against_device)
         try:
             return self.dossier.call(("study", *_key(request)), replay.study, request)
         except NoAnswerError as error:
@@ -161,14 +169,14 @@ class Case(Sighting):
         found = (patterns.describe(each, fills.get(each.buffer, b"") * (each.key == "Data")) for each in mismatches)
         return next(filter(None, found), "")
 
-    def _request(self, specimen: Specimen) -> Request:
+    def _request(self, specimen: Specimen, against_device: bool = False) -> Request:
         is_own = specimen is self.module
         return Request(
             subject=self.dossier.subject,
             offload=specimen.offload,
             check_options=self.dossier.check_options(self.api, specimen.offload.line),
             wave_size=self.configuration.wave_size,
-            mismatches=self.outcome.mismatches if is_own else (),
+            mismatches=self.outcome.mismatches if is_own or against_device else (),
             complete=self.is_local,
             with_lines=self.dossier.module_with_lines(specimen) if is_own else None,
         )

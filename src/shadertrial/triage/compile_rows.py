@@ -16,7 +16,6 @@ from shadertrial.triage.validator_check import check_validator
 INLINE_SPIRV = re.compile(r"vk::(?:ext_|Spirv)")
 
 _FORMATS = {"Vulkan": "SPIR-V", "DirectX": "DXIL", "Metal": "DXIL"}
-_BY_COMPILER = re.compile(r"__clang|__hlsl_dx_compiler|__DXC_")
 _BY_TARGET = re.compile(r"__spirv__|__SPIRV|vk::(?!(?:counter_)?binding)")
 _OF_SPIRV = re.compile(r"vk::|(?:option|argument).*-f(?:spv|vk)-")
 _OF_FLAGS = re.compile(r"shader model|only available|not permitted to use|-Werror", re.IGNORECASE)
@@ -111,8 +110,8 @@ def _other_builds(case: Case) -> Iterator[tuple[Compiler, str]]:
 
 def _weakness(case: Case, compiler: Compiler, api: str) -> str:
     """Why the witness may not have seen what the failing compiler objects to."""
-    if compiler.family != case.configuration.compiler and _BY_COMPILER.search(case.text):
-        return "the source differs from one compiler to another"
+    if doubt := case.source_doubt(compiler.family):
+        return doubt
     complaint = "\n".join(line for line in case.outcome.excerpt.splitlines() if not line.startswith("$"))
     if _OF_FLAGS.search(complaint):
         return "the test's flags may forbid what it does, and not every compiler checks that"

@@ -30,6 +30,8 @@ def module_is_invalid(case: Case) -> Ruling | None:
         return None
     if case.is_wrong_value and (study := case.study(case.spirv)).passes and study.latitude:
         return None
+    if _is_wrong_regardless(case):
+        return None
     features = " and ".join(soundness.valid_with)
     asked_for = "Layout" in features and _LAYOUT_FLAG.search(case.text)
     return Ruling(
@@ -151,6 +153,8 @@ def module_needs_what_device_lacks(case: Case) -> Ruling | None:
         types
     )
     if not in_source and (frugal := [each for each in case.witnesses if case.soundness(each).usable]):
+        if _is_wrong_regardless(case):
+            return None
         return Ruling(
             blame=Blame.COMPILER,
             cause=f"the module needs {listed}, which the source does not call for and the device lacks",
@@ -202,6 +206,15 @@ def injected(case: Case) -> tuple[str, ...]:
 def _module_is_suspect(case: Case) -> bool:
     unreadable = case.outcome.kind is Kind.BAD_TEST and not case.pipeline
     return case.speaks_for_compiler and case.is_about_modules and not unreadable
+
+
+def _is_wrong_regardless(case: Case) -> bool:
+    """Whether the values would be wrong on a device that minds no flaw of the module, and with any other compiler."""
+    if not case.spirv or not case.is_wrong_value or (study := case.study(case.spirv)).obstacle:
+        return False
+    if study.passes and not any(each.explains for each in study.undefined):
+        return False
+    return not any(other.passes and not other.undefined for other in map(case.study, case.witnesses))
 
 
 def _can_explain(case: Case, defect: Defect) -> bool:

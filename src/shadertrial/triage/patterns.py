@@ -150,7 +150,7 @@ def _constant_factor(b: _Buffers) -> str:
         return ""
     ratios = [got / want for want, got in pairs]
     slack = 2.0 ** (4 - min(values.FRACTION_BITS.get(b.format, 52), 20))  # A log may show only six digits.
-    if math.isclose(min(ratios), max(ratios), rel_tol=slack) and not math.isclose(ratios[0], 1, rel_tol=slack):
+    if math.isclose(min(ratios), max(ratios), rel_tol=slack) and abs(ratios[0] - 1) > max(slack, 1e-3):
         factor = f"1/{1 / ratios[0]:.4g}" if 0 < ratios[0] < 1 else f"{ratios[0]:.4g} times"
         return f"the wrong elements are {factor} the expected values"
     return ""

@@ -40,6 +40,8 @@ def undefined_behaviour_reaches_a_checked_value(case: Case) -> Ruling | None:
     clean = [each for each in case.witnesses if each not in shared and case.is_right(each)]
     if not first.explains and not study.passes and not clean and any(case.study(each).passes for each in shared):
         return None  # Another module has it too, and passes.
+    if not shared and not clean and study.reproduces and _fail_too(case):
+        return None  # Another module does without it, and fails.
     found = f"on the reference device, {first.sentence}"
     is_cause = case.is_wrong_value and (first.explains or (not study.passes and study.agrees is not False))
     open_points = doubts(*case.module_doubts, not is_cause and "it is not shown to be what this failure comes from")
@@ -54,7 +56,11 @@ def undefined_behaviour_reaches_a_checked_value(case: Case) -> Ruling | None:
             blame=Blame.COMPILER,
             cause=f"{case.spirv.family} brings in undefined behaviour ({first.rule})",
             evidence=(found, f"the module of {clean[0].maker} has none, and passes" if clean else "HLSL defines that"),
-            doubts=doubts(*open_points, bool(unsure) and "that compiler's optimiser may have folded it away"),
+            doubts=doubts(
+                *open_points,
+                bool(unsure) and "that compiler's optimiser may have folded it away",
+                bool(clean) and case.source_doubt(clean[0].family),
+            ),
             next_step=FILE_COMPILER_BUG,
         )
     return Ruling(
@@ -146,8 +152,22 @@ def module_is_miscompiled(case: Case) -> Ruling | None:
             study.agrees is False and "the device is wrong in other elements than the reference",
             *(study.leeway if study.agrees else ()),
             hidden and f"the source may have undefined behaviour that an optimiser exploits ({hidden})",
+            *_optimisers_freedom(case, right),
+            case.source_doubt(right.family),
         ),
         next_step=FILE_COMPILER_BUG,
+    )
+
+
+def _optimisers_freedom(case: Case, right: Specimen) -> tuple[str, ...]:
+    """What an optimiser has folded away is still to be seen in the other module."""
+    assert case.spirv
+    own, other = case.study(case.spirv), case.study(right, against_device=True)
+    return doubts(
+        other.borderline
+        and not own.borderline
+        and "a compiler may rearrange floating-point arithmetic and assume that it is finite, which could give this",
+        own.overflow or other.overflow,
     )
 
 
@@ -157,9 +177,7 @@ def no_module_passes(case: Case) -> Ruling | None:
         return None
     if not case.speaks_for_compiler and not study.reproduces:
         return None
-    wrong = [
-        each for each in independent(case, case.witnesses) if not (case.study(each).obstacle or case.study(each).passes)
-    ]
+    wrong = _fail_too(case)
     if case.passing or (not wrong and case.explanations(repair=True)):
         blame, cause = Blame.COMPILER, f"{case.spirv.family} miscompiles the shader: {_repair_or_symptom(case)}"
     elif wrong:
@@ -267,6 +285,12 @@ def _is_wrong_too(case: Case, study: Study) -> bool:
     """An older compiler's bug is not the log's if other devices pass with the log's compiler."""
     relevant = case.is_very_module or study.reproduces or not case.passing_on_other_devices
     return relevant and (case.is_wrong_value or not case.has_log) and not study.obstacle and not study.passes
+
+
+def _fail_too(case: Case) -> list[Specimen]:
+    """The modules of other compilers that get wrong values on the reference device."""
+    others = independent(case, case.witnesses)
+    return [each for each in others if not (case.study(each).obstacle or case.study(each).passes)]
 
 
 def _wrong_on_reference(case: Case, study: Study) -> str:

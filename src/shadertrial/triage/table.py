@@ -95,6 +95,8 @@ def _last_word(case: Case) -> Ruling:
 
 def _impasse(case: Case) -> tuple[str, str]:
     """The reason, and the run that would get further."""
+    if not case.api:
+        return "the log does not name the API", "ingest it again with --feature Vulkan, DirectX or Metal"
     if not case.module:
         return "no compiler at hand gives the test's modules", _WITH_THAT_BUILD
     if not case.spirv:

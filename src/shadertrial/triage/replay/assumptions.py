@@ -9,7 +9,7 @@ import numpy as np
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.observer import Observer
 from shadertrial.devices.reference.swaps import Call, Swap
-from shadertrial.devices.reference.values import Array, over_lanes
+from shadertrial.devices.reference.values import Array, over_lanes, signed
 from shadertrial.shaders.spirv import Instruction, Module, Type
 from shadertrial.triage.replay.experiment import Experiment
 from shadertrial.triage.replay.places import locate
@@ -20,6 +20,8 @@ _LEAST_INVOCATIONS = 128
 _LEAST_SETS = 4
 _LEAST_SHARED_BYTES = 16384
 _RESOURCE_CLASSES = ("UniformConstant", "Uniform", "StorageBuffer")
+_WRAPPING = {"OpIAdd": np.add, "OpISub": np.subtract, "OpIMul": np.multiply, "OpSNegate": np.negative}
+_READS_SIGN = ("OpSLess", "OpSGreater", "OpSDiv", "OpSRem", "OpSMod", "OpSConvert", "SAbs", "SMin", "SMax", "SClamp")
 
 
 def descriptor_array(module: Module, instruction: Instruction) -> Instruction | None:
@@ -83,6 +85,24 @@ def reconvergence(experiment: Experiment) -> Iterator[str]:
 def _note_mask(masks: list[Array], call: Call) -> Any:
     masks.append(call.active)
     return call.run(*call.operands)
+
+
+def signed_overflows(experiment: Experiment) -> list[Instruction]:
+    """Those that feed an operation on the sign. Anywhere else, wrapping is what every optimiser does."""
+    executed, wrapped = experiment.clean.executed, set[int]()
+
+    def watch(call: Call) -> Any:
+        result = call.run(*call.operands)
+        exact = _WRAPPING[call.instruction.name](*(signed(each).astype(object) for each in call.operands))
+        if ((exact != signed(result)) & call.active).any():
+            wrapped.add(call.instruction.index)
+        return result
+
+    read = {id for each in executed if each.name.startswith(_READS_SIGN) for id in each.ids}
+    candidates = [each for each in executed if each.name in _WRAPPING and each.result in read]
+    if candidates:
+        experiment.replay(swaps={each.index: watch for each in candidates})
+    return [each for each in candidates if each.index in wrapped]
 
 
 def image_formats(experiment: Experiment) -> Iterator[str]:

@@ -65,6 +65,8 @@ class Study(Struct, frozen=True, kw_only=True):
     latitude: Latitude | None = None
     borderline: bool = False
     """Whether none of the wrong elements is surely beyond what Vulkan permits."""
+    overflow: str = ""
+    """A sentence, if a signed result overflows where an optimiser would gain by assuming that it does not."""
     indexing: tuple[Indexing, ...] = ()
     leeway: tuple[str, ...] = ()
     """Ways in which a conforming device might still differ from the reference."""

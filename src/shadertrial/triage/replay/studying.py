@@ -30,6 +30,9 @@ def _study(experiment: Experiment) -> Study:
     allowances = Allowances(experiment, [each for each in examination.observations if not each.finding.undefined])
     buffers = experiment.clean.buffers
     leeway = [*allowances.leeway(), *assumptions.reconvergence(experiment)]
+    overflows = assumptions.signed_overflows(experiment)
+    promised = [each for each in overflows if "NoSignedWrap" in experiment.module.decorations(each.result)]
+    leeway += (f"{each.name} overflows, and the module promises that it does not" for each in promised[:1])
     formats = tuple(assumptions.image_formats(experiment))
     if not examination.complete:
         leeway.append("the dispatch is too large for races and open choices to be examined")
@@ -43,6 +46,9 @@ def _study(experiment: Experiment) -> Study:
         undefined=tuple(_undefined(experiment, undefined)),
         latitude=allowances.latitude(),
         borderline=allowances.borderline,
+        overflow=f"a signed integer overflows, which a compiler may rule out{locate(experiment, overflows[:1])}"
+        if overflows
+        else "",
         indexing=tuple(assumptions.non_uniform_indexing(experiment)),
         leeway=(*leeway, *formats),
         limits=(*assumptions.limits(experiment), *formats),

@@ -1,0 +1,50 @@
+"""Failures that look like a compiler's bug, and are not one."""
+
+import pytest
+
+from tests.triage.workshop import Workshop, ruling, says, source
+
+BARRIER = source("if (i) g = In[i]; GroupMemoryBarrierWithGroupSync(); Out[i] = g;", [1, 2], [2, 9])
+BY_COMPILER = "\n#ifdef __hlsl_dx_compiler\nOut[i] = In[i];\n#else\nOut[i] = 2;\n#endif"
+
+
+def verdict_on(folder, text, compiler):
+    workshop = Workshop(folder)
+    workshop.write({"only": text})
+    workshop.run("--compiler", compiler.path)
+    return workshop.triage()["only"]
+
+
+def test_an_optimiser_may_rearrange_a_sum(tmp_path, dxc, toolchain):
+    verdict = verdict_on(tmp_path, source("Out[i] = (In[i] + 1e8) - 1e8;", [1], [0], type="float"), dxc)
+    assert verdict["confidence"] == "suspected" and says(verdict, "may rearrange"), verdict
+
+
+@pytest.mark.parametrize(
+    ("family", "text", "phrase"),
+    [
+        ("clang", source("float a = In[i]; Out[i] = a - a == 0 ? 1 : 2;", ["inf"], [2], type="float"), "finite"),
+        ("dxc", source("int a = In[i]; Out[i] = a + 1 > a;", [2**31 - 1], [1]), "overflows"),
+        ("clang", source("int a = In[i]; Out[i] = a + 1 > a;", [2**31 - 1], [0]), "overflows"),
+        ("dxc", source(BY_COMPILER, [1], [2]), "differs from one compiler to another"),
+    ],
+    ids=["infinity", "wrapped", "assumed", "preprocessor"],
+)
+def test_two_compilers_may_differ_and_both_be_right(family, text, phrase, tmp_path, dxc, clang, toolchain):
+    verdict = verdict_on(tmp_path, text, {"dxc": dxc, "clang": clang}[family])
+    assert verdict["confidence"] == "suspected" and says(verdict, phrase), verdict
+
+
+def test_an_invalid_module_does_not_explain_a_wrong_expectation(tmp_path, dxc, clang, toolchain):
+    verdict = verdict_on(tmp_path, BARRIER.replace("[numthreads", "groupshared int g; [numthreads"), clang)
+    assert ruling(verdict) == "test, suspected" and says(verdict, "no compiler's module gives"), verdict
+
+
+def test_a_log_that_names_no_api_is_said_to(tmp_path, dxc, toolchain):
+    workshop = Workshop(tmp_path)
+    workshop.write({"only": source("Out[i] = In[i] >> 1;", [-8], [-4], fault="unsigned")})
+    (tmp_path / "log.txt").write_text(workshop.run("-v", "--store", "first.db").stdout, encoding="utf-8")
+    workshop.command("ingest", "log.txt")
+    assert says(workshop.triage("--suite", workshop.suite)["only"], "does not name the API")
+    workshop.command("ingest", "log.txt", "--feature", "Vulkan", "--store", "second.db")
+    assert ruling(workshop.triage("--suite", workshop.suite, "--store", "second.db")["only"]) == "driver, suspected"

@@ -3,7 +3,6 @@
 import argparse
 import os
 import signal
-import sys
 from pathlib import Path
 from typing import TextIO
 
@@ -28,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_devices(parser)
     flags.add_test_environment(parser)
     flags.add_workers(parser)
-    parser.add_argument("--validation-layer", action="store_true", help="fail any test on a validation error")
-    parser.add_argument("--no-cache", action="store_true", help="neither read nor write the compile cache")
+    flags.add_validation_layer(parser, "any test")
+    flags.add_no_cache(parser)
     parser.add_argument(
         "--changed-from", metavar="BUILD", help="run only tests whose compiled output differs from this compiler's"
     )
@@ -75,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
     _interrupt_on_signals()
     flags.check_writable(args.json, args.xunit_xml_output)
     shard = (args.run_shard, args.num_shards) if args.num_shards else None
-    stream = sys.stderr if args.json == "-" else sys.stdout
+    stream = flags.text_stream(args)
     with ProgressBar(enabled=not (args.no_progress_bar or args.verbose or args.show_all)) as bar:
         display = _Display(args, stream, bar)
         try:

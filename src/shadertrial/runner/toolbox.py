@@ -75,7 +75,10 @@ class Toolbox:
     def culprit(self, outcome: Outcome) -> Use | None:
         """The worker that the failure came from. A wrong value is the device's, whichever tool noticed it."""
         step = Step.EXECUTE if outcome.kind is Kind.WRONG_VALUE else outcome.step
-        return self._uses.get(step) if step else None
+        if step not in self._uses:
+            return None
+        use = self._uses[step]
+        return Use(use.pool, tuple(job for job in use.earlier if job is not self._job))
 
     def step(self, name: str) -> Step:
         return _STEPS.get(name, Step.OTHER)
@@ -198,7 +201,7 @@ class Toolbox:
     def _in_worker(self, step: Step, pool: Pool, function: Callable[..., T], *arguments: object) -> tuple[T, bytes]:
         """Gives the function's value, and what native code printed meanwhile."""
         with self._stand_ins.get(pool, pool).worker() as worker:
-            self._uses[step] = Use(pool, tuple(job for job in worker.history if job is not self._job))
+            self._uses[step] = Use(pool, tuple(worker.history))
             worker.history.append(self._job)
             value = worker.call(self._allowance, function, *arguments)
             if isinstance(value, Completed) and value.kind is Kind.CRASH:

@@ -25,6 +25,8 @@ SWAPS = {
     "rough": ("Exp2", ulps(2)),
     "wild": ("Exp2", ulps(4000)),
     "nudged": ("OpFMul", ulps(1)),
+    "quotient": ("Tanh", lambda call: np.sinh(*call.operands) / np.cosh(*call.operands)),
+    "difference": ("FMix", lambda call: call.operands[0] + (call.operands[1] - call.operands[0]) * call.operands[2]),
     "finite": ("Exp2", lambda call: np.nan_to_num(call.run(*call.operands))),
 }
 CHOICES = {

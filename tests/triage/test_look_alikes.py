@@ -1,4 +1,4 @@
-"""Failures that look like a compiler's bug, and are not one."""
+"""Failures that look like a compiler's or a driver's bug, and are not one."""
 
 import pytest
 
@@ -15,9 +15,25 @@ def verdict_on(folder, text, compiler):
     return workshop.triage()["only"]
 
 
-def test_an_optimiser_may_rearrange_a_sum(tmp_path, dxc, toolchain):
-    verdict = verdict_on(tmp_path, source("Out[i] = (In[i] + 1e8) - 1e8;", [1], [0], type="float"), dxc)
+@pytest.mark.parametrize(
+    ("body", "given", "expected"),
+    [
+        ("Out[i] = (In[i] + 1e8) - 1e8;", [1], [0]),
+        ("float a = In[0], b = In[1]; Out[i] = (a * b) / b == a ? 1 : 2;", [1e-30, 1e-30], [2]),
+    ],
+)
+def test_an_optimiser_may_rearrange_arithmetic(body, given, expected, tmp_path, dxc, toolchain):
+    verdict = verdict_on(tmp_path, source(body, given, expected, type="float"), dxc)
     assert verdict["confidence"] == "suspected" and says(verdict, "may rearrange"), verdict
+
+
+@pytest.mark.parametrize(
+    ("fault", "body", "given"),
+    [("quotient", "Out[i] = tanh(In[i]);", [100]), ("difference", "Out[i] = lerp(In[0], In[1], In[1]);", [1e8, 1])],
+)
+def test_a_driver_may_use_a_formula_that_overflows_or_cancels(fault, body, given, tmp_path, dxc, toolchain):
+    verdict = verdict_on(tmp_path, source(body, given, [1], type="float", fault=fault), dxc)
+    assert verdict["blame"] in ("test", "unknown"), verdict
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ _UNSTATED_ERROR = 1 / 16
 """What is conceded, as a share of the result or of 1, to an instruction whose error is not worked out."""
 _WIDEST_RANGE = 1 / 8
 """Likewise a share. A wider range may have a jump in it, as at `floor`, and then not every value in it can occur."""
+_EQUALITIES = ("OpFOrdEqual", "OpFUnordEqual", "OpFOrdNotEqual", "OpFUnordNotEqual")
 _MOST_ULPS = 1 << 13
 """A larger tolerance is better said as an epsilon."""
 
@@ -60,9 +61,21 @@ def _replays(experiment: Experiment, *, generous: bool) -> list[Buffers]:
         swaps: dict[int, Swap] = {
             each.index: partial(_stray, random, upward, generous, is_relaxed(experiment, each)) for each in instructions
         }
+        if generous:
+            swaps |= {each.index: partial(_toss, random, upward) for each in _equalities(experiment, instructions)}
         choices = replace(experiment.choices, flush_denormals=frozenset({32} if len(found) % 2 else ()))
         found += filter(None, [experiment.replay(choices, swaps)])
     return found
+
+
+def _equalities(experiment: Experiment, instructions: list[Instruction]) -> list[Instruction]:
+    """Those that compare an inexact result. The ends of an interval do not show whether it holds the other operand."""
+    results = {each.result for each in instructions}
+    return [each for each in experiment.clean.executed if each.name in _EQUALITIES and not results.isdisjoint(each.ids)]
+
+
+def _toss(random: np.random.Generator, upward: float, call: Call) -> Any:
+    return random.random(call.run(*call.operands).shape) < upward
 
 
 def is_relaxed(experiment: Experiment, instruction: Instruction) -> bool:
@@ -81,6 +94,8 @@ def _stray(random: np.random.Generator, upward: float, generous: bool, relaxed: 
     if not generous:
         return np.where(bounded & np.isfinite(result), end, result)
     conceded = np.maximum(np.abs(result), 1) * (_UNSTATED_ERROR if name.startswith(UNSTATED) else 1 / _UNSTATED_ERROR)
+    if name in INHERITED:  # Its formula may overflow on the way, as that of `tanh` does, and end in a NaN.
+        conceded = np.where(up, np.nan, conceded)
     reach = np.where(bounded, _MARGIN * np.maximum(high - result, result - low), conceded)
     return np.where(np.isfinite(result), result + np.where(up, reach, -reach), result)
 

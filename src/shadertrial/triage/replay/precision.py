@@ -151,6 +151,12 @@ def _transposed(matrix: Span) -> Span:
     return Span(matrix.low.swapaxes(0, 1), matrix.high.swapaxes(0, 1), matrix.width)
 
 
+def _mix(x: Span, y: Span, a: Span) -> Span:
+    """A formula may be rearranged, and drivers do rearrange this one."""
+    stated, usual = x * (-a + 1) + y * a, x + (y - x) * a
+    return stated.hull(stated.low, stated.high, usual.low, usual.high)
+
+
 def _smooth_step(low: Span, high: Span, x: Span) -> Span:
     t = ((x - low) / (high - low)).map(lambda value: np.clip(value, 0, 1))
     return t * t * (-(t * 2) + 3)
@@ -212,7 +218,7 @@ INHERITED: dict[str, Callable[..., Span]] = {
     "Normalize": lambda x: x * inverse_sqrt(dot(x, x)),
     "Reflect": lambda x, y: x - dot(y, x) * 2 * y,
     "Refract": _refract,
-    "FMix": lambda x, y, a: x * (-a + 1) + y * a,
+    "FMix": _mix,
     "SmoothStep": _smooth_step,
 }
 """These may be as far from the exact result, on either side, as their formula can get."""

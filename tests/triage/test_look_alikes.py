@@ -2,6 +2,8 @@
 
 import pytest
 
+from shadertrial.api import triage
+from shadertrial.triage.dossier import Dossier
 from tests.triage.workshop import Workshop, ruling, says, source
 
 BARRIER = source("if (i) g = In[i]; GroupMemoryBarrierWithGroupSync(); Out[i] = g;", [1, 2], [2, 9])
@@ -64,3 +66,19 @@ def test_a_log_that_names_no_api_is_said_to(tmp_path, dxc, toolchain):
     assert says(workshop.triage("--suite", workshop.suite)["only"], "does not name the API")
     workshop.command("ingest", "log.txt", "--feature", "Vulkan", "--store", "second.db")
     assert ruling(workshop.triage("--suite", workshop.suite, "--store", "second.db")["only"]) == "driver, suspected"
+
+
+def test_clang_is_not_asked_to_do_without_its_optimiser(tmp_path, dxc, clang, toolchain, monkeypatch):
+    """On this shader Clang 22 would take all memory."""
+    asked, build = [], Dossier.build
+
+    def noting(self, compiler, api, *arguments, **options):
+        asked.append((compiler.family, arguments))
+        return build(self, compiler, api, *(arguments if compiler.family == "DXC" else ()), **options)
+
+    workshop = Workshop(tmp_path)
+    workshop.write({"only": source("Out[i] = (float)(uint)In[i];", [-1], [7], type="float")})
+    workshop.run("--compiler", dxc.path, "--store", "results.db")
+    monkeypatch.setattr(Dossier, "build", noting)
+    triage(store=tmp_path / "results.db")
+    assert ("Clang", ()) in asked and ("Clang", ("-Od",)) not in asked

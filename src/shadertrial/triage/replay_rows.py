@@ -130,8 +130,9 @@ def module_is_miscompiled(case: Case) -> Ruling | None:
     if not passing:
         return None
     right = next(filter(case.is_right, passing), passing[0])
-    hidden = ", ".join(sorted(_undefined_rules(case, right)))
-    if _UNINITIALISED in hidden and independent(case, [right]):
+    folded = {each.rule for each in case.study(own).undefined} if own else set()
+    hidden = ", ".join(sorted(_undefined_rules(case, right) | folded))
+    if _UNINITIALISED in _undefined_rules(case, right) and independent(case, [right]):
         return Ruling(
             blame=Blame.TEST,
             cause=f"undefined behaviour reaches a checked value ({_UNINITIALISED})",
@@ -314,8 +315,11 @@ def _has_other_build(case: Case, specimens: Sequence[Specimen]) -> bool:
 
 
 def _unoptimised(case: Case, specimen: Specimen) -> Specimen | None:
-    """None unless it is valid, and the reference device can run it."""
-    compiler, line = specimen.compiler, specimen.offload.line
+    """None unless it is valid, and the reference device can run it.
+
+    Only DXC is asked. Clang 22 compiles little without its optimiser, and on some shaders takes all memory.
+    """
+    compiler, line = specimen.compiler if specimen.family == "DXC" else None, specimen.offload.line
     plain = case.dossier.specimen(compiler, case.api, line, _UNOPTIMISED) if compiler else None
     return plain if plain and not case.soundness(plain).error and not case.study(plain).obstacle else None
 

@@ -137,7 +137,7 @@ class DeviceOracle:
 
     def _is_defined_unoptimized(self, case: Case, model: Model) -> bool:
         with suppress(Error):
-            if modules := _modules(self._stage.build(case, unoptimized(model.target))):
+            if (plain := unoptimized(model.target)) and (modules := _modules(self._stage.build(case, plain))):
                 return not self._behaviour(case, modules, model.watched).undefined
         return False
 

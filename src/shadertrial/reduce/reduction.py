@@ -202,7 +202,8 @@ def choose_oracle(stage: Stage, start: Case, failure: Failure, helpers: Sequence
         attempt = bench.run(test, replace(reference, folders=folders), confirmed=None).attempt
         return bool(attempt and attempt.outcome.passed)
 
-    return ValueOracle(stage, start, target, failure.attempt, [*others, unoptimized(target)], passes_on_reference)
+    witnesses = [*others, plain] if (plain := unoptimized(target)) else others
+    return ValueOracle(stage, start, target, failure.attempt, witnesses, passes_on_reference)
 
 
 def _shorten_computation(search: Search, oracle: ValueOracle, notes: list[str]) -> None:

@@ -38,7 +38,10 @@ class Stage:
         return TestFile.alone(path)
 
 
-def unoptimized(target: Target) -> Target:
+def unoptimized(target: Target) -> Target | None:
+    """Only for DXC. Clang 22 compiles little without its optimizer, and on some shaders takes all memory."""
+    if target.compiler.family != "DXC":
+        return None
     compiler = replace(target.compiler, label=f"{target.compiler.label} -Od")
     return _with_command(replace(target, compiler=compiler), f"{COMPILER} -Od")
 

@@ -45,8 +45,10 @@ def test_a_driver_may_use_a_formula_that_overflows_or_cancels(fault, body, given
         ("dxc", source("int a = In[i]; Out[i] = a + 1 > a;", [2**31 - 1], [1]), "overflows"),
         ("clang", source("int a = In[i]; Out[i] = a + 1 > a;", [2**31 - 1], [0]), "overflows"),
         ("dxc", source(BY_COMPILER, [1], [2]), "differs from one compiler to another"),
+        ("clang", source("Out[i] = In[i] + (1 << 31 >> 31);", [0], [1]), "version of HLSL"),
+        ("dxc", source("Out[i] = In[i] + (1 << 31 >> 31);", [0], [-1]), "version of HLSL"),
     ],
-    ids=["infinity", "wrapped", "assumed", "preprocessor"],
+    ids=["infinity", "wrapped", "assumed", "preprocessor", "wide literal", "narrow literal"],
 )
 def test_two_compilers_may_differ_and_both_be_right(family, text, phrase, tmp_path, dxc, clang, toolchain):
     verdict = verdict_on(tmp_path, text, {"dxc": dxc, "clang": clang}[family])

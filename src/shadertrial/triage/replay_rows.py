@@ -14,6 +14,7 @@ from shadertrial.triage.ruling import Ruling, doubts
 from shadertrial.triage.sighting import names, vendor_of
 
 _UNOPTIMISED = "-Od"
+_LANGUAGE_OF_CLANG = ("-HV", "202x")
 _DEFINED_BY_HLSL = ("oversized-shift",)
 """HLSL masks the count of a shift, so a compiler has to."""
 _UNINITIALISED = "undefined-value"
@@ -155,9 +156,21 @@ def module_is_miscompiled(case: Case) -> Ruling | None:
             hidden and f"the source may have undefined behaviour that an optimiser exploits ({hidden})",
             *_optimisers_freedom(case, right),
             case.source_doubt(right.family),
+            _language_doubt(case, right),
         ),
         next_step=FILE_COMPILER_BUG,
     )
+
+
+def _language_doubt(case: Case, right: Specimen) -> str:
+    """Clang types a bare literal as HLSL 202x does. Before that version DXC keeps 64 bits of it, and both are right."""
+    assert case.spirv
+    by_family = {each.family: each for each in (case.spirv, right)}
+    if len(by_family) < 2 or not (compiler := (dxc := by_family["DXC"]).compiler):
+        return ""
+    newer = case.dossier.specimen(compiler, case.api, dxc.offload.line, *_LANGUAGE_OF_CLANG)
+    differs = newer and not case.study(newer).obstacle and case.study(newer).passes != case.study(dxc).passes
+    return "DXC agrees with Clang under -HV 202x, so the test depends on the version of HLSL" if differs else ""
 
 
 def _optimisers_freedom(case: Case, right: Specimen) -> tuple[str, ...]:

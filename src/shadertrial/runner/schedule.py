@@ -41,9 +41,12 @@ def run_all(bench: Bench, cells: Sequence[Cell], confirmed: Set[tuple[str, str]]
             yield from run(cells, {shared: private})
 
     traces_rays = cache(lambda test: test.mentions("AccelerationStructure"))
+    size = cache(TestFile.size)
     tasks = []
     for device, group in groupby(cells, lambda cell: cell[1].device):
         on_device = list(group)
+        if bench.workers.count > 1:  # Long files take longest, and a run should not end waiting for one.
+            on_device.sort(key=lambda cell: -size(cell[0]))
         # lavapipe spends seconds on the first acceleration structure in each process, so one worker builds them all.
         together = [
             (test, target) for test, target in on_device if target.info and target.info.software and traces_rays(test)

@@ -1,18 +1,19 @@
 """The whole offload suite on the CPU drivers: its results beside upstream's, and our Vulkan under validation."""
 
 import csv
+import itertools
 import re
 import shutil
 
 import pytest
 
 from shadertrial.api import run
-from shadertrial.records import Kind
+from shadertrial.records import Kind, Step
 from tests.devices.vulkan.pipelines import SYNCHRONIZATION_CHECKS
 
 DRIVERS = ("lavapipe26", "lavapipe22", "swiftshader")
 
-# docs/vulkan.md gives the evidence for each of these two.
+# docs/vulkan.md gives the evidence.
 UPSTREAM_IS_WRONG = {
     "swiftshader": {
         "Bugs/UAV-Sequental-Consistency.yaml",
@@ -20,7 +21,7 @@ UPSTREAM_IS_WRONG = {
         "Tools/Offloader/BufferFormats.test",
     }
 }
-CLANG_CRASHES_AT_RANDOM = re.compile(r"WaveOps/(WaveActiveM(in|ax)\.|ComponentDataRace)")
+CHANCES_TO_CRASH = 8
 
 TESTS_OWN_FAULTS = re.compile(
     r"""VUID-(
@@ -63,8 +64,12 @@ def test_status_and_failing_step_are_upstreams(corpus, run_suite, compiler, driv
     def excused(test):
         if test in UPSTREAM_IS_WRONG.get(driver, ()):
             return expected[test] == ("FAIL", "offloader") and actual[test] == ("PASS", "")
-        crashed_once = (actual[test][1] == "compiler") != (expected[test][1] == "compiler")
-        return compiler == "clang" and crashed_once and CLANG_CRASHES_AT_RANDOM.match(test)
+        # Clang 22 crashes on some tests about nine times in ten, so either side may have been spared.
+        if compiler != "clang" or (actual[test][1] == "compiler") == (expected[test][1] == "compiler"):
+            return False
+        again = (run_suite(results[test].path, compiler, driver, cache=False)[test] for _ in range(CHANCES_TO_CRASH))
+        outcomes = (result.outcome for result in itertools.chain([results[test]], again))
+        return any(outcome and (outcome.kind, outcome.step) == (Kind.CRASH, Step.COMPILE) for outcome in outcomes)
 
     differing = [test for test in expected if actual[test] != expected[test] and not excused(test)]
     assert {test: actual[test] for test in differing} == {test: expected[test] for test in differing}

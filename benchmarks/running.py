@@ -14,6 +14,9 @@ from benchmarks.peer import lit
 from benchmarks.timing import Case, Command, shadertrial
 from benchmarks.tools import mandelbrot
 
+# Clang 22 usually crashes on these. When it does not, its module can hang the driver until the timeout, on either side.
+_RANDOM_WITH_CLANG = "WaveOps/(WaveActiveM(in|ax)[.].*[.]|Component.*DataRace)"
+
 _API_RUN = """
 import sys
 from pathlib import Path
@@ -81,12 +84,13 @@ def _case(
     warm: bool = False,
 ) -> Case:
     """`devices` are flags that our side takes in place of the drivers."""
-    drivers, peer, workers = drivers or inputs.drivers[:1], inputs.peer, f"-j{inputs.workers}"
+    drivers, peer = drivers or inputs.drivers[:1], inputs.peer
+    shared = [f"-j{inputs.workers}", *["--filter-out", _RANDOM_WITH_CLANG] * ("clang" in compilers)]
 
     def ours(folder: Path) -> list[Command]:
         chosen = suite()
         paths = [chosen.tests / path for path in chosen.only]
-        flags = [*(f"--compiler={each}" for each in compilers), *(devices or device_flags(*drivers)), workers]
+        flags = [*(f"--compiler={each}" for each in compilers), *(devices or device_flags(*drivers)), *shared]
         words = shadertrial("run", *paths, "--golden-images", chosen.golden_images, *flags)
         return [Command(words, caches(folder, warm=warm), chosen.may_fail)]
 
@@ -95,7 +99,7 @@ def _case(
         builds = [peer.offload_suite(chosen.tests, chosen.golden_images, each, folder / each) for each in compilers]
         return [
             Command(
-                lit(*(build / path for path in chosen.only), workers),
+                lit(*(build / path for path in chosen.only), *shared),
                 caches(folder, warm=warm) | loader_variables(driver),
                 chosen.may_fail,
                 prints="Passed",

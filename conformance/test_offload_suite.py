@@ -22,6 +22,7 @@ UPSTREAM_IS_WRONG = {
     }
 }
 CHANCES_TO_CRASH = 8
+SECONDS = 90  # A module that Clang 22 made instead of crashing can hang a driver.
 
 TESTS_OWN_FAULTS = re.compile(
     r"""VUID-(
@@ -41,7 +42,13 @@ def run_suite(corpus, request):
         device = f"icd:{request.getfixturevalue(driver)}"
         golden = corpus / "golden-images"
         report = run(
-            [suite], compilers=[str(chosen.path)], devices=[device], golden_images=golden, record=False, **options
+            [suite],
+            compilers=[str(chosen.path)],
+            devices=[device],
+            golden_images=golden,
+            record=False,
+            timeout=SECONDS,
+            **options,
         )
         return {result.test: result for result in report.results}
 

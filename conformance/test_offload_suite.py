@@ -28,7 +28,7 @@ TESTS_OWN_FAULTS = re.compile(
     r"""VUID-(
         VkShaderModuleCreateInfo-pCode-\d+ | (Runtime|Standalone)Spirv-.*  # The module is invalid on this device.
         | VkPipelineShaderStageCreateInfo-stage-0070[45]  # No REQUIRES for geometry or tessellation shaders.
-        | Vk(Compute|Graphics)PipelineCreateInfo-layout-(07988|10069)  # Bindings or push constants unlike the shader's.
+        | Vk(Compute|Graphics)PipelineCreateInfo-layout-(07988|07991|10069)  # A layout unlike the shader's.
         | vkCmd(Dispatch|Draw)-(format-07753|SampledType-04473|OpImageWrite-04469)  # Formats unlike the shader's.
     )""",
     re.VERBOSE,

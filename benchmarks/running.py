@@ -14,8 +14,9 @@ from benchmarks.peer import lit
 from benchmarks.timing import Case, Command, shadertrial
 from benchmarks.tools import mandelbrot
 
-# Clang 22 usually crashes on these. When it does not, its module can hang the driver until the timeout, on either side.
-_RANDOM_WITH_CLANG = "WaveOps/(WaveActiveM(in|ax)[.].*[.]|Component.*DataRace)"
+# Clang 22 usually crashes on these. Now and then, on either side, it makes a module that hangs the driver instead, or
+# fills the machine's memory first.
+_RANDOM_WITH_CLANG = "WaveOps/(WaveActiveM(in|ax)[.].*[.]|Component.*DataRace)|ByteAddressBuffer/GetDimensions"
 
 _API_RUN = """
 import sys

@@ -136,11 +136,28 @@ def test_a_wrapper_is_cached_within_a_run_only(shop, script):
     assert shop.host.compiles == 2
 
 
-@pytest.mark.parametrize("crash", ["kill -SEGV $$", "echo 'Stack dump:' >&2; exit 1", "echo error >&2; exit 70"])
-def test_crashes_are_not_cached(shop, script, crash):
-    wrapper, cache = find_compiler(str(script("wrapper", crash)), Path()), CompileCache(persistent=False)
-    assert all(shop.build(wrapper, shop.folder(), cache=cache).exit_code for _ in range(2))
-    assert shop.host.compiles == 2
+@pytest.mark.parametrize(
+    ("failure", "compiles"),
+    [
+        ("kill -SEGV $$", 2),
+        ("echo 'Stack dump:' >&2; exit 1", 2),
+        ("echo 'Stack dump:' >&2; kill -KILL $$", 4),
+        ("echo 'LLVM ERROR: out of memory' >&2; kill -ABRT $$", 4),
+        ("echo 'error: dxv command failed with exit code 1' >&2; exit 1", 4),
+        ("echo error >&2; exit 70", 4),
+    ],
+)
+def test_a_crash_is_cached_once_it_has_happened_twice_and_an_accident_never(shop, script, failure, compiles):
+    wrapper, cache = find_compiler(str(script("wrapper", failure)), Path()), CompileCache(persistent=False)
+    first, *later = (shop.build(wrapper, shop.folder(), cache=cache) for _ in range(4))
+    assert first.exit_code and later == [first] * 3
+    assert shop.host.compiles == compiles
+
+
+def test_a_crash_that_does_not_come_again_is_forgotten(shop, script):
+    body = f'case "$*" in *a.hlsl) mkdir {shop.root}/crashed 2>/dev/null && kill -SEGV $$;; esac; exit 0'
+    wrapper, cache = find_compiler(str(script("wrapper", body)), Path()), CompileCache(persistent=False)
+    assert [shop.build(wrapper, shop.folder(), cache=cache).exit_code for _ in range(3)] == [-11, 0, 0]
 
 
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-40] + b"\xff" + data[-39:]])
@@ -167,8 +184,8 @@ def test_the_size_is_bounded(tmp_path):
 
 
 def test_a_crash_of_clang_leaves_its_reproducer_with_the_test(shop, clang):
-    folder, cache = shop.folder("#pragma clang __debug crash"), CompileCache(persistent=False)
+    folder = shop.folder("#pragma clang __debug crash")
     environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
-    for _ in range(2):
-        assert b"Stack dump" in shop.build(clang, folder, cache=cache, environment=environment).stderr
+    for _ in range(3):
+        assert b"Stack dump" in shop.build(clang, folder, environment=environment).stderr
     assert shop.host.compiles == 2 and any(folder.glob("*.sh"))

@@ -4,12 +4,14 @@ import random
 import signal
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
 import pytest
 
+from shadertrial.records import Invocation, Kind
 from shadertrial.results.store import Store
+from shadertrial.runner.processes import Allowance, Supervisor
 from shadertrial.runner.starter import START_METHOD_VARIABLE
 
 pytestmark = pytest.mark.usefixtures("either_start")
@@ -164,3 +166,11 @@ def test_workers_killed_at_random_give_no_wrong_status(project):
             with suppress(psutil.NoSuchProcess):
                 chance.choice(victims).kill()
     assert [result["status"] for result in project.finish(process).values()] == ["PASS"] * 120
+
+
+def test_a_program_past_its_memory_limit_is_killed_with_its_children(tmp_path):
+    child = "import time; kept = b'x' * (200 << 20); time.sleep(60)"
+    command = [sys.executable, "-c", f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])"]
+    with closing(Supervisor()) as supervisor:
+        completed = supervisor.run(command, Invocation((), tmp_path), Allowance(30), memory_limit=100 << 20)
+    assert completed.kind is Kind.CRASH and b"limit of 100 MiB" in completed.stderr

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 from msgspec import Struct
 
 from shadertrial.compilers.disk import DEFAULT_LIMIT, DiskCache
+from shadertrial.records.command import Completed
 from shadertrial.toolchain.directories import cache_directory
 
 _MEMORY_LIMIT = 128 << 20
@@ -17,17 +18,17 @@ _MEMORY_LIMIT = 128 << 20
 class Entry(Struct, frozen=True, array_like=True):
     """All that one compile left behind."""
 
-    exit_code: int
-    stdout: bytes
-    stderr: bytes
+    completed: Completed
     outputs: tuple[bytes | None, ...]
     """One for each output file of the command line; None for one that was not written."""
     scratch: tuple[bytes, ...]
     """The spellings of the temporary folder at the time."""
+    provisional: bool = False
+    """A crash that has happened only once, and so may have been an accident."""
 
     @property
     def size(self) -> int:
-        return sum(len(data or b"") for data in (self.stdout, self.stderr, *self.outputs))
+        return sum(len(data or b"") for data in (self.completed.stdout, self.completed.stderr, *self.outputs))
 
 
 class _Turn:

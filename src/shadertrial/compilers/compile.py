@@ -14,7 +14,8 @@ from shadertrial.compilers.cache import CompileCache, Entry
 from shadertrial.compilers.model import Compiler, Host
 from shadertrial.compilers.stamps import Stamped, stamp, unchanged
 from shadertrial.errors import UnsupportedError
-from shadertrial.records.command import Completed, Invocation
+from shadertrial.records import Completed, Invocation, Kind
+from shadertrial.symptoms.exit_codes import is_crash, unsigned, was_stopped
 from shadertrial.toolchain.programs import find_spirv_tools
 
 _PROGRAM_OPTIONS = {
@@ -26,14 +27,15 @@ _PROGRAM_OPTIONS = {
 # Clang exits with 1 for an error in the source. `dxc` exits with E_FAIL, E_INVALIDARG or DXC_E_IR_VERIFICATION_FAILED,
 # of which POSIX keeps the low byte.
 _ORDINARY_EXITS = {0, 1, 0x05, 0x57, 0x09, 0x80004005, 0x80070057, 0x80AA0009}
+_CRASH = re.compile(rb"PLEASE submit a bug report|Stack dump|Internal compiler error|Assertion .* failed", re.I)
+_FAILED_HELPER = re.compile(rb"command failed (due to|with exit)")
 _ACCIDENT = re.compile(
-    rb"PLEASE submit a bug report|Stack dump|Internal compiler error|Assertion .* failed|out of memory|bad_alloc"
-    rb"|unable to (open output|execute command|rename|make temporary)|IO failure|No space left|quota exceeded"
-    rb"|Permission denied|Access is denied|Too many open files|Input/output error|Read-only file system"
-    rb"|No such file or directory|cannot find the (path|file)|Is a directory|command failed (due to|with exit)",
+    rb"out of memory|bad_alloc|unable to (open output|execute command|rename|make temporary)|IO failure|No space left"
+    rb"|quota exceeded|Permission denied|Access is denied|Too many open files|Input/output error|Read-only file system"
+    rb"|No such file or directory|cannot find the (path|file)|Is a directory",
     re.IGNORECASE,
 )
-"""Signs that a failure came from a crash or from the machine, and so says nothing of the next attempt."""
+"""Signs that a failure came from the machine, and so says nothing of the next attempt."""
 
 
 def compile_shader(
@@ -119,20 +121,32 @@ def _through_cache(
 ) -> Completed:
     """`still_holds` tells whether the sources and the compiler stayed as they were while it ran."""
     with cache.turn(key):
-        entry = cache.get(key, lasting=lasting)
-        if entry and (completed := _replay(entry, outputs, scratch)):
+        known = cache.get(key, lasting=lasting)
+        if known and not known.provisional and (completed := _replay(known, outputs, scratch)):
             return completed
         before = [stamp(path) for path in outputs]
         completed = run()
-        if _is_repeatable(completed) and still_holds() and (entry := _record(completed, before, scratch)):
-            cache.put(key, entry, lasting=lasting)
+        if _is_compilers_own(completed) and still_holds() and (entry := _record(completed, before, scratch)):
+            first_crash = _is_crash(completed) and not (known and _is_crash(known.completed))
+            cache.put(key, replace(entry, provisional=first_crash), lasting=lasting)
         return completed
 
 
-def _is_repeatable(completed: Completed) -> bool:
-    if completed.kind is not None or completed.exit_code not in _ORDINARY_EXITS:
+def _is_compilers_own(completed: Completed) -> bool:
+    """Whether it accepted the source, refused it or crashed on it, and nothing else had a part in that."""
+    if completed.exit_code == 0:
+        return completed.kind is None
+    if _ACCIDENT.search(completed.stderr):
         return False
-    return completed.exit_code == 0 or bool(completed.stderr and not _ACCIDENT.search(completed.stderr))
+    refused = completed.kind is None and completed.exit_code in _ORDINARY_EXITS and bool(completed.stderr)
+    return _is_crash(completed) or (refused and not _FAILED_HELPER.search(completed.stderr))
+
+
+def _is_crash(completed: Completed) -> bool:
+    code = unsigned(completed.exit_code)
+    if not code or completed.kind not in (None, Kind.CRASH) or was_stopped(code):
+        return False
+    return completed.kind is Kind.CRASH or is_crash(code) or bool(_CRASH.search(completed.stderr))
 
 
 def _record(completed: Completed, before: Sequence[Stamped], scratch: tuple[bytes, ...]) -> Entry | None:
@@ -146,12 +160,12 @@ def _record(completed: Completed, before: Sequence[Stamped], scratch: tuple[byte
             outputs.append(path.read_bytes())
         else:
             return None
-    return Entry(completed.exit_code, completed.stdout, completed.stderr, tuple(outputs), scratch)
+    return Entry(completed, tuple(outputs), scratch)
 
 
 def _replay(entry: Entry, outputs: Sequence[Path], scratch: tuple[bytes, ...]) -> Completed | None:
     """None leaves it to the compiler after all."""
-    stdout, stderr = entry.stdout, entry.stderr
+    stdout, stderr = entry.completed.stdout, entry.completed.stderr
     if entry.scratch != scratch:
         # Only diagnostics can be rewritten: in anything else, a path of another length would move what follows.
         if any(old in data for old in entry.scratch for data in (stdout, *entry.outputs) if data):
@@ -166,4 +180,4 @@ def _replay(entry: Entry, outputs: Sequence[Path], scratch: tuple[bytes, ...]) -
                 return None  # A failing Clang deletes it and DXC does not.
     except OSError:
         return None
-    return Completed(entry.exit_code, stdout, stderr)
+    return replace(entry.completed, stderr=stderr)

@@ -4,7 +4,6 @@ import subprocess
 import threading
 from collections.abc import Callable, Sequence
 
-from shadertrial.compilers.model import T
 from shadertrial.records.command import Completed, Invocation
 
 # A call into DXC borrows the working directory and the standard streams of the whole process.
@@ -14,7 +13,7 @@ _PROCESS = threading.Lock()
 class LocalHost:
     """Calls libraries in this very process, which therefore ends if one of them crashes."""
 
-    def call(self, function: Callable[..., T], /, *arguments: object) -> T:
+    def call(self, function: Callable[..., Completed | None], /, *arguments: object) -> Completed | None:
         with _PROCESS:
             return function(*arguments)
 

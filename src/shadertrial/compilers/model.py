@@ -1,7 +1,7 @@
 """A compiler, and the place where it runs."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
@@ -9,7 +9,6 @@ from shadertrial.compilers.stamps import Stamped
 from shadertrial.records.command import Completed, Invocation
 
 Family = Literal["DXC", "Clang"]
-T = TypeVar("T")
 
 
 class Compiler(Struct, frozen=True, kw_only=True):
@@ -48,8 +47,8 @@ class Compiler(Struct, frozen=True, kw_only=True):
 class Host(Protocol):
     """Runs compilers where their crashes and hangs can be survived. Whatever it raises reaches the caller."""
 
-    def call(self, function: Callable[..., T], /, *arguments: object) -> T:
-        """Call a module-level function in a long-lived process that does nothing else meanwhile."""
+    def call(self, function: Callable[..., Completed | None], /, *arguments: object) -> Completed | None:
+        """Call a module-level function in a long-lived process. If that dies, give what a program would have left."""
 
     def spawn(self, argv: Sequence[str], invocation: Invocation, /) -> Completed:
         """Run `argv` with the invocation's directory, input and environment. A signal gives a negative exit code."""

@@ -6,16 +6,20 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Protocol
+from typing import IO, TYPE_CHECKING, Protocol
 
 from shadertrial.records import Completed, Invocation, Kind
 
+if TYPE_CHECKING:
+    import psutil
+
 MAX_OUTPUT_BYTES = 1 << 30
 _WATCH_INTERVAL = 0.05
+_SECONDS_BEFORE_WEIGHING = 1  # Most programs end sooner, and none grows far in that time.
 
 Stream = int | IO[bytes]
 
@@ -47,17 +51,20 @@ class Allowance:
 class Watch:
     """One process under observation."""
 
-    def __init__(self, deadline: float, outputs: Sequence[IO[bytes]]) -> None:
-        self._deadline = deadline
-        self._outputs = outputs
+    def __init__(self, process: Process, seconds: float, outputs: Sequence[IO[bytes]], memory_limit: int) -> None:
+        self.began = time.monotonic()
+        self._process, self._seconds, self._outputs, self._memory_limit = process, seconds, outputs, memory_limit
         self.verdict: Kind | None = None
         """Why the process was killed, if it was."""
 
     def check(self) -> Kind | None:
-        if time.monotonic() > self._deadline:
+        age = time.monotonic() - self.began
+        if age > self._seconds:
             self.verdict = Kind.TIMEOUT
         elif any(os.fstat(output.fileno()).st_size > MAX_OUTPUT_BYTES for output in self._outputs):
             self.verdict = Kind.HARNESS
+        elif age > _SECONDS_BEFORE_WEIGHING and self._memory_limit and _memory(self._process) > self._memory_limit:
+            self.verdict = Kind.CRASH
         return self.verdict
 
 
@@ -111,22 +118,29 @@ class Supervisor:
         return process.wait()
 
     @contextmanager
-    def watch(self, process: Process, allowance: Allowance, outputs: Sequence[IO[bytes]] = ()) -> Iterator[Watch]:
-        began = time.monotonic()
-        watch = Watch(began + allowance.remaining, outputs)
+    def watch(
+        self, process: Process, allowance: Allowance, outputs: Sequence[IO[bytes]] = (), memory_limit: int = 0
+    ) -> Iterator[Watch]:
+        watch = Watch(process, allowance.remaining, outputs, memory_limit)
         with self._lock:
             self._processes[process] = watch
         try:
             yield watch
         finally:
-            allowance.remaining -= time.monotonic() - began
+            allowance.remaining -= time.monotonic() - watch.began
             with self._lock:
                 if process in self._processes:
                     self._processes[process] = None
         self.raise_if_closed()
 
     def run(
-        self, command: Sequence[str], invocation: Invocation, allowance: Allowance, *, merge: bool = False
+        self,
+        command: Sequence[str],
+        invocation: Invocation,
+        allowance: Allowance,
+        *,
+        merge: bool = False,
+        memory_limit: int = 0,
     ) -> Completed:
         """Run a program to its end. With `merge`, its errors go to its output, interleaved as written."""
         # Files rather than pipes: they cannot fill up, and a stray descendant cannot keep them open.
@@ -136,13 +150,15 @@ class Supervisor:
             streams = stdin, stdout, stdout if merge else stderr
             process = self.start(command, streams, invocation.directory, invocation.environment)
             try:
-                with self.watch(process, allowance, (stdout, stderr)) as watch:
+                with self.watch(process, allowance, (stdout, stderr), memory_limit) as watch:
                     exit_code = process.wait()
             finally:
                 self.stop(process)
             if watch.verdict is Kind.HARNESS:
                 complaint = f"the command wrote more than the limit of {MAX_OUTPUT_BYTES >> 20} MiB\n"
                 return Completed(1, stderr=complaint.encode(), kind=Kind.HARNESS)
+            if watch.verdict is Kind.CRASH:
+                stderr.write(f"out of memory: it was killed at the limit of {memory_limit >> 20} MiB\n".encode())
             stdout.seek(0)
             stderr.seek(0)
             return Completed(exit_code, stdout.read(), stderr.read(), watch.verdict)
@@ -168,15 +184,26 @@ class Supervisor:
                         _kill_tree(process)
 
 
+def _for_tree(process: Process, action: Callable[["psutil.Process"], object]) -> None:
+    """Act on the descendants of a process, and then on itself. Any of them may have ended."""
+    import psutil
+
+    with suppress(psutil.Error):
+        parent = psutil.Process(process.pid)
+        for member in (*parent.children(recursive=True), parent):
+            with suppress(psutil.Error):
+                action(member)
+
+
+def _memory(process: Process) -> int:
+    sizes: list[int] = []
+    _for_tree(process, lambda member: sizes.append(member.memory_info().rss))
+    return sum(sizes)
+
+
 def _kill_tree(process: Process) -> None:
     if sys.platform == "win32":
-        import psutil
-
-        with suppress(psutil.Error):
-            parent = psutil.Process(process.pid)
-            for member in (*parent.children(recursive=True), parent):
-                with suppress(psutil.Error):
-                    member.kill()
+        _for_tree(process, lambda member: member.kill())
     else:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)

@@ -32,6 +32,9 @@ from shadertrial.suite import split_file
 
 T = TypeVar("T")
 
+MAX_COMPILER_BYTES = 4 << 30
+"""A compiler that reads a size from uninitialized memory may ask for all that the machine has."""
+
 _STEPS = {
     COMPILER: Step.COMPILE,
     OFFLOADER: Step.EXECUTE,
@@ -104,13 +107,16 @@ class Toolbox:
         except (Error, WorkerBugError) as error:
             return _failure(Kind.HARNESS, str(error))
 
-    def call(self, function: Callable[..., T], /, *arguments: object) -> T:
+    def call(self, function: Callable[..., Completed | None], /, *arguments: object) -> Completed | None:
         pool = self._workers.compiler(self._job.target.compiler)
-        return self._in_worker(Step.COMPILE, pool, function, *arguments)[0]
+        try:
+            return self._in_worker(Step.COMPILE, pool, function, *arguments)[0]
+        except WorkerLostError as lost:
+            return lost.completed
 
-    def spawn(self, argv: Sequence[str], invocation: Invocation, /, *, merge: bool = False) -> Completed:
+    def spawn(self, argv: Sequence[str], invocation: Invocation, /) -> Completed:
         with self._workers.programs:
-            return self._workers.supervisor.run(argv, invocation, self._allowance, merge=merge)
+            return self._workers.supervisor.run(argv, invocation, self._allowance, memory_limit=MAX_COMPILER_BYTES)
 
     def _dispatch(self, call: Call) -> Completed:
         if call.name == COMPILER:
@@ -125,10 +131,7 @@ class Toolbox:
 
     def _compile(self, call: Call) -> Completed:
         invocation = _extended(call.invocation, self._job.compiler_arguments)
-        try:
-            completed = compile_shader(self._job.target.compiler, invocation, self, self._cache, self._scratch)
-        except WorkerLostError as lost:
-            completed = lost.completed
+        completed = compile_shader(self._job.target.compiler, invocation, self, self._cache, self._scratch)
         module = None
         if not completed.exit_code and (
             name := parse_command_line(invocation.arguments, invocation.directory).value("Fo")
@@ -196,7 +199,9 @@ class Toolbox:
             command = [program]
         else:
             raise FileNotFoundError(f"{call.program!r}: command not found")
-        return self.spawn([*command, *invocation.arguments], invocation, merge=call.redirects.merged)
+        with self._workers.programs:
+            argv = [*command, *invocation.arguments]
+            return self._workers.supervisor.run(argv, invocation, self._allowance, merge=call.redirects.merged)
 
     def _in_worker(self, step: Step, pool: Pool, function: Callable[..., T], *arguments: object) -> tuple[T, bytes]:
         """Gives the function's value, and what native code printed meanwhile."""

@@ -69,6 +69,11 @@ def describe_exit(code: int) -> str:
     return _NAMES.get(code) or (f"exit code {code:#010x}" if code > 0xFFFF else f"exit code {code}")
 
 
+def was_stopped(code: int) -> bool:
+    """Whether a signal that is no fault of the process ended it."""
+    return code < 0 and -code not in _FAULTS
+
+
 def is_crash(code: int) -> bool:
     """Whether a signal or an unhandled exception ended the process."""
     if code in _NEVER_STARTED:

@@ -59,7 +59,8 @@ class DiskCache:
             data = msgspec.msgpack.encode(record)
             if len(data) > self._shard_limit // 2:
                 return
-            shard.mkdir(parents=True, exist_ok=True)
+            if not shard.is_dir():
+                shard.mkdir(parents=True, exist_ok=True)
             (shard / key).write_bytes(_checksum(key, data) + data)
             # Listing the shard on every write would cost more than the write. The key serves as the dice.
             if int(key[-8:], 16) / 16**8 < _TRIMS_PER_FILL * max(len(data), _BLOCK) / self._shard_limit:

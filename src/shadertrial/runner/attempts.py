@@ -1,11 +1,11 @@
 """Runs the script of a test, and runs it again where once is not enough."""
 
 import hashlib
-import itertools
 import re
 import shutil
 import threading
 from collections.abc import Mapping, Sequence, Set
+from contextlib import nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -34,7 +34,6 @@ class Attempts:
         self._options = options
         self._workers = workers
         self._cache = CompileCache(persistent=options.cache)
-        self._numbers = itertools.count()
         self._retrying = threading.Semaphore(GPU_WORKERS)
 
     def once(self, job: Job) -> Attempt:
@@ -69,9 +68,7 @@ class Attempts:
         """Also gives the worker that a failure came from."""
         lines = parse_script(job.directives.script, job.config, job.test.path)
         kept = None if replay or job.build_only else self._options.keep_temps
-        scratch = _kept_folder(kept, job) if kept else self._workers.directory / str(next(self._numbers))
-        scratch.mkdir(parents=True)
-        try:
+        with _kept_folder(kept, job) if kept else self._workers.scratch.lend() as scratch:
             allowance = Allowance(job.config.timeout or self._options.timeout)
             cache = self._cache if job.cached else None
             toolbox = Toolbox(job, self._workers, cache, scratch, allowance, stand_ins)
@@ -81,9 +78,6 @@ class Attempts:
             outcome = diagnose(shell.steps, exit_code=exit_code)
             if not outcome.passed or any(each.negated for each in toolbox.compilations):
                 outcome = _unless_disk_is_full(outcome, scratch)
-        finally:
-            if not kept:
-                shutil.rmtree(scratch, ignore_errors=True)
         attempt = Attempt(
             outcome=outcome,
             exit_code=exit_code,
@@ -114,12 +108,13 @@ def fingerprint(job: Job, attempt: Attempt) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:32]
 
 
-def _kept_folder(parent: Path, job: Job) -> Path:
+def _kept_folder(parent: Path, job: Job) -> nullcontext[Path]:
     """An empty folder, named for the configuration and the test."""
     names = (re.sub(r"[^\w+-]", "_", name) for name in job.target.name.split("/"))
     folder = parent.resolve().joinpath(*names, f"{job.test.name}.d")
     shutil.rmtree(folder, ignore_errors=True)
-    return folder
+    folder.mkdir(parents=True)
+    return nullcontext(folder)
 
 
 def _unless_disk_is_full(outcome: Outcome, scratch: Path) -> Outcome:

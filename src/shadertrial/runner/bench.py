@@ -37,6 +37,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 _INTERRUPT_SECONDS = 0.2  # On Windows, Ctrl-C does not wake a wait.
+_SPARE_THREADS = 3  # These prepare the next tests and wait for the slow ones, so that no worker idles.
 
 
 class Bench:
@@ -47,8 +48,8 @@ class Bench:
         self.workers = workers or Workers(options.workers)
         self.rules = FeatureRules(options.settings)
         self._attempts = Attempts(options, self.workers)
-        # A spare thread prepares the next test while the workers are busy. With one worker, tests run strictly in turn.
-        self._threads = ThreadPoolExecutor(self.workers.count + (self.workers.count > 1))
+        # With one worker, tests run strictly in turn.
+        self._threads = ThreadPoolExecutor(self.workers.count + _SPARE_THREADS * (self.workers.count > 1))
         self._parsed: dict[Path, tuple[str, Directives]] = {}
 
     def __enter__(self) -> Self:

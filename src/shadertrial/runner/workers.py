@@ -19,6 +19,7 @@ from shadertrial.errors import Error
 from shadertrial.runner import device_host
 from shadertrial.runner.pool import Pool, Worker, WorkerLostError
 from shadertrial.runner.processes import Allowance, Supervisor
+from shadertrial.runner.scratch import ScratchFolders
 from shadertrial.runner.starter import Recipe, Starter
 from shadertrial.toolchain import pinned
 
@@ -50,6 +51,7 @@ class Workers:
         self._lock = threading.Lock()
         # Last, so that Ctrl-C during the slow steps above leaves nothing behind.
         self.directory = Path(tempfile.mkdtemp(prefix="shadertrial-")).resolve()
+        self.scratch = ScratchFolders(self.directory)
 
     def __enter__(self) -> Self:
         return self

@@ -11,7 +11,8 @@ from shadertrial.errors import InputError
 from shadertrial.records import Completed, Invocation
 
 # LLVM counts bytes, so the comment character is an ASCII one.
-_SEPARATOR = re.compile(r"^(?://|[\x00-\x09\x0b-\x7f])--- (.*?)(?:\r?\n|\Z)", re.MULTILINE)
+# Each match starts at the line feed before its line, since a literal lets the engine skip through the text.
+_SEPARATOR = re.compile(r"\n(?://|[\x00-\x09\x0b-\x7f])--- (.*?)(?=(\r?\n|\Z))")
 
 
 class Part(Struct, frozen=True):
@@ -24,17 +25,18 @@ class Part(Struct, frozen=True):
 
 def split(text: str, path: str | Path = "<text>") -> tuple[Part, ...]:
     """The parts in order, none if there is no separator. A bad name is an `InputError` in `path`."""
+    text = f"\n{text}"
     separators = list(_SEPARATOR.finditer(text))
     parts: dict[str, Part] = {}
     for index, separator in enumerate(separators):
         name = separator[1]
-        line = text.count("\n", 0, separator.start()) + 1
+        line = text.count("\n", 0, separator.end())
         if name in parts:
-            raise InputError(f"'{separator[0].rstrip()}' occurs more than once", path, line)
+            raise InputError(f"'{separator[0][1:].rstrip()}' occurs more than once", path, line)
         if fault := _fault_in_name(name):
             raise InputError(fault, path, line)
-        end = separators[index + 1].start() if index + 1 < len(separators) else len(text)
-        parts[name] = Part(name, line + separator[0].count("\n"), text[separator.end() : end])
+        end = separators[index + 1].start() + 1 if index + 1 < len(separators) else len(text)
+        parts[name] = Part(name, line + bool(separator[2]), text[separator.end(2) : end])
     return tuple(parts.values())
 
 

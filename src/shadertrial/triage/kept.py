@@ -26,7 +26,9 @@ def keep_modules(trial: Trial) -> None:
     """For a test that failed on a device; nothing for any other."""
     if trial.result.test_digest and trial.attempt and (offloads := trial.attempt.offloads):
         kept = [_Kept(each.line, each.pipeline, each.modules, each.printed, each.negated) for each in offloads]
-        DiskCache.named(_CACHE).put(_key(trial.result), kept)
+        cache, key = DiskCache.named(_CACHE), _key(trial.result)
+        if cache.get(key, list[_Kept]) != kept:  # Most failures are the last run's too.
+            cache.put(key, kept)
 
 
 def kept_offloads(result: Result) -> tuple[Offload, ...]:

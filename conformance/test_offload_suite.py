@@ -21,8 +21,8 @@ UPSTREAM_IS_WRONG = {
         "Tools/Offloader/BufferFormats.test",
     }
 }
-CHANCES_TO_CRASH = 8
-SECONDS = 90  # A module that Clang 22 made instead of crashing can hang a driver.
+FURTHER_CHANCES = 8
+SECONDS = 45  # Clang 22 hangs now and then, or makes a module that hangs the driver.
 
 TESTS_OWN_FAULTS = re.compile(
     r"""VUID-(
@@ -59,6 +59,10 @@ def status_and_step(result):
     return result.status.value, result.outcome.step.value if result.outcome and result.outcome.step else ""
 
 
+def crashed_in_compiler(result):
+    return result.outcome and (result.outcome.kind, result.outcome.step) == (Kind.CRASH, Step.COMPILE)
+
+
 @pytest.mark.parametrize("driver", DRIVERS)
 @pytest.mark.parametrize("compiler", ["dxc", "clang"])
 def test_status_and_failing_step_are_upstreams(corpus, run_suite, compiler, driver):
@@ -71,12 +75,12 @@ def test_status_and_failing_step_are_upstreams(corpus, run_suite, compiler, driv
     def excused(test):
         if test in UPSTREAM_IS_WRONG.get(driver, ()):
             return expected[test] == ("FAIL", "offloader") and actual[test] == ("PASS", "")
-        # Clang 22 crashes on some tests about nine times in ten, so either side may have been spared.
-        if compiler != "clang" or (actual[test][1] == "compiler") == (expected[test][1] == "compiler"):
-            return False
-        again = (run_suite(results[test].path, compiler, driver, cache=False)[test] for _ in range(CHANCES_TO_CRASH))
-        outcomes = (result.outcome for result in itertools.chain([results[test]], again))
-        return any(outcome and (outcome.kind, outcome.step) == (Kind.CRASH, Step.COMPILE) for outcome in outcomes)
+        # On some tests Clang 22 crashes, hangs or makes a module at random, so either side may have been unlucky.
+        again = (run_suite(results[test].path, compiler, driver, cache=False)[test] for _ in range(FURTHER_CHANCES))
+        return compiler == "clang" and any(
+            status_and_step(result) == expected[test] or crashed_in_compiler(result)
+            for result in itertools.chain([results[test]], again)
+        )
 
     differing = [test for test in expected if actual[test] != expected[test] and not excused(test)]
     assert {test: actual[test] for test in differing} == {test: expected[test] for test in differing}

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+import signal
 import time
 from pathlib import Path
 
@@ -40,6 +41,10 @@ class ScriptedDevice:
 
     def crash(self):
         ctypes.memset(8, 0, 1)
+
+    def wreck(self):
+        signal.alarm = None  # As when a driver has written over the interpreter's heap.
+        self.crash()
 
     def exit(self):
         os._exit(3)

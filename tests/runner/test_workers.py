@@ -64,6 +64,13 @@ def test_each_kind_of_trouble_costs_one_test(project):
     assert project.exit_code == 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs glibc")
+def test_a_crash_that_breaks_the_interpreter_is_no_hang(project):
+    project.script("wreck")
+    [result] = project.run(*project.device, "--timeout=5").values()
+    assert result["outcome"]["exit_name"] == "SIGSEGV"
+
+
 def test_neither_xfail_nor_not_absorbs_a_hang(project):
     project.script("hang", "main", directives="# XFAIL: *", prefix="not ")
     assert list(project.statuses(*project.device, "-j1", "--timeout=3").values()) == ["TIMEOUT", "XFAIL"]

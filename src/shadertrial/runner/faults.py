@@ -90,7 +90,9 @@ else:
             return
         frames = (ctypes.c_void_p * _MAX_FRAMES)()
         libc.backtrace(frames, 1)  # The first call loads the unwinder, which a handler could not safely do.
-        libc.signal.argtypes = ctypes.c_int, ctypes.c_void_p
+        # glibc can call a handler only once. One that the damage keeps from starting would be called for ever.
+        handle = getattr(libc, "sysv_signal", libc.signal)
+        handle.argtypes = ctypes.c_int, ctypes.c_void_p
         libc.dladdr.argtypes = ctypes.c_void_p, ctypes.POINTER(_SymbolInfo)
 
         def library_at(address: int | None) -> str:
@@ -99,7 +101,7 @@ else:
 
         def on_signal(number: int) -> None:
             signal.alarm(_HANDLER_SECONDS)
-            libc.signal(number, None)
+            handle(number, None)
             libraries = map(library_at, frames[: libc.backtrace(frames, _MAX_FRAMES)])
             # The handler's own frames end at the C library's signal trampoline.
             _report(dropwhile(lambda name: not name.startswith(_RUNTIME), libraries))
@@ -108,7 +110,7 @@ else:
         handler = ctypes.CFUNCTYPE(None, ctypes.c_int)(on_signal)
         _handlers.append(handler)
         for number in (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGABRT, signal.SIGTRAP):
-            libc.signal(number, handler)
+            handle(number, handler)
 
     def exit_if_native(error: Exception) -> None:
         """Here a native fault is a signal, never an exception."""

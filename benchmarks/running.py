@@ -14,9 +14,11 @@ from benchmarks.peer import lit
 from benchmarks.timing import Case, Command, shadertrial
 from benchmarks.tools import mandelbrot
 
-# Clang 22 usually crashes on these. Now and then, on either side, it makes a module that hangs the driver instead, or
-# fills the machine's memory first.
-_RANDOM_WITH_CLANG = "WaveOps/(WaveActiveM(in|ax)[.].*[.]|Component.*DataRace)|ByteAddressBuffer/GetDimensions"
+# Clang 22 usually crashes on these. Now and then, on either side, it hangs instead, fills the machine's memory, or
+# makes a module that hangs the driver.
+_RANDOM_WITH_CLANG = "|".join(
+    ("WaveActiveM(in|ax)[.].*[.]", "/Component.*DataRace", "ByteAddressBuffer/GetDimensions", "NestedStructSemantics")
+)
 
 _API_RUN = """
 import sys

@@ -2,7 +2,7 @@
 
 A run's statuses are packed, a block of tests to a row, so that recording a run writes a handful of rows and one test's
 history is one range scan. Each cell of a block is the id of a mark, or 0 for no result. Only a result that says more
-than its mark has a row of its own.
+than its mark has a row of its own. A known failure is the same night after night, so equal outcomes share a row.
 """
 
 import sqlite3
@@ -38,9 +38,10 @@ CREATE INDEX runs_by_number ON runs (name, number);
 CREATE TABLE blocks (
     block INTEGER NOT NULL, run INTEGER NOT NULL REFERENCES runs, cells BLOB NOT NULL, PRIMARY KEY (block, run)
 ) WITHOUT ROWID;
+CREATE TABLE outcomes (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, body BLOB NOT NULL);
 CREATE TABLE details (
     run INTEGER NOT NULL REFERENCES runs, test INTEGER NOT NULL REFERENCES tests, body BLOB NOT NULL,
-    UNIQUE (run, test)
+    outcome INTEGER NOT NULL REFERENCES outcomes, UNIQUE (run, test)
 );
 CREATE TABLE confirmed (fingerprint TEXT NOT NULL, signature TEXT NOT NULL, UNIQUE (fingerprint, signature));
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL)

@@ -1,5 +1,6 @@
 """Writing runs and results into the store's tables."""
 
+import hashlib
 import sqlite3
 import struct
 from collections.abc import Iterable
@@ -7,13 +8,15 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import astuple, replace
 
-from shadertrial.records import Configuration, Result, Run, timestamp
+from shadertrial.records import Configuration, Outcome, Result, Run, timestamp
 from shadertrial.results.database import BLOCK
 from shadertrial.results.enrich import enrich_result, enrich_run
 from shadertrial.results.timeline import Mark
 
 _CELLS = struct.Struct(f"<{BLOCK}I")
 _encode = msgspec.msgpack.Encoder(order="deterministic").encode
+_decode_result = msgspec.msgpack.Decoder(Result).decode
+_decode_outcome = msgspec.msgpack.Decoder(Outcome | None).decode
 
 _MAIN_BRANCHES = ("", "main", "master")
 
@@ -30,8 +33,14 @@ def by_hand(run: Run) -> bool:
     return run.origin == "local" and not run.event
 
 
-def decode_result(body: bytes) -> Result:
-    return msgspec.msgpack.decode(body, type=Result)
+def read_details(sql: sqlite3.Connection, run: int, test: str) -> Result | None:
+    """None for a result that says no more than its mark."""
+    row = sql.execute(
+        "SELECT d.body, o.body FROM details d JOIN outcomes o ON o.id = d.outcome"
+        " WHERE run = ? AND test = (SELECT id FROM tests WHERE name = ?)",
+        (run, test),
+    ).fetchone()
+    return replace(_decode_result(row[0]), outcome=_decode_outcome(row[1])) if row else None
 
 
 def decode_mark(body: bytes) -> Mark:
@@ -53,6 +62,7 @@ class Recorder:
         self._sql = sql
         self._tests: dict[str, int] = {}
         self._marks: dict[Mark, int] = {}
+        self._outcomes: dict[bytes, int] = {}
         self._plain: dict[tuple[object, ...], int] = {}
         """The marks of results that say no more than their mark, by what follows the configuration."""
 
@@ -66,7 +76,7 @@ class Recorder:
             block, place = divmod(test, BLOCK)
             cells = blocks.get(block) or blocks.setdefault(block, self._cells(block, key))
             if cells[place]:
-                old = self._stored(key, test, cells[place], result)
+                old = read_details(self._sql, key, result.test) or self._marked(cells[place], result)
                 if (result := enrich_result(old, result)) == old:
                     continue
                 self._sql.execute("DELETE FROM details WHERE run = ? AND test = ?", (key, test))
@@ -84,9 +94,17 @@ class Recorder:
         if result == mark.result(result.test, result.configuration):
             self._plain[astuple(result)[2:]] = number
         else:
-            self._sql.execute("INSERT INTO details VALUES (?, ?, ?)", (run, test, _encode(result)))
+            row = run, test, _encode(replace(result, outcome=None)), self._outcome(_encode(result.outcome))
+            self._sql.execute("INSERT INTO details VALUES (?, ?, ?, ?)", row)
             self._confirm(result)
         return number
+
+    def _outcome(self, body: bytes) -> int:
+        if body not in self._outcomes:
+            digest = hashlib.sha256(body).digest()
+            self._sql.execute("INSERT OR IGNORE INTO outcomes (digest, body) VALUES (?, ?)", (digest, body))
+            [self._outcomes[body]] = self._sql.execute("SELECT id FROM outcomes WHERE digest = ?", (digest,)).fetchone()
+        return self._outcomes[body]
 
     def _run(self, run: Run) -> int:
         name = run.configuration.name
@@ -128,9 +146,7 @@ class Recorder:
         row = self._sql.execute("SELECT cells FROM blocks WHERE block = ? AND run = ?", (block, run)).fetchone()
         return list(_CELLS.unpack(row[0])) if row else [0] * BLOCK
 
-    def _stored(self, run: int, test: int, mark: int, like: Result) -> Result:
-        if row := self._sql.execute("SELECT body FROM details WHERE run = ? AND test = ?", (run, test)).fetchone():
-            return decode_result(row[0])
+    def _marked(self, mark: int, like: Result) -> Result:
         [body] = self._sql.execute("SELECT body FROM marks WHERE id = ?", (mark,)).fetchone()
         return decode_mark(body).result(like.test, like.configuration)
 

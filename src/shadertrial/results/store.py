@@ -10,7 +10,7 @@ from typing import Self
 
 from shadertrial.records import Configuration, Result, Run
 from shadertrial.results.database import BLOCK, Database
-from shadertrial.results.recording import Recorder, decode_configuration, decode_mark, decode_result, decode_run
+from shadertrial.results.recording import Recorder, decode_configuration, decode_mark, decode_run, read_details
 from shadertrial.results.timeline import Cell, Column, Mark, Timeline
 
 EVERY_BRANCH = "*"
@@ -136,9 +136,7 @@ class Store:
         """One of a timeline's results, whole."""
         key, mark = timeline.runs[index], timeline.marks[index]
         with self._database.reading() as sql:
-            query = "SELECT body FROM details WHERE run = ? AND test = (SELECT id FROM tests WHERE name = ?)"
-            row = sql.execute(query, (key, timeline.test)).fetchone()
-            result = decode_result(row[0]) if row else mark.result(timeline.test, timeline.configuration)
+            result = read_details(sql, key, timeline.test) or mark.result(timeline.test, timeline.configuration)
             return Cell(self.run(key), result)
 
     def timelines(self, tests: Iterable[str] | None, run_keys: dict[str, list[int]]) -> Iterator[Timeline]:

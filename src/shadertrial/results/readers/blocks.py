@@ -7,7 +7,7 @@ from msgspec import Struct
 
 MAX_LINE = 4 << 20
 
-_TIME = r"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d"
+_TIME = r"2\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d"
 # Looser than `_TIME` and quicker, as it runs on every line.
 STAMP = r"2...-..-..T..:..:..\.\d++Z ?+"
 _STAMPED_LINE = re.compile(rf"\n{STAMP}", re.ASCII)

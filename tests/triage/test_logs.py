@@ -72,6 +72,11 @@ def test_log_and_matrix_alone(tmp_path, failing, passing, outcome, expected):
     assert len(verdict.configurations) == len(failing) and verdict.condition and verdict.evidence
 
 
+@pytest.mark.parametrize(("passing", "only"), [([], False), (["D3D12 AMD DXC"], False), ([AMD], True)])
+def test_a_compiler_is_the_only_one_to_fail_once_another_passes(tmp_path, passing, only):
+    assert judge(tmp_path, [AMD_DXC, NV_DXC], passing, WRONG).cause.startswith("only DXC") == only
+
+
 SHIFT = "Out[i] = In[i] >> 1;", [-8, 6, -2], [-4, 3, -1]
 UNSIGNED = wrong([-4, 3, -1], [2**31 - 4, 3, 2**31 - 1])
 

@@ -207,7 +207,10 @@ def matrix_pattern(seen: Sighting) -> tuple[Blame, str]:
     if seen.outcome.step is Step.OTHER:
         return Blame.UNKNOWN, "a command of the test's own fails"
     if _one_compiler_fails_everywhere(seen):
-        return Blame.COMPILER, f"only {seen.configuration.compiler or 'one compiler'} fails, on unrelated drivers"
+        compiler, build = seen.configuration.compiler or "one compiler", build_of(seen.configuration)
+        if all(build_of(cell.run.configuration) == build for cell in seen.passing):
+            return Blame.COMPILER, f"{compiler} fails on unrelated drivers, and no other compiler is known to pass"
+        return Blame.COMPILER, f"only {compiler} fails, on unrelated drivers"
     if len(vendors) >= _enough_vendors(seen) and len(families) > 1:
         return Blame.TEST, "it fails alike with both compilers on unrelated drivers"
     if seen.passing_on_other_devices or (seen.alike_with_other_compilers and seen.passing):

@@ -4,11 +4,11 @@ import re
 import pytest
 
 from shadertrial.cli import main
-from shadertrial.records import Configuration, Result, Run, Status
+from shadertrial.records import Configuration, Kind, Result, Run, Status
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.results.exchange import to_lines
 from shadertrial.results.timeline import Column
-from tests.results.readers.samples import CRASH, LOG, MISMATCH, SUM, TABLE, failure, stamped
+from tests.results.readers.samples import CRASH, LOG, MISMATCH, SUM, TABLE, body, failure, stamped
 
 QC = "Windows Vulkan QC Clang"
 MARKDOWN = re.sub(r"(?m)^[╭╰].*\n", "", re.sub(r"[│├┼┤]", "|", TABLE).replace("─", "-"))
@@ -54,6 +54,7 @@ def test_a_log_joins_its_row(read, report):
     reading = read(report)
     assert {cell.run.id for cell in reading.cells if cell.result.outcome} == {"7000002"}
     assert {each.run.id for each in reading.done.runs} == {"7000001", "7000002", "7000003"}
+    assert sum(sum(each.statuses.values()) for each in reading.done.runs) == 3
 
 
 def test_a_log_of_another_run_takes_only_the_rows_configuration(read):
@@ -66,6 +67,23 @@ def test_a_link_is_not_stretched_over_a_second_log(read):
     other = SUM.replace("clang-vk", "vk")
     reading = read(f"{TABLE}https://github.com/o/r/actions/runs/7000002\n{SUM}With DXC too:\n{other}")
     assert {cell.run.id for cell in reading.cells if cell.result.outcome} == {"7000002", "7000003"}
+
+
+RUN = "https://github.com/o/r/actions/runs/"
+BOTH = TABLE.replace("QC DXC   ", "NVIDIA Clang")
+
+
+def test_links_that_follow_their_logs_go_with_them(read):
+    crash = failure("sum.test", body("sum.test", CRASH, 0xC0000005))
+    reading = read(f"{BOTH}{SUM}From {RUN}7000002\n{crash}From {RUN}7000003\n")
+    kinds = {cell.run.id: cell.result.outcome.kind for cell in reading.cells if cell.result.outcome}
+    assert kinds == {"7000002": Kind.WRONG_VALUE, "7000003": Kind.CRASH}
+
+
+def test_a_link_after_a_log_may_be_to_a_good_run(read):
+    assert read(f"{TABLE}{SUM}It passes in {RUN}7000001\n").columns[QC].result.outcome
+    reading = read(f"{SUM}It passed in {RUN}7000001\n", configuration=QC)
+    assert reading.columns[QC].run.id.startswith("log-") and "not used" in reading.notes[-1]
 
 
 def test_output_that_fits_two_rows_joins_neither(read):

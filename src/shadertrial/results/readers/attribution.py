@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from shadertrial.errors import InputError
 from shadertrial.records import Configuration, Result, Run, Status
-from shadertrial.results.readers.sections import Hints, Section
+from shadertrial.results.readers.sections import Hints, Section, agrees
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows, configuration_with, is_gpu_suite, suite_features
 
@@ -38,7 +38,8 @@ class Attribution:
             self.notes["unit tests are left out, since no device runs them"] = None
         sections = [section for section in sections if not section.suite.endswith("-Unit")]
         self._suites |= {section.suite for section in sections if section.suite}
-        return [column for section in sections if (column := self._column(section))]
+        columns = [column for section in sections if (column := self._column(section))]
+        return _without_repeats(columns) if self.rows else columns
 
     def _column(self, section: Section) -> Column | None:
         linked = [row for row in self.rows if not section.workflow and section.run_id and row.run_id == section.run_id]
@@ -65,7 +66,7 @@ class Attribution:
         if linked:
             rows = [row for row in linked if self._fits(self._of_row(row), log.suite)]
         else:
-            rows = [row for row in self.rows if _agrees(row, log) and self._fits(self._of_row(row), log.suite)]
+            rows = [row for row in self.rows if agrees(row, log) and self._fits(self._of_row(row), log.suite)]
             rows = [row for row in rows if log.statuses.items() <= row.statuses.items()] or rows
         if len({row.workflow for row in rows}) > 1 and (named := self._flagged(log) or self._from_prose(log)):
             rows = [row for row in rows if self._of_row(row).name == named.name]
@@ -196,9 +197,19 @@ class Attribution:
         return Column(run, _results(section, configuration.name))
 
 
-def _agrees(row: Section, log: Section) -> bool:
-    """Whether the same tests failed in both, expectedly or not."""
-    return all(test in row.statuses and row.statuses[test].failed == got.failed for test, got in log.statuses.items())
+def _without_repeats(columns: Sequence[Column]) -> list[Column]:
+    """A table's row and the log that joins it are one result, and count once."""
+    logged = {
+        (column.run.id, Result(test=each.test, configuration=each.configuration, status=each.status))
+        for column in columns
+        for each in column.results
+        if each.outcome
+    }
+    kept = (
+        Column(one.run, [each for each in one.results if each.outcome or (one.run.id, each) not in logged])
+        for one in columns
+    )
+    return [column for column in kept if column.results]
 
 
 def _results(section: Section, configuration: str) -> list[Result]:

@@ -8,7 +8,7 @@ from shadertrial.records import Status
 from shadertrial.results.readers.blocks import Block, blocks_of
 from shadertrial.results.readers.bodies import read_body
 from shadertrial.results.readers.lit_log import LitLog, add_body
-from shadertrial.results.readers.sections import Hints, Section, test_name
+from shadertrial.results.readers.sections import Hints, Section, agrees, test_name
 from shadertrial.results.readers.tables import Tables
 from shadertrial.results.workflows import Workflows
 
@@ -35,6 +35,8 @@ class Report:
         self.prose = ""
         """The start of the text that is not a test's output."""
         self._ready: list[Section] = []
+        self._links: list[tuple[int, Section]] = []
+        """What each link says of a run, and how many sections came before it."""
         self._log = LitLog(self._ready.append, self._on_prose, commits, job)
         self._log.is_job |= bool(hints.workflow)
 
@@ -53,6 +55,8 @@ class Report:
                 yield self._ready[:]
                 self._ready.clear()
         self._log.finish()
+        if size <= REPORT_SIZE and not self._log.is_job:
+            self._place_trailing_links()
         self._label_listed_tests()
         if not has_log and not self._ready and size <= REPORT_SIZE and not self._log.is_job:
             self._ready += self._headless("".join(block.text() for block in start))
@@ -76,6 +80,28 @@ class Report:
         site = re.search(r"https://github\.com/[\w.-]+/[\w.-]+$", line[-300:])
         context.run_id, context.url = link[1], site[0] + link[0] if site else ""
         context.pull_request = int(link[2]) if link[2] else None
+        if self._log.may_be_report:
+            self._links.append((len(self._ready), self._pasted("")))
+
+    def _place_trailing_links(self) -> None:
+        """A report that starts with a log and ends with a link may put every link after its log.
+
+        The last link may as well be to a good run, so only the table can show that it does.
+        """
+        ends = [end for end, _ in self._links]
+        if not ends or not ends[0] or ends[-1] < len(self._ready):
+            return
+        pairs = [(log, next(run for end, run in self._links if index < end)) for index, log in enumerate(self._ready)]
+        rows = self.tables.sections
+        if all(any(row.run_id == run.run_id and agrees(row, log) for row in rows) for log, run in pairs):
+            for log, run in pairs:
+                log.run_id, log.url, log.pull_request = run.run_id, run.url, run.pull_request
+        elif not rows:
+            self.tables.notes.append(
+                "a link after a log may be to another run, so it is not used; --run-id names the run"
+            )
+            for log in self._ready[ends[0] :]:
+                log.run_id, log.url, log.pull_request = "", "", None
 
     def _label_listed_tests(self) -> None:
         """Tests that are named with no status get the one from the flag, if nothing else was found."""

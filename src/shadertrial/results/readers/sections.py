@@ -69,6 +69,11 @@ class Section(Struct, kw_only=True):
             self.flaky.add(test)
 
 
+def agrees(row: Section, log: Section) -> bool:
+    """Whether the same tests failed in both, expectedly or not."""
+    return all(test in row.statuses and row.statuses[test].failed == got.failed for test, got in log.statuses.items())
+
+
 @lru_cache(maxsize=8192)
 def test_name(written: str, suite: str = "OffloadTest") -> str:
     """A test's path within its suite, however it was typed."""

@@ -105,6 +105,15 @@ def test_local_configurations_are_told_apart_by_name_before_capability():
     assert conditions.infer(["nameless"], ["other"]).expression == ""
 
 
+def test_a_local_failure_beside_passes_in_ci_may_be_the_compilers_version():
+    desk = local("desk", "DXC", "DXC-1", "DXC-1.8", "Vulkan", "Lavapipe", "Linux")
+    conditions = Conditions([desk], Workflows())
+    doubt = "`DXC-1.8` fits as well; a run on the same device with another DXC would settle it"
+    assert doubt in conditions.infer(["desk"], set(WORKFLOWS)).doubts
+    assert doubt not in conditions.infer(["desk"], where("Clang")).doubts
+    assert doubt not in conditions.infer(["desk", *where("DXC && NV")], where("!NV")).doubts
+
+
 @pytest.mark.parametrize(
     ("rules", "expected"),
     [

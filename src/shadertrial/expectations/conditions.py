@@ -17,6 +17,7 @@ from shadertrial.results.workflows import Workflows
 
 _MOST_RIVALS = 3
 _MOST_UNKNOWN = 8
+_COMPILER_VERSION = re.compile(r"(?:Clang|DXC)-\d")
 _WRITABLE = re.compile(r"(?!true$)[-+=._a-zA-Z0-9]+")
 """What lit takes as the name of a feature."""
 
@@ -116,7 +117,7 @@ class Conditions:
         return Condition(
             expression=render(best),
             covers=self._names(self._where(best)),
-            rivals=self._rivals(best, others, described & ~(failing | passing | moot)),
+            rivals=self._rivals(best, others, described & ~(failing | passing | moot)) + self._version_rival(yes, no),
             untried=self._untried_apis(self._where(best), failing | passing | moot),
             inseparable=self._names(twins),
             alternatives=tuple(self._names(self._where(part) & yes) for part in formulas.conjunctions(best)),
@@ -171,6 +172,18 @@ class Conditions:
         if not rivals:
             return tuple(filter(None, (_hypothetical_rival(best, other) for other in others)))[:1]
         return tuple(rivals.values())[:_MOST_RIVALS]
+
+    def _version_rival(self, yes: int, no: int) -> tuple[Rival, ...]:
+        """A workflow's name has no version, so a local compiler's own bug looks like that of its device or host."""
+        fitting = (
+            literal.feature
+            for literal, mask in self._sure.items()
+            if not literal.negated and _COMPILER_VERSION.match(literal.feature)
+            if mask & yes == yes and not mask & no and no & ~self._sure[_opposite(literal)]
+        )
+        if not (version := max(fitting, key=len, default="")):
+            return ()
+        return (Rival(version, f"the same device with another {version.partition('-')[0]}", known=False),)
 
     def _untried_apis(self, covered: int, tried: int) -> tuple[str, ...]:
         apis = (mask for each, mask in self._sure.items() if role(each.feature) is Role.API and not each.negated)

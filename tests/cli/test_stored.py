@@ -162,14 +162,14 @@ def test_a_report_of_a_local_run_names_the_tracker_of_whoever_is_blamed(blame, t
         condition="",
         cause="the `cause`",
         evidence=("a witness",),
-        next_step="",
+        next_step="`shadertrial report t` writes the issue",
     )
     standings = matrix()
     with Store(STORE) as store:
         save_verdicts(store, standings, {"t": [verdict]})
     written = report("t")
     assert written.title == "[Lavapipe][Vulkan][DXC] t gives wrong values"
-    assert tracker in written.tracker.url
+    assert tracker in written.tracker.url and "Next:" not in written.body
     for words in (f"**{blame}, confirmed:** the `cause`", "- a witness", "26.2.3"):
         assert words in written.body
 

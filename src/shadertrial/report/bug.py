@@ -118,7 +118,7 @@ def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[str]:
         yield f"{where}**{verdict.blame}, {verdict.confidence}:** {text(verdict.cause)}"
         if points := [*verdict.evidence, *(f"Beside this failure: {defect}" for defect in verdict.beside)]:
             yield _bullets([text(point) for point in points])
-        if verdict.next_step:
+        if verdict.next_step and "`shadertrial report " not in verdict.next_step:  # This is that report.
             yield f"Next: {text(verdict.next_step)}"
 
 

@@ -60,11 +60,6 @@ class Layout:
         element = self.checked().element
         return tuple((index * self.stride, element) for index in range(self.count)) if element else self.members
 
-    @property
-    def is_array(self) -> bool:
-        """Whether the value is `Lanes`."""
-        return self.dtype is not None and self.type.kind != "Pointer"
-
 
 class DescriptorArray(Layout):
     """Its elements are consecutive regions, and `count` is how many of them are both declared and bound."""

@@ -1,6 +1,7 @@
 import random
 
 from shadertrial.compilers.includes import scan_sources
+from shadertrial.suite.files import Files
 
 FOLDERS = ("", "one/", "two/", "one/deep/")
 NAMES = ("a.h", "b.h", "c.h", "deep/a.h", "../b.h", "../two/c.h")
@@ -16,7 +17,7 @@ def test_the_scan_covers_every_file_that_a_compiler_reads(shop, compiler):
         }
         folder = shop.folder(f'#define VALUE 1\n#include "{chance.choice(NAMES[:4])}"', texts)
         stderr = shop.build(compiler, folder, "-I", "one", "-I", "two").stderr.decode()
-        sources = scan_sources([str(folder / "a.hlsl")], [str(folder / "one"), str(folder / "two")], [])
+        sources = scan_sources([str(folder / "a.hlsl")], [str(folder / "one"), str(folder / "two")], [], Files())
         read = [folder / place for place in places if f"read:{place}:" in stderr]
         assert all(any(path.samefile(found) for found, digest in sources.digests.items() if digest) for path in read)
         seen += len(read)
@@ -24,4 +25,4 @@ def test_the_scan_covers_every_file_that_a_compiler_reads(shop, compiler):
 
 
 def test_a_missing_source_is_not_scanned(tmp_path):
-    assert scan_sources([str(tmp_path / "absent.hlsl")], [], []) is None
+    assert scan_sources([str(tmp_path / "absent.hlsl")], [], [], Files()) is None

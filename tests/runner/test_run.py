@@ -244,3 +244,33 @@ def test_an_allowed_retry_compiles_again(project):
     wrapper.chmod(0o755)
     project.write("a.hlsl", "// ALLOW_RETRIES: 1\n// RUN: %dxc -T cs_6_0 %s")
     assert project.statuses("--compiler", wrapper) == {"a.hlsl": "PASS"}
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "cat %t/value.h | FileCheck %s",
+        "FileCheck %s --input-file %t/value.h",
+        "FileCheck %s < %t/value.h",
+        "cat %t/*.h | FileCheck %s",
+        "cd %t && not diff value.h ../*.o",
+    ],
+)
+def test_a_cached_compile_leaves_every_file_where_later_commands_look(project, last):
+    project.write(
+        "a.test",
+        "# RUN: split-file %s %t\n# RUN: %dxc_target -T cs_6_0 -Fo %t.o %t/a.hlsl\n"
+        f"# RUN: {last}\n# CHECK: define N\n"
+        '#--- a.hlsl\n#include "value.h"\n[numthreads(N, 1, 1)] void main() {}\n#--- value.h\n#define N 1\n',
+    )
+    assert [project.statuses(*project.device) for _ in range(2)] == [{"a.test": "PASS"}] * 2
+    project.write("a.test", (project.suite / "a.test").read_text().replace("N 1", "N x"))
+    assert project.run(*project.device)["a.test"]["outcome"]["kind"] == "compile error"
+
+
+def test_an_edited_pipeline_is_not_taken_from_the_cache(project):
+    project.script("main")
+    assert [project.statuses(*project.device) for _ in range(2)] == [{"0-main.test": "PASS"}] * 2
+    test = project.suite / "0-main.test"
+    test.write_text(test.read_text().replace("Entry: main", "Entry: wrong"))
+    assert project.statuses(*project.device) == {"0-main.test": "FAIL"}

@@ -6,6 +6,7 @@ import pytest
 from shadertrial.errors import InputError
 from shadertrial.records import Invocation
 from shadertrial.suite import split_file
+from shadertrial.suite.files import Files
 from shadertrial.suite.split_file import Part, split
 
 
@@ -21,7 +22,7 @@ def test_parts_know_their_first_lines_and_keep_their_line_ends():
 @pytest.mark.parametrize("name", ["../out", "a/../../out", "/out", "C:out", "..\\out", "\\\\host\\share\\x", "."])
 def test_a_part_stays_in_the_folder(name, tmp_path):
     (tmp_path / "test").write_text(f"#--- good\n#--- {name}\ntext\n", encoding="utf-8")
-    completed = split_file.main(Invocation(("test", "inner/parts"), tmp_path))
+    completed = split_file.main(Invocation(("test", "inner/parts"), tmp_path), Files())
     assert (completed.exit_code, completed.stderr[:15]) == (1, b"test:2: error: ")
     assert list(files(tmp_path)) == ["test"]
 
@@ -34,12 +35,12 @@ def test_a_repeated_name_is_located():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_parts_are_utf8_however_the_test_was_saved(encoding, tmp_path):
     (tmp_path / "test").write_bytes("#--- a\r\nπ\r\n".encode(encoding))
-    assert split_file.main(Invocation(("test", "out"), tmp_path)).exit_code == 0
+    assert split_file.main(Invocation(("test", "out"), tmp_path), Files()).exit_code == 0
     assert files(tmp_path / "out") == {"a": "π\r\n".encode()}
 
 
 def test_a_missing_file_is_a_message(tmp_path):
-    completed = split_file.main(Invocation(("absent", "out"), tmp_path))
+    completed = split_file.main(Invocation(("absent", "out"), tmp_path), Files())
     assert completed.exit_code == 1 and b"absent" in completed.stderr
 
 
@@ -65,5 +66,7 @@ def test_agrees_with_llvm(llvm_tool, tmp_path):
         (folder / "test").write_bytes(end.join(rng.sample([*lines, rng.choice(rare)], 6)) + rng.choice([end, b""]))
         flags = rng.choice([(), ("--leading-lines",)])
         theirs = subprocess.run([program, *flags, "test", "theirs"], cwd=folder, capture_output=True)
-        assert split_file.main(Invocation((*flags, "test", "ours"), folder)).exit_code == theirs.returncode, seed
+        assert split_file.main(Invocation((*flags, "test", "ours"), folder), Files()).exit_code == theirs.returncode, (
+            seed
+        )
         assert files(folder / "ours") == files(folder / "theirs"), seed

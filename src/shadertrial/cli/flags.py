@@ -75,7 +75,7 @@ def add_validation_layer(parser: argparse.ArgumentParser, tests: str = "the test
 
 
 def add_no_cache(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--no-cache", action="store_true", help="neither read nor write the compile cache")
+    parser.add_argument("--no-cache", action="store_true", help="keep no compiles or pipelines between runs")
 
 
 def add_timeout(parser: argparse.ArgumentParser, work: str = "one test", default: float = 300) -> None:

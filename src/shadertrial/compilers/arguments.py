@@ -98,6 +98,6 @@ def _is_input(word: str, directory: Path) -> bool:
     """`/Zi` is an option and `/home/a.hlsl` a file, even one that is missing."""
     if not word.startswith("/"):
         return word == "-" or not word.startswith("-")
-    if "/" in word[1:] and not _JOINED_OR_SEPARATE.match(word, 1):
+    if word.startswith(f"{directory}/") or ("/" in word[1:] and not _JOINED_OR_SEPARATE.match(word, 1)):
         return True
     return os.path.isfile(directory / word)  # noqa: PTH113 (false for an overlong name, too)

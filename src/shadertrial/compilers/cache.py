@@ -45,6 +45,7 @@ class CompileCache:
     """
 
     def __init__(self, directory: Path | None = None, *, persistent: bool = True, limit: int = DEFAULT_LIMIT) -> None:
+        self.persistent = persistent
         self._disk = DiskCache(directory or cache_directory() / "compiles", limit) if persistent else None
         self._guard = threading.Lock()
         self._memory: dict[str, Entry] = {}

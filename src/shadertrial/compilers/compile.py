@@ -15,6 +15,7 @@ from shadertrial.compilers.model import Compiler, Host
 from shadertrial.compilers.stamps import Stamped, stamp, unchanged
 from shadertrial.errors import UnsupportedError
 from shadertrial.records import Completed, Invocation, Kind
+from shadertrial.suite.files import Files
 from shadertrial.symptoms.exit_codes import is_crash, unsigned, was_stopped
 from shadertrial.toolchain.programs import find_spirv_tools
 
@@ -39,17 +40,23 @@ _ACCIDENT = re.compile(
 
 
 def compile_shader(
-    compiler: Compiler, invocation: Invocation, host: Host, cache: CompileCache | None, scratch: Path
+    compiler: Compiler,
+    invocation: Invocation,
+    host: Host,
+    cache: CompileCache | None,
+    scratch: Path,
+    files: Files | None = None,
 ) -> Completed:
     """Do what the compiler's program would with these arguments, its output files included.
 
     `scratch` is the test's temporary folder: a compile in another such folder counts as the same compile.
     """
-    line = parse_command_line(invocation.arguments, invocation.directory)
+    line, files = parse_command_line(invocation.arguments, invocation.directory), files or Files()
     in_library = _suits_library(compiler, line, invocation)
     disassembler = find_spirv_tools() if in_library and line.has("spirv") and line.wants_listing else None
 
     def run() -> Completed:
+        files.flush()
         if in_library:
             from shadertrial.compilers.dxc_driver import run_dxc  # A run that only hits the cache needs no ctypes.
 
@@ -60,7 +67,7 @@ def compile_shader(
     if cache is None:
         return run()
     tools = repr(stamp(disassembler)) if disassembler else _helpers(compiler, line, invocation, cache)
-    find_key = partial(keys.compile_key, compiler, line, invocation, scratch, tools)
+    find_key = partial(keys.compile_key, compiler, line, invocation, files, scratch, tools)
     key = find_key()
     if key is None:
         return run()
@@ -68,7 +75,8 @@ def compile_shader(
         cache,
         key,
         run,
-        outputs=[invocation.directory / name for name in line.outputs],
+        files=files,
+        outputs=[invocation.path(name) for name in line.outputs],
         scratch=tuple(map(os.fsencode, keys.spellings(scratch))),
         lasting=bool(compiler.identity) and keys.loads_as_identified(invocation),
         still_holds=lambda: find_key() == key and unchanged(compiler.files),
@@ -114,7 +122,8 @@ def _through_cache(
     key: str,
     run: Callable[[], Completed],
     *,
-    outputs: Sequence[Path],
+    files: Files,
+    outputs: Sequence[str],
     scratch: tuple[bytes, ...],
     lasting: bool,
     still_holds: Callable[[], bool],
@@ -122,8 +131,9 @@ def _through_cache(
     """`still_holds` tells whether the sources and the compiler stayed as they were while it ran."""
     with cache.turn(key):
         known = cache.get(key, lasting=lasting)
-        if known and not known.provisional and (completed := _replay(known, outputs, scratch)):
+        if known and not known.provisional and (completed := _replay(known, files, outputs, scratch)):
             return completed
+        files.flush()
         before = [stamp(path) for path in outputs]
         completed = run()
         if _is_compilers_own(completed) and still_holds() and (entry := _record(completed, before, scratch)):
@@ -163,7 +173,7 @@ def _record(completed: Completed, before: Sequence[Stamped], scratch: tuple[byte
     return Entry(completed, tuple(outputs), scratch)
 
 
-def _replay(entry: Entry, outputs: Sequence[Path], scratch: tuple[bytes, ...]) -> Completed | None:
+def _replay(entry: Entry, files: Files, outputs: Sequence[str], scratch: tuple[bytes, ...]) -> Completed | None:
     """None leaves it to the compiler after all."""
     stdout, stderr = entry.completed.stdout, entry.completed.stderr
     if entry.scratch != scratch:
@@ -175,8 +185,8 @@ def _replay(entry: Entry, outputs: Sequence[Path], scratch: tuple[bytes, ...]) -
     try:
         for path, data in zip(outputs, entry.outputs, strict=True):
             if data is not None:
-                path.write_bytes(data)
-            elif path.exists():
+                files.write(path, data)
+            elif files.held(path) is not None or stamp(path).exists:
                 return None  # A failing Clang deletes it and DXC does not.
     except OSError:
         return None

@@ -11,6 +11,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from shadertrial.suite.files import Files
+
 _MOST_PLACES = 20_000
 
 _GAP = rb"(?:[ \t\f\v]|/\*(?s:.*?)\*/)*+"
@@ -34,7 +36,9 @@ class Sources(Struct, frozen=True):
     """Whether `__FILE__` or the like appears."""
 
 
-def scan_sources(roots: Sequence[str], folders: Sequence[str], definitions: Sequence[str]) -> Sources | None:
+def scan_sources(
+    roots: Sequence[str], folders: Sequence[str], definitions: Sequence[str], files: Files
+) -> Sources | None:
     """None when the text does not settle the result: it names an include by a macro, or it reads the clock.
 
     `roots` are the source and any places that are read without a directive, `folders` the absolute include folders,
@@ -46,7 +50,7 @@ def scan_sources(roots: Sequence[str], folders: Sequence[str], definitions: Sequ
     macros = os.fsencode("\n".join(definitions))
     while pending:
         for place in pending:
-            text = _read(place)
+            text = _read(place, files)
             digests[place] = "" if text is None else hashlib.sha256(text).hexdigest()
             if text is None:
                 continue
@@ -85,7 +89,9 @@ def _join(folder: str, name: str) -> str:
     return os.path.join(os.path.realpath(head), tail)  # noqa: PTH118
 
 
-def _read(place: str) -> bytes | None:
+def _read(place: str, files: Files) -> bytes | None:
+    if (held := files.held(place)) is not None:
+        return held
     if not os.path.isfile(place):  # noqa: PTH113 (a device or a pipe might never end)
         return None
     try:

@@ -12,6 +12,7 @@ from shadertrial.compilers.model import Compiler
 from shadertrial.compilers.native import VALIDATOR_LIBRARY, loader_settings
 from shadertrial.compilers.stamps import stamp
 from shadertrial.records.command import Invocation
+from shadertrial.suite.files import Files
 
 _UNTRACKED_OPTIONS = re.compile(
     r"P|M[DF]|Fi|o|Xclang|mllvm|include|external|link|recompile|dumpbin|import-binding-table|(get|set)private"
@@ -39,7 +40,9 @@ def loads_as_identified(invocation: Invocation) -> bool:
     return invocation.environment is None or loader_settings(invocation.environment) == loader_settings(os.environ)
 
 
-def compile_key(compiler: Compiler, line: CommandLine, invocation: Invocation, scratch: Path, tools: str) -> str | None:
+def compile_key(
+    compiler: Compiler, line: CommandLine, invocation: Invocation, files: Files, scratch: Path, tools: str
+) -> str | None:
     """None for a compile that cannot be cached. `tools` stands for any other software that takes part."""
     environment, directory = environment_of(invocation), str(invocation.directory.absolute())
     if (
@@ -52,7 +55,7 @@ def compile_key(compiler: Compiler, line: CommandLine, invocation: Invocation, s
     folders = [*line.values("I"), *(folder for value in listed if value for folder in value.split(os.pathsep)), ""]
     source, *folders = (os.path.join(directory, path) for path in (*line.inputs, *folders))  # noqa: PTH118
     shadows = [folder + name for folder in folders for name in _built_in_headers(compiler)]
-    sources = scan_sources([source, *shadows], [*folders, *filter(None, [compiler.headers])], line.values("D"))
+    sources = scan_sources([source, *shadows], [*folders, *filter(None, [compiler.headers])], line.values("D"), files)
     if sources is None:
         return None
     variables = [str(listed)]
@@ -61,8 +64,8 @@ def compile_key(compiler: Compiler, line: CommandLine, invocation: Invocation, s
             f"{name}={environment[name]}" for name in environment if not name.startswith(_DEVICE_VARIABLES)
         )
     # Where nothing is found, a place adds nothing: the key changes as soon as a file appears there.
-    files = [f"{place}={digest}" for place, digest in sources.digests.items() if digest]
-    facts = "\0".join([*invocation.arguments, "", *files, "", *(folders if len(files) > 1 else ()), "", *variables])
+    found = [f"{place}={digest}" for place, digest in sources.digests.items() if digest]
+    facts = "\0".join([*invocation.arguments, "", *found, "", *(folders if len(found) > 1 else ()), "", *variables])
     if sources.use_their_paths or any(_DEBUG_OPTIONS.fullmatch(option.name) for option in line.options):
         facts += f"\0{directory}"
     else:

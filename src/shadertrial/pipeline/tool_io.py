@@ -10,9 +10,11 @@ def read_file(invocation: Invocation, name: str, limit: int) -> bytes:
     """A file that the command line names, of at most `limit` bytes; `-` is standard input."""
     if name == "-":
         return invocation.stdin
+    if name in invocation.given and len(invocation.given[name]) <= limit:
+        return invocation.given[name]
     path = invocation.directory / name
     try:
-        if path.stat().st_size > limit:
+        if name in invocation.given or path.stat().st_size > limit:
             raise InputError(f"the file is larger than the limit of {limit >> 20} MiB", name)
         return path.read_bytes()
     except OSError as error:

@@ -1,5 +1,6 @@
 """One command of a RUN line: how it is called, and what came of it."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -19,6 +20,12 @@ class Invocation(Struct, frozen=True):
     stdin: bytes = b""
     environment: Mapping[str, str] | None = None
     """None stands for that of this process."""
+    given: Mapping[str, bytes] = {}
+    """The contents of files that the arguments name, and that need not be on disk."""
+
+    def path(self, name: str) -> str:
+        """As text: making a `Path` costs more than reading a small file."""
+        return os.path.join(self.directory, name)  # noqa: PTH118
 
 
 class Completed(Struct, frozen=True):

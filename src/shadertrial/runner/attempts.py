@@ -22,6 +22,7 @@ from shadertrial.runner.shell import Shell
 from shadertrial.runner.toolbox import Toolbox, Use
 from shadertrial.runner.trial import Attempt
 from shadertrial.runner.workers import GPU_WORKERS, Workers
+from shadertrial.suite.files import Files
 from shadertrial.symptoms import diagnose
 
 _DISK_FULL = re.compile("No space left on device|Disk quota exceeded|not enough space on the disk")
@@ -71,9 +72,10 @@ class Attempts:
         with _kept_folder(kept, job) if kept else self._workers.scratch.lend() as scratch:
             allowance = Allowance(job.config.timeout or self._options.timeout)
             cache = self._cache if job.cached else None
-            toolbox = Toolbox(job, self._workers, cache, scratch, allowance, stand_ins)
+            files = Files(None if kept else scratch)
+            toolbox = Toolbox(job, self._workers, cache, files, scratch, allowance, stand_ins)
             paths = Paths(job.test.path, scratch, self._words(job))
-            shell = Shell(toolbox, paths, scratch, job.environment)
+            shell = Shell(toolbox, files, paths, scratch, job.environment)
             exit_code = shell.execute(lines)
             outcome = diagnose(shell.steps, exit_code=exit_code)
             if not outcome.passed or any(each.negated for each in toolbox.compilations):

@@ -57,6 +57,8 @@ class OffloaderArguments(Struct, frozen=True, kw_only=True):
     """The buffer that `-r` names."""
     output: str = "-"
     quiet: bool = False
+    cached: bool = False
+    """Whether the pipeline may be kept in the user's cache. No flag sets it."""
 
 
 def parse_arguments(arguments: Sequence[str]) -> OffloaderArguments:
@@ -110,9 +112,11 @@ def offload_to(device_for: Callable[[str], Device], arguments: OffloaderArgument
 
 def read_inputs(arguments: OffloaderArguments, invocation: Invocation) -> tuple[Pipeline, list[bytes]]:
     """The pipeline, and a module for each of its shaders."""
+    from shadertrial.pipeline import load
     from shadertrial.pipeline.document import MAX_FILE_BYTES
-    from shadertrial.pipeline.load import load_pipeline
+    from shadertrial.runner import pipeline_cache
 
+    load_pipeline = pipeline_cache.load_pipeline if arguments.cached else load.load_pipeline
     if not arguments.pipeline:
         raise Error("No pipeline description was given. Try: 'offloader --help'")
     pipeline = load_pipeline(read_file(invocation, arguments.pipeline, MAX_FILE_BYTES), arguments.pipeline)

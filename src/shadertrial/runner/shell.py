@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from shadertrial.records import Completed, Invocation, Kind, Step, StepLog
 from shadertrial.runner.redirects import Redirects
 from shadertrial.runner.script import Paths, RunLine
+from shadertrial.suite.files import Files
 from shadertrial.suite.testfile import storable
 
 _EXIT_SHELL_ERROR = 127
@@ -25,6 +26,8 @@ _NTSTATUS_ERROR = 0xC0000000
 
 # These say nothing about the test, so neither `not` nor `||` can turn them into a pass.
 _FATAL = (Kind.TIMEOUT, Kind.LIMIT, Kind.HARNESS)
+
+_TAKE_HELD_FILES = (Step.SPLIT, Step.COMPILE, Step.EXECUTE)
 
 _LIT_BUILTINS = {
     "cd": InprocBuiltins.executeBuiltinCd,
@@ -67,8 +70,11 @@ class _FatalError(Exception):
 
 
 class Shell:
-    def __init__(self, tools: Tools, paths: Paths, directory: Path, environment: Mapping[str, str] | None) -> None:
+    def __init__(
+        self, tools: Tools, files: Files, paths: Paths, directory: Path, environment: Mapping[str, str] | None
+    ) -> None:
         self._tools = tools
+        self._files = files
         self._paths = paths
         self._directory = directory
         self._environment = environment
@@ -130,6 +136,8 @@ class Shell:
     def _call(self, call: Call) -> tuple[Completed, bytes]:
         if refusal := self._tools.refusal(call):
             return refusal, b""
+        if call.redirects.paths or self._tools.step(call.name) not in _TAKE_HELD_FILES:
+            self._files.flush()
         if call.redirects.stdin:
             call = replace(call, invocation=replace(call.invocation, stdin=call.redirects.read()))
         completed = self._lit_builtin(call) if call.name in _LIT_BUILTINS else self._tools.run(call)
@@ -147,6 +155,7 @@ class Shell:
 
     def _glob(self, argument: Any) -> list[str]:
         if isinstance(argument, GlobItem):
+            self._files.flush()
             return sorted(GlobItem(self._paths.expand(argument.pattern)).resolve(str(self._directory)))
         return [argument]
 

@@ -29,6 +29,7 @@ from shadertrial.runner.trial import Compilation, Offload
 from shadertrial.runner.worker import WorkerBugError
 from shadertrial.runner.workers import Workers
 from shadertrial.suite import split_file
+from shadertrial.suite.files import Files
 
 T = TypeVar("T")
 
@@ -61,6 +62,7 @@ class Toolbox:
         job: Job,
         workers: Workers,
         cache: CompileCache | None,
+        files: Files,
         scratch: Path,
         allowance: Allowance,
         stand_ins: Mapping[Pool, Pool],
@@ -68,6 +70,7 @@ class Toolbox:
         self._job = job
         self._workers = workers
         self._cache = cache
+        self._files = files
         self._scratch = scratch
         self._allowance = allowance
         self._stand_ins = stand_ins
@@ -124,20 +127,20 @@ class Toolbox:
         if call.name == OFFLOADER:
             return self._offload(call)
         if call.name == "split-file":
-            return split_file.main(call.invocation)
+            return split_file.main(call.invocation, self._files)
         if call.name in TEXT_TOOLS:
             return self._text_tool(call)
         return self._program(call)
 
     def _compile(self, call: Call) -> Completed:
         invocation = _extended(call.invocation, self._job.compiler_arguments)
-        completed = compile_shader(self._job.target.compiler, invocation, self, self._cache, self._scratch)
+        completed = compile_shader(self._job.target.compiler, invocation, self, self._cache, self._scratch, self._files)
         module = None
         if not completed.exit_code and (
             name := parse_command_line(invocation.arguments, invocation.directory).value("Fo")
         ):
             with suppress(OSError):
-                module = (invocation.directory / name).read_bytes()
+                module = self._files.read(invocation.path(name))
         self.compilations.append(
             Compilation(
                 line=call.line, arguments=invocation.arguments, completed=completed, module=module, negated=call.negated
@@ -151,33 +154,42 @@ class Toolbox:
         except Error as error:
             return _failure(Kind.BAD_TEST, str(error))
         printed = call.piped or call.redirects.stdout != 1 or arguments.output != "-"
-        self._note_offload(call, arguments, printed)
+        given = self._note_offload(call, arguments, printed)
         if self._job.build_only:
             return Completed(int(call.negated))
         if not self._job.target.device:
             raise Error("the test needs a device: give --device")
         device = _under(call.invocation.environment, self._job.target.device)
         pool = self._workers.device(device, arguments.layers)
-        request = device, arguments.layers, arguments, call.invocation, printed
+        if arguments.output != "-":
+            self._files.flush()
+        arguments = replace(arguments, cached=bool(self._cache and self._cache.persistent))
+        request = device, arguments.layers, arguments, replace(call.invocation, given=given), printed
         completed, noise = self._in_worker(Step.EXECUTE, pool, device_host.offload, *request)
         if device != _under(self._job.environment, self._job.target.device):
             pool.close_idle()  # The variables are this test's alone.
         return replace(completed, stderr=noise + completed.stderr) if noise else completed
 
-    def _note_offload(self, call: Call, arguments: OffloaderArguments, printed: bool) -> None:
-        path, *shaders = (call.invocation.directory / name for name in (arguments.pipeline, *arguments.shaders))
-        with suppress(OSError):  # The offloader will say what is missing.
-            self.offloads.append(
-                Offload(
-                    line=call.line,
-                    pipeline_path=path,
-                    pipeline=path.read_bytes(),
-                    modules=tuple(shader.read_bytes() for shader in shaders),
-                    layers=arguments.layers,
-                    printed=printed,
-                    negated=call.negated,
-                )
+    def _note_offload(self, call: Call, arguments: OffloaderArguments, printed: bool) -> dict[str, bytes]:
+        """Gives the contents of its input files, by name."""
+        names = arguments.pipeline, *arguments.shaders
+        try:
+            given = {name: self._files.read(call.invocation.path(name)) for name in names}
+        except OSError:
+            self._files.flush()  # The offloader will say what is missing.
+            return {}
+        self.offloads.append(
+            Offload(
+                line=call.line,
+                pipeline_path=call.invocation.directory / arguments.pipeline,
+                pipeline=given[arguments.pipeline],
+                modules=tuple(given[name] for name in arguments.shaders),
+                layers=arguments.layers,
+                printed=printed,
+                negated=call.negated,
             )
+        )
+        return given
 
     def _text_tool(self, call: Call) -> Completed:
         """These run in a worker, where a pattern that backtracks for ever can be timed out."""

@@ -135,7 +135,7 @@ class Workers:
 
 
 def _device_worker(spec: DeviceSpec) -> Recipe:
-    imports = ["shadertrial.pipeline.load", "shadertrial.pipeline.rules", *[VULKAN] * (spec.backend == VULKAN)]
+    imports = ["shadertrial.runner.pipeline_cache", "shadertrial.pipeline.rules", *[VULKAN] * (spec.backend == VULKAN)]
     return Recipe(launcher=spec.launcher, environment=dict(spec.environment), imports=imports)
 
 

@@ -1,5 +1,6 @@
 """LLVM's `split-file`: each line that matches `^(.|//)--- NAME` starts the file NAME."""
 
+import os
 import re
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
@@ -9,6 +10,7 @@ from msgspec import Struct
 
 from shadertrial.errors import InputError
 from shadertrial.records import Completed, Invocation
+from shadertrial.suite.files import Files
 
 # LLVM counts bytes, so the comment character is an ASCII one.
 # Each match starts at the line feed before its line, since a literal lets the engine skip through the text.
@@ -53,7 +55,7 @@ def _fault_in_name(name: str) -> str | None:
     return None
 
 
-def main(invocation: Invocation) -> Completed:
+def main(invocation: Invocation, files: Files) -> Completed:
     """`split-file [--leading-lines] FILE DIRECTORY`"""
     leading_lines = False
     names = []
@@ -69,13 +71,13 @@ def main(invocation: Invocation) -> Completed:
 
     source, output = names
     try:
-        data = invocation.stdin if source == "-" else (invocation.directory / source).read_bytes()
+        data = invocation.stdin if source == "-" else files.read(invocation.path(source))
         text: str = webencodings.decode(data, "utf-8", "surrogateescape")[0]
         parts = split(text, source)
         if not parts:
             return _failure(f"split-file: error: {source}: no part separator was found")
         line_end = "\r\n" if "\r\n" in text else "\n"
-        _write(parts, invocation.directory / output, padding=line_end if leading_lines else "")
+        _write(parts, files, invocation.path(output), padding=line_end if leading_lines else "")
     except InputError as error:
         return _failure(f"{error.path}:{error.line}: error: {error.cause}")
     except OSError as error:
@@ -85,15 +87,15 @@ def main(invocation: Invocation) -> Completed:
     return Completed()
 
 
-def _write(parts: tuple[Part, ...], directory: Path, padding: str) -> None:
-    if directory.is_file():
-        directory.unlink()
-    paths = [directory / part.name for part in parts]
-    nested = (path.parent for part, path in zip(parts, paths, strict=True) if path.name != part.name)
-    for parent in {directory, *nested}:
-        parent.mkdir(parents=True, exist_ok=True)
-    for part, path in zip(parts, paths, strict=True):
-        path.write_bytes((padding * (part.line - 1) + part.text).encode("utf-8", "surrogateescape"))
+def _write(parts: tuple[Part, ...], files: Files, directory: str, padding: str) -> None:
+    try:
+        files.make_folder(directory)
+    except FileExistsError:
+        Path(directory).unlink()
+    for part in parts:
+        path = os.path.join(directory, part.name)  # noqa: PTH118
+        files.make_folder(os.path.dirname(path))  # noqa: PTH120
+        files.write(path, (padding * (part.line - 1) + part.text).encode("utf-8", "surrogateescape"))
 
 
 def _failure(message: str) -> Completed:

@@ -1,0 +1,33 @@
+"""Pipelines that have been loaded before. Reading one's YAML costs a worker more than setting it up on the device."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+from shadertrial.compilers.disk import DiskCache
+from shadertrial.compilers.stamps import stamp
+from shadertrial.pipeline import load
+from shadertrial.pipeline.model import Pipeline
+from shadertrial.toolchain.directories import cache_directory
+
+_LIMIT = 64 << 20
+_MAX_BUFFER_BYTES = 64 << 10  # A large buffer is nearly always a fill, which is quicker made than read.
+
+
+def load_pipeline(data: bytes, path: str) -> Pipeline:
+    """Like `pipeline.load.load_pipeline`. A faulty one is never kept."""
+    disk, reader = _opened()
+    key = hashlib.sha256(reader + data).hexdigest()
+    if pipeline := disk.get(key, Pipeline):
+        return pipeline
+    pipeline = load.load_pipeline(data, path)
+    if sum(len(block) for buffer in pipeline.buffers for block in buffer.data) <= _MAX_BUFFER_BYTES:
+        disk.put(key, pipeline)
+    return pipeline
+
+
+@cache
+def _opened() -> tuple[DiskCache, bytes]:
+    """The cache, and a digest that changes with the code that reads pipelines, even where the version does not."""
+    sources = sorted(Path(load.__file__).parent.glob("*.py"))
+    return DiskCache(cache_directory() / "pipelines", _LIMIT), DiskCache.key(*map(stamp, sources)).encode()

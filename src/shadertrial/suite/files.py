@@ -1,0 +1,68 @@
+"""The files that one test reads and writes.
+
+Where a compile is cached, only built-in tools ever see a test's temporary files, and making and removing them would
+be a third of the main process's work. So they are held in memory until something else needs them.
+"""
+
+import os
+from pathlib import Path
+
+
+class Files:
+    """Whoever starts a program, or goes to the disk in some other way, calls `flush` first."""
+
+    def __init__(self, empty_folder: Path | None = None) -> None:
+        """Files are held only in that folder and in folders directly within it. Without one, none is."""
+        self._root = str(empty_folder) if empty_folder else None
+        self._folders: set[str] = set()
+        self._held: dict[str, tuple[str, bytes]] = {}
+        """Each path and its contents, under a name that every spelling of the path has in common."""
+
+    def held(self, path: str) -> bytes | None:
+        """None leaves it to the disk."""
+        if not (found := self._held and self._held.get(_common_name(path))):
+            return None
+        if found[0] == path:
+            return found[1]
+        self.flush()  # Only the file system knows whether the two are one.
+        return None
+
+    def read(self, path: str) -> bytes:
+        if (data := self.held(path)) is not None:
+            return data
+        if self._root and path.startswith(self._root):
+            self.flush()
+        return Path(path).read_bytes()
+
+    def make_folder(self, path: str) -> None:
+        """With its parents, unless it is there."""
+        if not self._held and not self._folders and self._can_hold(path):
+            self._folders.add(path)
+        elif path not in self._folders:
+            self.flush()
+            Path(path).mkdir(parents=True, exist_ok=True)
+
+    def write(self, path: str, data: bytes) -> None:
+        self.held(path)
+        if self._can_hold(path):
+            self._held[_common_name(path)] = path, data
+        else:
+            self.flush()
+            Path(path).write_bytes(data)
+
+    def flush(self) -> None:
+        """From now on the disk has everything."""
+        folders, held = self._folders, self._held
+        self._root, self._folders, self._held = None, set(), {}
+        for folder in folders:
+            Path(folder).mkdir()
+        for path, data in held.values():
+            Path(path).write_bytes(data)
+
+    def _can_hold(self, path: str) -> bool:
+        folder, name = os.path.split(path)
+        return (folder == self._root or folder in self._folders) and name.strip(".") != "" and path not in self._folders
+
+
+def _common_name(path: str) -> str:
+    return os.path.normpath(path).casefold()

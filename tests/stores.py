@@ -32,6 +32,7 @@ LETTERS = {
     "F": (Status.FAIL, None),
     "C": (Status.FAIL, CRASH),
     "W": (Status.FAIL, WRONG),
+    "B": (Status.FAIL, Outcome(kind=Kind.BAD_TEST, signature="bad test: unknown key", message="unknown key 'Strid'")),
     "x": (Status.XFAIL, None),
     "c": (Status.XFAIL, CRASH),
     "w": (Status.XFAIL, WRONG),

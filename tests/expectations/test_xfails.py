@@ -67,6 +67,7 @@ def test_edits(before, rules, after):
         ("# XFAIL: NV\n", everywhere({"NV": "x!x!"}), "is flaky"),
         ("", everywhere({"NV": "T"}), "XFAIL does not absorb"),
         ("", everywhere({}) | {"Windows D3D12 AMD Clang GBV": "F"}, "no feature tells them apart"),
+        ("", everywhere({"*": "B"}), "malformed"),
         ("", {"mystery": "F"}, "no known features"),
         ("# XFAIL: AMD\n", {"Windows D3D12 AMD Clang": "!", "Windows D3D12 AMD Clang GBV": "x"}, "stays"),
         ("# XFAIL: Intel-Gen-10\n# XFAIL: Intel-Gen-Current\n", everywhere({"Intel": "!"}), "line 5 or 6"),

@@ -99,7 +99,7 @@ def run(
     report = replace(
         report,
         seconds=time.monotonic() - began,
-        unchanged=len(tests) * len(targets) - len(cells),
+        unchanged=len(tests) * len(targets) - len(cells) if changed_from else None,
         verdicts=_cheap_verdicts(report, settings),
         warnings=(*map(str, unknown), *report.warnings),
         rerun_paths={test.name: path_arguments(test, places) for test in tests if test.name in surprising},

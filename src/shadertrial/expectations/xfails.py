@@ -138,6 +138,9 @@ class _Planner:
             ]
             if not failing:
                 continue
+            if fault.outcome and fault.outcome.kind is Kind.BAD_TEST:
+                self.withheld.append(f"the test is malformed, which no XFAIL should hide: {fault.outcome.message}")
+                continue
             condition = self._conditions.infer(failing, avoided, self._status)
             if not condition.expression:
                 self.withheld.append(f"{_listed(failing)} has no known features; add it to `workflows` in the settings")

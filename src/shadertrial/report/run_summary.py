@@ -126,11 +126,12 @@ def _totals(report: RunReport, paint: Paint) -> Iterator[str]:
         yield paint(f"{'':{margin}}  {versions}", DIM)
     results = list(report.results)
     unexpected = sum(result.status.unexpected for result in results)
-    remarks = [
-        f"{unexpected} unexpected" if unexpected else "all as expected",
-        f"{sum(bool(result.instability) for result in results)} unstable (?)",
-        f"{report.unchanged} left out as unchanged",
-        f"{report.not_run} not run: interrupted",
-    ]
-    shown = ", ".join(remark for remark in remarks if not remark.startswith("0 "))
+    unstable = sum(bool(result.instability) for result in results)
+    remarks = {
+        f"{unexpected} unexpected" if unexpected else "all as expected": True,
+        f"{unstable} unstable (?)": unstable,
+        f"{report.unchanged} left out as unchanged": report.unchanged is not None,
+        f"{report.not_run} not run: interrupted": report.not_run,
+    }
+    shown = ", ".join(remark for remark, wanted in remarks.items() if wanted)
     yield paint(f"{len(results)} result{'s' * (len(results) != 1)} in {report.seconds:.1f} s: {shown}", BOLD)

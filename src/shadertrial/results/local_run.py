@@ -24,8 +24,8 @@ class RunReport(Struct, frozen=True, kw_only=True):
     seconds: float = 0
     not_run: int = 0
     """How many results an interruption cost."""
-    unchanged: int = 0
-    """How many were left out because their compiled output had not changed."""
+    unchanged: int | None = None
+    """How many were left out because their compiled output had not changed, if that was asked for."""
     verdicts: tuple[Verdict, ...] = ()
     warnings: tuple[str, ...] = ()
     store_error: str = ""

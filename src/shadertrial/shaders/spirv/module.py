@@ -37,7 +37,6 @@ class Module:
     def __init__(self, data: bytes) -> None:
         words = split_words(data)
         self.version = (words[1] >> 16 & 0xFF, words[1] >> 8 & 0xFF)
-        self.generator = words[2]
         self.instructions, self.definitions = decode(words)
         self._by_op: defaultdict[str, list[Instruction]] = defaultdict(list)
         for instruction in self.instructions:

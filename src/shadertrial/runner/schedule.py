@@ -8,6 +8,7 @@ from itertools import groupby
 from msgspec import Struct
 
 from shadertrial.devices.protocol import DeviceSpec
+from shadertrial.errors import InputError
 from shadertrial.runner.bench import Bench
 from shadertrial.runner.pool import Pool
 from shadertrial.runner.targets import Target
@@ -29,6 +30,23 @@ class UnknownFeature(Struct, frozen=True):
         return f"no feature rule can produce `{self.name}`, so it is false everywhere ({self.places[0]}{more})"
 
 
+class _Demands(Struct, frozen=True, order=True):
+    """What makes a test slow, the worst first."""
+
+    rays: bool = False
+    validation: bool = False
+    """It needs the device opened again, under the layer."""
+    length: int = 0
+
+
+def _demands(test: TestFile) -> _Demands:
+    try:
+        text = test.read_text()
+    except InputError:
+        return _Demands()
+    return _Demands("AccelerationStructure" in text, "-validation-layer" in text, len(text))
+
+
 def run_all(bench: Bench, cells: Sequence[Cell], confirmed: Set[tuple[str, str]]) -> Iterator[Trial]:
     """Give each cell's trial as it ends. Devices take turns, and a device's workers end with its last test."""
 
@@ -40,20 +58,17 @@ def run_all(bench: Bench, cells: Sequence[Cell], confirmed: Set[tuple[str, str]]
         with shared.private() as private:
             yield from run(cells, {shared: private})
 
-    traces_rays = cache(lambda test: test.mentions("AccelerationStructure"))
-    size = cache(TestFile.size)
+    demands = cache(_demands)
     tasks = []
     for device, group in groupby(cells, lambda cell: cell[1].device):
         on_device = list(group)
-        if bench.workers.count > 1:  # Long files take longest, and a run should not end waiting for one.
-            on_device.sort(key=lambda cell: -size(cell[0]))
+        if bench.workers.count > 1:  # A run should not end waiting for a slow test.
+            on_device.sort(key=lambda cell: demands(cell[0]), reverse=True)
         # lavapipe spends seconds on the first acceleration structure in each process, so one worker builds them all.
-        together = [
-            (test, target) for test, target in on_device if target.info and target.info.software and traces_rays(test)
-        ]
+        together = [cell for cell in on_device if cell[1].info and cell[1].info.software and demands(cell[0]).rays]
         if device and len(together) > 1:
             tasks.append(run_together(device, together))
-            on_device = [(test, target) for test, target in on_device if not traces_rays(test)]
+            on_device = [cell for cell in on_device if not demands(cell[0]).rays]
         tasks += [run([cell], {}) for cell in on_device]
 
     remaining = Counter(target.device for _, target in cells)

@@ -40,13 +40,6 @@ class TestFile(Struct, frozen=True):
             raise InputError(error.strerror or str(error), self.path) from None
         return text
 
-    def size(self) -> int:
-        """In bytes; 0 for a file that is not there."""
-        try:
-            return self.path.stat().st_size
-        except OSError:
-            return 0
-
     def mentions(self, *words: str) -> bool:
         """Whether the text has any of the words. A file that cannot be read has none."""
         try:

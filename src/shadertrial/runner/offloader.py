@@ -112,11 +112,13 @@ def offload_to(device_for: Callable[[str], Device], arguments: OffloaderArgument
 
 def read_inputs(arguments: OffloaderArguments, invocation: Invocation) -> tuple[Pipeline, list[bytes]]:
     """The pipeline, and a module for each of its shaders."""
-    from shadertrial.pipeline import load
     from shadertrial.pipeline.document import MAX_FILE_BYTES
-    from shadertrial.runner import pipeline_cache
 
-    load_pipeline = pipeline_cache.load_pipeline if arguments.cached else load.load_pipeline
+    if arguments.cached:
+        from shadertrial.runner.pipeline_cache import load_pipeline
+    else:
+        from shadertrial.pipeline.load import load_pipeline
+
     if not arguments.pipeline:
         raise Error("No pipeline description was given. Try: 'offloader --help'")
     pipeline = load_pipeline(read_file(invocation, arguments.pipeline, MAX_FILE_BYTES), arguments.pipeline)

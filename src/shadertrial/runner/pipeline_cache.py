@@ -2,6 +2,7 @@
 
 import hashlib
 from functools import cache
+from os import PathLike
 from pathlib import Path
 
 from shadertrial.compilers.disk import DiskCache
@@ -14,7 +15,7 @@ _LIMIT = 64 << 20
 _MAX_BUFFER_BYTES = 64 << 10  # A large buffer is nearly always a fill, which is quicker made than read.
 
 
-def load_pipeline(data: bytes, path: str) -> Pipeline:
+def load_pipeline(data: bytes, path: str | PathLike[str]) -> Pipeline:
     """Like `pipeline.load.load_pipeline`. A faulty one is never kept."""
     disk, reader = _opened()
     key = hashlib.sha256(reader + data).hexdigest()

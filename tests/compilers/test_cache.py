@@ -10,6 +10,7 @@ from shadertrial.compilers.cache import CompileCache
 from shadertrial.compilers.disk import DiskCache
 from shadertrial.compilers.find import find_compiler
 from shadertrial.compilers.stamps import stamp
+from shadertrial.records import Completed, Kind
 
 INCLUDE = '#include "value.h"'
 
@@ -152,6 +153,14 @@ def test_a_crash_is_cached_once_it_has_happened_twice_and_an_accident_never(shop
     first, *later = (shop.build(wrapper, shop.folder(), cache=cache) for _ in range(4))
     assert first.exit_code and later == [first] * 3
     assert shop.host.compiles == compiles
+
+
+@pytest.mark.parametrize(("exit_code", "compiles"), [(-11, 2), (1, 3)])
+def test_a_lost_worker_is_cached_only_if_a_fault_ended_it(shop, dxc, monkeypatch, exit_code, compiles):
+    calls, lost = [], Completed(exit_code, stderr=b"MemoryError", kind=Kind.CRASH)
+    monkeypatch.setattr(shop.host, "call", lambda *arguments: calls.append(arguments) or lost)
+    assert [shop.build(dxc, shop.folder()) for _ in range(3)] == [lost] * 3
+    assert len(calls) == compiles
 
 
 def test_a_crash_that_does_not_come_again_is_forgotten(shop, script):

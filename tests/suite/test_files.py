@@ -44,3 +44,16 @@ def test_the_usual_files_of_a_test_stay_off_the_disk(tmp_path):
         files.write(str(path), b"contents")
         assert files.read(str(path)) == b"contents"
     assert not any(folder.iterdir())
+
+
+def test_a_path_may_lead_out_through_a_held_folder(tmp_path):
+    (tmp_path / "scratch").mkdir()
+    (tmp_path / "a.h").touch()
+    files, header = Files(tmp_path / "scratch"), tmp_path / "scratch/t/../../a.h"
+    files.make_folder(str(tmp_path / "scratch/t"))
+    assert files.held(str(header)) is None and header.is_file()
+
+
+def test_a_name_that_the_disk_refuses_is_refused_at_once(tmp_path):
+    with pytest.raises(OSError, match="xxx"):
+        Files(tmp_path).write(str(tmp_path / ("x" * 300)), b"")

@@ -156,7 +156,8 @@ def _is_crash(completed: Completed) -> bool:
     code = unsigned(completed.exit_code)
     if not code or completed.kind not in (None, Kind.CRASH) or was_stopped(code):
         return False
-    return completed.kind is Kind.CRASH or is_crash(code) or bool(_CRASH.search(completed.stderr))
+    # A lost worker is not enough: Python itself may have failed there.
+    return is_crash(code) or bool(_CRASH.search(completed.stderr))
 
 
 def _record(completed: Completed, before: Sequence[Stamped], scratch: tuple[bytes, ...]) -> Entry | None:

@@ -24,18 +24,21 @@ class ScratchFolders:
         except IndexError:
             folder = self._parent / str(next(self._numbers))
             folder.mkdir()
+        mode = folder.lstat().st_mode
         try:
             yield folder
         finally:
             try:
-                _empty(folder)
+                _empty(folder, mode)
             except OSError:
                 shutil.rmtree(folder, ignore_errors=True)
             else:
                 self._spare.append(folder)
 
 
-def _empty(folder: Path) -> None:
+def _empty(folder: Path, mode: int) -> None:
+    if folder.lstat().st_mode != mode:
+        raise OSError("the test changed the folder's permissions, or put a link in its place")
     with os.scandir(folder) as entries:
         for entry in list(entries):
             if entry.is_dir(follow_symlinks=False):

@@ -5,7 +5,11 @@ be a third of the main process's work. So they are held in memory until somethin
 """
 
 import os
+import re
 from pathlib import Path
+
+# A file system may refuse any other name, or take it for another: one that is overlong, or ends in a dot on Windows.
+_PLAIN_NAME = re.compile(r"[\w .+,=@-]{0,200}\w", re.ASCII)
 
 
 class Files:
@@ -20,6 +24,8 @@ class Files:
 
     def held(self, path: str) -> bytes | None:
         """None leaves it to the disk."""
+        if ".." in path and self._root and os.path.normcase(path).startswith(os.path.normcase(self._root)):
+            self.flush()  # It may lead out through a folder that is not there yet.
         if not (found := self._held and self._held.get(_common_name(path))):
             return None
         if found[0] == path:
@@ -61,7 +67,8 @@ class Files:
 
     def _can_hold(self, path: str) -> bool:
         folder, name = os.path.split(path)
-        return (folder == self._root or folder in self._folders) and name.strip(".") != "" and path not in self._folders
+        within = folder == self._root or folder in self._folders
+        return within and path not in self._folders and bool(_PLAIN_NAME.fullmatch(name))
 
 
 def _common_name(path: str) -> str:

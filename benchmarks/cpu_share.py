@@ -10,8 +10,7 @@ from benchmarks.timing import Case, Command, Timing
 
 _RECORD = ("perf", "record", "--quiet", "--no-buildid", "--event=cpu-clock", "--freq=499", "--output=perf.data", "--")
 
-# The first match, in the name of its program or library, owns a sample.
-# Code that a software driver has generated is in no file.
+# The first match owns a sample. Code that a software driver has generated is in no file.
 _OWNERS = {
     "compiler": r"dxcompiler|libdxil|clang|llvm-symbolizer",
     "driver": r"vulkan|libLLVM|swiftshader|nvidia|/perf-\d+\.map|anon",
@@ -32,8 +31,9 @@ def _shares(timing: Timing, folder: Path) -> str:
     samples: Counter[str] = Counter()
     script = ["perf", "script", "--input=perf.data", "--fields=comm,tid,ip,dso"]
     for line in subprocess.check_output(script, cwd=folder, encoding="utf-8").splitlines():
-        thread = re.findall(r" (\d+) ", line)[0]
-        owners = (owner for owner, pattern in _OWNERS.items() if re.search(pattern, line))
+        program, thread, library = re.split(r" +(\d+) +", line, maxsplit=1)
+        place = program if re.search(_OWNERS["compiler"], program) else library
+        owners = (owner for owner, pattern in _OWNERS.items() if re.search(pattern, place))
         last[thread] = next(owners, last.get(thread, "shadertrial"))
         samples[last[thread]] += 1
     return ", ".join(f"{owner} {samples[owner] / samples.total():.0%}" for owner in _OWNERS)

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from shadertrial.api._setup import choose_compilers, choose_devices, choose_options, choose_tests, needs_device
+from shadertrial.api._setup import any_needs_device, choose_compilers, choose_devices, choose_options, choose_tests
 from shadertrial.records import Verdict
 from shadertrial.results.local_run import Recording, RunReport
 from shadertrial.runner.selection import Filter
 from shadertrial.runner.trial import Trial
 from shadertrial.runner.workers import Workers
-from shadertrial.suite.discovery import discover
 from shadertrial.toolchain.settings import Settings, load_settings
 from shadertrial.triage.kept import keep_modules
 
@@ -67,7 +66,7 @@ def run(
         cache=cache,
         keep_temps=keep_temps,
     )
-    wants_device = devices or settings.devices or any(map(needs_device, discover(places)))
+    wants_device = devices or settings.devices or any_needs_device(places)
     chosen_devices = choose_devices(devices, settings) if wants_device else []
     with Workers(options.workers) as pool:
         for _, spec in chosen_devices:

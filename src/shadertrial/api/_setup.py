@@ -15,7 +15,7 @@ from shadertrial.devices.specs import parse_device
 from shadertrial.errors import Error, InputError
 from shadertrial.runner.options import DEFAULT_TIMEOUT, Options
 from shadertrial.runner.selection import Filter
-from shadertrial.suite.discovery import discover
+from shadertrial.suite.discovery import Selection, discover
 from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import Settings
 
@@ -72,6 +72,11 @@ def choose_one_test(path: Path) -> TestFile:
 
 def needs_device(test: TestFile) -> bool:
     return test.mentions("%offloader", "%dxc_target")
+
+
+def any_needs_device(places: Sequence[Path]) -> bool:
+    everything = Selection(Selection().suffixes | {".hlsl"})  # Telling tests from headers would read each file twice.
+    return any(map(needs_device, discover(places, lambda *_: everything)))
 
 
 def choose_options(

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
 from msgspec import Struct
@@ -11,6 +12,8 @@ from msgspec import Struct
 from shadertrial.compilers.disk import DEFAULT_LIMIT, DiskCache
 from shadertrial.records.command import Completed
 from shadertrial.toolchain.directories import cache_directory
+
+T = TypeVar("T")
 
 _MEMORY_LIMIT = 128 << 20
 
@@ -51,7 +54,7 @@ class CompileCache:
         self._memory: dict[str, Entry] = {}
         self._memory_size = 0
         self._turns: WeakValueDictionary[str, _Turn] = WeakValueDictionary()
-        self._facts: dict[object, str] = {}
+        self._facts: dict[object, Any] = {}
 
     @contextmanager
     def turn(self, key: str) -> Iterator[None]:
@@ -76,8 +79,8 @@ class CompileCache:
         if lasting and self._disk:
             self._disk.put(key, entry)
 
-    def once(self, question: object, answer: Callable[[], str]) -> str:
+    def once(self, question: object, answer: Callable[[], T]) -> T:
         """A fact about this machine, looked up once in a run."""
         if question not in self._facts:
             self._facts[question] = answer()
-        return self._facts[question]
+        return cast(T, self._facts[question])

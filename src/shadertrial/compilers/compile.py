@@ -53,7 +53,9 @@ def compile_shader(
     """
     line, files = parse_command_line(invocation.arguments, invocation.directory), files or Files()
     in_library = _suits_library(compiler, line, invocation)
-    disassembler = find_spirv_tools() if in_library and line.has("spirv") and line.wants_listing else None
+    disassembler = None
+    if in_library and line.has("spirv") and line.wants_listing:
+        disassembler = cache.once("disassembler", find_spirv_tools) if cache else find_spirv_tools()
 
     def run() -> Completed:
         files.flush()
@@ -66,7 +68,7 @@ def compile_shader(
 
     if cache is None:
         return run()
-    tools = repr(stamp(disassembler)) if disassembler else _helpers(compiler, line, invocation, cache)
+    tools = _helpers(compiler, line, invocation, cache, disassembler)
     find_key = partial(keys.compile_key, compiler, line, invocation, files, scratch, tools)
     key = find_key()
     if key is None:
@@ -108,7 +110,11 @@ def _suits_library(compiler: Compiler, line: CommandLine, invocation: Invocation
     return True
 
 
-def _helpers(compiler: Compiler, line: CommandLine, invocation: Invocation, cache: CompileCache) -> str:
+def _helpers(
+    compiler: Compiler, line: CommandLine, invocation: Invocation, cache: CompileCache, disassembler: Path | None
+) -> str:
+    if disassembler:
+        return cache.once(disassembler, lambda: repr(stamp(disassembler)))
     if compiler.family != "Clang":
         return ""
     validators = str(invocation.directory / line.value("dxv-path=")) if line.has("dxv-path=") else ""

@@ -28,6 +28,7 @@ class DiskCache:
     def __init__(self, directory: Path, limit: int = DEFAULT_LIMIT) -> None:
         self._directory = directory
         self._shard_limit = limit // _SHARDS
+        self._made: set[str] = set()
 
     @classmethod
     def named(cls, name: str) -> Self:
@@ -59,9 +60,11 @@ class DiskCache:
             data = msgspec.msgpack.encode(record)
             if len(data) > self._shard_limit // 2:
                 return
-            if not shard.is_dir():
+            if key[0] not in self._made:
                 shard.mkdir(parents=True, exist_ok=True)
-            (shard / key).write_bytes(_checksum(key, data) + data)
+                self._made.add(key[0])
+            with open(f"{shard}/{key}", "wb", buffering=0) as stream:  # noqa: PTH123
+                stream.write(_checksum(key, data) + data)
             # Listing the shard on every write would cost more than the write. The key serves as the dice.
             if int(key[-8:], 16) / 16**8 < _TRIMS_PER_FILL * max(len(data), _BLOCK) / self._shard_limit:
                 self._trim(shard)

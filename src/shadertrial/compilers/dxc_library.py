@@ -67,12 +67,17 @@ class _Buffer(ctypes.Structure):
     _fields_ = (("data", c_char_p), ("size", c_size_t), ("encoding", c_uint32))
 
 
+@cache
+def _method(table: int, slot: int, result: Any) -> Any:
+    return ctypes.CFUNCTYPE(result)(ctypes.cast(table, ctypes.POINTER(c_void_p))[slot])
+
+
 class _Object(c_void_p):
     """A reference to a COM object, or null. Leaving a `with` block releases it."""
 
     def call(self, slot: int, *arguments: object, result: Any = c_int32) -> int:
-        table = ctypes.cast(self, ctypes.POINTER(ctypes.POINTER(c_void_p)))[0]
-        return int(ctypes.CFUNCTYPE(result)(table[slot])(self, *arguments) or 0)
+        table = ctypes.cast(self, ctypes.POINTER(c_void_p))[0]
+        return int(_method(table, slot, result)(self, *arguments) or 0)
 
     def read(self) -> bytes:
         """The contents of a blob."""

@@ -37,7 +37,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 _INTERRUPT_SECONDS = 0.2  # On Windows, Ctrl-C does not wake a wait.
-_SPARE_THREADS = 3  # These prepare the next tests and wait for the slow ones, so that no worker idles.
+_SPARE_THREADS = 2  # These prepare the next tests and wait for the slow ones, so that no worker idles.
 
 
 class Bench:

@@ -74,7 +74,8 @@ class Worker:
 
     def take_output(self) -> bytes:
         """What native code has printed since the last time."""
-        return self._log.readall()[-_MAX_OUTPUT_BYTES:]
+        first = self._log.read(1)  # There is usually nothing, and this asks the system only once.
+        return (first + self._log.readall())[-_MAX_OUTPUT_BYTES:] if first else b""
 
     def close(self) -> None:
         self._supervisor.stop(self._process)

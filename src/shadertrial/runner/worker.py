@@ -2,10 +2,13 @@
 
 import os
 import pickle
+import select
 import signal
 import sys
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
@@ -34,10 +37,9 @@ def serve() -> NoReturn:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     faults.install()
-    queue: SimpleQueue[bytes] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, queue), daemon=True).start()
-    while True:
-        send(replies, _answer(queue.get()))
+    for request in _until_parent_ends(requests):
+        send(replies, _answer(request))
+    _end()
 
 
 def send(pipe: IO[bytes], message: object) -> None:
@@ -54,10 +56,26 @@ def receive(pipe: IO[bytes]) -> bytes | None:
     return data if size and len(data) == size else None
 
 
-def _listen(requests: IO[bytes], queue: SimpleQueue[bytes]) -> None:
-    """Reading in a thread of its own notices a killed parent even while a driver hangs."""
-    while (request := receive(requests)) is not None:
-        queue.put(request)
+def _until_parent_ends(requests: IO[bytes]) -> Iterator[bytes]:
+    """The requests. A thread of its own notices a killed parent even while a driver hangs."""
+    messages = iter(partial(receive, requests), None)
+    queue: SimpleQueue[bytes] = SimpleQueue()
+
+    def listen() -> None:
+        if sys.platform == "linux":  # It can wait for the end without reading, which spares each request a hand-over.
+            hang_up = select.poll()
+            hang_up.register(requests, select.POLLHUP)
+            hang_up.poll()
+        else:
+            for message in messages:
+                queue.put(message)
+        _end()
+
+    threading.Thread(target=listen, daemon=True).start()
+    return messages if sys.platform == "linux" else iter(queue.get, None)
+
+
+def _end() -> NoReturn:
     if sys.platform != "win32":
         os.killpg(os.getpid(), signal.SIGKILL)
     os._exit(0)
@@ -77,6 +95,12 @@ def _answer(request: bytes) -> Reply:
 
 
 def _peak_memory() -> int:
+    """Asking the system often costs the worker its turn on the core, so an answer serves for a tenth of a second."""
+    return _measured_memory(int(time.monotonic() * 10))
+
+
+@lru_cache(maxsize=1)
+def _measured_memory(tick: int) -> int:
     if sys.platform == "win32":
         import psutil
 

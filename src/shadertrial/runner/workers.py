@@ -1,4 +1,4 @@
-"""All the processes of one run: a pool for compilers and text tools, and one for each device."""
+"""All the processes of one run: a pool for text tools, and one for each compiler and each device."""
 
 import itertools
 import os
@@ -26,7 +26,7 @@ from shadertrial.toolchain import pinned
 GPU_WORKERS = 4
 """A GPU runs one process's work at a time, and opens slowly while others do: more than this only queue up."""
 
-_TOOL_WORKER = Recipe(imports=["shadertrial.compilers.dxc_driver"])
+_COMPILER_WORKER = Recipe(imports=["shadertrial.compilers.dxc_driver"])
 _OPEN_SECONDS = 120
 
 
@@ -42,7 +42,7 @@ class Workers:
         self._starter = Starter()
         self._numbers = itertools.count()
         self.supervisor = Supervisor()
-        self.tools = Pool(partial(self._start, _TOOL_WORKER), self.count)
+        self.tools = Pool(partial(self._start, Recipe()), self.count)
         self.programs = threading.Semaphore(self.count)
         """Held while a test runs a program."""
         self._libraries: dict[str, Pool] = {}
@@ -70,8 +70,7 @@ class Workers:
         """The workers that may load this compiler's library. Two builds cannot share one: they would share `dxil`."""
         with self._lock:
             if compiler.identity not in self._libraries:
-                first = not self._libraries
-                self._libraries[compiler.identity] = self.tools if first else Pool(self.tools.start, self.count)
+                self._libraries[compiler.identity] = Pool(partial(self._start, _COMPILER_WORKER), self.count)
             return self._libraries[compiler.identity]
 
     def device(self, spec: DeviceSpec, layers: Layers) -> Pool:

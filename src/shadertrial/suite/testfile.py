@@ -35,7 +35,8 @@ class TestFile(Struct, frozen=True):
                 raise InputError("the test is not an ordinary file", self.path)
             if status.st_size > MAX_TEST_BYTES:
                 raise InputError(f"the test is larger than the limit of {MAX_TEST_BYTES >> 20} MiB", self.path)
-            text: str = webencodings.decode(self.path.read_bytes(), webencodings.UTF8)[0]
+            with self.path.open("rb", buffering=0) as file:
+                text: str = webencodings.decode(file.read(), webencodings.UTF8)[0]
         except OSError as error:
             raise InputError(error.strerror or str(error), self.path) from None
         return text

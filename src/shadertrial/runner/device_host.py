@@ -30,7 +30,7 @@ def offload(
     completed = offloader.offload(arguments, invocation, device, stdout_wanted=stdout_wanted)
     # The finding needs the pinned SPIR-V tools, and is not worth a download, or a failure where there is no network.
     if layers.validation and device.info.api == "Vulkan" and not completed.exit_code and pinned.installed():
-        modules = offloader.read_inputs(arguments, invocation)[1]
+        modules = offloader.read_modules(arguments, invocation)
         return replace(completed, findings=(*completed.findings, *_optional_features(modules, device.info)))
     return completed
 

@@ -122,12 +122,16 @@ def read_inputs(arguments: OffloaderArguments, invocation: Invocation) -> tuple[
     if not arguments.pipeline:
         raise Error("No pipeline description was given. Try: 'offloader --help'")
     pipeline = load_pipeline(read_file(invocation, arguments.pipeline, MAX_FILE_BYTES), arguments.pipeline)
-    modules = [read_file(invocation, name, MAX_MODULE_BYTES) for name in arguments.shaders]
+    modules = read_modules(arguments, invocation)
     if pipeline.kind is PipelineKind.RAY_TRACING and len(modules) == 1:
         modules *= len(pipeline.shaders)  # One library has every entry point.
     if len(modules) != len(pipeline.shaders):
         raise Error(f"Pipeline description expects {len(pipeline.shaders)} shader(s) {len(modules)} provided")
     return pipeline, modules
+
+
+def read_modules(arguments: OffloaderArguments, invocation: Invocation) -> list[bytes]:
+    return [read_file(invocation, name, MAX_MODULE_BYTES) for name in arguments.shaders]
 
 
 def _api_of(module: bytes) -> str:

@@ -49,7 +49,7 @@ class Files:
             Path(path).mkdir(parents=True, exist_ok=True)
 
     def write(self, path: str, data: bytes) -> None:
-        self.held(path)
+        self.held(path)  # That flushes if the file may be held under another spelling.
         if self._can_hold(path):
             self._held[_common_name(path)] = path, data
         else:

@@ -77,8 +77,9 @@ def test_status_and_failing_step_are_upstreams(corpus, run_suite, compiler, driv
             return expected[test] == ("FAIL", "offloader") and actual[test] == ("PASS", "")
         # On some tests Clang 22 crashes, hangs or makes a module at random, so either side may have been unlucky.
         again = (run_suite(results[test].path, compiler, driver, cache=False)[test] for _ in range(FURTHER_CHANCES))
+        one_side_compiled = (actual[test][1] == "compiler") != (expected[test][1] == "compiler")
         return compiler == "clang" and any(
-            status_and_step(result) == expected[test] or crashed_in_compiler(result)
+            status_and_step(result) == expected[test] or (one_side_compiled and crashed_in_compiler(result))
             for result in itertools.chain([results[test]], again)
         )
 

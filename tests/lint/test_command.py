@@ -90,3 +90,17 @@ def test_nothing_in_a_test_or_its_folder_is_executed(lint, variant):
     write("suite/a.test", variant("      VulkanBinding: { Binding: 1 }\n", "", directives=directives))
     assert lint("suite") == (0, "0 errors and 0 warnings in 1 test\n")
     assert not marker.exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in compiler is a shell script")
+def test_one_time_limit_covers_every_compile_of_a_test(variant, capsys):
+    script = (
+        '#!/bin/sh\ncase "$*" in *source.hlsl*) echo "$*" >> "$0.calls"; exec sleep 30;; esac\necho dxcompiler 1.8\n'
+    )
+    write("dxc", script)
+    Path("dxc").chmod(0o755)
+    write("a.test", variant("Expected: Expected }", "Expected: Out }"))
+    main(["lint", "--compiler", str(Path("dxc").absolute()), "--timeout", "1", "a.test"])
+    printed = capsys.readouterr().out
+    assert len(Path("dxc.calls").read_text("utf-8").splitlines()) == 1
+    assert "no time was left" in printed and "checks-nothing" in printed

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_features(parser, "a lit feature that exists")
     flags.add_workers(parser)
-    flags.add_timeout(parser, "compiling or executing one test", DEFAULT_TIMEOUT)
+    flags.add_timeout(parser, "all the compiling and executing of one test", DEFAULT_TIMEOUT)
     flags.add_no_cache(parser)
 
     output = parser.add_argument_group("output")

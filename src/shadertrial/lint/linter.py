@@ -15,6 +15,7 @@ from shadertrial.lint.model import Defect, Gap, Review
 from shadertrial.lint.subject import Subject
 from shadertrial.runner.bench import Bench
 from shadertrial.runner.pool import WorkerLostError
+from shadertrial.runner.processes import Allowance
 from shadertrial.runner.worker import WorkerBugError
 from shadertrial.suite.testfile import TestFile
 
@@ -37,36 +38,40 @@ class Linter:
         self._folder = cache(read_folder)
 
     def review(self, test: TestFile, *, reference: bool = True) -> Review:
-        """Without `reference`, no module is executed."""
+        """Its compiles and executions share one time limit. Without `reference`, no module is executed."""
         try:
             subject = Subject.read(test, self._folder(test.root, test.path.parent))
         except InputError as error:
             return Review(test=test, defects=(Defect(line=error.line or 1, rule=MALFORMED, message=error.cause),))
         found: list[Defect | Gap] = [*text_rules.RULES.check(text_rules.Text(subject, self._bench.rules))]
         if any("%offloader" in each.text for each in subject.directives.script):
-            builds, gaps = self._builder.build(subject)
-            found += [*gaps, *self._located(subject, self._inspect(subject, builds, reference))]
+            allowance = Allowance(self._bench.options.timeout)
+            builds, gaps = self._builder.build(subject, allowance)
+            inspected = self._inspect(subject, builds, allowance if reference and builds else None)
+            found += [*gaps, *self._located(subject, inspected, allowance)]
         return Review(
             test=test,
             defects=reported((each for each in found if isinstance(each, Defect)), subject.lines),
             gaps=tuple(each for each in found if isinstance(each, Gap)),
         )
 
-    def _located(self, subject: Subject, found: list[Defect | Gap]) -> list[Defect | Gap]:
+    def _located(self, subject: Subject, found: list[Defect | Gap], allowance: Allowance) -> list[Defect | Gap]:
         """The few tests with findings from execution are compiled and executed again, to learn their HLSL lines."""
         others = [each for each in found if not _is_from_execution(each)]
-        if len(others) < len(found) and isinstance(build := self._builder.with_lines(subject), Build):
-            located = list(filter(_is_from_execution, self._inspect(subject, [build], reference=True)))
+        if len(others) < len(found) and isinstance(build := self._builder.with_lines(subject, allowance), Build):
+            located = list(filter(_is_from_execution, self._inspect(subject, [build], allowance)))
             return others + located if located else found
         return found
 
-    def _inspect(self, subject: Subject, builds: Sequence[Build], reference: bool) -> list[Defect | Gap]:
+    def _inspect(self, subject: Subject, builds: Sequence[Build], execution: Allowance | None) -> list[Defect | Gap]:
+        """Modules are executed only if there is time for that. The other rules are quick, and apply even after it."""
+        reference = execution is not None
         try:
-            return self._bench.call(inspect, subject, builds, reference)
+            return self._bench.call(inspect, subject, builds, reference, allowance=execution)
         except (WorkerLostError, WorkerBugError) as error:
             reason = f"{'its execution' if reference else 'its check'} did not finish: {str(error).splitlines()[-1]}"
         gap = Gap(line=subject.directives.script[-1].line, reason=reason, whole=not reference, unfinished=True)
-        return [gap, *self._inspect(subject, builds, reference=False)] if reference else [gap]
+        return [gap, *self._inspect(subject, builds, None)] if reference else [gap]
 
 
 def _is_from_execution(item: Defect | Gap) -> bool:

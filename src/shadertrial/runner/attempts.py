@@ -70,7 +70,7 @@ class Attempts:
         lines = parse_script(job.directives.script, job.config, job.test.path)
         kept = None if replay or job.build_only else self._options.keep_temps
         with _kept_folder(kept, job) if kept else self._workers.scratch.lend() as scratch:
-            allowance = Allowance(job.config.timeout or self._options.timeout)
+            allowance = job.allowance or Allowance(job.config.timeout or self._options.timeout)
             cache = self._cache if job.cached else None
             files = Files(None if kept else scratch)
             toolbox = Toolbox(job, self._workers, cache, files, scratch, allowance, stand_ins)

@@ -107,11 +107,17 @@ class Bench:
         return Trial(_judge(replace(cell, seconds=round(time.monotonic() - began, 3)), job, series), series.decisive)
 
     def build(
-        self, test: TestFile, target: Target, compiler_arguments: Sequence[str] = (), *, trusted: bool = False
+        self,
+        test: TestFile,
+        target: Target,
+        compiler_arguments: Sequence[str] = (),
+        *,
+        trusted: bool = False,
+        allowance: Allowance | None = None,
     ) -> Attempt:
         """Split and compile a test, whatever its conditions say, and note what the offloader would be given."""
         try:
-            job = self._job(test, target, _config(test, target, trusted), trusted)
+            job = replace(self._job(test, target, _config(test, target, trusted), trusted), allowance=allowance)
             return self._attempts.once(replace(job, build_only=True, compiler_arguments=tuple(compiler_arguments)))
         except InputError as error:
             return _unresolved(error, test)
@@ -132,10 +138,10 @@ class Bench:
                 worker.healthy = False
                 raise
 
-    def call(self, function: Callable[..., T], *arguments: object) -> T:
+    def call(self, function: Callable[..., T], *arguments: object, allowance: Allowance | None = None) -> T:
         """Call a module-level function in a worker process, under the time limit. Raises `WorkerLostError`."""
         with self.workers.tools.worker() as worker:
-            return worker.call(Allowance(self.options.timeout), function, *arguments)
+            return worker.call(allowance or Allowance(self.options.timeout), function, *arguments)
 
     def each(self, function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
         """Apply a function in threads that keep the workers busy, and give the values as they come. Never nest it."""

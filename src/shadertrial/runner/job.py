@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from shadertrial.runner.processes import Allowance
 from shadertrial.runner.targets import Target
 from shadertrial.suite.directives import Directives
 from shadertrial.suite.local_config import FolderConfig
@@ -22,6 +23,8 @@ class Job(Struct, frozen=True, kw_only=True, eq=False):
     """Whether an earlier compile may stand for its own."""
     compiler_arguments: tuple[str, ...] = ()
     """Added to each compile."""
+    allowance: Allowance | None = None
+    """A time limit that it shares with other work on the test, in place of one of its own."""
 
     @property
     def environment(self) -> dict[str, str] | None:

@@ -105,6 +105,10 @@ def run(args: argparse.Namespace) -> int:
 
             write_xunit(args.xunit_xml_output, report, display.bodies)
     finally:  # On a full disk this is all that is left of the run.
+        if args.verbose or args.show_all:
+            print(
+                *(printable(lit_log.run_line(each.run)) for each in report.columns), sep="\n", end="\n\n", file=stream
+            )
         print(summary(report, Paint(stream)), file=stream)
     if report.store_error:
         raise Error(f"the results were not all recorded: {report.store_error}")

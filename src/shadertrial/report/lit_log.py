@@ -1,7 +1,11 @@
 """Results in the words and the shape that lit prints them, for `-v` and for xunit."""
 
-from shadertrial.records import Kind, Status, StepLog
+import msgspec
+from msgspec.structs import replace
+
+from shadertrial.records import Kind, Run, Status, Step, StepLog
 from shadertrial.runner.trial import Trial
+from shadertrial.symptoms import step_of
 
 _STARS = "*" * 20
 _BOX_WIDTH = 30
@@ -16,6 +20,13 @@ def entry(trial: Trial, number: int, total: int, *, show_all: bool = False) -> s
     if result.status.unexpected:
         return f"{status_line}{_STARS} TEST '{name}' FAILED {_STARS}\n{body(trial)}\n{_STARS}\n"
     return f"{status_line}{body(trial)}\n{_STARS}\n" if show_all else status_line
+
+
+def run_line(run: Run) -> str:
+    """What `ingest` needs to know of a column. The device's extensions are left out, as they would fill a screen."""
+    features = frozenset(each for each in run.configuration.features if not each.startswith("VK_"))
+    brief = replace(run.configuration, features=features, features_complete=False, device_features=frozenset())
+    return f"-- Run: {msgspec.json.encode(replace(run, configuration=brief), order='deterministic').decode()}"
 
 
 def body(trial: Trial) -> str:
@@ -38,6 +49,8 @@ def _step(step: StepLog) -> str:
     completed = step.completed
     boxes = _box("command stdout", completed.stdout) + _box("command stderr", completed.stderr)
     text = f"# executed command: {step.command}\n" + (boxes or "# note: command had no output on stdout or stderr\n")
+    if step.step is Step.COMPILE and step_of(replace(step, step=None)) is not Step.COMPILE:
+        text += "# note: command is the compiler\n"
     if completed.exit_code:
         code = hex(completed.exit_code) if completed.exit_code > 255 else completed.exit_code
         text += f"# error: command failed with exit status: {code}\n"

@@ -120,6 +120,8 @@ def _totals(report: RunReport, paint: Paint) -> Iterator[str]:
         configuration = column.run.configuration
         counts = Counter(result.status for result in column.results)
         tally = ", ".join(paint.status(status, f"{counts[status]} {status}") for status in Status if counts[status])
+        if unexecuted := sum(result.status is Status.PASS and not result.modules for result in column.results):
+            tally += f" ({unexecuted} passed without executing a shader)"
         compiler = f"{configuration.compiler} {configuration.compiler_version}".strip()
         versions = ", ".join(filter(None, (compiler, configuration.device, configuration.driver_version)))
         yield f"{paint(f'{configuration.name:{margin}}', BOLD)}  {tally or 'no results'}"

@@ -66,9 +66,9 @@ class Recorder:
         self._plain: dict[tuple[object, ...], int] = {}
         """The marks of results that say no more than their mark, by what follows the configuration."""
 
-    def record(self, run: Run, results: Iterable[Result]) -> int:
+    def record(self, run: Run, results: Iterable[Result], saved: str = "") -> int:
         """Returns how many results were new or enriched."""
-        key = self._run(run)
+        key = self._run(run, saved)
         blocks: dict[int, list[int]] = {}
         changed = 0
         for result in results:
@@ -106,7 +106,7 @@ class Recorder:
             [self._outcomes[body]] = self._sql.execute("SELECT id FROM outcomes WHERE digest = ?", (digest,)).fetchone()
         return self._outcomes[body]
 
-    def _run(self, run: Run) -> int:
+    def _run(self, run: Run, saved: str) -> int:
         name = run.configuration.name
         identity = (run.id, name, run.attempt, "/".join(map(str, run.shard or ())))
         key = moment = None
@@ -121,7 +121,7 @@ class Recorder:
             if run == old:
                 return int(key)
         number = int(run.id) if run.id.isdecimal() and len(run.id) < 19 else 0
-        moment = run.started or moment or self._estimate_moment(name, number)
+        moment = run.started or moment or self._estimate_moment(name, number, saved)
         if number:
             self._sql.execute(
                 "UPDATE runs INDEXED BY runs_in_order SET moment = ?1"
@@ -136,8 +136,13 @@ class Recorder:
         cursor = self._sql.execute(f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(values))})", values)
         return cursor.lastrowid or 0
 
-    def _estimate_moment(self, name: str, number: int) -> str:
-        """A run without a date comes just before the next by number, as CI numbers rise; failing that, it is new."""
+    def _estimate_moment(self, name: str, number: int, saved: str) -> str:
+        """A run without a date comes just before the next by number, as CI numbers rise.
+
+        Without a number it is as old as its file. Failing those, it is new.
+        """
+        if saved and not number:
+            return saved
         query = "SELECT moment FROM runs WHERE name = ? AND number > ? ORDER BY number LIMIT 1"
         later = self._sql.execute(query, (name, number)).fetchone() if number else None
         return str(later[0]) if later else timestamp()

@@ -65,7 +65,7 @@ class Store:
         self._runs.clear()
         with self._database.writing() as sql:
             recorder = Recorder(sql)
-            return sum(recorder.record(column.run, column.results) for column in columns)
+            return sum(recorder.record(column.run, column.results, column.saved) for column in columns)
 
     def confirmed(self) -> set[tuple[str, str]]:
         """The fingerprint and signature of recent failures that a fresh worker reproduced."""

@@ -51,3 +51,5 @@ class Column(Struct, frozen=True):
 
     run: Run
     results: Sequence[Result]
+    saved: str = ""
+    """When the file that it was read from was written, which places a run that has no date."""

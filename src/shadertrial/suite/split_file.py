@@ -47,7 +47,7 @@ def _fault_in_name(name: str) -> str | None:
     if not name:
         return "empty part name"
     if name != name.strip(" \t\r\v\f"):
-        return "part name cannot have leading or trailing space"
+        return "part name cannot have leading or trailing space; delete it, as LLVM's split-file refuses it too"
     # Windows has the wider notion of separators and roots, so its reading is safe on every system.
     path = PureWindowsPath(name)
     if path.anchor or ".." in path.parts or not path.parts or "\0" in name:

@@ -1,5 +1,6 @@
 """The file of a result's test. A name comes from a log, so it never leads out of the suite."""
 
+import glob
 import os
 from pathlib import Path
 
@@ -16,6 +17,10 @@ def find_test(result: Result, suite: Path | None) -> TestFile | None:
     root = suite or (ran.parents[len(parts) - 1] if ran.parts[1:][-len(parts) :] == parts else None)
     if not root:
         return None
+    if len(parts) == 1 and not result.path and not os.path.isfile(root / parts[0]):  # noqa: PTH113
+        # A report may give no more than the file's name.
+        namesakes = [path for path in root.rglob(glob.escape(parts[0])) if path.is_file()]
+        return TestFile(result.test, namesakes[0], root) if len(namesakes) == 1 else None
     # A folder of a few tests that were copied out of a suite lacks its upper folders. These calls never raise.
     while parts[1:] and not os.path.isdir(root / parts[0]):  # noqa: PTH112
         parts = parts[1:]

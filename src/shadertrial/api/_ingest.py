@@ -43,7 +43,7 @@ def ingest(
     `hints` supply what a source does not say, such as its configuration. `github` is `OWNER/REPO`; its runs are
     synced back to `since` (UTC, as `2026-01-31T00:00:00Z`) or else as far as earlier syncs leave anything to do.
     `tell` is given a sentence whenever something was assumed, left out or waited for. Ingesting twice changes nothing.
-    Many files are read by `workers` processes, by default one for each core, and recorded in the order given.
+    Many files are read by `workers` processes, by default one for each core, with the same result as by one.
     """
     settings, hints = settings or load_settings(), hints or Hints()
     with Store(settings.store_path(store)) as opened:

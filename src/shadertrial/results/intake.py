@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from shadertrial.errors import InputError
 from shadertrial.records import Run, Status
@@ -73,7 +74,8 @@ class Intake:
             for path in group.paths:
                 try:
                     with path.open("rb") as stream:
-                        yield from self._columns(reader, stream, str(path))
+                        for column in self._columns(reader, stream, str(path)):
+                            yield replace(column, saved=group.saved)
                 except OSError as error:
                     self.errors.append(InputError(error.strerror or str(error), path))
             if before != self._progress():

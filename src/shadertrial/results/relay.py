@@ -1,7 +1,7 @@
 """Ingesting on several cores. Workers read their batches at the same time, and then take turns to record them.
 
-Runs without a date stand in the order that they were recorded in, so the turns keep the order of the files. No result
-passes between processes, which would cost a quarter as much as reading it.
+Undated runs from files of one age stand in the order that they were recorded in, so the turns keep the order of the
+files. No result passes between processes, which would cost a quarter as much as reading it.
 """
 
 from collections.abc import Iterator, Sequence

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from shadertrial.errors import InputError
 from shadertrial.records import Configuration, Result, Run, Status
+from shadertrial.results.enrich import enrich_run
 from shadertrial.results.readers.sections import Hints, Section, agrees
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows, configuration_with, is_gpu_suite, suite_features
@@ -42,7 +43,8 @@ class Attribution:
         return _without_repeats(columns) if self.rows else columns
 
     def _column(self, section: Section) -> Column | None:
-        linked = [row for row in self.rows if not section.workflow and section.run_id and row.run_id == section.run_id]
+        is_linked = section.run_id and not section.workflow
+        linked = [row for row in self.rows if row.run_id == section.run_id] if is_linked else []
         if linked and not any(self._fits(self._of_row(row), section.suite) for row in linked):
             section, linked = replace(section, run_id="", url=""), []  # The link was to an earlier log of the report.
         row = self._row_of(section, linked)
@@ -128,11 +130,11 @@ class Attribution:
             return None
         if known := self._known(name):
             return configuration_with(known.name, known.features.union(features))
-        if not features:
+        if not features and not section.stated:
             self.notes[f"{name} is not a known workflow; give its lit features with --feature"] = None
         # The suites of one run of lit have the same tests, so each needs a column.
         name = f"{name} ({section.suite})" if len(self._suites) > 1 else name
-        return configuration_with(name, suite_features(section.suite).union(features))
+        return configuration_with(name, _features_shown(section).union(features))
 
     def _from_prose(self, section: Section) -> Configuration | None:
         """The one workflow that a report names, or that the tags of its title and the suite leave."""
@@ -158,7 +160,9 @@ class Attribution:
             name = " / ".join(dict.fromkeys(filter(None, (self._hints.workflow, section.job.partition(" / ")[0]))))
             name = f"{name} ({section.suite})" if len(self._suites) > 1 else name
             self.notes[f"{name} is not a known workflow; give its features in shadertrial.toml"] = None
-            return configuration_with(name, suite_features(section.suite))
+            return configuration_with(name, _features_shown(section))
+        if _is_our_own(section):
+            return configuration_with(section.suite, _features_shown(section).union(self._hints.features))
         if is_gpu_suite(section.suite):
             raise InputError(
                 f"does not name its configuration, and the suite {section.suite} does not give the device; supply it"
@@ -194,7 +198,25 @@ class Attribution:
             compiler_commit=commits.get(_COMPILER_REPOSITORIES.get(configuration.compiler, ""), ""),
             suite_commit=commits.get("offload-test-suite") or next(others, ""),
         )
+        if stated := section.stated:
+            features = stated.configuration.features | configuration.features
+            named = replace(stated.configuration, name=configuration.name, features=features)
+            own = replace(stated, configuration=named, id=hints.run_id or stated.id)
+            run = enrich_run(own, replace(run, suite=""))
         return Column(run, _results(section, configuration.name))
+
+
+def _is_our_own(section: Section) -> bool:
+    """`shadertrial run` prints a configuration's name, `COMPILER/DEVICE`, where lit prints a suite's."""
+    return "/" in section.suite
+
+
+def _features_shown(section: Section) -> frozenset[str]:
+    if not _is_our_own(section):
+        return suite_features(section.suite)
+    label = re.split(r"[^a-z]", section.suite)[0]
+    compilers = (each for each in _COMPILER_REPOSITORIES if each.lower() == label and not section.stated)
+    return frozenset(filter(None, (*compilers, section.api)))
 
 
 def _without_repeats(columns: Sequence[Column]) -> list[Column]:

@@ -11,9 +11,10 @@ _TIME = r"2\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d"
 # Looser than `_TIME` and quicker, as it runs on every line.
 STAMP = r"2...-..-..T..:..:..\.\d++Z ?+"
 _STAMPED_LINE = re.compile(rf"\n{STAMP}", re.ASCII)
-_FIRST_TIME = re.compile(rf"\n({_TIME})\.\d+Z", re.ASCII)
+# A time that a separator follows is a table's cell.
+_FIRST_TIME = re.compile(rf"\n({_TIME})\.\d+Z(?![\t,;])", re.ASCII)
 _GH_SIGN = re.compile(rf"\t{_TIME}", re.ASCII)  # Much quicker to rule out than the whole prefix.
-_GH_PREFIX = re.compile(rf"\n([^\t\n]{{1,300}})\t[^\t\n]{{0,300}}\t(?={_TIME})", re.ASCII)
+_GH_PREFIX = re.compile(rf"\n([^\t\n]{{1,300}})\t[^\t\n]{{0,300}}\t(?={_TIME}(?:\.\d{{7}}Z(?!\t)|\S*Z \S))", re.ASCII)
 # Newer versions of `gh` spell the escape character out.
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _SPELLED_COLOUR = re.compile(r"\^\[\[[0-9;]*[mK]")

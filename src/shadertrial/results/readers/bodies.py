@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from shadertrial.records import Completed, Kind, Outcome, Status, Step, StepLog
 from shadertrial.symptoms import diagnose, step_of
+from shadertrial.symptoms.exit_codes import describe_exit, unsigned
+from shadertrial.symptoms.steps import program_of
 
 MAX_BODY = 16 << 20
 _REMEMBERED_SIZE = 32 << 10
@@ -19,6 +21,8 @@ _RUN_LINE = re.compile(r"RUN: at line (\d{1,9})")
 _BOX = re.compile(r"\.---command (stdout|stderr)-*")
 _SCRIPT_PART = re.compile(r"\nCommand (\d+)(?: (Result|Output|Stderr))?:")
 _FILECHECK_COMPLAINT = re.compile(r"FileCheck error: |error: [A-Z][\w-]*: (?:expected|excluded|is not on|is on)")
+_API = re.compile(r"Using (DirectX|Vulkan|Metal) API")
+_TROUBLE = re.compile(rb"(?i)error|fail|invalid|unknown|assert|exception|stack dump|bug report")
 _DEVICE_LABELS = ("Using Adapter:", "execution on device:")
 _TAEF_MARKERS = ("StartGroup:", "EndGroup:", "Test Authoring and Execution Framework")
 
@@ -35,6 +39,7 @@ class Body(Struct, frozen=True):
     """What the status is, given that it was unexpected; None when the text does not show that."""
     outcome: Outcome | None
     device: str = ""
+    api: str = ""
 
 
 def read_body(text: str) -> Body:
@@ -54,10 +59,16 @@ def _read(text: str) -> Body:
     steps = _steps(text, code or 1)
     if code is None and not any(step.command or step.step or step.completed.exit_code for step in steps):
         return _unresolved(text)
+    is_cut = not timed_out and _ends_before_failure(steps, text)
+    if is_cut:
+        steps = [*steps, StepLog(command="", completed=Completed())]
     outcome = diagnose(_with_a_failure(steps, code or 1), exit_code=code or 1, timed_out=timed_out)
+    if is_cut:
+        outcome = _in_unknown_step(outcome, code)
     if code is None and not _STEP_FAILED.search(text) and not outcome.exit_name:
         outcome = replace(outcome, exit_code=None)
-    return Body(Status.TIMEOUT if timed_out else Status.FAIL, outcome, device)
+    api = _API.search(text)
+    return Body(Status.TIMEOUT if timed_out else Status.FAIL, outcome, device, api[1] if api else "")
 
 
 _remembered = lru_cache(maxsize=1024)(_read)
@@ -92,6 +103,27 @@ def _steps(text: str, code: int) -> list[StepLog]:
     return _external_shell(text, code)
 
 
+def _ends_before_failure(steps: list[StepLog], text: str) -> bool:
+    """Whether a paste stops after a command that shows no trouble, and that others follow."""
+    if not steps or any(step.completed.exit_code for step in steps):
+        return False
+    last = steps[-1]
+    if not last.command:
+        return False
+    if "# executed command:" in text and "\n# RUN: at line" in text.rpartition("# executed command:")[2]:
+        return True
+    prepares = step_of(last) in (Step.SPLIT, Step.COMPILE)
+    return prepares and not _TROUBLE.search(last.completed.stdout + last.completed.stderr)
+
+
+def _in_unknown_step(outcome: Outcome, code: int | None) -> Outcome:
+    message = "the log ends before the command that failed"
+    if code is None:
+        return Outcome(kind=Kind.UNKNOWN, signature="failed in an unknown step", message=message)
+    how = describe_exit(unsigned(code))
+    return replace(outcome, signature=f"{outcome.kind} in an unknown step: {how}", message=f"{how}; {message}")
+
+
 def _with_a_failure(steps: list[StepLog], code: int) -> list[StepLog]:
     """A paste may stop before the line that says that its last command failed."""
     if not steps or any(step.completed.exit_code for step in steps):
@@ -115,7 +147,12 @@ def _internal_shell(text: str) -> list[StepLog]:
         command = part[: part.find("\n")].strip() if "\n" in part else part.strip()
         status = _STEP_FAILED.match(part, part.find("\n# error: command failed") + 3)
         if status or index == len(parts) - 1:
-            steps.append(_step(command, line, _number(status[1]) if status else 0, *_boxes(part)))
+            step = _step(command, line, _number(status[1]) if status else 0, *_boxes(part))
+            if "\n# |" in part.partition("\n# RUN: at line ")[2]:  # The output is that of a command that was cut out.
+                step = _step("", None, step.completed.exit_code, *_boxes(part))
+            elif "\n# note: command is the compiler" in part or "dxcompiler" in program_of(command)[0]:
+                step = replace(step, step=Step.COMPILE)  # As `run -v` shows a wrapper and DXC's library.
+            steps.append(step)
         else:
             steps.append(StepLog(command=command, line=line, completed=Completed()))
     return steps
@@ -164,7 +201,8 @@ def _external_shell(text: str, code: int) -> list[StepLog]:
     writer = next((step.command for step in reversed(steps) if step not in checks), "")
     complaint = _FILECHECK_COMPLAINT.search(output)
     if not complaint:
-        return [_step(writer, line, code if writer else 0, stdout, output)]
+        is_whole = "\n--" in stderr.rpartition("\n+ ")[2]
+        return [_step(writer, line, code if writer and is_whole else 0, stdout, output)]
     # The pipe has one exit code, so only its output tells whether the writer failed before FileCheck did.
     start = output.rfind("\n", 0, complaint.start()) + 1
     failed = code > 2 or code < 0 or re.search(r"rror: |Test failed: |Stack dump", output[:start])

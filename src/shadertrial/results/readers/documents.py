@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from typing import NoReturn
 
 import webencodings
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from shadertrial.results.readers.attribution import Attribution
 from shadertrial.results.readers.blocks import whole_lines
 from shadertrial.results.readers.files import File, job_of
 from shadertrial.results.readers.reports import Report
-from shadertrial.results.readers.sections import Hints
+from shadertrial.results.readers.sections import Hints, Section
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows
@@ -58,6 +59,8 @@ class Reader:
             report = Report(file.name, self._workflows, self._hints, self._commits, job)
             for sections in report.read(pieces):
                 attribution.rows, attribution.prose = report.tables.sections, report.prose
+                if report.tables.missing:
+                    _ask_for_flags([*report.tables.missing.values()], attribution, sections, file.name)
                 yield from attribution.columns(sections)
             attribution.notes |= dict.fromkeys(report.tables.notes)
         for note in attribution.notes:
@@ -75,6 +78,15 @@ class Reader:
 
 def nothing_found(name: str) -> InputError:
     return InputError(f"no test results found; looked for {LOOKED_FOR}", name)
+
+
+def _ask_for_flags(causes: list[str], attribution: Attribution, sections: list[Section], name: str) -> NoReturn:
+    """One error names all that is missing, the configuration included."""
+    try:
+        attribution.columns(sections)
+    except InputError as error:
+        causes = [*causes, error.cause]
+    raise InputError(". Also: ".join(causes), name)
 
 
 def _with_head(pieces: Iterator[str]) -> tuple[str, Iterator[str]]:

@@ -148,7 +148,12 @@ def _in_reading_order(names: list[str]) -> list[str]:
         if name.rpartition("/")[0] not in jobs
         and not any(part.startswith(".") or part == "__MACOSX" for part in name.split("/") if part.strip("."))
     ]
-    return sorted(wanted, key=lambda name: (not name.endswith("build.txt"), name))
+    return sorted(wanted, key=lambda name: (not name.endswith("build.txt"), natural_order(name)))
+
+
+def natural_order(name: str) -> list[str]:
+    """A sort key under which `night-9` comes before `night-10`."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
 
 
 def job_of(name: str) -> str:

@@ -5,9 +5,12 @@ One pattern finds the lines that matter, so that the others, which are most of a
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 
-from shadertrial.records import Status
+import msgspec
+
+from shadertrial.records import Run, Status
 from shadertrial.results.readers.blocks import STAMP, Block
 from shadertrial.results.readers.bodies import MAX_BODY, read_body
 from shadertrial.results.readers.sections import STATUSES, Section, repository_name, test_name
@@ -29,7 +32,7 @@ _HEADINGS = {
 _ENDS_BODY = (
     *(rf"{word}: +[^\s:]+ +:: .*(?:\n{_WORD}: .*)*+(?P<statuses_{word}>)" for word in STATUSES),
     r"\*{10,}+ *(?:TEST '(?P<name>.*)' FAILED.*(?P<banner>)|(?![^\r\n])(?P<rule>))",
-    r"-- Testing: .*(?P<header>)",
+    r"-- (?:Testing: .*(?P<header>)|Run: (?P<json>\{.*)(?P<run>))",
     r"Testing Time: +(?P<seconds>[\d.]+)(?P<duration>)",
 )
 _OUTSIDE_BODY = (
@@ -217,6 +220,14 @@ class LitLog:
         self.end_run()
         self.context.started = self._time
 
+    def _on_run(self, mark: re.Match[str]) -> None:
+        """`shadertrial run -v` ends its log with this line for each configuration."""
+        with suppress(msgspec.DecodeError, RecursionError):  # A terminal may have wrapped it.
+            run = msgspec.json.decode(mark["json"], type=Run)
+            if section := self._sections.pop(run.configuration.name, None):
+                section.stated, self._last = run, None
+                self._emit(section)
+
     def _on_duration(self, mark: re.Match[str]) -> None:
         for section in self._sections.values():
             section.duration = mark["seconds"]
@@ -278,4 +289,4 @@ def add_body(section: Section, test: str, text: str) -> None:
         section.statuses[test] = body.status
     if body.outcome and section.statuses.get(test) is not Status.PASS:
         section.outcomes[test] = body.outcome
-    section.device = section.device or body.device
+    section.device, section.api = section.device or body.device, section.api or body.api

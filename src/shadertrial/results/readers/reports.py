@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from shadertrial.errors import InputError
 from shadertrial.records import Status
 from shadertrial.results.readers.blocks import Block, blocks_of
 from shadertrial.results.readers.bodies import read_body
@@ -20,6 +19,7 @@ _FAILURE_START = re.compile(
     r"(?m)^.*(?:Exit Code: |RUN: at line |executed command:|\.---command|Using \w+ API|Test failed: |Expected:$"
     r"|Mismatch at element|PLEASE submit a bug|Stack dump:|gpu-exec: error|Validation Error: |: expected string not)"
 )
+_FILE_NAME = re.compile(r"(?<![\w.+\\/-])\w[\w.+-]{0,200}\.test\b(?!\.\w)")
 # `%t` is under the suite's build folder, and so names both the suite and the test.
 _TEMPORARY = re.compile(
     r"/test/((?:clang-)?(?:warp-)?(?:d3d12|vk|mtl)[\w-]*)/((?:[\w.-]+/){0,12}?)Output/([\w.+-]+?)\.tmp"
@@ -30,7 +30,7 @@ class Report:
     def __init__(
         self, name: str, workflows: Workflows, hints: Hints, commits: dict[str, dict[str, str]], job: str
     ) -> None:
-        self._name, self._hints = name, hints
+        self._hints = hints
         self.tables = Tables(name, workflows, hints)
         self.prose = ""
         """The start of the text that is not a test's output."""
@@ -55,6 +55,7 @@ class Report:
                 yield self._ready[:]
                 self._ready.clear()
         self._log.finish()
+        self.tables.finish()
         if size <= REPORT_SIZE and not self._log.is_job:
             self._place_trailing_links()
         self._label_listed_tests()
@@ -109,14 +110,15 @@ class Report:
             return
         if self._hints.status is None:
             cause = f"lists {self._log.unlabelled[0][1]} without its status; say which with --status"
-            if not self._ready and not self.tables.sections:
-                raise InputError(cause, self._name)
-            known = {test for section in self._ready + self.tables.sections for test in section.statuses}
-            self.tables.notes += [cause] * any(test not in known for _, test in self._log.unlabelled[:1])
-            return
+            if self._ready or self.tables.sections:
+                known = {test for section in self._ready + self.tables.sections for test in section.statuses}
+                if self._log.unlabelled[0][1] not in known:
+                    self.tables.notes.append(cause)
+                return
+            self.tables.missing["--status"] = cause
         sections: dict[str, Section] = {}
         for suite, test in self._log.unlabelled:
-            sections.setdefault(suite, self._pasted(suite)).add(test, self._hints.status)
+            sections.setdefault(suite, self._pasted(suite)).add(test, self._hints.status or Status.UNRESOLVED)
         self._ready += sections.values()
 
     def _pasted(self, suite: str) -> Section:
@@ -139,10 +141,10 @@ class Report:
         test = temporary[2] + temporary[3] if temporary else self._subject(text)
         if not test:
             cause = "has a failure's output but not the name of its test; give that with --test"
-            if not self.tables.sections:
-                raise InputError(cause, self._name)
-            self.tables.notes.append(cause)
-            return []
+            if self.tables.sections:
+                self.tables.notes.append(cause)
+                return []
+            self.tables.missing["--test"] = cause
         if self._hints.status:
             section.statuses[test] = self._hints.status
         add_body(section, test, body)
@@ -153,8 +155,10 @@ class Report:
         if self._hints.test:
             return test_name(self._hints.test)
         tests = {test for section in self.tables.sections for test in section.statuses}
-        paths = re.findall(r"(?<![\w.+\\/:-])[\w-]+[\\/][\w.+\\/-]+\.test\b(?!\.)", text)
+        paths = re.findall(r"(?<![\w.+\\/:-])[\w-]+[\\/][\w.+\\/-]+\.test\b(?!\.\w)", text)
         tests = tests or {test_name(path) for path in paths}
+        if not tests and len(tests := set(_FILE_NAME.findall(text))) == 1:
+            self.tables.notes.append(f"names {min(tests)} without its folder; --test gives the whole path")
         return tests.pop() if len(tests) == 1 else ""
 
     def _bare_taef(self, text: str) -> list[Section]:

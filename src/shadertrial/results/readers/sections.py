@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from shadertrial.records import Outcome, Status
+from shadertrial.records import Outcome, Run, Status
 from shadertrial.results.workflows import is_gpu_suite
 
 STATUSES = {status.value: status for status in Status} | {"FLAKYPASS": Status.PASS}
@@ -51,6 +51,9 @@ class Section(Struct, kw_only=True):
     duration: str = ""
     """lit's figure, which tells two runs with equal results apart."""
     device: str = ""
+    api: str = ""
+    stated: Run | None = None
+    """The run as the log of `shadertrial run -v` describes it."""
     commits: dict[str, str] = {}
     """By the name of the repository, in lower case and without its owner."""
     follows: "Section | None" = None

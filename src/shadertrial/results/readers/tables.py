@@ -1,16 +1,15 @@
-"""Status tables, box-drawn or in Markdown, and the pages of upstream's `ci_results.py current-status`."""
+"""Status tables, with bars or delimited, and the pages of upstream's `ci_results.py current-status`."""
 
+import csv
 import re
+from copy import copy
 from datetime import UTC, datetime
 
 from shadertrial.errors import InputError
+from shadertrial.results.readers.cells import Delimited, between_bars, may_have_header, roles_of
 from shadertrial.results.readers.sections import STATUSES, Hints, Section, repository_name, test_name
 from shadertrial.results.workflows import Workflows
 
-_HEADERS = {
-    "timestamp": "time", "time": "time", "date": "time", "run-id": "run", "run": "run",
-    "workflow": "workflow", "configuration": "workflow", "status": "status", "result": "status", "test": "test",
-}  # fmt: skip
 _TICKS = re.compile(r"[✅✓✔☑]\ufe0f?|:(?:white_check_mark|heavy_check_mark):|\[[xX]\]")
 _HEADER_WITHOUT_BARS = re.compile(r"timestamp [^\n│|a-z]{0,30}run-id [^\n│|a-z]{0,30}workflow [^\n│|a-z]{0,50}status ")
 _TEST_PATH = re.compile(r"[\w.+\\/-]+\.(?:test|yaml|hlsl)")
@@ -33,54 +32,103 @@ class Tables:
         self._name, self._workflows, self._hints = name, workflows, hints
         self.sections: list[Section] = []
         self.notes: list[str] = []
+        self.missing: dict[str, str] = {}
+        """Why each flag that was not given is needed. Reading goes on, so that all can be asked for at once."""
         self._by_run: dict[tuple[str, str, str], Section] = {}
         self._header: list[str] | None = None
+        self._roles: list[str] = []
+        self._delimited: Delimited | None = None
+        """Set while the latest table is one without bars."""
         self._page: Section | None = None
 
     def feed(self, text: str) -> None:
-        if "\tstatus" in text or "\tStatus" in text:  # Copied from a rendered table, or from a spreadsheet.
-            text = text.replace("\t", "|")
-        if _HEADER_WITHOUT_BARS.search(text):
+        """A table may go on from one call to the next."""
+        may_start = may_have_header(text)
+        is_open = self._page is not None or self._header is not None
+        if not (may_start or is_open or "|" in text or "│" in text or "## " in text):
+            return
+        try:
+            for line in text.split("\n"):
+                self._line(line.strip(" >"), may_start)
+        except csv.Error as error:
+            raise InputError(f"a table cannot be read ({error}); is a quote never closed?", self._name) from None
+
+    def finish(self) -> None:
+        row = self._delimited.unfinished if self._delimited else ""
+        if _has_results(re.findall(r"\w+", row)):
+            raise InputError(f"a quote is never closed in the row `{row.splitlines()[0][:200]}`", self._name)
+
+    def _line(self, line: str, may_start: bool) -> None:
+        if self._delimited and self._delimited.unfinished:
+            self._delimited_row(self._delimited.split(line))
+        elif not line:
+            return
+        elif line.startswith("## "):
+            self._start_page(line)
+        elif may_start and (delimited := Delimited.headed_by(line)):
+            self._set_header(delimited.split(line), delimited)
+        elif may_start and _HEADER_WITHOUT_BARS.search(line):
             cause = "a table has lost the bars between its columns, as in a wrong code page; save it again as UTF-8"
             raise InputError(cause, self._name)
-        if self._page is None and "|" not in text and "│" not in text and "## " not in text:
-            return
-        for line in text.split("\n"):
-            line = line.strip(" \t>")
-            if line.startswith("## "):
-                self._start_page(line)
-            elif ("│" in line or "|" in line) and not line.startswith("# |"):
-                self._row([_unmarked(cell) for cell in re.split(r"│|(?<!\\)\|", line.strip("│|"))])
-            elif line and not line.startswith(("├", "+-")):
-                self._header = None
-                if self._page is not None:
-                    self._page_line(self._page, line)
+        elif self._delimited and (not _has_bars(line) or self._fits_delimited(line)):
+            self._delimited_row(self._delimited.split(line))
+        elif _has_bars(line):
+            if self._delimited:
+                self._set_header(None)
+            self._barred_row(between_bars(line.strip("\t")))
+        elif not line.startswith(("├", "+-")):
+            self._set_header(None)
+            if self._page is not None:
+                self._page_line(self._page, line.strip("\t"))
 
-    def _row(self, cells: list[str]) -> None:
+    def _set_header(self, header: list[str] | None, delimited: Delimited | None = None) -> None:
+        self._header, self._roles, self._delimited = header, roles_of(header or []), delimited
+
+    def _fits_delimited(self, line: str) -> bool:
+        """Whether a line's bars are only text in a cell."""
+        assert self._delimited
+        cells = copy(self._delimited).split(line)
+        return cells is None or len(cells) == len(self._roles)
+
+    def _delimited_row(self, cells: list[str] | None) -> None:
+        """Nothing marks the end of such a table, so titles, totals and prose are passed over and it goes on."""
+        if not cells or len(cells) < 2:
+            return
+        width = len(self._roles)
+        if _has_results(cells) and not any(cells[width:]):
+            cells = (cells + [""] * width)[
+                :width
+            ]  # Spreadsheets add empty cells to a row's end, and editors trim them.
+        if _has_results(cells) or len(cells) == width:
+            self._row(cells)
+
+    def _barred_row(self, cells: list[str]) -> None:
         if len(cells) < 2 or not "".join(cells).strip(":- "):
             return
-        roles = _roles(cells)
         is_listing = self._header is not None and self._header[0] == "#" and len(cells) == len(self._header)
         if is_listing and not cells[0]:
             raise InputError(
                 f"a table's cells run over two lines ({' '.join(cells).strip()}); print it wider", self._name
             )
-        has_results = any(cell.upper() in STATUSES or _TICKS.fullmatch(cell) for cell in cells)
-        if not has_results and (self._header is None or {"workflow", "status"} <= set(roles)):
-            self._header = cells
-        elif self._header is None:
+        if not _has_results(cells) and (self._header is None or {"workflow", "status"} <= set(roles_of(cells))):
+            self._set_header(cells)
+        else:
+            self._row(cells)
+
+    def _row(self, cells: list[str]) -> None:
+        if self._header is None:
             self._listed_row({self._role_of(cell): cell for cell in reversed(cells)}, strict=False)
-        elif "status" not in _roles(self._header):
+        elif "status" not in self._roles:
             self._grid_row(self._header, cells)
-        elif "workflow" in _roles(self._header):
+        elif "workflow" in self._roles:
             if len(cells) != len(self._header):
                 self.notes.append(f"the row `{' | '.join(cells)[:200]}` does not fit its table and is left out")
             else:
-                self._listed_row(dict(zip(_roles(self._header), cells, strict=True)), strict=True)
+                self._listed_row(dict(zip(self._roles, cells, strict=True)), strict=True)
 
     def _role_of(self, cell: str) -> str:
         """What a cell is, in a row that was pasted without its header."""
-        if cell in STATUSES:
+        if cell.upper() in STATUSES:
             return "status"
         if self._workflows.named(cell):
             return "workflow"
@@ -89,17 +137,36 @@ class Tables:
 
     def _listed_row(self, row: dict[str, str], *, strict: bool) -> None:
         workflow, word = row.get("workflow", ""), row.get("status", "").upper()
-        if not workflow or word not in STATUSES:
+        test = row.get("test", "").rpartition(" :: ")[2] or self._hints.test
+        if word not in STATUSES:
             if strict and word.strip("-"):
                 self.notes.append(f"the row of {workflow[:200]} has the unknown status {word[:40]} and is left out")
             return
-        test = row.get("test") or self._hints.test
+        if not workflow or (not test and "test" in row):
+            if strict or "test" in row:
+                lacking = "test" if workflow else "known workflow"
+                self.notes.append(f"the {word} of {(workflow or test)[:200]} names no {lacking} and is left out")
+            return
         if not test:
-            raise InputError("a table has no `test` column; name the test with --test", self._name)
+            self.missing["--test"] = "a table has no `test` column; name the test with --test"
         if any(cell.endswith(("...", "…")) for cell in (test, workflow)):
             raise InputError(f"a table's cells are cut short ({workflow}, {test}); print it wider", self._name)
-        run_id = re.sub(r"^#|,", "", row.get("run", "")).strip("-")
-        self._section(workflow, run_id, self._time(row.get("time", ""))).add(test_name(test), word)
+        section = self._section(workflow, self._run_id(row.get("run", "")), self._time(row.get("time", "")))
+        test = test_name(test)
+        if section.statuses.get(test, STATUSES[word]) is not STATUSES[word] and not self.missing:
+            raise InputError(
+                f"a table gives {test[:200]} both {section.statuses[test]} and {word} on {workflow[:200]};"
+                " tell the runs apart in a `run-id` or `timestamp` column",
+                self._name,
+            )
+        section.add(test, word)
+
+    def _run_id(self, text: str) -> str:
+        """A spreadsheet may have taken it for a quantity."""
+        if re.fullmatch(r"\d[.,]\d+E\+\d+", text, re.IGNORECASE):
+            raise InputError(f"the run id {text[:80]} has lost digits; format its column as text", self._name)
+        text = re.sub(r"^#|(?<=\d)[.,]00?$", "", text).strip("-")
+        return re.sub(r"\D", "", text) if re.fullmatch(r"\d{1,3}(?:[,. ']\d{3})+", text) else text
 
     def _grid_row(self, header: list[str], cells: list[str]) -> None:
         """Tests down the side and configurations across the top."""
@@ -109,8 +176,8 @@ class Tables:
             word = cell.upper()
             if _TICKS.fullmatch(cell):
                 if self._hints.status is None:
-                    raise InputError("a tick in a table could mean any status; say which with --status", self._name)
-                word = self._hints.status
+                    self.missing["--status"] = "a tick in a table could mean any status; say which with --status"
+                word = self._hints.status or ""
             if word in STATUSES and column:
                 self._section(column, "", "").add(test_name(cells[0]), word)
 
@@ -131,7 +198,8 @@ class Tables:
 
     def _start_page(self, line: str) -> None:
         heading = re.fullmatch(r"## +(\S+\.ya?ml) +\(\w*\)", line)
-        self._header, self._page = None, Section(origin="status page", workflow=heading[1]) if heading else None
+        self._set_header(None)
+        self._page = Section(origin="status page", workflow=heading[1]) if heading else None
         if self._page is not None:
             self.sections.append(self._page)
 
@@ -147,11 +215,9 @@ class Tables:
             page.commits[repository_name(label)] = value
 
 
-def _roles(header: list[str]) -> list[str]:
-    return [_HEADERS.get(re.sub(r"[ _]", "-", cell.lower()), "") for cell in header]
+def _has_bars(line: str) -> bool:
+    return ("│" in line or "|" in line) and not line.startswith("# |")
 
 
-def _unmarked(cell: str) -> str:
-    """A cell's text, without Markdown's links, emphasis and escapes."""
-    text = re.sub(r"!?\[([^\[\]]*)\]\([^()]*\)", r"\1", cell[:2000])
-    return " ".join(re.sub(r"\\(?=[|*\[\]]|_(?!$))", "", text).strip(" \t`*").split())
+def _has_results(cells: list[str]) -> bool:
+    return any(cell.upper() in STATUSES or _TICKS.fullmatch(cell) for cell in cells)

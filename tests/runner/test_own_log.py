@@ -1,0 +1,34 @@
+"""What `run` prints says enough for people and for `ingest`."""
+
+from shadertrial.api import ingest
+from shadertrial.records import Kind, Step
+from shadertrial.results.store import EVERY_BRANCH, Store
+from shadertrial.toolchain.settings import Settings
+
+COMPILE_ONLY = "// RUN: %dxc -T cs_6_0 %s\n[numthreads(1, 1, 1)] void main() {}\n"
+
+
+def cells_of(log, path):
+    path.write_text(log, encoding="utf-8")
+    assert not ingest([path], store=path.with_suffix(".db"), settings=Settings()).errors
+    with Store(path.with_suffix(".db")) as store:
+        return {test: cells[0] for test, cells in store.latest(branch=EVERY_BRANCH).items()}
+
+
+def test_the_verbose_log_keeps_its_compiler_and_api(project, tmp_path):
+    project.script("main")
+    project.write("broken.hlsl", f"{COMPILE_ONLY}nonsense")
+    name = project.run("-v", *project.device)["broken.hlsl"]["configuration"]
+    cell = cells_of(project.output, tmp_path / "whole.log")["broken.hlsl"]
+    found = cell.run.configuration
+    assert (found.name, found.compiler, found.api) == (name, "DXC", "Vulkan")
+    assert found.compiler_version and cell.run.started
+    assert (cell.result.outcome.kind, cell.result.outcome.step) == (Kind.COMPILE_ERROR, Step.COMPILE)
+    found = cells_of(project.output.partition("-- Run:")[0], tmp_path / "cut.log")["broken.hlsl"].run.configuration
+    assert (found.name, found.compiler) == (name, "DXC")
+
+
+def test_a_pass_that_executed_nothing_says_so(project):
+    project.write("only.hlsl", COMPILE_ONLY)
+    assert project.statuses() == {"only.hlsl": "PASS"}
+    assert "1 passed without executing a shader" in project.output

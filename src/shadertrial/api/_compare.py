@@ -7,7 +7,7 @@ from typing import Literal
 
 from shadertrial.api._setup import choose_compilers, choose_options, choose_tests
 from shadertrial.builds.compare import CompareReport, compare_builds
-from shadertrial.builds.folder import read_folder, write_folder
+from shadertrial.builds.folder import open_folder, read_folder, write_folder
 from shadertrial.builds.outputs import BuildOutputs, TestOutputs, collect_outputs, describe_build
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error
@@ -65,11 +65,11 @@ def save_outputs(
     progress: Progress | None = None,
 ) -> BuildOutputs:
     """Compile the tests' shaders with one build, and write a folder for `compare_folders` to read on any host."""
-    settings = load_settings()
+    settings, destination = load_settings(), open_folder(folder)
     chosen = choose_compilers([compiler] if compiler else [], settings)[:1]
     with Bench(choose_options(settings, workers=workers, timeout=timeout)) as bench:
         (outputs,) = _compile_all(bench, paths, chosen, target, select, progress)
-    write_folder(folder, outputs)
+    write_folder(destination, outputs)
     return outputs
 
 

@@ -54,7 +54,7 @@ def reduce(
     """
     began = time.monotonic()
     settings, file = load_settings(), choose_one_test(Path(test))
-    bundle = Bundle(output or Path(f"{file.path.stem}-reduced"), file.path)
+    bundle = Bundle(output, file.path)
     options = choose_options(
         settings,
         workers=workers,

@@ -1,6 +1,7 @@
 """A build's outputs as a folder, to carry from one host to another."""
 
 import re
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 import msgspec
@@ -11,6 +12,7 @@ from shadertrial.errors import InputError
 from shadertrial.shaders import dxil_container
 from shadertrial.shaders.spirv import is_spirv
 from shadertrial.triage.validator_check import Rejected
+from shadertrial.writing import OutputFolder, content_digest
 
 MANIFEST = "shadertrial-outputs.json"
 _MODULE_SUFFIXES = (".spv", ".dxil", ".cso")
@@ -40,13 +42,31 @@ def module_suffix(module: bytes) -> str:
     return ".spv" if is_spirv(module) else ".dxil"
 
 
-def write_folder(folder: Path, build: BuildOutputs) -> None:
+def open_folder(path: Path) -> OutputFolder:
+    """The folder to write a build's outputs to. One that cannot take them is refused now, before the work."""
+    folder = OutputFolder(path, unrecorded=_listed_files)
+    folder.check(MANIFEST)
+    return folder
+
+
+def _listed_files(folder: Path) -> dict[str, str]:
+    """The files that an earlier manifest names, with their digests."""
+    with suppress(FileNotFoundError, msgspec.DecodeError, UnicodeError):
+        manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=_Manifest)
+        names = [entry.file for test in manifest.tests.values() for entry in test.outputs]
+        modules = [name for name in names if name.endswith(_MODULE_SUFFIXES) and (folder / name).is_file()]
+        return {name: content_digest((folder / name).read_bytes()) for name in (MANIFEST, *modules)}
+    return {}
+
+
+def write_folder(folder: OutputFolder, build: BuildOutputs) -> None:
+    files: dict[str, bytes] = {}
+
     def entry(stem: str, output: Output) -> _Entry:
         rejected, file = output.rejected, ""
         if module := rejected.module if rejected else output.module:
             file = stem + ".unvalidated" * bool(rejected) + module_suffix(module)
-            (folder / file).parent.mkdir(parents=True, exist_ok=True)
-            (folder / file).write_bytes(module)
+            files[file] = module
         verdicts = (rejected.complaint, rejected.objection) if rejected else ("", None)
         return _Entry(output.line, file, output.text, output.error, *verdicts)
 
@@ -54,8 +74,8 @@ def write_folder(folder: Path, build: BuildOutputs) -> None:
         name: _Test([entry(f"{name}.{number}", each) for number, each in enumerate(test.outputs)], test.obstacle)
         for name, test in sorted(build.tests.items())
     }
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(_Manifest(build.description, tests))))
+    folder.write(files | {MANIFEST: msgspec.json.format(msgspec.json.encode(_Manifest(build.description, tests)))})
+    folder.remove_stale()
 
 
 def read_folder(folder: Path) -> BuildOutputs:

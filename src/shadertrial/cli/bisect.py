@@ -54,6 +54,7 @@ def run(args: argparse.Namespace) -> int:
         print(*boundary_lines(found.signature, found.boundary, layout), sep="\n", file=stream)
         return 0
     try:
+        flags.check_writable(args.json)
         compiler, device = (next(iter(specs), None) for specs in (args.compilers, args.devices))
         step = judge_build(args.test, compiler=compiler, device=device, **how)
         if args.json:

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    flags.check_writable(args.json)
     inventory = doctor(compilers=args.compilers, devices=args.devices)
     if args.json:
         write_json_lines(args.json, [*inventory.compilers, *inventory.devices])

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
-from shadertrial.errors import InputError
+from shadertrial.report.jsonl import JSON_LINES
+from shadertrial.writing import OutputFormat, check_output
 
 Flags = argparse._ActionsContainer
 """A parser, or a group of its flags."""
@@ -83,11 +84,10 @@ def add_timeout(parser: argparse.ArgumentParser, work: str = "one test", default
     parser.add_argument("--timeout", type=seconds, metavar="SECONDS", help=meaning)
 
 
-def check_writable(*files: str | Path | None) -> None:
-    """Refuse now an output file that would fail when the work is done."""
-    for path in (Path(file) for file in files if file and file != "-"):
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError("it is a folder" if path.is_dir() else "its folder does not exist", path)
+def check_writable(json: str | None, format: OutputFormat = JSON_LINES) -> None:
+    """Refuse before the work a `--json` file that would be refused after it."""
+    if json and json != "-":
+        check_output(Path(json), format)
 
 
 def seconds(text: str) -> float:

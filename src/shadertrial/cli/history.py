@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from shadertrial.api._history import history
-from shadertrial.cli.flags import add_json
+from shadertrial.cli.flags import add_json, check_writable
 from shadertrial.cli.stored import add_source
 from shadertrial.report.history import history_records, history_view
 from shadertrial.report.jsonl import write_json_lines
@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    check_writable(args.json)
     standing = history(args.test, store=args.store, branch=args.branch, limit=None if args.all else _LIMIT)
     if args.json:
         write_json_lines(args.json, history_records(standing))

@@ -8,7 +8,7 @@ from shadertrial.cli import EXIT_ERROR, flags
 from shadertrial.errors import Error
 from shadertrial.records import Status
 from shadertrial.report.ingest import summary
-from shadertrial.report.jsonl import write_json_lines
+from shadertrial.report.jsonl import INGEST_JSON_LINES, write_json_lines
 from shadertrial.report.text import printable
 from shadertrial.results.readers.tables import utc_time
 
@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not args.sources and not args.github:
         raise Error("nothing to ingest: give a file, a folder, - for standard input, or --github OWNER/REPO")
+    flags.check_writable(args.json, INGEST_JSON_LINES)
     hints = Hints(
         configuration=args.configuration,
         features=tuple(args.features),

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from shadertrial.api._matrix import against_main, incompleteness, matrix
-from shadertrial.cli.flags import add_json
+from shadertrial.cli.flags import add_json, check_writable
 from shadertrial.cli.stored import add_source
 from shadertrial.report import matrix as views
 from shadertrial.report.jsonl import write_json_lines
@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    check_writable(args.json)
     out = Layout(sys.stdout)
     if args.run or args.pr is not None:
         comparisons = against_main(args.run or f"#{args.pr}", args.tests, store=args.store)

@@ -8,7 +8,9 @@ from shadertrial.api._merge import merge
 from shadertrial.cli.flags import add_store, positive
 from shadertrial.errors import Error
 from shadertrial.report.job_summary import annotations, job_summary, terminal_summary
+from shadertrial.report.markdown_files import SUMMARY, append_summary
 from shadertrial.report.tables import Layout, one_line
+from shadertrial.writing import check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.summary:
+        check_output(args.summary, SUMMARY)
     merged = merge(args.paths, expect=args.expect, run=args.run, attempt=args.attempt, store=args.store)
     if args.summary:
-        with args.summary.open("a", encoding="utf-8") as summary:
-            summary.write(job_summary(merged))
+        append_summary(args.summary, job_summary(merged))
     # With annotations nothing else is printed: the runner would obey a command in a configuration's name.
     if args.annotate is not None:
         sys.stdout.writelines(f"{line}\n" for line in annotations(merged, args.annotate))

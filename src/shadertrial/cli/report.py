@@ -7,6 +7,8 @@ from pathlib import Path
 from shadertrial.api._report import report
 from shadertrial.cli.flags import add_compilers
 from shadertrial.cli.stored import add_source
+from shadertrial.report.markdown_files import REPORT, write_report
+from shadertrial.writing import check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.output:
+        check_output(args.output, REPORT)
     markdown = report(
         args.test,
         store=args.store,
@@ -28,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
         compilers=args.compilers,
     ).markdown
     if args.output:
-        args.output.write_text(markdown, encoding="utf-8")
+        write_report(args.output, markdown)
     else:
         sys.stdout.write(markdown)
     return 0

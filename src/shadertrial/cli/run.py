@@ -19,6 +19,7 @@ from shadertrial.report.text import printable
 from shadertrial.results.exchange import to_lines
 from shadertrial.runner.selection import Filter
 from shadertrial.runner.trial import Trial
+from shadertrial.writing import check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,7 +73,11 @@ def run(args: argparse.Namespace) -> int:
     if bool(args.num_shards) != bool(args.run_shard):
         raise Error("--num-shards and --run-shard go together")
     _interrupt_on_signals()
-    flags.check_writable(args.json, args.xunit_xml_output)
+    flags.check_writable(args.json)
+    if args.xunit_xml_output:
+        from shadertrial.report.xunit import XUNIT
+
+        check_output(args.xunit_xml_output, XUNIT)
     shard = (args.run_shard, args.num_shards) if args.num_shards else None
     stream = flags.text_stream(args)
     with ProgressBar(enabled=not (args.no_progress_bar or args.verbose or args.show_all)) as bar:

@@ -1,13 +1,12 @@
 """Applies the fixes that are certain."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 
-from shadertrial.errors import InputError
 from shadertrial.lint.model import Defect
-from shadertrial.suite.rewrite import SavedText, replace_file
+from shadertrial.suite.rewrite import SavedText
 from shadertrial.suite.testfile import TestFile
+from shadertrial.writing import check_editable, replace_file
 
 
 def apply_fixes(test: TestFile, defects: Sequence[Defect]) -> tuple[Defect, ...]:
@@ -29,7 +28,6 @@ def apply_fixes(test: TestFile, defects: Sequence[Defect]) -> tuple[Defect, ...]
             continue
         applied.add(fix)
     if applied:
-        if not os.access(test.path, os.W_OK):
-            raise InputError("the test is read-only, so it cannot be fixed", test.path)
+        check_editable(test.path, test.root)
         replace_file(test.path, saved.encode("".join(lines)))
     return tuple(each for each in defects if each.fix in applied)

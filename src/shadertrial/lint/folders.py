@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from shadertrial.suite.discovery import LOCAL_CONFIG
 from shadertrial.suite.expressions import feature_names
+from shadertrial.writing import is_inside
 
 _FEATURES = "config.available_features"
 
@@ -27,7 +28,7 @@ def read_folder(root: Path, folder: Path) -> Folder:
     features: set[str] = set()
     unsupported: list[str] = []
     for each in (folder, *folder.parents):
-        if each.is_relative_to(root):
+        if each.is_relative_to(root) and is_inside(each / LOCAL_CONFIG, root):
             try:
                 tree = ast.parse((each / LOCAL_CONFIG).read_bytes())
                 features.update(_added(tree))

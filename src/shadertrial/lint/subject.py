@@ -8,12 +8,14 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from shadertrial.errors import InputError
 from shadertrial.lint.folders import Folder
 from shadertrial.lint.logic import APIS, possible
 from shadertrial.lint.model import Fix
 from shadertrial.suite.directives import Directives, ScriptLine, parse_directives
 from shadertrial.suite.split_file import Part, split
 from shadertrial.suite.testfile import TestFile
+from shadertrial.writing import is_inside
 
 # A comment that is a directive but for its colon or its last letter.
 _NEAR_DIRECTIVE = re.compile(
@@ -44,6 +46,8 @@ class Subject(Struct, frozen=True, dict=True):
     @classmethod
     def read(cls, test: TestFile, folder: Folder) -> "Subject":
         """Raises `InputError`."""
+        if not is_inside(test.path, test.root):
+            raise InputError("the test is a link that leads out of the suite, so it is not read", test.path)
         text = test.read_text()
         directives = parse_directives(text, test.path)
         splits = any("split-file" in each.text for each in directives.script)

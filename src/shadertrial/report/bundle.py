@@ -1,6 +1,7 @@
 """The folder that `reduce` leaves for the vendor."""
 
 import hashlib
+import os
 import platform
 import re
 from collections.abc import Iterator, Sequence
@@ -16,44 +17,47 @@ from shadertrial.reduce.reproducer import Reproducer
 from shadertrial.report import markdown
 from shadertrial.report.amber import amber_script
 from shadertrial.report.bug import BugReport
+from shadertrial.report.home_paths import without_home
 from shadertrial.runner.targets import Target
+from shadertrial.suite.own_outputs import BUNDLE_FILE, BUNDLE_MARK, BUNDLE_VERSIONS, is_bundle
+from shadertrial.writing import OutputFolder, content_digest
 
-_VERSIONS, _REPORT = "versions.txt", "report.md"
-_MARK = "reduced by: shadertrial"
-_OWN_FILE = re.compile(r"reduced(?:-spirv)?\.(?:.+\.)?(?:test|hlsl|spv|spvasm|dxil|ll|amber)|versions\.txt|report\.md")
+_REPORT = "report.md"
+_LISTED_FILE = re.compile(r"^\| `([^`]+)` \| `([0-9a-f]{16})` \|$", re.MULTILINE)
 _LISTING_SUFFIXES = {".spv": ".spvasm", ".dxil": ".ll"}
 
 
 class Bundle:
-    def __init__(self, folder: Path, original: Path) -> None:
-        """Refuses now, before the work, a folder in which anything but an earlier bundle would be overwritten."""
-        self.folder = folder
-        if folder.exists() and not folder.is_dir():
-            raise InputError("this is a file, and the bundle needs a folder", folder)
-        taken = self.files
-        if any(path.samefile(original) for path in taken):
-            raise InputError("the bundle would overwrite the test itself; choose another folder with -o", folder)
-        versions = folder / _VERSIONS
-        if taken and not (versions.is_file() and _MARK.encode() in versions.read_bytes()):
-            raise InputError(f"the bundle would overwrite {taken[0].name}; choose another folder with -o", folder)
+    def __init__(self, folder: Path | None, original: Path) -> None:
+        """Refuses now, before the work, a folder in which anything but an unedited bundle would be overwritten.
+
+        Without a folder, it is one named after the test, and then the bundle of a namesake is not overwritten either.
+        """
+        self.folder = folder or Path(f"{original.stem}-reduced")
+        subject = content_digest(os.fsencode(original.resolve()))
+        self._output = OutputFolder(self.folder, subject, _unrecorded_files)
+        if any(path.exists() and path.samefile(original) for path in self.files):
+            raise InputError("the bundle would overwrite the test itself; choose another folder with -o", self.folder)
+        for path in self.files:
+            self._output.check(path.name)
+        if self.files and not folder and self._output.earlier_subject != subject:
+            raise InputError("this is the bundle of another test; choose a folder with -o", self.folder)
 
     @property
     def files(self) -> list[Path]:
-        return sorted(path for path in self.folder.glob("*") if _OWN_FILE.fullmatch(path.name))
+        return _bundle_files(self.folder)
 
     def write_tests(self, shrunk: Shrunk, target: Target) -> list[Path]:
         """The reduced test, and then the one with reduced SPIR-V, if there is one."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        for stale in self.files:
-            stale.unlink()
-        self._write(_VERSIONS, "".join(f"{line}\n" for line in _versions(target)))
+        self._output.remove_stale()
+        self._write(BUNDLE_VERSIONS, "".join(f"{without_home(line)}\n" for line in _versions(target)))
         frame, sources = shrunk.frame, shrunk.best.sources
         tests = [self._write(frame.file_name, frame.write(shrunk.best, conditions=True))]
         for source in sources if frame.is_split else ():
             name = re.sub(r"[^\w.-]", "_", str(PurePosixPath(source.name).with_suffix("")))
             self._write(f"reduced.{name}.hlsl" if len(sources) > 1 else "reduced.hlsl", source.text.decode())
         if (case := shrunk.module_level) and case.module:
-            (self.folder / MODULE_FILE).write_bytes(case.module)
+            self._output.write({MODULE_FILE: case.module})
             tests.append(self._write(str(Path(MODULE_FILE).with_suffix(".test")), frame.write(case, conditions=True)))
         return tests
 
@@ -62,9 +66,9 @@ class Bundle:
         stem, modules = reproducer.test.path.stem, reproducer.modules
         for index, each in enumerate(modules):
             name, suffix = stem + f".{index}" * (len(modules) > 1), module_suffix(each.module)
-            (self.folder / (name + suffix)).write_bytes(each.module)
+            self._output.write({name + suffix: each.module})
             if each.listing:
-                self._write(name + _LISTING_SUFFIXES[suffix], each.listing)
+                self._write(name + _LISTING_SUFFIXES[suffix], without_home(each.listing))
         pipeline, configuration = case.pipeline, target.configuration
         if pipeline and modules and configuration.api == "Vulkan":
             name, first = f"{stem}.amber", modules[0]
@@ -76,6 +80,7 @@ class Bundle:
         return []
 
     def write_report(self, report: BugReport, shrunk: Shrunk, original: str, notes: Sequence[str]) -> None:
+        digests = [(markdown.code(path.name), markdown.code(_digest(path))) for path in self.files]
         paragraphs = [
             "## Reduced test",
             f"Reduced from {markdown.code(original)}, which has {shrunk.start.lines} lines of HLSL.",
@@ -83,17 +88,32 @@ class Bundle:
             markdown.block("\n".join(shrunk.frame.script)),
             "\n".join(f"- {markdown.text(note[0].upper() + note[1:])}." for note in notes),
             "## Files",
-            markdown.table(("file", "SHA-256"), [(markdown.code(path.name), _digest(path)) for path in self.files]),
+            markdown.table(("file", "SHA-256"), digests),
         ]
         self._write(_REPORT, report.markdown + "".join(f"\n{paragraph}\n" for paragraph in paragraphs))
 
     def _write(self, name: str, text: str) -> Path:
-        (path := self.folder / name).write_bytes(text.encode(errors="replace"))
-        return path
+        self._output.write({name: text.encode(errors="replace")})
+        return self.folder / name
+
+
+def _bundle_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if BUNDLE_FILE.fullmatch(path.name))
+
+
+def _unrecorded_files(folder: Path) -> dict[str, str]:
+    """Those of a bundle of version 0.1.0. Where it has a report, the digests in that tell which are unedited."""
+    if not is_bundle(folder):
+        return {}
+    report, files = folder / _REPORT, list(filter(Path.is_file, _bundle_files(folder)))
+    if report.is_file():
+        listed = dict(_LISTED_FILE.findall(report.read_text("utf-8", "replace")))
+        files = [path for path in files if (listed and path == report) or listed.get(path.name) == _digest(path)]
+    return {path.name: content_digest(path.read_bytes()) for path in files}
 
 
 def _digest(path: Path) -> str:
-    return markdown.code(hashlib.sha256(path.read_bytes()).hexdigest()[:16])
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
 
 
 def _versions(target: Target) -> Iterator[str]:
@@ -109,5 +129,5 @@ def _versions(target: Target) -> Iterator[str]:
         "lit features": " ".join(sorted(each.features)),
         "enabled on the device": " ".join(sorted(each.device_features)),
     }
-    yield f"{_MARK} {__version__}"
+    yield f"{BUNDLE_MARK} {__version__}"
     yield from (f"{name}: {value.strip()}" for name, value in facts.items() if value.strip())

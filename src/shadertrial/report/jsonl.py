@@ -4,11 +4,44 @@ import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
+from shadertrial.writing import OutputFormat, write_output
+
 # JSON allows these as they are, but they drive a terminal, or end a line for `str.splitlines`.
 _DISRUPTIVE = re.compile("[\x80-\x9f\u2028-\u202e\u2066-\u2069]")
+
+_MOST_LINE_BYTES = 256 << 20
+# The keys that every line of a command has. They tell an earlier output from a user's own JSON.
+_KEYS = {
+    "run, matrix, history": {"test", "configuration", "status"},
+    "lint": {"test", "line", "rule", "severity"},
+    "triage": {"test", "blame", "confidence"},
+    "xfail": {"test", "action"},
+    "compare": {"test", "category", "refusals"},
+    "bisect": {"build", "judgement", "signature"},
+    "reduce": {"test", "signature", "hlsl"},
+    "doctor": {"spec", "features", "problem"},
+    "ingest": {"source", "run", "statuses"},
+}
+
+
+def _first_keys(file: BinaryIO) -> set[str]:
+    try:
+        return set(msgspec.json.decode(file.readline(_MOST_LINE_BYTES), type=dict[str, msgspec.Raw]))
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return set()
+
+
+JSON_LINES = OutputFormat(
+    "an earlier output of --json", lambda file: any(map(_first_keys(file).issuperset, _KEYS.values()))
+)
+INGEST_JSON_LINES = OutputFormat(
+    "an earlier output of `ingest --json`", lambda file: _first_keys(file) >= _KEYS["ingest"]
+)
+"""`ingest` reads the JSON of other commands, so such a file after its `--json` was meant as a source."""
 
 
 def write_json_lines(destination: str, records: Iterable[object]) -> None:
@@ -20,4 +53,4 @@ def write_json_lines(destination: str, records: Iterable[object]) -> None:
         sys.stdout.flush()
         sys.stdout.buffer.write(lines)
     else:
-        Path(destination).write_bytes(lines)
+        write_output(Path(destination), lines, JSON_LINES)

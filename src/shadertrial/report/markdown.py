@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from shadertrial.report.home_paths import without_home
 from shadertrial.report.tables import one_line
 from shadertrial.report.text import printable
 
@@ -24,7 +25,7 @@ def text(words: str) -> str:
 
     # Two code spans that touch would read as one longer run of backticks.
     pieces: list[str] = []
-    position, line = 0, one_line(words).strip()
+    position, line = 0, without_home(one_line(words)).strip()
     for match in _PROSE.finditer(line):
         touching = match.start() == position and pieces and pieces[-1].endswith("`") and not match[3]
         pieces += [line[position : match.start()], " " * bool(touching), defuse(match)]
@@ -33,7 +34,7 @@ def text(words: str) -> str:
 
 
 def code(words: str) -> str:
-    line = one_line(words)
+    line = without_home(one_line(words))
     fence = "`" * (_longest_backticks(line) + 1)
     padding = " " * ("`" in line or not line)
     return f"{fence}{padding}{line}{padding}{fence}"
@@ -41,7 +42,7 @@ def code(words: str) -> str:
 
 def block(lines: str, language: str = "text") -> str:
     fence = "`" * max(3, _longest_backticks(lines) + 1)
-    return f"{fence}{language}\n{printable(lines).strip(chr(10))}\n{fence}"
+    return f"{fence}{language}\n{without_home(printable(lines)).strip(chr(10))}\n{fence}"
 
 
 def is_linkable(url: str) -> bool:

@@ -1,13 +1,20 @@
 """lit's `--xunit-xml-output`: one `testsuite` for each configuration."""
 
 import posixpath
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from shadertrial.records import Status
+from shadertrial.report.home_paths import without_home
 from shadertrial.report.text import printable
 from shadertrial.results.local_run import RunReport
+from shadertrial.writing import OutputFormat, write_output
+
+_START = re.compile(rb"<\?xml version='1.0' encoding='UTF-8'\?>\s+<testsuites time=")
+
+XUNIT = OutputFormat("an earlier output of --xunit-xml-output", lambda file: bool(_START.match(file.read(100))))
 
 
 def write_xunit(path: Path, report: RunReport, bodies: Mapping[tuple[str, str], str]) -> None:
@@ -30,8 +37,9 @@ def write_xunit(path: Path, report: RunReport, bodies: Mapping[tuple[str, str], 
             classname = f"{name}.{folder.replace('.', '_') or name}"
             case = SubElement(suite, "testcase", classname=classname, name=file, time=f"{result.seconds:.2f}")
             if result.status.unexpected:
-                SubElement(case, "failure").text = printable(bodies.get((result.configuration, result.test), ""))
+                body = bodies.get((result.configuration, result.test), "")
+                SubElement(case, "failure").text = without_home(printable(body))
             elif result.status is Status.UNSUPPORTED:
-                SubElement(case, "skipped", message=printable(result.reason))
+                SubElement(case, "skipped", message=without_home(printable(result.reason)))
     indent(root)
-    ElementTree(root).write(path, encoding="UTF-8", xml_declaration=True)
+    write_output(path, tostring(root, encoding="UTF-8", xml_declaration=True), XUNIT)

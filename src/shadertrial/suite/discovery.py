@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from shadertrial.errors import Error, InputError
+from shadertrial.suite.own_outputs import holds_kept_temps, is_in_bundle
 from shadertrial.suite.testfile import TestFile, storable
 
 LOCAL_CONFIG = "lit.local.cfg"
@@ -32,8 +33,9 @@ def discover(paths: Sequence[Path], select: Select = lambda root, folder: Select
     tests: dict[str, TestFile] = {}
     for path, root in _with_roots(paths):
         prefix = "".join(f"{storable(part)}/" for part in path.relative_to(root).parts)
-        found = _walk(root, path, prefix, select) if path.is_dir() else [TestFile(prefix[:-1], path, root)]
-        for test in found:
+        found = list(_walk(root, path, prefix, select)) if path.is_dir() else [TestFile(prefix[:-1], path, root)]
+        # A reduced test counts only where there is no other, as when its bundle is named.
+        for test in [each for each in found if not is_in_bundle(each.path)] or found:
             if (other := tests.setdefault(test.name, test)).path != test.path:
                 raise Error(f"{other.path} and {test.path} are both named {test.name}; take one suite at a time")
     return sorted(tests.values(), key=lambda test: test.name.split("/"))
@@ -88,6 +90,8 @@ def _walk(root: Path, folder: Path, prefix: str, select: Select) -> Iterator[Tes
             test = TestFile(prefix + storable(entry.name), path, root)
             if path.suffix in selection.suffixes or (path.suffix == ".hlsl" and _has_run_line(test)):
                 yield test
+        elif holds_kept_temps(entry.name, selection.suffixes):
+            continue
         elif not (entry.is_symlink() and folder.resolve().is_relative_to(path.resolve())):
             yield from _walk(root, path, f"{prefix}{storable(entry.name)}/", select)
 

@@ -1,0 +1,22 @@
+"""Home folders name their users, so what is meant for publishing has `~` in their place."""
+
+import os
+import re
+from functools import cache
+
+_ANYONES_HOME = r"/(?:home|Users)/[\w.@+-]+|/root(?=/)|[A-Za-z]:[\\/]+Users[\\/]+(?:[\w.~ -]+(?=[\\/])|[\w.~-]+)"
+_PATH_START = r"(?:(?<![\w.~])|(?<=-I)|(?<=-F[a-z]))"
+
+
+def without_home(text: str) -> str:
+    """Covers this user's home wherever it is, and those of other machines in their usual places."""
+    return _homes(os.path.expanduser("~")).sub("~", text) if "/" in text or "\\" in text else text  # noqa: PTH111
+
+
+@cache
+def _homes(own: str) -> re.Pattern[str]:
+    spellings = {own, own.replace("\\", "/"), os.path.realpath(own)} if os.path.isabs(own) else set()  # noqa: PTH117
+    # A container's user may have the root folder for a home.
+    homes = sorted((each.rstrip("/\\") for each in spellings if each.strip("/\\")), key=len, reverse=True)
+    patterns = [rf"{re.escape(home)}(?![\w-]|\.\w)" for home in homes]
+    return re.compile(f"{_PATH_START}(?:{'|'.join([*patterns, _ANYONES_HOME])})")

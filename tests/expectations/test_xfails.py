@@ -41,7 +41,7 @@ def edit(text, timelines, path=TEST, **options):
         (f"# Bug: {BUG}\n# XFAIL: NV\n\n", {"NV": "x!!"}, ""),
         ("# Tests abs: https://example.com/abs\n# XFAIL: NV\n", {"NV": "!"}, "# Tests abs: https://example.com/abs\n"),
         (f"# Tracked in {BUG}\n# XFAIL: NV\n", {"NV": "!"}, ""),
-        (f"# Keep me.\n# Unimplemented {BUG}\n# XFAIL: NV\n", {"NV": "!"}, "# Keep me.\n"),
+        (f"# Checks abs.\n# Unimplemented {BUG}\n# XFAIL: NV\n", {"NV": "!"}, "# Checks abs.\n"),
         (f"# Bug {BUG}\n# XFAIL: NV\n# XFAIL: AMD\n", {"NV": "!", "AMD": "x"}, f"# Bug {BUG}\n# XFAIL: AMD\n"),
         (f"# Bug {BUG}\n# XFAIL: AMD\n# XFAIL: NV\n", {"NV": "!", "AMD": "x"}, f"# Bug {BUG}\n# XFAIL: AMD\n"),
         (f"# Bug {BUG}\n# XFAIL: AMD\n# XFAIL: NV\n\n", {"NV || AMD": "!"}, ""),
@@ -57,7 +57,8 @@ def edit(text, timelines, path=TEST, **options):
     ],
 )  # fmt: skip
 def test_edits(before, rules, after):
-    assert edit(HEAD + before + RUN, everywhere(rules))[0] == HEAD + after + RUN
+    bug = BUG if BUG in after else ""
+    assert edit(HEAD + before + RUN, everywhere(rules), bug=bug)[0] == HEAD + after + RUN
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,7 @@ def test_edits(before, rules, after):
         ("", everywhere({"NV": "PFPF"}), "is flaky"),
         ("# XFAIL: NV\n", everywhere({"NV": "x!x!"}), "is flaky"),
         ("", everywhere({"NV": "T"}), "XFAIL does not absorb"),
-        ("", everywhere({}) | {"Windows D3D12 AMD Clang GBV": "F"}, "no feature tells them apart"),
+        ("", everywhere({}) | {"Windows D3D12 AMD Clang GBV": "F"}, "tells them apart"),
         ("", everywhere({"*": "B"}), "malformed"),
         ("", {"mystery": "F"}, "no known features"),
         ("# XFAIL: AMD\n", {"Windows D3D12 AMD Clang": "!", "Windows D3D12 AMD Clang GBV": "x"}, "stays"),
@@ -88,7 +89,7 @@ def test_no_other_byte_changes(encoding, newline):
         return f"# café\x0c\t\n{HEAD}{lines}{RUN}# no end".replace("\n", newline).encode(encoding)
 
     data, _ = edit(saved("# XFAIL: DXC\n"), everywhere({"DXC && NV": "x", "DXC": "!", "AMD": "F"}))
-    assert data == saved(f"# XFAIL: DXC && NV\n\n# Bug {BUG}\n# XFAIL: AMD && Clang\n")
+    assert data == saved(f"# Bug {BUG}\n# XFAIL: DXC && NV\n\n# Bug {BUG}\n# XFAIL: AMD && Clang\n")
 
 
 def test_a_test_that_is_its_own_source_keeps_its_line_numbers():

@@ -10,7 +10,7 @@ from shadertrial.errors import Error, InputError
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.xfail_lines import XfailLines
-from shadertrial.expectations.xfails import Plan, plan_edits
+from shadertrial.expectations.xfails import Plan, needs_plan, plan_edits
 from shadertrial.suite.discovery import discover
 from shadertrial.suite.rewrite import replace_file
 from shadertrial.suite.testfile import TestFile
@@ -27,7 +27,7 @@ def xfail(
 ) -> list[Plan]:
     """Plan the edits for the tests under `paths`, one plan for each test with an unexpected result.
 
-    `bug` is the link for the comment above each new line. With `write`, each file is replaced whole or not at all.
+    `bug` is the link to put above each new or narrowed line. With `write`, each file is replaced whole or not at all.
     """
     if bug and not (re.fullmatch(r"https?://\S+", bug) and bug.isprintable()):
         raise Error(f"--bug takes the http(s) address of the report, not {bug!r}")
@@ -37,7 +37,7 @@ def xfail(
         if not standings:
             known, found = (next(iter(names), "none") for names in (survey.store.tests(), tests))
             raise Error(f"none of these tests has results: the store names tests like {known}, the suite like {found}")
-    plans = [_plan(tests[each.test], each, conditions, bug, unimplemented) for each in standings if each.unexpected]
+    plans = [_plan(tests[each.test], each, conditions, bug, unimplemented) for each in standings if needs_plan(each)]
     if write:
         changed = [plan for plan in plans if plan.edits]
         for plan in changed:

@@ -15,7 +15,7 @@ from shadertrial.report.xfail import patch, xfail_records
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="SUITE", help="the suite, or folders or tests in it")
     parser.add_argument("--write", action="store_true", help="change the files")
-    parser.add_argument("--bug", default="", metavar="URL", help="the link for the comment above each new XFAIL")
+    parser.add_argument("--bug", default="", metavar="URL", help="the link to put above each new or narrowed XFAIL")
     parser.add_argument("--unimplemented", action="store_true", help="call it Unimplemented rather than a Bug")
     add_source(parser)
     add_json(parser)

@@ -9,9 +9,10 @@ from operator import and_, or_
 from msgspec import Struct
 
 from shadertrial.expectations import formulas
+from shadertrial.expectations.dialect import Dialect
 from shadertrial.expectations.formulas import AND, OR, Formula, Literal, awkwardness, join, literals, render
 from shadertrial.expectations.search import bits, shortest
-from shadertrial.expectations.vocabulary import Role, role
+from shadertrial.expectations.vocabulary import STAND_INS, Role, describes_device, role
 from shadertrial.records import Configuration
 from shadertrial.results.workflows import Workflows
 
@@ -38,6 +39,8 @@ class Rival(Struct, frozen=True):
 class Condition(Struct, frozen=True, kw_only=True):
     expression: str
     """`*` for everywhere; empty if nothing is known of the failing configurations' features."""
+    xfail: str = ""
+    """The expression kept to the APIs on which the test fails, which is as much as an XFAIL may claim."""
     covers: tuple[str, ...] = ()
     """Every known configuration where it holds."""
     rivals: tuple[Rival, ...] = ()
@@ -71,7 +74,7 @@ class Conditions:
         self._all = (1 << len(self._bits)) - 1
         self._described = self._mask(name for name, each in self.configurations.items() if each.features)
         self._sure = self._tabulate()
-        self._answers: dict[tuple[int, int, int], Condition] = {}
+        self._answers: dict[tuple[int, int, int, bool, Dialect | None], Condition] = {}
 
     def _tabulate(self) -> dict[Literal, int]:
         """Where each literal is known to hold, from the most natural literal to the least."""
@@ -99,36 +102,55 @@ class Conditions:
         }
         return answers.pop() if len(answers) == 1 else None
 
-    def infer(self, failing: Collection[str], passing: Collection[str], moot: Collection[str] = ()) -> Condition:
-        """Any other configuration may be covered or not. `moot` ones could not settle a doubt by being run again."""
-        key = self._mask(failing), self._mask(passing), self._mask(moot)
+    def infer(
+        self,
+        failing: Collection[str],
+        passing: Collection[str],
+        moot: Collection[str] = (),
+        *,
+        on_device: bool = True,
+        dialect: Dialect | None = None,
+    ) -> Condition:
+        """Any other configuration may be covered or not. `moot` ones could not settle a doubt by being run again.
+
+        Unless the test fails `on_device`, no feature of a device is used. With a `dialect`, only its features are.
+        """
+        key = self._mask(failing), self._mask(passing), self._mask(moot), on_device, dialect
         if key not in self._answers:
             self._answers[key] = self._infer(*key)
         return self._answers[key]
 
-    def _infer(self, failing: int, passing: int, moot: int) -> Condition:
+    def _infer(self, failing: int, passing: int, moot: int, on_device: bool, dialect: Dialect | None) -> Condition:
         described = self._described
         yes = failing & described
         if not yes:
             return Condition(expression="")
-        twins = self._twins(self._sure, yes, passing)
+        usable = self._usable(yes, passing, on_device, dialect)
+        twins = self._twins(usable, yes, passing)
         no = passing & ~twins
-        best, *others = self._candidates(yes, no) if no else [self._in_common(yes)]
+        found = self._candidates(usable, yes, no) if no else [self._in_common(usable, yes)]
+        best, *others = dict.fromkeys(self._name_stand_ins(each, usable, yes) for each in found)
+        tried = failing | passing | moot
         return Condition(
             expression=render(best),
+            xfail=render(self._within_apis(best, usable, yes, described & ~tried)),
             covers=self._names(self._where(best)),
-            rivals=self._rivals(best, others, described & ~(failing | passing | moot)) + self._version_rival(yes, no),
-            untried=self._untried_apis(self._where(best), failing | passing | moot),
+            rivals=self._rivals(best, others, described & ~tried) + self._version_rival(yes, no),
+            untried=self._untried_apis(self._where(best), tried),
             inseparable=self._names(twins),
             alternatives=tuple(self._names(self._where(part) & yes) for part in formulas.conjunctions(best)),
         )
 
-    def _candidates(self, yes: int, no: int) -> list[Formula]:
-        """The shortest formulas, best first."""
+    def _usable(self, yes: int, no: int, on_device: bool, dialect: Dialect | None) -> list[Literal]:
+        relevant = [literal for literal in self._sure if on_device or not describes_device(literal.feature)]
         # Two drivers differ in hundreds of extensions, and by chance one of them fits any pattern.
-        usable = [literal for literal in self._sure if role(literal.feature) is not Role.CAPABILITY]
-        if self._twins(usable, yes, no):
-            usable = list(self._sure)
+        usable = [literal for literal in relevant if role(literal.feature) is not Role.CAPABILITY]
+        if (twins := self._twins(usable, yes, no)) and twins != self._twins(relevant, yes, no):
+            usable = relevant
+        return [literal for literal in usable if dialect is None or dialect.knows(literal.feature)]
+
+    def _candidates(self, usable: list[Literal], yes: int, no: int) -> list[Formula]:
+        """The shortest formulas, best first."""
         synonyms: dict[int, list[Literal]] = {}
         for literal in usable:
             mask = self._sure[literal] & yes | ~self._sure[_opposite(literal)] & no
@@ -144,18 +166,48 @@ class Conditions:
         text = render(formula)
         return awkwardness(formula), OR in text, self._where(formula).bit_count(), text
 
-    def _in_common(self, yes: int) -> Formula:
+    def _in_common(self, usable: list[Literal], yes: int) -> Formula:
         """With no pass to go by, `*` would fit. Claim only the vendor, API and compiler that the failures share."""
         shared = [
             literal
-            for literal, mask in self._sure.items()
-            if mask & yes == yes and not literal.negated and role(literal.feature) <= Role.COMPILER
+            for literal in usable
+            if self._sure[literal] & yes == yes and not literal.negated and role(literal.feature) <= Role.COMPILER
         ]
         for literal in shared[::-1]:
             rest = [other for other in shared if other != literal]
             if self._where(join(AND, rest)) == self._where(join(AND, shared)):
                 shared = rest
         return join(AND, shared)
+
+    def _name_stand_ins(self, formula: Formula, usable: list[Literal], yes: int) -> Formula:
+        """An alternative that rests on stand-ins alone is kept to them: `vkd3d`, not all of `DirectX`."""
+        stand_ins = [each for each in usable if each.feature in STAND_INS and not each.negated]
+        alternatives = formulas.conjunctions(formula)
+        kept = []
+        for part in alternatives:
+            failing = self._where(part) & yes
+            devices = [each for each in stand_ins if self._sure[each] & failing]
+            if not devices or failing & ~self._where(join(OR, devices)):
+                kept.append(part)
+                continue
+            for device in devices:
+                telling = [each for each in literals(part) if self._sure[device] & ~self._sure[each]]
+                compiler = [each for each in literals(part) if role(each.feature) is Role.COMPILER]
+                kept.append(join(AND, [device, *telling, *compiler]))
+        return formula if kept == alternatives else formulas.factor(dict.fromkeys(kept))
+
+    def _within_apis(self, formula: Formula, usable: list[Literal], yes: int, unseen: int) -> Formula:
+        """The formula, kept off the `unseen` configurations of any API on which no real device fails."""
+        plain = [each for each in usable if not each.negated and self._sure[each] & yes]
+        stand_ins = [each for each in plain if each.feature in STAND_INS]
+        real = yes & ~reduce(or_, map(self._where, stand_ins), 0)
+        apis = [each for each in plain if role(each.feature) is Role.API and self._sure[each] & real]
+        places = [*apis, *(each for each in stand_ins if not any(self._sure[each] & self._sure[api] for api in apis))]
+        seen = reduce(or_, map(self._where, places), 0)
+        # A test that fails without a device has no API to be kept to.
+        if yes & ~seen or not self._where(formula) & unseen & ~seen:
+            return formula
+        return join(AND, [formula, join(OR, places)])
 
     def _twins(self, usable: Iterable[Literal], yes: int, no: int) -> int:
         """The columns of `no` that some column of `yes` cannot be told from."""

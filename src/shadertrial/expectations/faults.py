@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from shadertrial.expectations.conditions import Condition, Conditions
-from shadertrial.records import Outcome, Status
+from shadertrial.records import Outcome, Status, Step
 from shadertrial.results.timeline import Cell
 
 
@@ -28,6 +28,10 @@ class Fault(Struct, frozen=True, kw_only=True):
         return tuple(sorted(cell.result.configuration for cell in self.cells))
 
     @property
+    def on_device(self) -> bool:
+        return _on_device(self.cells)
+
+    @property
     def unexpected(self) -> bool:
         return any(cell.result.status.unexpected for cell in self.cells)
 
@@ -41,7 +45,8 @@ def find_faults(cells: Sequence[Cell], conditions: Conditions) -> list[Fault]:
     moot = [c.result.configuration for c in cells if c.result.status.failed or c.result.status is Status.UNSUPPORTED]
 
     def infer(group: Sequence[Cell]) -> Condition:
-        return conditions.infer([cell.result.configuration for cell in group], passing, moot)
+        failing = [cell.result.configuration for cell in group]
+        return conditions.infer(failing, passing, moot, on_device=_on_device(group))
 
     signed: dict[str, list[Cell]] = {}
     unsigned: dict[Status, list[Cell]] = {}
@@ -77,6 +82,18 @@ def find_faults(cells: Sequence[Cell], conditions: Conditions) -> list[Fault]:
         for signature, group in groups
     ]
     return sorted(faults, key=lambda fault: (not fault.unexpected, -len(fault.cells), fault.signature))
+
+
+def _on_device(cells: Sequence[Cell]) -> bool:
+    """Whether a device may have a part in the failure. Without a log, it may."""
+    logged = [cell for cell in cells if cell.result.outcome]
+    return not logged or not all(map(_fails_before_device, logged))
+
+
+def _fails_before_device(cell: Cell) -> bool:
+    step = cell.result.outcome.step if cell.result.outcome else None
+    checks_compiler = step is Step.CHECK and cell.run.origin == "local" and not cell.result.modules
+    return step in (Step.SPLIT, Step.COMPILE) or checks_compiler
 
 
 def _worth_showing(cell: Cell) -> tuple[bool, bool, bool]:

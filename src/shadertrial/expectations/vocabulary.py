@@ -19,7 +19,7 @@ class Role(IntEnum):
 
 
 _ROLES = {
-    Role.VENDOR: r"AMD|Intel|NV|QC|WARP|Lavapipe|SwiftShader|MoltenVK|KosmicKrisp|Reference",
+    Role.VENDOR: r"AMD|Intel|NV|QC|WARP|Lavapipe|SwiftShader|MoltenVK|KosmicKrisp|Reference|vkd3d",
     Role.API: r"Vulkan|DirectX|Metal",
     Role.COMPILER: r"Clang|DXC",
     Role.PLATFORM: r"Windows|Linux|Darwin|host-arm64|arm64|x64|x86|Intel-.*|AppleM\d+",
@@ -31,10 +31,20 @@ _ROLES = {
     ),
 }
 
+_OF_THE_DEVICE = re.compile(r"arm64|x64|x86|Intel-.*|AppleM\d+|(Lavapipe|driver)-\d.*")
+
+STAND_INS = frozenset({"Reference", "vkd3d"})
+"""The features of devices that imitate an API. What happens on one says nothing about that API's drivers."""
+
 
 @lru_cache(maxsize=1 << 12)
 def role(feature: str) -> Role:
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, feature)), Role.OTHER)
+
+
+def describes_device(feature: str) -> bool:
+    """Whether the feature comes from the device or its driver, rather than the compiler, the API or the host."""
+    return role(feature) in (Role.VENDOR, Role.CAPABILITY) or bool(_OF_THE_DEVICE.fullmatch(feature))
 
 
 def essentials(features: frozenset[str]) -> list[str]:

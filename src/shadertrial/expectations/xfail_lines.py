@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import dropwhile
+from pathlib import PurePath
 
 from msgspec import Struct
 
@@ -10,11 +12,20 @@ from shadertrial.suite.directives import parse_directives, read_directives
 from shadertrial.suite.rewrite import SavedText
 from shadertrial.suite.testfile import TestFile
 
+NO_LINK = "TODO: add the link"
+
 _KEYWORD = "XFAIL:"
+_MARKERS = {".hlsl": "//", ".hlsli": "//", ".ll": ";"}
 _COMMENT = re.compile(r"[ \t]*(?:#+|//+|;+)[ \t]*")
 _LINK_COMMENT = re.compile(rf"{_COMMENT.pattern}(?:(?:Bug|BUG|Unimplemented)\b|https?://|.*https?://\S+/issues/\d)")
+# How a comment starts that is about the test or the file, and so outlives any XFAIL.
+_DESCRIPTION = re.compile(
+    rf"{_COMMENT.pattern}(?:(?:Th(?:is|e) (?:test|file) )?(?:tests?|checks?|verif(?:y|ies)|ensures?|exercises?|covers?)"
+    r" (?!fail|crash|is |hang)|Make sure|Copyright|SPDX|Part of)",
+    re.IGNORECASE,
+)
 # A directive of lit or FileCheck, or split-file's marker.
-_NOT_PROSE = re.compile(r"\b(?!BUG:|TODO:|NOTE:)[A-Z][A-Z0-9_-]+:|END\.|^(?:#|//)--- ")
+_NOT_PROSE = re.compile(r"\b(?!BUG:|TODO:|NOTE:|FIXME:)[A-Z][A-Z0-9_-]+:|END\.|^(?:#|//)--- ")
 
 
 class Clause(Struct, frozen=True):
@@ -40,18 +51,25 @@ class XfailLines:
         self._lines = self._saved.lines
         self.clauses = self._find_clauses()
 
-    def edit(self, changes: Mapping[Clause, str | None], additions: Sequence[Addition]) -> bytes:
-        """The file with each changed clause replaced, or removed for None, and with the new lines."""
+    def edit(
+        self, changes: Mapping[Clause, str | None], additions: Sequence[Addition], comments: Mapping[int, str]
+    ) -> bytes:
+        """The file with each changed clause replaced, or removed for None, and with the new lines.
+
+        `comments` has a link comment to put above some XFAIL lines, by line number.
+        """
         lines = list(self._lines)
         for number in {clause.line for clause in changes}:
             lines[number - 1] = self._rewritten(number, changes)
-        if additions:
-            self._insert(lines, additions)
         for index in range(len(lines)):
             if not lines[index] and _KEYWORD in self._lines[index]:
                 self._tidy(lines, index)
+        for number, comment in comments.items():
+            self._link(lines, number - 1, comment)
+        if additions:
+            self._insert(lines, additions)
         text = "".join(lines)
-        self._check(text, additions)
+        self._check(text, additions, [*comments.values(), *(each.comment for each in additions)])
         return self._saved.encode(text)
 
     def _find_clauses(self) -> list[Clause]:
@@ -83,7 +101,7 @@ class XfailLines:
         if kept:
             return text[: spans[0][1][0]] + kept + text[end:]
         before = text[: text.index(_KEYWORD)]
-        if not before.strip() or _COMMENT.fullmatch(before):
+        if not before.strip() or _COMMENT.fullmatch(before) or _LINK_COMMENT.match(before):
             return ""
         return before + text[end:]
 
@@ -91,8 +109,7 @@ class XfailLines:
         """Joins the new paragraphs to a neighbouring entry of `lines`, so that the others keep their places."""
         first_run = self.directives.script[0].line - 1
         newline = "\r\n" if self._lines[max(first_run - 1, 0)].endswith("\r\n") else "\n"
-        marker = _COMMENT.match(self._lines[first_run])
-        prefix = f"{marker[0].rstrip()} " if marker else "# "
+        prefix = self._prefix(first_run)
         paragraphs = [
             f"{prefix}{new.comment}{newline}{prefix}{_KEYWORD} {new.expression}{newline}" for new in additions
         ]
@@ -108,6 +125,28 @@ class XfailLines:
                 first_run -= 1
             lines[first_run] = "".join(paragraph + newline for paragraph in paragraphs) + lines[first_run]
 
+    def _prefix(self, index: int) -> str:
+        """What starts a comment in the style of this line."""
+        marker = _COMMENT.match(self._lines[index])
+        return f"{marker[0].rstrip() if marker else comment_marker(self.test.name)} "
+
+    def _link(self, lines: list[str], index: int, comment: str) -> None:
+        """The new link goes nearest to the line. Other links stay, since they may be those of its other clauses."""
+        above = self._paragraph_above(lines, index)
+        if any(comment.split()[-1] in lines[each].split() for each in (*above, index)):
+            return
+        prefix = self._prefix(index)
+        newline = "\r\n" if self._lines[max(index - 1, 0)].endswith("\r\n") else "\n"
+        if above and NO_LINK in lines[above[-1]]:
+            lines[above[-1]] = prefix + comment + newline
+        elif self._is_its_own_source() and any(line.strip() and not self._is_comment(line) for line in lines[index:]):
+            lines[index] = lines[index].replace(_KEYWORD, f"{comment} {_KEYWORD}", 1)  # The code keeps its numbers.
+        else:
+            lines[index] = prefix + comment + newline + lines[index]
+
+    def _is_comment(self, line: str) -> bool:
+        return line.lstrip().startswith(comment_marker(self.test.name))
+
     def _is_its_own_source(self) -> bool:
         """In a test that is compiled as it stands, new lines go last: its checks may count lines."""
         splits = any("split-file" in line.text for line in self.directives.script)
@@ -118,21 +157,34 @@ class XfailLines:
         lines[index] += text if lines[index].endswith("\n") or not lines[index] else newline + text
 
     def _tidy(self, lines: list[str], index: int) -> None:
-        """A removed line takes with it the links just above it, unless the next line shares them, and one blank."""
+        """A removed line takes with it the explanation just above it, unless the next line shares it, and one blank."""
         below = next((line for line in lines[index:] if line), "")
         if re.match(rf"{_COMMENT.pattern}(?:{_KEYWORD}|UNSUPPORTED:)", below):
             return
-        above = index - 1
-        while above >= 0 and (not lines[above] or (self._is_prose(above) and _LINK_COMMENT.match(lines[above]))):
-            lines[above] = ""
-            above -= 1
+        explanation = self._paragraph_above(lines, index)
+        if explanation and _DESCRIPTION.match(lines[explanation[0]]):
+            explanation = list(dropwhile(lambda each: not _LINK_COMMENT.match(lines[each]), explanation[1:]))
+        for each in explanation:
+            lines[each] = ""
+        above = next((each for each in reversed(range(index)) if lines[each]), -1)
         if above >= 0 and not lines[above].strip() and not below.strip():
             lines[above] = ""
+
+    def _paragraph_above(self, lines: list[str], index: int) -> list[int]:
+        """The comment lines that lead up to this one, in order. They have its marker: `#define` is no comment."""
+        marker = self._prefix(index).strip()[0]
+        paragraph = []
+        for each in reversed(range(index)):
+            if line := lines[each]:
+                if not (self._is_prose(each) and line.lstrip().startswith(marker)) or _COMMENT.fullmatch(line.rstrip()):
+                    break
+                paragraph.append(each)
+        return paragraph[::-1]
 
     def _is_prose(self, index: int) -> bool:
         return bool(_COMMENT.match(self._lines[index])) and not _NOT_PROSE.search(self._lines[index])
 
-    def _check(self, text: str, additions: Sequence[Addition]) -> None:
+    def _check(self, text: str, additions: Sequence[Addition], comments: Sequence[str]) -> None:
         """lit finds a keyword anywhere in a line, so even a link or a feature's name could add a directive."""
         old, new = self.directives, parse_directives(text, self.test.path)
         meanings = [
@@ -140,14 +192,17 @@ class XfailLines:
             for each in (old, new)
         ]
         expected = {xfail.expression for xfail in new.xfails}
-        spoilt = any(
-            each.expression not in expected or _KEYWORD in each.comment or _NOT_PROSE.search(each.comment)
-            for each in additions
-        )
-        if spoilt or meanings[0] != meanings[1]:
+        lost = any(each.expression not in expected for each in additions)
+        spoilt = any(_KEYWORD in comment or _NOT_PROSE.search(comment) for comment in comments)
+        if lost or spoilt or meanings[0] != meanings[1]:
             raise InputError(
                 "the XFAIL edit would change the meaning of other directives; make it by hand", self.test.path
             )
+
+
+def comment_marker(test: str) -> str:
+    """What starts a comment in a test of this name. In a shader, `#` would start a preprocessor directive."""
+    return _MARKERS.get(PurePath(test).suffix, "#")
 
 
 def _alternatives(expression: str) -> list[tuple[int, int]]:

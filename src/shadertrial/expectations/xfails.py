@@ -5,13 +5,17 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from shadertrial.expectations.conditions import Conditions
+from shadertrial.expectations.conditions import Condition, Conditions
+from shadertrial.expectations.dialect import Dialect, dialect_of
 from shadertrial.expectations.faults import Fault
 from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
-from shadertrial.expectations.xfail_lines import Addition, Clause, XfailLines, is_conjunction
+from shadertrial.expectations.vocabulary import STAND_INS, Role, role
+from shadertrial.expectations.xfail_lines import NO_LINK, Addition, Clause, XfailLines, comment_marker, is_conjunction
 from shadertrial.records import Kind, Status
+from shadertrial.suite.expressions import feature_names
 from shadertrial.suite.testfile import TestFile
 
 _UNIMPLEMENTED = re.compile(r"unimplemented|not (?:yet )?(?:implemented|supported)|unsupported", re.IGNORECASE)
@@ -46,33 +50,57 @@ class Plan(Struct, frozen=True, kw_only=True):
     """The file, as it is and with the edits."""
 
 
+def needs_plan(standing: Standing) -> bool:
+    """Whether any result is at odds with the test's XFAIL lines."""
+    return standing.unexpected or any(cell.result.passes_only_here for cell in standing.cells)
+
+
 def plan_edits(
     standing: Standing, lines: XfailLines, conditions: Conditions, bug: str = "", unimplemented: bool = False
 ) -> Plan:
-    planner = _Planner(standing, lines.clauses, conditions)
+    planner = _Planner(standing, lines.clauses, conditions, dialect_of(lines.test.path, lines.directives))
     revised = dict(planner.revise())
     changes = {clause: edit.after or None for clause, edit in revised.items()}
     added = list(planner.add())
     additions = [Addition(xfail_comment(fault, bug, unimplemented), edit.after) for fault, edit in added]
     edits = (*revised.values(), *(edit for _, edit in added))
-    after = lines.edit(changes, additions)
+    narrowed = [clause for clause, edit in revised.items() if edit.action is Action.NARROW]
+    comments = {clause.line: xfail_comment(None, bug, unimplemented) for clause in narrowed if bug}
+    after = lines.edit(changes, additions, comments)
     return Plan(test=lines.test, edits=edits, withheld=tuple(planner.withheld), before=lines.data, after=after)
 
 
-def xfail_comment(fault: Fault, bug: str = "", unimplemented: bool = False) -> str:
+def lines_to_copy(fault: Fault) -> str:
+    """What to paste into the test; nothing where an XFAIL would not help, or upstream's lit would not follow it."""
+    condition, marker = fault.condition, comment_marker(fault.test)
+    if not condition.xfail or condition.inseparable or _is_local_compilers(fault, condition):
+        return ""
+    if not all(map(Dialect().knows, feature_names(condition.xfail))):
+        return ""
+    if _is_malformed(fault) or not any(cell.result.status is Status.FAIL for cell in fault.cells):
+        return ""
+    return f"{marker} {xfail_comment(fault)}\n{marker} XFAIL: {condition.xfail}"
+
+
+def xfail_comment(fault: Fault | None, bug: str = "", unimplemented: bool = False) -> str:
     """The line above a new XFAIL. It holds no text from a log, where lit would obey a `RUN:`."""
-    outcome = fault.outcome
+    outcome = fault.outcome if fault else None
     refused = outcome is not None and outcome.kind is Kind.COMPILE_ERROR and _UNIMPLEMENTED.search(outcome.message)
-    return f"{'Unimplemented' if unimplemented or refused else 'Bug'} {bug or 'TODO: add the link'}"
+    return f"{'Unimplemented' if unimplemented or refused else 'Bug'} {bug or NO_LINK}"
 
 
 class _Planner:
-    def __init__(self, standing: Standing, clauses: list[Clause], conditions: Conditions) -> None:
-        self._standing, self._clauses, self._conditions = standing, clauses, conditions
+    def __init__(
+        self, standing: Standing, clauses: list[Clause], conditions: Conditions, dialect: Dialect | None
+    ) -> None:
+        self._standing, self._clauses, self._conditions, self._dialect = standing, clauses, conditions, dialect
         self._status = {each.configuration: each.latest.result.status for each in standing.histories}
         self._flaky = {each.configuration for each in standing.flaky}
-        self._passing = {name for name, status in self._status.items() if status.failed is False} - self._flaky
-        self._protected = {each.configuration for each in standing.histories if _may_fail(each)}
+        excused = _passes_only_here(standing)
+        self._passing = (
+            {name for name, status in self._status.items() if status.failed is False} - self._flaky - excused
+        )
+        self._protected = {each.configuration for each in standing.histories if _may_fail(each)} | excused
         self._untested = [n for n, each in conditions.configurations.items() if each.features and n not in self._status]
         self.withheld = list(filter(None, map(_reason_to_leave, standing.histories)))
 
@@ -87,6 +115,11 @@ class _Planner:
             ]
             if clause.span is None:
                 self.withheld.append(f"the XFAIL at line {clause.line} is stale, but continued: edit it by hand")
+            elif self._is_about_drivers(clause, needed) and all(map(self._is_stand_in, unexpected)):
+                self.withheld.append(
+                    f"the XFAIL at line {clause.line} stays: a pass on {_listed(unexpected)} says nothing of the"
+                    " real drivers that it covers"
+                )
             elif not needed:
                 yield clause, self._edit(Action.REMOVE, clause, "", unexpected, sound)
             elif edit := self._narrow(clause, needed, unexpected, sound):
@@ -108,17 +141,30 @@ class _Planner:
                 stale.setdefault(clause, []).append(name)
         return {clause: stale[clause] for clause in self._clauses if clause in stale}
 
+    def _is_stand_in(self, name: str) -> bool:
+        return not STAND_INS.isdisjoint(self._conditions.configurations[name].features)
+
+    def _is_about_drivers(self, clause: Clause, needed: list[str]) -> bool:
+        """Whether a real driver still fails under the clause, or it names an API and neither compiler nor stand-in."""
+        names = feature_names(clause.expression)
+        if STAND_INS.intersection(names):
+            return False
+        roles = set(map(role, names))
+        return not all(map(self._is_stand_in, needed)) or (Role.API in roles and Role.COMPILER not in roles)
+
     def _narrow(self, clause: Clause, needed: list[str], unexpected: list[str], sound: list[str]) -> Edit | None:
         within = {n for n in self._conditions.configurations if self._applies(clause.expression, n) is not False}
         passing = {name for name in self._passing if self._applies(clause.expression, name)}.union(unexpected)
         moot = set(self._conditions.configurations) - within.intersection(self._untested)
-        condition = self._conditions.infer(needed, passing, moot)
+        in_compiler = {name for fault in self._standing.faults if not fault.on_device for name in fault.configurations}
+        on_device = not in_compiler.issuperset(needed)
+        condition = self._conditions.infer(needed, passing, moot, on_device=on_device, dialect=self._dialect)
         terms = condition.expression
         freed = [name for name in unexpected if terms and self._applies(terms, name) is False]
         if not freed or not all(self._applies(terms, name) for name in needed):
             self.withheld.append(
-                f"the XFAIL at line {clause.line} stays: no feature tells {_listed(unexpected)}, where the test"
-                f" passes, from {_listed(needed)}, where it fails"
+                f"the XFAIL at line {clause.line} stays: {self._no_feature(on_device)} tells {_listed(unexpected)},"
+                f" where the test passes, from {_listed(needed)}, where it fails"
             )
             return None
         if clause.expression not in ("*", "true"):
@@ -138,20 +184,52 @@ class _Planner:
             ]
             if not failing:
                 continue
-            if fault.outcome and fault.outcome.kind is Kind.BAD_TEST:
+            if fault.outcome and _is_malformed(fault):
                 self.withheld.append(f"the test is malformed, which no XFAIL should hide: {fault.outcome.message}")
                 continue
-            condition = self._conditions.infer(failing, avoided, self._status)
-            if not condition.expression:
-                self.withheld.append(f"{_listed(failing)} has no known features; add it to `workflows` in the settings")
-            elif condition.inseparable:
-                self.withheld.append(
-                    f"no XFAIL can cover {_listed(failing)}, where the test fails, and leave out"
-                    f" {_listed(condition.inseparable)}: no feature tells them apart"
-                )
-            else:
-                yield fault, self._edit(Action.ADD, None, condition.expression, failing, covers, condition.doubts)
-                covers.append(condition.expression)
+            nameless = {name: word for name in failing if (word := self._missing_word(name, fault))}
+            named = [name for name in failing if name not in nameless]
+            if named and (edit := self._cover(fault, named, avoided, covers)):
+                yield fault, edit
+                covers.append(edit.after)
+            self.withheld += [
+                f"it fails on {name}, and the suite's lit never sets `{word}`; a wider condition would claim too much"
+                for name, word in nameless.items()
+                if not self._covered(covers, name)
+            ]
+
+    def _cover(self, fault: Fault, failing: list[str], avoided: set[str], covers: list[str]) -> Edit | None:
+        condition = self._conditions.infer(
+            failing, avoided, self._status, on_device=fault.on_device, dialect=self._dialect
+        )
+        if not condition.expression:
+            self.withheld.append(f"{_listed(failing)} has no known features; add it to `workflows` in the settings")
+        elif condition.inseparable:
+            self.withheld.append(
+                f"no XFAIL can cover {_listed(failing)}, where the test fails, and leave out"
+                f" {_listed(condition.inseparable)}: {self._no_feature(fault.on_device)} tells them apart"
+            )
+        elif _is_local_compilers(fault, condition):
+            self.withheld.append(
+                f"the compiler fails on {_listed(failing)} and not in CI, whose version is unknown; try CI's compiler"
+            )
+        else:
+            doubts = replace(condition, untried=()).doubts
+            return self._edit(Action.ADD, None, condition.xfail, failing, covers, doubts)
+        return None
+
+    def _missing_word(self, name: str, fault: Fault) -> str:
+        """The feature without which the suite's lit cannot say where this failure is; empty if it can."""
+        if self._dialect is None:
+            return ""
+        features = self._conditions.configurations[name].features
+        # A suite that names no compiler is DXC's own, so only Clang needs a name.
+        needed = (each for each in features if each == "Clang" or (fault.on_device and role(each) is Role.VENDOR))
+        return min((each for each in needed if not self._dialect.knows(each)), default="")
+
+    def _no_feature(self, on_device: bool) -> str:
+        words = "no feature" if on_device else "no feature of the compiler, API or host"
+        return f"{words} that the suite's lit sets" if self._dialect else words
 
     def _edit(
         self,
@@ -185,6 +263,27 @@ class _Planner:
         return any(self._applies(expression, name) for expression in expressions)
 
 
+def _is_malformed(fault: Fault) -> bool:
+    return fault.outcome is not None and fault.outcome.kind is Kind.BAD_TEST
+
+
+def _is_local_compilers(fault: Fault, condition: Condition) -> bool:
+    """Whether the condition blames a host for a compile that only this machine's version of the compiler fails."""
+    rivals = {role(rival.expression) for rival in condition.rivals}
+    hosts = Role.PLATFORM in map(role, feature_names(condition.expression))
+    return not fault.on_device and hosts and Role.VERSION in rivals
+
+
+def _passes_only_here(standing: Standing) -> set[str]:
+    """Where upstream's offloader would fail. An XPASS on the same API shows that it has caught up."""
+    caught_up = {cell.run.configuration.api for cell in standing.cells if cell.result.status is Status.XPASS}
+    return {
+        cell.result.configuration
+        for cell in standing.cells
+        if cell.result.passes_only_here and cell.run.configuration.api not in caught_up
+    }
+
+
 def _may_fail(history: History) -> bool:
     """Whether its cover must stay: the last result that says is a failure, or it is flaky, or xunit hides which."""
     return bool(history.failed) or history.trend is Trend.FLAKY or history.latest.result.status is Status.PASS_OR_XFAIL
@@ -194,6 +293,8 @@ def _reason_to_leave(history: History) -> str:
     status = history.latest.result.status
     if status.unexpected and history.trend is Trend.FLAKY:
         return f"{history.configuration} is flaky, so its {status} calls for no edit"
+    if history.latest.result.passes_only_here:
+        return f"{history.configuration} passes, but {history.latest.result.reason}, so the XFAIL stays"
     if status is Status.TIMEOUT:
         return f"{history.configuration} times out, which XFAIL does not absorb: mark it UNSUPPORTED"
     return ""

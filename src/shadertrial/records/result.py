@@ -52,7 +52,7 @@ class Result(Struct, frozen=True, kw_only=True):
     instability: str = ""
     """`flaky` or `order-dependent` when the attempts disagree."""
     reason: str = ""
-    """Why the test is unsupported."""
+    """Why the test is unsupported, or why its pass does not contradict its XFAIL."""
     seconds: float = 0
     path: str = ""
     """The test file, on the machine that ran it."""
@@ -63,3 +63,8 @@ class Result(Struct, frozen=True, kw_only=True):
     fingerprint: str = ""
     """A digest of the modules, the pipeline and the driver."""
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def passes_only_here(self) -> bool:
+        """Whether it passed under an XFAIL that stands for a gap in upstream's offloader."""
+        return self.status is Status.PASS and bool(self.reason)

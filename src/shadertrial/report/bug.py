@@ -10,8 +10,7 @@ from shadertrial.expectations.faults import Fault
 from shadertrial.expectations.history import Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import essentials
-from shadertrial.expectations.xfails import xfail_comment
-from shadertrial.records import Blame, Configuration, Kind, Outcome, Run, Status, Step, Verdict
+from shadertrial.records import Blame, Configuration, Kind, Outcome, Run, Step, Verdict
 from shadertrial.report import markdown
 from shadertrial.report.elements import differing_elements
 from shadertrial.report.markdown import code, link, text
@@ -83,14 +82,6 @@ def bug_report(standing: Standing, fault: Fault, verdicts: Sequence[Verdict]) ->
         if content := list(section):
             paragraphs += [f"## {heading}", *content] if heading else content
     return BugReport(_title(fault), "\n\n".join(paragraphs) + "\n", tracker)
-
-
-def xfail_lines(fault: Fault) -> str:
-    """What to paste into the test; nothing where an XFAIL would not help."""
-    condition = fault.condition
-    if condition.expression and any(cell.result.status is Status.FAIL for cell in fault.cells):
-        return "" if condition.inseparable else f"# {xfail_comment(fault)}\n# XFAIL: {condition.expression}"
-    return ""
 
 
 def _title(fault: Fault) -> str:

@@ -21,6 +21,7 @@ def summary(report: RunReport, paint: Paint) -> str:
         _matrix(report, sorted({result.test for result in noteworthy}), paint),
         *(_cause(results, report, paint) for results in _by_cause(noteworthy)),
         _limits(report, paint),
+        _passes_only_here(report, paint),
         (paint(f"warning: {warning}", YELLOW) for warning in report.warnings),
         _totals(report, paint),
     ]
@@ -112,6 +113,16 @@ def _limits(report: RunReport, paint: Paint) -> Iterator[str]:
     limited = [result for result in report.results if result.outcome and result.outcome.kind is Kind.LIMIT]
     for (name, reason), count in Counter((result.configuration, result.reason) for result in limited).items():
         yield paint(f"not run on {name} ({count}): {reason}", YELLOW)
+
+
+def _passes_only_here(report: RunReport, paint: Paint) -> Iterator[str]:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for result in report.results:
+        if result.passes_only_here:
+            groups.setdefault((result.configuration, result.reason), []).append(result.test)
+    for (name, reason), tests in groups.items():
+        yield paint(f"passed on {name} under an XFAIL that is still needed ({len(tests)}): {reason}", YELLOW)
+        yield from (paint(f"  {test}") for test in tests)
 
 
 def _totals(report: RunReport, paint: Paint) -> Iterator[str]:

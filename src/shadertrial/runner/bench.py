@@ -190,13 +190,20 @@ def _config(test: TestFile, target: Target, trusted: bool) -> FolderConfig:
 def _judge(cell: Result, job: Job, series: Series) -> Result:
     attempt = series.decisive
     outcome = in_test_file(attempt.outcome, job)
+    status = status_of(outcome, expected_to_fail=job.directives.expected_to_fail(job.config.features))
+    reason = outcome.message if outcome.kind is Kind.LIMIT else ""
+    if status is Status.XPASS:
+        from shadertrial.runner.upstream_gaps import why_upstream_fails  # It loads the pipeline language.
+
+        if reason := why_upstream_fails(job, attempt):
+            status = Status.PASS
     return replace(
         cell,
-        status=status_of(outcome, expected_to_fail=job.directives.expected_to_fail(job.config.features)),
+        status=status,
         outcome=outcome,
         attempts=tuple(each.outcome for each in series.attempts) if len(series.attempts) > 1 else (),
         instability=series.instability,
-        reason=outcome.message if outcome.kind is Kind.LIMIT else "",
+        reason=reason,
         test_digest="" if outcome.passed else digest_of(job.text),
         modules=tuple(hashlib.sha256(module).hexdigest() for each in attempt.offloads for module in each.modules),
         fingerprint="" if outcome.passed else fingerprint(job, attempt),

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from shadertrial.expectations.faults import Fault
 from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
+from shadertrial.expectations.xfails import lines_to_copy
 from shadertrial.records import Mismatch, Run, Verdict
-from shadertrial.report.bug import bug_report, verdicts_on, xfail_lines
+from shadertrial.report.bug import bug_report, verdicts_on
 from shadertrial.report.dashboard.overview import Data, verdict_data
 from shadertrial.report.elements import element_rows, mismatch_caption
 from shadertrial.report.markdown import is_linkable
@@ -79,7 +80,7 @@ class Pages:
             "mismatches": [self._mismatch(each) for each in outcome.mismatches[:_MOST_MISMATCHES]] if outcome else [],
             "report": report.markdown,
             "tracker": report.tracker,
-            "xfail": xfail_lines(fault) if flaky.isdisjoint(fault.configurations) else "",
+            "xfail": lines_to_copy(fault) if flaky.isdisjoint(fault.configurations) else "",
         }
 
     def _mismatch(self, mismatch: Mismatch) -> Data:

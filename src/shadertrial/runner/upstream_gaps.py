@@ -1,0 +1,50 @@
+"""What the built-in back ends can run and upstream's `offloader` cannot, as of offload-test-suite 0703aa82.
+
+Upstream marks a test that needs one of these XFAIL. That line is not stale when the test passes here.
+"""
+
+from collections.abc import Iterator
+
+from shadertrial.devices import specs
+from shadertrial.pipeline.load import load_pipeline
+from shadertrial.pipeline.model import Format, Pipeline, PipelineKind, ResourceKind
+from shadertrial.runner.job import Job
+from shadertrial.runner.trial import Attempt
+
+# Those that `getVKFormat` in lib/API/VK/Device.cpp has no case for.
+_NO_VULKAN_FORMAT = (Format.HEX8, Format.HEX16, Format.HEX32, Format.HEX64, Format.BOOL, Format.FLOAT16)
+
+
+def why_upstream_fails(job: Job, attempt: Attempt) -> str:
+    """For a test that passed under an XFAIL, the gap that the XFAIL stands for; empty if it stands for none."""
+    target = job.target
+    if target.device is None or target.device.backend == specs.EXTERNAL:
+        return ""
+    api = target.configuration.api
+    # A gap shows on every device of its API, so an XFAIL for one device or version is about something else.
+    if not job.directives.expected_to_fail(frozenset({api, target.configuration.compiler})):
+        return ""
+    pipelines = (load_pipeline(each.pipeline, str(each.pipeline_path)) for each in attempt.offloads if not each.negated)
+    gap = next((gap for pipeline in pipelines for gap in gaps(pipeline, api)), None)
+    return f"upstream's offloader lacks {gap} on {api}" if gap else ""
+
+
+def gaps(pipeline: Pipeline, api: str) -> Iterator[str]:
+    """What the pipeline needs that upstream's back end for this API lacks."""
+    resources = pipeline.resources
+    if api == "Vulkan":
+        if any(each.heap_index is not None for each in resources):
+            yield "dynamic resources"
+        if any(each.is_reserved for each in resources):
+            yield "reserved resources"
+        if pipeline.kind is PipelineKind.MESH and resources:
+            yield "descriptor sets in mesh pipelines"
+        if pipeline.kind is PipelineKind.MESH and any(each.specialization_constants for each in pipeline.shaders):
+            yield "specialization constants in mesh pipelines"
+        typed = (pipeline.buffer(each.name) for each in resources if each.kind.is_typed_buffer or each.kind.is_texture)
+        yield from (f"{each.format} typed buffers and textures" for each in typed if each.format in _NO_VULKAN_FORMAT)
+    elif api == "DirectX" and pipeline.root_parameters:
+        if pipeline.kind is not PipelineKind.COMPUTE:
+            yield "RootParameters in raster pipelines"
+        if any(each.kind is ResourceKind.SAMPLER for each in resources):
+            yield "samplers under RootParameters"

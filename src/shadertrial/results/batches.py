@@ -1,7 +1,6 @@
 """Dividing the files of an ingestion into parts that can be read independently."""
 
 import re
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,17 +10,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.errors import InputError
-from shadertrial.records import timestamp
-from shadertrial.results.readers.files import DAMAGE, files_in, job_of, natural_order, paths_under
+from shadertrial.results.readers.ages import in_time_order
+from shadertrial.results.readers.files import DAMAGE, files_in, job_of, paths_under
 
 BATCH_BYTES = 8 << 20
 """Enough text that a transaction's cost is small beside it."""
 
 _PACKING = 15
 """About how much larger a log is than its archive."""
-
-# These numbers do not rise with time: a rotated log's `.1`, and a date that ends in its year.
-_NOT_A_SEQUENCE = re.compile(r"\.[a-z]+\.\d+(?:\.gz)?$|(?<!\d)\d\d?[-._]\d\d?[-._]20\d\d(?!\d)")
 
 
 class Group(Struct, frozen=True):
@@ -51,7 +47,10 @@ Batch = list[Group]
 def batches_of(sources: Iterable[Path]) -> Iterator[Batch]:
     batch: Batch = []
     size = 0
-    for group in _placed_in_time([group for source in sources for group in _groups(source)]):
+    groups = [group for source in sources for group in _groups(source)]
+    paths = [group.paths[0] for group in groups]
+    for index, saved in in_time_order(list(map(str, paths)), list(map(_modified, paths))):
+        group = replace(groups[index], saved=saved)
         if batch and (size >= BATCH_BYTES or group.needs_store):
             yield batch
             batch, size = [], 0
@@ -61,25 +60,10 @@ def batches_of(sources: Iterable[Path]) -> Iterator[Batch]:
         yield batch
 
 
-def _placed_in_time(groups: list[Group]) -> list[Group]:
-    """Each is as old as its file. Copying changes that, so names that differ only in numbers go by those."""
-    series: dict[str, list[int]] = {}
-    for index, group in enumerate(groups):
-        name = str(group.paths[0])
-        series.setdefault(name if _NOT_A_SEQUENCE.search(name) else re.sub(r"\d+", "0", name), []).append(index)
-    placed = groups[:]
-    for indexes in series.values():
-        members = sorted((groups[index] for index in indexes), key=lambda group: natural_order(str(group.paths[0])))
-        times = sorted(_saved(group.paths[0]) for group in members)
-        for index, group, saved in zip(indexes, members, times, strict=True):
-            placed[index] = replace(group, saved=saved)
-    return placed
-
-
-def _saved(path: Path) -> str:
+def _modified(path: Path) -> float:
     with suppress(OSError):  # Reading it will say what is wrong.
-        return timestamp(time.gmtime(min(path.stat().st_mtime, time.time())))
-    return ""
+        return path.stat().st_mtime
+    return 0
 
 
 def _groups(source: Path) -> list[Group]:

@@ -75,7 +75,7 @@ class Intake:
                 try:
                     with path.open("rb") as stream:
                         for column in self._columns(reader, stream, str(path)):
-                            yield replace(column, saved=group.saved)
+                            yield replace(column, saved=column.saved or group.saved)
                 except OSError as error:
                     self.errors.append(InputError(error.strerror or str(error), path))
             if before != self._progress():
@@ -94,7 +94,7 @@ class Intake:
                     for column in reader.read(file):
                         statuses = Counter([result.status for result in column.results])
                         self.received.append(Received(file.name, column.run, dict(statuses)))
-                        yield column
+                        yield replace(column, saved=file.saved)
                 except InputError as error:
                     self.errors.append(error)
         except InputError as error:

@@ -1,6 +1,7 @@
 """Logs that lack something: their end, their test's folder, a flag or a date."""
 
 import os
+import shutil
 
 import pytest
 
@@ -81,3 +82,12 @@ def test_the_newer_of_two_undated_logs_has_the_last_word(tmp_path, older, newer,
         os.utime(logs / name, (moment, moment))
     *_, last = [ingested(tmp_path, *(f"logs/{name}" for name in names)) for names in commands]
     assert last == {"a.test": "PASS"}
+
+
+@pytest.mark.parametrize("format", ["zip", "gztar"])
+def test_undated_logs_in_an_archive_keep_their_ages(tmp_path, format):
+    (logs := tmp_path / "logs").mkdir()
+    for name, status, moment in (("thursday.log", "FAIL", 1.7e9), ("friday.log", "PASS", 1.7e9 + 86400)):
+        (logs / name).write_text(f"{status}: OffloadTest-clang-vk :: a.test (1 of 1)\n", encoding="utf-8")
+        os.utime(logs / name, (moment, moment))
+    assert ingested(tmp_path, shutil.make_archive(str(logs), format, logs)) == {"a.test": "PASS"}

@@ -58,3 +58,9 @@ def test_an_ambiguous_table_is_refused(read, rows, cause):
 def test_a_row_that_is_left_out_is_named(read):
     reading = read(f"workflow,status,test\n{QC},FAIL,a.test\n,FAIL,b.test\n{QC},FAIL,c.test,extra\n")
     assert list(reading.statuses) == ["a.test"] and "b.test" in reading.notes[0] and "c.test" in reading.notes[1]
+
+
+@pytest.mark.parametrize("time", ["2026/02/01 14:30", "1 Feb 2026 14:30:00", "February 1, 2026 2:30 PM"])
+def test_a_date_with_one_reading_is_read(read, time):
+    [cell] = read(f"date;workflow;status;test\n{time};{QC};FAIL;a.test\n").cells
+    assert cell.run.started == "2026-02-01T14:30:00Z"

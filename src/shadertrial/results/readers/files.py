@@ -5,15 +5,17 @@ import io
 import lzma
 import re
 import tarfile
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 from msgspec import Struct
 
 from shadertrial.errors import InputError
+from shadertrial.results.readers.ages import in_time_order, saved_at
 
 CHUNK = 1 << 16
 MAX_NESTING = 3
@@ -32,6 +34,14 @@ class File(Struct, frozen=True):
     """For messages, and as a clue to the configuration. It is never opened."""
     chunks: Iterator[bytes]
     """To be read before the next file is asked for."""
+    saved: str = ""
+    """When it was written, if the archive that holds it says."""
+
+
+class _Member(NamedTuple):
+    name: str
+    stream: IO[bytes]
+    saved: str = ""
 
 
 class _Meter(io.RawIOBase):
@@ -77,7 +87,7 @@ def files_in(stream: IO[bytes], name: str) -> Iterator[File]:
     return _unpack(io.BufferedReader(meter), name, meter, 0)
 
 
-def _unpack(stream: IO[bytes], name: str, meter: _Meter, depth: int) -> Iterator[File]:
+def _unpack(stream: IO[bytes], name: str, meter: _Meter, depth: int, saved: str = "") -> Iterator[File]:
     stream = stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(cast(io.RawIOBase, stream))
     head = stream.peek(512)
     opener = (
@@ -87,15 +97,15 @@ def _unpack(stream: IO[bytes], name: str, meter: _Meter, depth: int) -> Iterator
         else None
     )  # fmt: skip
     if opener is None:
-        yield File(name, _chunks(stream, meter))
+        yield File(name, _chunks(stream, meter), saved)
         return
     if depth == MAX_NESTING:
         raise InputError(f"archives are nested more than {MAX_NESTING} deep; unpack it first", name)
     if opener is _zip_members and (depth or not stream.seekable()):
         stream = _in_memory(stream, name, meter)
-    for member_name, member in opener(stream, name, meter):
+    for member in opener(stream, name, meter):
         meter.member()
-        yield from _unpack(member, member_name, meter, depth + 1)
+        yield from _unpack(member.stream, member.name, meter, depth + 1, member.saved or saved)
 
 
 def _chunks(stream: IO[bytes], meter: _Meter) -> Iterator[bytes]:
@@ -113,27 +123,29 @@ def _in_memory(stream: IO[bytes], name: str, meter: _Meter) -> IO[bytes]:
     return io.BytesIO(content)
 
 
-def _gzip_member(stream: IO[bytes], name: str, meter: _Meter) -> Iterator[tuple[str, IO[bytes]]]:
+def _gzip_member(stream: IO[bytes], name: str, meter: _Meter) -> Iterator[_Member]:
     with gzip.GzipFile(fileobj=stream, mode="rb") as member:
-        yield name, cast(IO[bytes], member)
+        yield _Member(name, cast(IO[bytes], member))
 
 
-def _zip_members(stream: IO[bytes], name: str, meter: _Meter) -> Iterator[tuple[str, IO[bytes]]]:
+def _zip_members(stream: IO[bytes], name: str, meter: _Meter) -> Iterator[_Member]:
     try:
         with zipfile.ZipFile(stream) as archive:
-            for member_name in _in_reading_order([each for each in archive.namelist() if not each.endswith("/")]):
-                with archive.open(member_name) as member:
-                    yield f"{name}/{member_name}", member
+            names = _in_reading_order([each for each in archive.namelist() if not each.endswith("/")])
+            modified = [time.mktime((*archive.getinfo(each).date_time, 0, 0, -1)) for each in names]
+            for index, saved in in_time_order(names, modified):
+                with archive.open(names[index]) as member:
+                    yield _Member(f"{name}/{names[index]}", member, saved)
     except (RuntimeError, ValueError, OSError) as error:  # A password, an unknown method, or a damaged index.
         raise InputError(f"cannot be unpacked: {error}", name) from None
 
 
-def _tar_members(stream: IO[bytes], name: str, meter: _Meter) -> Iterator[tuple[str, IO[bytes]]]:
+def _tar_members(stream: IO[bytes], name: str, meter: _Meter) -> Iterator[_Member]:
     with tarfile.open(fileobj=stream, mode="r|") as archive:
         for entry in archive:
             meter.unpacked(entry.size)  # A member that is passed over is still inflated.
             if entry.isfile() and (member := archive.extractfile(entry)):
-                yield f"{name}/{entry.name}", member
+                yield _Member(f"{name}/{entry.name}", member, saved_at(entry.mtime))
 
 
 def _in_reading_order(names: list[str]) -> list[str]:
@@ -148,12 +160,7 @@ def _in_reading_order(names: list[str]) -> list[str]:
         if name.rpartition("/")[0] not in jobs
         and not any(part.startswith(".") or part == "__MACOSX" for part in name.split("/") if part.strip("."))
     ]
-    return sorted(wanted, key=lambda name: (not name.endswith("build.txt"), natural_order(name)))
-
-
-def natural_order(name: str) -> list[str]:
-    """A sort key under which `night-9` comes before `night-10`."""
-    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
+    return sorted(wanted, key=lambda name: (not name.endswith("build.txt"), name))
 
 
 def job_of(name: str) -> str:

@@ -2,8 +2,10 @@
 
 import csv
 import re
+from contextlib import suppress
 from copy import copy
 from datetime import UTC, datetime
+from itertools import product
 
 from shadertrial.errors import InputError
 from shadertrial.results.readers.cells import Delimited, between_bars, may_have_header, roles_of
@@ -12,6 +14,8 @@ from shadertrial.results.workflows import Workflows
 
 _TICKS = re.compile(r"[✅✓✔☑]\ufe0f?|:(?:white_check_mark|heavy_check_mark):|\[[xX]\]")
 _HEADER_WITHOUT_BARS = re.compile(r"timestamp [^\n│|a-z]{0,30}run-id [^\n│|a-z]{0,30}workflow [^\n│|a-z]{0,50}status ")
+_DAYS = ("%Y/%m/%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y")
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _TEST_PATH = re.compile(r"[\w.+\\/-]+\.(?:test|yaml|hlsl)")
 
 
@@ -183,7 +187,7 @@ class Tables:
 
     def _time(self, text: str) -> str:
         try:
-            return utc_time(text) if text.strip("-") else ""
+            return utc_time(_as_iso(text)) if text.strip("-") else ""
         except ValueError:
             raise InputError(
                 f"cannot read the time {text[:80]!r}; write it as 2026-01-31T09:30:00Z", self._name
@@ -213,6 +217,15 @@ class Tables:
             page.started = self._time(value)
         elif re.fullmatch(r"[0-9a-f]{7,40}", value):
             page.commits[repository_name(label)] = value
+
+
+def _as_iso(text: str) -> str:
+    """Respells the dates of spreadsheets that can be read in only one way, and leaves any other text alone."""
+    if text[4:5] != "-":
+        for day, clock in product(_DAYS, _CLOCKS):
+            with suppress(ValueError):
+                return datetime.strptime(text, day + clock).isoformat()
+    return text
 
 
 def _has_bars(line: str) -> bool:

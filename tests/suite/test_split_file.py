@@ -27,6 +27,11 @@ def test_a_part_stays_in_the_folder(name, tmp_path):
     assert list(files(tmp_path)) == ["test"]
 
 
+def test_a_space_after_a_name_is_refused_as_llvm_refuses_it():
+    with pytest.raises(InputError, match=r"t:2: .*trailing space; delete it, as LLVM's split-file refuses it too"):
+        split("#--- a\n#--- b \n", "t")
+
+
 def test_a_repeated_name_is_located():
     with pytest.raises(InputError, match=r"t:3: '#--- a' occurs more than once"):
         split("#--- a\n\n#--- a\n", "t")

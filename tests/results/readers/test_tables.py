@@ -6,6 +6,8 @@ import random
 
 import pytest
 
+from tests.results.readers.samples import TABLE
+
 QC = "Windows Vulkan QC Clang"
 HEADER = ["timestamp", "run-id", "workflow", "status", "test", "notes"]
 NOTES = ["", "a, b; c", 'the "usual"', "two\nlines", "x | y", "tab\there"]
@@ -64,3 +66,9 @@ def test_a_row_that_is_left_out_is_named(read):
 def test_a_date_with_one_reading_is_read(read, time):
     [cell] = read(f"date;workflow;status;test\n{time};{QC};FAIL;a.test\n").cells
     assert cell.run.started == "2026-02-01T14:30:00Z"
+
+
+def test_a_wide_box_is_not_taken_for_aligned_text(read):
+    wide = TABLE.replace(" status ", "    status    ")
+    assert len(read(f"Test, then rest\n{wide}").cells) == 3
+    assert "UTF-8" in read(wide.encode("cp1252", "replace")).error

@@ -25,9 +25,11 @@ class Delimited:
     @classmethod
     def headed_by(cls, line: str) -> "Delimited | None":
         """None unless the line is the header of a list of results, or of a grid with tests down its side."""
-        if not may_have_header(f"\n{line}"):
+        if "|" in line or "│" in line or not may_have_header(f"\n{line}"):
             return None
         for separator in _SEPARATORS:
+            if separator == _ALIGNED and not re.fullmatch(r"[\w #-]+", line, re.ASCII):
+                continue  # What stands between the names may be bars in a wrong code page.
             roles = roles_of(cls(separator).split(line) or [])
             if {"workflow", "status"} <= set(roles) or (len(roles) > 1 and roles[0] == "test"):
                 return cls(separator)

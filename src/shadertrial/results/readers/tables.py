@@ -92,7 +92,7 @@ class Tables:
         """Whether a line's bars are only text in a cell."""
         assert self._delimited
         cells = copy(self._delimited).split(line)
-        return cells is None or len(cells) == len(self._roles)
+        return not line.startswith(("|", "│")) and (cells is None or len(cells) == len(self._roles))
 
     def _delimited_row(self, cells: list[str] | None) -> None:
         """Nothing marks the end of such a table, so titles, totals and prose are passed over and it goes on."""

@@ -21,6 +21,17 @@ UPSTREAM_IS_WRONG = {
         "Tools/Offloader/BufferFormats.test",
     }
 }
+# On these, Clang 22 crashes, hangs or makes a module at random, so either side may have been unlucky.
+RANDOM_WITH_CLANG = {
+    "Feature/ByteAddressBuffer/GetDimensions.test",
+    "Feature/Semantics/NestedStructSemantics.test",
+    "WaveOps/ComponentAccumulationDataRace.test",
+    "WaveOps/ComponentDataRace.test",
+    *(
+        f"WaveOps/WaveActive{operation}.{kind}{bits}.test"
+        for operation, kind, bits in itertools.product(("Min", "Max"), ("fp", "int"), (16, 32, 64))
+    ),
+}
 FURTHER_CHANCES = 8
 SECONDS = 45  # Clang 22 hangs now and then, or makes a module that hangs the driver.
 
@@ -75,10 +86,11 @@ def test_status_and_failing_step_are_upstreams(corpus, run_suite, compiler, driv
     def excused(test):
         if test in UPSTREAM_IS_WRONG.get(driver, ()):
             return expected[test] == ("FAIL", "offloader") and actual[test] == ("PASS", "")
-        # On some tests Clang 22 crashes, hangs or makes a module at random, so either side may have been unlucky.
+        if compiler != "clang" or test not in RANDOM_WITH_CLANG:
+            return False
         again = (run_suite(results[test].path, compiler, driver, cache=False)[test] for _ in range(FURTHER_CHANCES))
         one_side_compiled = (actual[test][1] == "compiler") != (expected[test][1] == "compiler")
-        return compiler == "clang" and any(
+        return any(
             status_and_step(result) == expected[test] or (one_side_compiled and crashed_in_compiler(result))
             for result in itertools.chain([results[test]], again)
         )

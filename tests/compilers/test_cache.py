@@ -143,30 +143,69 @@ def test_a_wrapper_is_cached_within_a_run_only(shop, script):
         ("kill -SEGV $$", 2),
         ("echo 'Stack dump:' >&2; exit 1", 2),
         ("echo 'Stack dump:' >&2; kill -KILL $$", 4),
-        ("echo 'LLVM ERROR: out of memory' >&2; kill -ABRT $$", 4),
+        ("echo 'error: No space left on device' >&2; exit 1", 4),
         ("echo 'error: dxv command failed with exit code 1' >&2; exit 1", 4),
         ("echo error >&2; exit 70", 4),
     ],
 )
-def test_a_crash_is_cached_once_it_has_happened_twice_and_an_accident_never(shop, script, failure, compiles):
+def test_a_run_shares_a_crash_once_it_has_happened_twice_and_an_accident_never(shop, script, failure, compiles):
     wrapper, cache = find_compiler(str(script("wrapper", failure)), Path()), CompileCache(persistent=False)
     first, *later = (shop.build(wrapper, shop.folder(), cache=cache) for _ in range(4))
     assert first.exit_code and later == [first] * 3
     assert shop.host.compiles == compiles
 
 
-@pytest.mark.parametrize(("exit_code", "compiles"), [(-11, 2), (1, 3)])
-def test_a_lost_worker_is_cached_only_if_a_fault_ended_it(shop, dxc, monkeypatch, exit_code, compiles):
-    calls, lost = [], Completed(exit_code, stderr=b"MemoryError", kind=Kind.CRASH)
+def test_a_later_run_never_gets_a_crash(shop, dxc, monkeypatch):
+    calls, lost = [], Completed(-11, kind=Kind.CRASH)
     monkeypatch.setattr(shop.host, "call", lambda *arguments: calls.append(arguments) or lost)
-    assert [shop.build(dxc, shop.folder()) for _ in range(3)] == [lost] * 3
-    assert len(calls) == compiles
+    assert [shop.build(dxc, shop.folder()) for _ in range(4)] == [lost] * 4
+    assert len(calls) == 4
 
 
-def test_a_crash_that_does_not_come_again_is_forgotten(shop, script):
-    body = f'case "$*" in *a.hlsl) mkdir {shop.root}/crashed 2>/dev/null && kill -SEGV $$;; esac; exit 0'
-    wrapper, cache = find_compiler(str(script("wrapper", body)), Path()), CompileCache(persistent=False)
-    assert [shop.build(wrapper, shop.folder(), cache=cache).exit_code for _ in range(3)] == [-11, 0, 0]
+def test_a_compile_that_has_crashed_and_passed_is_never_served_again(shop, dxc, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(shop.host, "call", lambda *arguments: Completed(-11, kind=Kind.CRASH))
+        assert not any(shop.build(dxc, shop.folder()).varied for _ in range(2))
+    later = [shop.build(dxc, shop.folder()) for _ in range(3)]
+    assert [(each.exit_code, each.varied) for each in later] == [(0, True)] * 3
+    assert shop.host.compiles == 3
+
+
+def test_a_run_without_the_cache_corrects_it_and_adds_nothing(shop, dxc, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(shop.host, "call", lambda *arguments: Completed(1, stderr=b"error: wrongly kept"))
+        shop.build(dxc, shop.folder())
+    assert shop.build(dxc, shop.folder()).exit_code == 1
+    for value in (1, 2):
+        uncached = CompileCache(shop.root / "cache", persistent=False)
+        shop.module(dxc, shop.folder(f"#define VALUE {value}"), cache=uncached)
+    assert shop.build(dxc, shop.folder()).exit_code == 0
+    assert len(list((shop.root / "cache").glob("*/*"))) == 1
+
+
+def test_a_run_without_the_cache_leaves_a_right_entry_in_use(shop, compiler):
+    shop.module(compiler, shop.folder())
+    assert not shop.build(compiler, shop.folder(), cache=CompileCache(shop.root / "cache", persistent=False)).varied
+    shop.module(compiler, shop.folder())
+    assert shop.host.compiles == 2
+
+
+@pytest.mark.parametrize("spelling", ["{}\\inc", ".\\inc", "{}/inc\\"])
+def test_a_header_counts_in_a_folder_that_is_spelled_with_backslashes(shop, dxc, spelling):
+    folder = shop.folder(INCLUDE, {"inc/value.h": "#define VALUE 1"})
+    shop.module(dxc, folder, "-I", spelling.format(folder))
+    (folder / "inc/value.h").write_text("#error broken", encoding="utf-8")
+    assert b"broken" in shop.build(dxc, folder, "-I", spelling.format(folder)).stderr
+
+
+@pytest.mark.skipif(os.name == "nt", reason="no path starts with a slash")
+@pytest.mark.parametrize("top", ["Data", "Tests", "Engine", "Include", "Fonts", "Output"])
+def test_a_source_is_no_option_whatever_its_path_starts_with(shop, clang, monkeypatch, top):
+    """A test cannot make a folder at the root, so this checks that the compiler looks for the source there."""
+    folder, source = shop.folder(), f"/{top}/tmp/a.hlsl"
+    monkeypatch.setattr(os.path, "isfile", lambda path, isfile=os.path.isfile: str(path) == source or isfile(path))
+    completed = shop.run(clang, folder, "-spirv", "-T", "cs_6_0", "-Fo", "a.o", source)
+    assert f"no such file or directory: '/.{source}'" in completed.stderr.decode()
 
 
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-40] + b"\xff" + data[-39:]])

@@ -49,6 +49,14 @@ class ScriptedDevice:
     def exit(self):
         os._exit(3)
 
+    def killed(self):
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    def thrice(self):
+        if (self.notes / "calls").read_text().count("thrice") <= 3:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return True
+
     def hang(self):
         time.sleep(600)
 

@@ -8,6 +8,7 @@ from shadertrial.compilers.find import find_compiler
 from shadertrial.devices.d3d12.vkd3d import MISSING
 from shadertrial.errors import Error
 from shadertrial.runner.facts import compiler_facts, device_facts, host_facts
+from shadertrial.runner.formats import FORMATS, lacks_format
 from shadertrial.runner.inventory import CompilerEntry, DeviceEntry, Inventory
 from shadertrial.runner.workers import Workers
 from shadertrial.suite.features import FeatureRules
@@ -32,7 +33,7 @@ def doctor(
     with Workers() as workers:
         return Inventory(
             compilers=[
-                _compiler(spec, Path() if compilers else Path(settings.directory), rules)
+                _compiler(spec, Path() if compilers else Path(settings.directory), rules, workers)
                 for spec in dict.fromkeys(compilers or (*settings.compilers, "dxc", "clang"))
             ],
             devices=[
@@ -47,12 +48,13 @@ def doctor(
         )
 
 
-def _compiler(spec: str, base: Path, rules: FeatureRules) -> CompilerEntry:
+def _compiler(spec: str, base: Path, rules: FeatureRules, workers: Workers) -> CompilerEntry:
     try:
         compiler = find_compiler(spec, base)
+        lacks = tuple(name for api, name in FORMATS.items() if lacks_format(compiler, api, workers))
     except Error as error:
         return CompilerEntry(spec=spec, problem=str(error))
-    return CompilerEntry(spec=spec, compiler=compiler, features=rules.derive(compiler_facts(compiler)))
+    return CompilerEntry(spec=spec, compiler=compiler, features=rules.derive(compiler_facts(compiler)), lacks=lacks)
 
 
 def _devices(spec: str, base: Path, rules: FeatureRules, workers: Workers) -> Iterator[DeviceEntry]:

@@ -12,6 +12,7 @@ OUTPUT_OPTIONS = ("Fo", "Fc", "Fe", "Fh", "Fd", "Fre", "Frs", "Fsh")
 
 # The two tables follow DXC's HLSLOptions.td. An option that neither lists is taken to stand alone.
 _JOINED_OR_SEPARATE = re.compile("Fo|Fc|Fe|Fh|Fd|Fi|MF|Vn|denorm|import-binding-table|D|E|I|T")
+_READ_AS_OPTION = re.compile(rf"/({_JOINED_OR_SEPARATE.pattern}|[FO]|force[-_]root|[gs]etprivate|(set|verify)root)")
 _VALUE_COUNTS = {
     **dict.fromkeys(("Fre", "Frs", "Fsh", "HV", "auto-binding-space", "binding-table-define", "default-linkage"), 1),
     **dict.fromkeys(("encoding", "exports", "external", "external-fn", "force-rootsig-ver", "force_rootsig_ver"), 1),
@@ -92,6 +93,16 @@ def parse_command_line(arguments: Sequence[str], directory: Path) -> CommandLine
     for option in options:
         given.setdefault(option.name, []).extend(option.values)
     return CommandLine(tuple(options), given)
+
+
+def with_plain_inputs(line: CommandLine) -> tuple[str, ...]:
+    """The arguments, with each input file spelled so that no compiler can take it for an option."""
+    return tuple(word if option.name else plain_path(word) for option in line.options for word in option.words)
+
+
+def plain_path(path: str) -> str:
+    """A compiler reads `/Data/a.hlsl` as the option `/D`, and `/./Data/a.hlsl` as the same file."""
+    return f"/.{path}" if _READ_AS_OPTION.match(path) and "/" in path[1:] else path
 
 
 def _is_input(word: str, directory: Path) -> bool:

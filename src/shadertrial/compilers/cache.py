@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from enum import Enum
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
@@ -18,6 +19,15 @@ T = TypeVar("T")
 _MEMORY_LIMIT = 128 << 20
 
 
+class Past(Enum):
+    """What is kept of a compile whose result may not be served."""
+
+    CRASHED = "crashed"
+    """It has crashed every time."""
+    VARIED = "varied"
+    """It has given different results."""
+
+
 class Entry(Struct, frozen=True, array_like=True):
     """All that one compile left behind."""
 
@@ -26,12 +36,12 @@ class Entry(Struct, frozen=True, array_like=True):
     """One for each output file of the command line; None for one that was not written."""
     scratch: tuple[bytes, ...]
     """The spellings of the temporary folder at the time."""
-    provisional: bool = False
-    """A crash that has happened only once, and so may have been an accident."""
 
-    @property
-    def size(self) -> int:
-        return sum(len(data or b"") for data in (self.completed.stdout, self.completed.stderr, *self.outputs))
+
+def _size(known: Entry | Past) -> int:
+    if isinstance(known, Past):
+        return 0
+    return sum(len(data or b"") for data in (known.completed.stdout, known.completed.stderr, *known.outputs))
 
 
 class _Turn:
@@ -44,14 +54,15 @@ class _Turn:
 class CompileCache:
     """Make one for each run, and share it between threads.
 
-    With `persistent=False` nothing is read from disk or written to it, yet each shader is still compiled only once.
+    With `persistent=False` nothing on disk is served and nothing is added there, yet each shader is still compiled
+    only once. What is on disk already is corrected.
     """
 
     def __init__(self, directory: Path | None = None, *, persistent: bool = True, limit: int = DEFAULT_LIMIT) -> None:
         self.persistent = persistent
-        self._disk = DiskCache(directory or cache_directory() / "compiles", limit) if persistent else None
+        self._disk = DiskCache(directory or cache_directory() / "compiles", limit)
         self._guard = threading.Lock()
-        self._memory: dict[str, Entry] = {}
+        self._memory: dict[str, Entry | Past] = {}
         self._memory_size = 0
         self._turns: WeakValueDictionary[str, _Turn] = WeakValueDictionary()
         self._facts: dict[object, Any] = {}
@@ -64,20 +75,23 @@ class CompileCache:
         with turn.lock:
             yield
 
-    def get(self, key: str, *, lasting: bool) -> Entry | None:
-        """`lasting` says whether the key means the same in another run."""
-        return self._memory.get(key) or (self._disk.get(key, Entry) if lasting and self._disk else None)
+    def in_this_run(self, key: str) -> Entry | Past | None:
+        return self._memory.get(key)
 
-    def put(self, key: str, entry: Entry, *, lasting: bool) -> None:
+    def on_disk(self, key: str) -> Entry | Past | None:
+        return self._disk.get(key, cast(type[Entry | Past], Entry | Past))
+
+    def keep_for_this_run(self, key: str, known: Entry | Past) -> None:
         with self._guard:
             if replaced := self._memory.pop(key, None):
-                self._memory_size -= replaced.size
-            self._memory[key] = entry
-            self._memory_size += entry.size
+                self._memory_size -= _size(replaced)
+            self._memory[key] = known
+            self._memory_size += _size(known)
             while self._memory_size > _MEMORY_LIMIT:
-                self._memory_size -= self._memory.pop(next(iter(self._memory))).size
-        if lasting and self._disk:
-            self._disk.put(key, entry)
+                self._memory_size -= _size(self._memory.pop(next(iter(self._memory))))
+
+    def keep_on_disk(self, key: str, known: Entry | Past) -> None:
+        self._disk.put(key, known)
 
     def once(self, question: object, answer: Callable[[], T]) -> T:
         """A fact about this machine, looked up once in a run."""

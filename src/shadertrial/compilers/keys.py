@@ -14,6 +14,9 @@ from shadertrial.compilers.stamps import stamp
 from shadertrial.records.command import Invocation
 from shadertrial.suite.files import Files
 
+_FORMAT = 2
+"""Raise it when entries that are already on users' disks must not be served."""
+
 _UNTRACKED_OPTIONS = re.compile(
     r"P|M[DF]|Fi|o|Xclang|mllvm|include|external|link|recompile|dumpbin|import-binding-table|(get|set)private"
     r"|(set|verify)rootsignature|ftime-.*|save-temps=?|config.*|fplugin.*|fpass-plugin=|#+|v"
@@ -53,6 +56,8 @@ def compile_key(
         return None
     listed = [environment.get(name) for name in _INCLUDE_VARIABLES] if compiler.family == "Clang" else []
     folders = [*line.values("I"), *(folder for value in listed if value for folder in value.split(os.pathsep)), ""]
+    # Even on Linux, DXC reads a backslash in a folder's name as a separator.
+    folders = [*dict.fromkeys(each for name in folders for each in (name, name.replace("\\", "/")))]
     source, *folders = (os.path.join(directory, path) for path in (*line.inputs, *folders))  # noqa: PTH118
     shadows = [folder + name for folder in folders for name in _built_in_headers(compiler)]
     sources = scan_sources([source, *shadows], [*folders, *filter(None, [compiler.headers])], line.values("D"), files)
@@ -71,7 +76,7 @@ def compile_key(
     else:
         for number, spelling in enumerate(spellings(scratch)):
             facts = facts.replace(spelling, f"\0scratch{number}\0")
-    return DiskCache.key(compiler.identity, compiler.command, compiler.library, tools, facts)
+    return DiskCache.key(_FORMAT, compiler.identity, compiler.command, compiler.library, tools, facts)
 
 
 def spellings(scratch: Path) -> tuple[str, ...]:
@@ -101,7 +106,7 @@ def _is_tracked(line: CommandLine) -> bool:
     if len(line.inputs) != 1 or line.inputs[0].startswith("@") or line.value("Fd").endswith(("/", "\\")):
         return False
     for option in line.options:
-        names_a_path = option.name.endswith("=") and re.search(r"[/\\]", option.values[0])
+        names_a_path = re.search(r"[/\\]", option.values[0] if option.name.endswith("=") else option.name)
         if _UNTRACKED_OPTIONS.fullmatch(option.name) or (names_a_path and option.name not in _PATH_OPTIONS):
             return False
     return True

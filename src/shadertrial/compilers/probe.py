@@ -12,11 +12,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from shadertrial.compilers.arguments import plain_path
 from shadertrial.compilers.disk import DiskCache
 from shadertrial.compilers.model import Compiler, Family
 from shadertrial.compilers.native import COMPILER_LIBRARY, VALIDATOR_LIBRARY, is_native, validator_for
 from shadertrial.compilers.stamps import file_digest, stamp
 from shadertrial.errors import Error
+from shadertrial.symptoms.machine import was_stopped
 
 _SECONDS_TO_ANSWER = 20
 
@@ -130,7 +132,8 @@ def _test_family(path: Path) -> Family:
     with tempfile.TemporaryDirectory() as directory:
         source = Path(directory, "family.hlsl")
         source.write_text(_FAMILY_TEST, encoding="utf-8")
-        text = _ask([str(path), "-spirv", "-T", "cs_6_0", "-Fo", str(source.with_suffix(".o")), str(source)]).text
+        output = str(source.with_suffix(".o"))
+        text = _ask([str(path), "-spirv", "-T", "cs_6_0", "-Fo", output, plain_path(str(source))]).text
     is_clang = "family is Clang" in text if "family is " in text else "clang" in path.name.lower()
     return "Clang" if is_clang else "DXC"
 
@@ -151,6 +154,8 @@ def _ask(argv: Sequence[str], *, trace: bool = False) -> _Answer:
         return _Answer("", [], frozenset(), False)
     except OSError as error:
         raise Error(f"cannot run the compiler {argv[0]}: {error.strerror}") from None
+    if was_stopped(process.returncode):  # Half an answer would be remembered as the compiler's.
+        raise Error(f"the compiler {argv[0]} was ended from outside while it was asked what it is: try again")
     # Not `os.fsdecode`, which on Windows refuses a message in the console's code page.
     text = (process.stdout + process.stderr).decode(errors="surrogateescape").replace("\r\n", "\n")
     if missing := re.search(r"error while loading shared libraries: (.+)", text):

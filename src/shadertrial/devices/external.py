@@ -27,6 +27,7 @@ from shadertrial.pipeline.dump import write_pipeline
 from shadertrial.pipeline.model import Buffer, Expectation, Format, Pipeline, Rule
 from shadertrial.records import Completed, Kind, Step, StepLog
 from shadertrial.symptoms import diagnose
+from shadertrial.symptoms.machine import stopped, was_stopped
 from shadertrial.symptoms.messages import validation_error
 
 MAX_OUTPUT_BYTES = 32 << 20
@@ -182,6 +183,10 @@ def _read_report(buffer: Buffer, report: str) -> Buffer:
 
 def _failure(completed: Completed) -> Error:
     """The error that one of our own back ends would have raised."""
+    if was_stopped(completed.exit_code):
+        killed = DeviceError("the offloader was ended from outside")
+        killed.completed = stopped(completed)
+        return killed
     step = StepLog(command="offloader", step=Step.EXECUTE, completed=completed)
     outcome = diagnose([step], exit_code=1)
     if outcome.kind is Kind.BAD_TEST:

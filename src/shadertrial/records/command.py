@@ -40,6 +40,8 @@ class Completed(Struct, frozen=True):
     """The library that faulted."""
     mismatches: tuple[Mismatch, ...] = ()
     findings: tuple[Finding, ...] = ()
+    varied: bool = False
+    """For a compile: whether the same compiler has given different results for this same input."""
 
 
 class StepLog(Struct, frozen=True, kw_only=True):

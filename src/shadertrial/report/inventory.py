@@ -6,6 +6,7 @@ from collections.abc import Iterator, Set
 
 from shadertrial import __version__
 from shadertrial.report.colour import BOLD, DIM, YELLOW, Paint
+from shadertrial.runner.formats import FORMATS
 from shadertrial.runner.inventory import Inventory
 
 _WIDTH = 110
@@ -28,6 +29,9 @@ def describe_inventory(inventory: Inventory, paint: Paint, *, extensions: bool) 
     for entry in inventory.compilers:
         if compiler := entry.compiler:
             yield paint(f"  {entry.spec}\n    {compiler.banner or compiler.family}\n    {compiler.path}")
+            for api, name in FORMATS.items():
+                if name in entry.lacks:
+                    yield paint(f"    built without {name}, so it cannot run tests on {api}", YELLOW)
             yield features(entry.features)
         else:
             yield f"  {paint(entry.spec)}\n    {paint(entry.problem, YELLOW)}"

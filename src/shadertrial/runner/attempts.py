@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from shadertrial.compilers.cache import CompileCache
-from shadertrial.records import Kind, Outcome, Status, status_of
+from shadertrial.records import Kind, Status, Step, status_of
 from shadertrial.runner.confirm import CONFIRMED_KINDS, FLAKY, Series, confirm
 from shadertrial.runner.job import Job
 from shadertrial.runner.options import Options
@@ -24,10 +24,9 @@ from shadertrial.runner.trial import Attempt
 from shadertrial.runner.workers import GPU_WORKERS, Workers
 from shadertrial.suite.files import Files
 from shadertrial.symptoms import diagnose
+from shadertrial.symptoms.machine import ATTEMPTS_WHEN_STOPPED, was_stopped
 
-_DISK_FULL = re.compile("No space left on device|Disk quota exceeded|not enough space on the disk")
-_DISK_RESERVE = 1 << 16
-_KILLED = -9  # By a user, or by the kernel for want of memory: once, that says nothing of the test.
+_COMPILER_CRASH = Kind.CRASH, Step.COMPILE
 
 
 class Attempts:
@@ -43,18 +42,18 @@ class Attempts:
     def settle(self, job: Job, confirmed: Set[tuple[str, str]] | None, stand_ins: Mapping[Pool, Pool]) -> Series:
         """Run the job until its outcome can be believed. `confirmed` has the failures that already can; None, all."""
         first, use = self._attempt(job, stand_ins)
-        if first.outcome.exit_code == _KILLED and first.outcome.kind is not Kind.TIMEOUT:
-            first, use = self._attempt(job, stand_ins)
         outcome = first.outcome
         series = Series((first,), first)
-        doubtful = use if outcome.kind in CONFIRMED_KINDS else None
+        doubtful = outcome.kind in CONFIRMED_KINDS if use else (outcome.kind, outcome.step) == _COMPILER_CRASH
         if doubtful and confirmed is not None and (fingerprint(job, first), outcome.signature) not in confirmed:
-            series = confirm(first, doubtful.earlier, lambda earlier: self._retry(job, use, earlier))
+            series = confirm(first, use.earlier if use else (), lambda earlier: self._retry(job, use, earlier))
         for _ in range(job.directives.allowed_retries or job.config.retries):
             if status_of(series.decisive.outcome, expected_to_fail=False) is not Status.FAIL:
                 break
             again = self._retry(replace(job, cached=False), use, ())
             series = Series((*series.attempts, again), again, FLAKY if again.outcome.passed else series.instability)
+        if not series.instability and any(each.completed.varied for each in series.attempts[-1].compilations):
+            return replace(series, instability=FLAKY)
         return series
 
     def _retry(self, job: Job, use: Use | None, earlier: Sequence[Job]) -> Attempt:
@@ -63,23 +62,28 @@ class Attempts:
         with self._retrying, use.pool.private() as private:
             for other in earlier:
                 self._attempt(other, {use.pool: private}, replay=True)
-            return self._attempt(job, {use.pool: private})[0]
+            # It compiles again too: the module that failed may be one that the compiler makes only now and then.
+            return self._attempt(replace(job, cached=False), {use.pool: private})[0]
 
     def _attempt(self, job: Job, stand_ins: Mapping[Pool, Pool], *, replay: bool = False) -> tuple[Attempt, Use | None]:
-        """Also gives the worker that a failure came from."""
+        """Also gives the worker that a failure came from. An attempt that was ended from outside does not count."""
+        for _ in range(ATTEMPTS_WHEN_STOPPED):
+            attempt, use = self._execute(job, stand_ins, replay)
+            if attempt.outcome.kind is not Kind.HARNESS or not was_stopped(attempt.outcome.exit_code):
+                break
+        return attempt, use
+
+    def _execute(self, job: Job, stand_ins: Mapping[Pool, Pool], replay: bool) -> tuple[Attempt, Use | None]:
         lines = parse_script(job.directives.script, job.config, job.test.path)
         kept = None if replay or job.build_only else self._options.keep_temps
         with _kept_folder(kept, job) if kept else self._workers.scratch.lend() as scratch:
             allowance = job.allowance or Allowance(job.config.timeout or self._options.timeout)
-            cache = self._cache if job.cached else None
             files = Files(None if kept else scratch)
-            toolbox = Toolbox(job, self._workers, cache, files, scratch, allowance, stand_ins)
+            toolbox = Toolbox(job, self._workers, self._cache, files, scratch, allowance, stand_ins)
             paths = Paths(job.test.path, scratch, self._words(job))
             shell = Shell(toolbox, files, paths, scratch, job.environment)
             exit_code = shell.execute(lines)
             outcome = diagnose(shell.steps, exit_code=exit_code)
-            if not outcome.passed or any(each.negated for each in toolbox.compilations):
-                outcome = _unless_disk_is_full(outcome, scratch)
         attempt = Attempt(
             outcome=outcome,
             exit_code=exit_code,
@@ -117,10 +121,3 @@ def _kept_folder(parent: Path, job: Job) -> nullcontext[Path]:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     return nullcontext(folder)
-
-
-def _unless_disk_is_full(outcome: Outcome, scratch: Path) -> Outcome:
-    """A test that could not write its files has not failed, and neither XFAIL nor `not` may absorb that."""
-    if not _DISK_FULL.search(outcome.excerpt) and shutil.disk_usage(scratch.parent).free >= _DISK_RESERVE:
-        return outcome
-    return Outcome(kind=Kind.HARNESS, signature="disk full", message=f"the disk that holds {scratch.parent} is full")

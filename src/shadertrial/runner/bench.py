@@ -20,10 +20,11 @@ from shadertrial.records import Kind, Outcome, Result, Status, status_of
 from shadertrial.runner import device_host
 from shadertrial.runner.attempts import Attempts, fingerprint
 from shadertrial.runner.confirm import Series
+from shadertrial.runner.formats import require_formats
 from shadertrial.runner.job import Job
 from shadertrial.runner.options import Options
 from shadertrial.runner.places import in_test_file
-from shadertrial.runner.pool import Pool
+from shadertrial.runner.pool import Pool, again_if_stopped
 from shadertrial.runner.processes import Allowance, CancelledError
 from shadertrial.runner.targets import LabelledDevice, Target, label_devices, make_target
 from shadertrial.runner.trial import Attempt, Trial
@@ -62,11 +63,16 @@ class Bench:
         self.workers.close()
 
     def targets(self, compilers: Sequence[Compiler], devices: Sequence[tuple[str, DeviceSpec]]) -> list[Target]:
-        """Each compiler on each device, device by device. A device whose label is empty is given one."""
+        """Each compiler on each device, device by device. A device whose label is empty is given one.
+
+        Raises `Error` if a device cannot be opened, or a compiler was built without the format that one takes.
+        """
         for _, spec in devices:
             self.workers.open_ahead(spec, self.options.layers)
         found = [LabelledDevice(label, *self.workers.find(spec, self.options.layers)) for label, spec in devices]
-        return [self._target(compiler, device) for device in label_devices(found) for compiler in compilers]
+        targets = [self._target(compiler, device) for device in label_devices(found) for compiler in compilers]
+        require_formats(targets, self.workers)
+        return targets
 
     def compile_target(self, compiler: Compiler, api: str = "") -> Target:
         """A target without a device: for `build`, with `Vulkan` or `DirectX`, or for tests that only compile."""
@@ -129,19 +135,11 @@ class Bench:
     def execute(self, device: DeviceSpec, pipeline: Pipeline, modules: Sequence[bytes]) -> Execution:
         """Run a pipeline. Raises what `Device.run` does, and `WorkerLostError` for a crash or a timeout."""
         layers = self.options.layers
-        with self.workers.device(device, layers).worker() as worker:
-            try:
-                return worker.call(
-                    Allowance(self.options.timeout), device_host.execute, device, layers, pipeline, modules
-                )
-            except DeviceLostError:
-                worker.healthy = False
-                raise
+        return self._call(self.workers.device(device, layers), device_host.execute, device, layers, pipeline, modules)
 
     def call(self, function: Callable[..., T], *arguments: object, allowance: Allowance | None = None) -> T:
         """Call a module-level function in a worker process, under the time limit. Raises `WorkerLostError`."""
-        with self.workers.tools.worker() as worker:
-            return worker.call(allowance or Allowance(self.options.timeout), function, *arguments)
+        return self._call(self.workers.tools, function, *arguments, allowance=allowance)
 
     def each(self, function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
         """Apply a function in threads that keep the workers busy, and give the values as they come. Never nest it."""
@@ -170,6 +168,19 @@ class Bench:
         finally:
             for future in pending:
                 future.cancel()
+
+    def _call(
+        self, pool: Pool, function: Callable[..., T], *arguments: object, allowance: Allowance | None = None
+    ) -> T:
+        def call() -> T:
+            with pool.worker() as worker:
+                try:
+                    return worker.call(allowance or Allowance(self.options.timeout), function, *arguments)
+                except DeviceLostError:
+                    worker.healthy = False
+                    raise
+
+        return again_if_stopped(call)
 
     def _target(self, compiler: Compiler, device: LabelledDevice) -> Target:
         return make_target(compiler, device, self.rules, self.options.layers, self.options.golden_images)

@@ -39,6 +39,9 @@ def confirm(first: Attempt, earlier: Sequence[Job], retry: Retry) -> Series:
 
     third = retry(())
     attempts, alone = [first, second, third], [second, third] if earlier else [first, second, third]
+    if Kind.HARNESS in (second.outcome.kind, third.outcome.kind):  # That is no sign that the test is unstable.
+        decisive = next(attempt for attempt in alone if not attempt.outcome.passed)
+        return Series((decisive,), decisive)
     instability = FLAKY
     if earlier and _alike(second, third):
         attempts.append(retry(earlier))

@@ -7,12 +7,15 @@ from msgspec import Struct
 
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices.protocol import DeviceInfo
+from shadertrial.runner.formats import FORMATS
 
 
 class CompilerEntry(Struct, frozen=True, kw_only=True):
     spec: str
     compiler: Compiler | None = None
     features: frozenset[str] = frozenset()
+    lacks: tuple[str, ...] = ()
+    """The formats that it was built without: `SPIR-V` or `DXIL`."""
     problem: str = ""
     """Why there is none, and how to get one."""
 
@@ -36,5 +39,6 @@ class Inventory(Struct, frozen=True, kw_only=True):
 
     @property
     def ready(self) -> bool:
-        """Whether there is a compiler and a device."""
-        return any(entry.compiler for entry in self.compilers) and any(entry.device for entry in self.devices)
+        """Whether there is a device, and a compiler that can compile for it."""
+        wanted = [FORMATS.get(entry.device.api) for entry in self.devices if entry.device]
+        return any(each not in entry.lacks for entry in self.compilers if entry.compiler for each in wanted)

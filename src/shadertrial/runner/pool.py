@@ -13,6 +13,7 @@ from shadertrial.records import Completed, Kind
 from shadertrial.runner.faults import faulting_module
 from shadertrial.runner.processes import Allowance, Process, Supervisor
 from shadertrial.runner.worker import Reply, receive, send
+from shadertrial.symptoms.machine import ATTEMPTS_WHEN_STOPPED, stopped, was_stopped
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ _MAX_OUTPUT_BYTES = 64 << 10
 
 
 class WorkerLostError(Error):
-    """The worker crashed, or was killed at its deadline. `completed` is what a program would have left."""
+    """The worker crashed, timed out or was ended from outside. `completed` is what a program would have left."""
 
     def __init__(self, completed: Completed) -> None:
         super().__init__(completed)
@@ -36,6 +37,17 @@ class WorkerLostError(Error):
             return "a worker process timed out"
         output = self.completed.stderr.decode(errors="replace").strip()
         return f"a worker process ended with exit code {self.completed.exit_code}\n{output}".strip()
+
+
+def again_if_stopped(work: Callable[[], T]) -> T:
+    """Do work that borrows a worker, and start it afresh if a signal from outside ends that worker."""
+    for _ in range(ATTEMPTS_WHEN_STOPPED - 1):
+        try:
+            return work()
+        except WorkerLostError as lost:
+            if lost.completed.kind is not Kind.HARNESS:
+                raise
+    return work()
 
 
 class Worker:
@@ -59,6 +71,8 @@ class Worker:
             message = receive(replies)
         if message is None or watch.verdict:
             exit_code, output = self._supervisor.stop(self._process), self.take_output()
+            if not watch.verdict and was_stopped(exit_code):
+                raise WorkerLostError(stopped(Completed(exit_code, stderr=output)))
             kind = watch.verdict or Kind.CRASH
             raise WorkerLostError(Completed(exit_code or 1, b"", output, kind, faulting_module(output)))
         reply: Reply = pickle.loads(message)

@@ -20,6 +20,7 @@ from shadertrial.runner.redirects import Redirects
 from shadertrial.runner.script import Paths, RunLine
 from shadertrial.suite.files import Files
 from shadertrial.suite.testfile import storable
+from shadertrial.symptoms.machine import blame_machine
 
 _EXIT_SHELL_ERROR = 127
 _NTSTATUS_ERROR = 0xC0000000
@@ -76,7 +77,7 @@ class Shell:
         self._tools = tools
         self._files = files
         self._paths = paths
-        self._directory = directory
+        self._scratch = self._directory = directory
         self._environment = environment
         self._directory_stack: list[str] = []
         self.steps: list[StepLog] = []
@@ -124,10 +125,12 @@ class Shell:
             invocation = Invocation(tuple(arguments), self._directory, stdin, prefix.environment)
             call = Call(name, program, invocation, line, redirects, piped, prefix.negations > 0)
             completed, stdout = self._call(call)
+            completed = blame_machine(step, completed, self._scratch)
             fatal = completed.kind in _FATAL
             completed = completed if fatal else prefix.apply(completed)
         except (InternalShellError, OSError, ValueError) as error:
             completed, stdout, fatal = _shell_error(getattr(error, "message", str(error))), b"", True
+            completed = blame_machine(step, completed, self._scratch)
         self.steps.append(StepLog(command=storable(shlex.join(words)), step=step, line=line, completed=completed))
         if fatal:
             raise _FatalError

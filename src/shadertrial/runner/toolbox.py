@@ -30,11 +30,9 @@ from shadertrial.runner.worker import WorkerBugError
 from shadertrial.runner.workers import Workers
 from shadertrial.suite import split_file
 from shadertrial.suite.files import Files
+from shadertrial.symptoms.machine import MAX_COMPILER_BYTES
 
 T = TypeVar("T")
-
-MAX_COMPILER_BYTES = 4 << 30
-"""A compiler that reads a size from uninitialized memory may ask for all that the machine has."""
 
 _STEPS = {
     COMPILER: Step.COMPILE,
@@ -61,7 +59,7 @@ class Toolbox:
         self,
         job: Job,
         workers: Workers,
-        cache: CompileCache | None,
+        cache: CompileCache,
         files: Files,
         scratch: Path,
         allowance: Allowance,
@@ -134,7 +132,8 @@ class Toolbox:
 
     def _compile(self, call: Call) -> Completed:
         invocation = _extended(call.invocation, self._job.compiler_arguments)
-        completed = compile_shader(self._job.target.compiler, invocation, self, self._cache, self._scratch, self._files)
+        compiler, fresh = self._job.target.compiler, not self._job.cached
+        completed = compile_shader(compiler, invocation, self, self._cache, self._scratch, self._files, fresh=fresh)
         module = None
         if not completed.exit_code and (
             name := parse_command_line(invocation.arguments, invocation.directory).value("Fo")
@@ -163,7 +162,7 @@ class Toolbox:
         pool = self._workers.device(device, arguments.layers)
         if arguments.output != "-":
             self._files.flush()
-        arguments = replace(arguments, cached=bool(self._cache and self._cache.persistent))
+        arguments = replace(arguments, cached=self._cache.persistent)
         request = device, arguments.layers, arguments, replace(call.invocation, given=given), printed
         completed, noise = self._in_worker(Step.EXECUTE, pool, device_host.offload, *request)
         if device != _under(self._job.environment, self._job.target.device):

@@ -17,7 +17,7 @@ from shadertrial.devices.protocol import DeviceInfo, DeviceSpec, Layers, NoDevic
 from shadertrial.devices.specs import VULKAN, list_devices, pinned_fallback
 from shadertrial.errors import Error
 from shadertrial.runner import device_host
-from shadertrial.runner.pool import Pool, Worker, WorkerLostError
+from shadertrial.runner.pool import Pool, Worker, WorkerLostError, again_if_stopped
 from shadertrial.runner.processes import Allowance, Supervisor
 from shadertrial.runner.scratch import ScratchFolders
 from shadertrial.runner.starter import Recipe, Starter
@@ -139,10 +139,13 @@ def _device_worker(spec: DeviceSpec) -> Recipe:
 
 
 def _describe(pool: Pool, spec: DeviceSpec, layers: Layers) -> DeviceInfo:
-    try:
+    def ask() -> DeviceInfo:
         with pool.worker() as worker:
             info = worker.call(Allowance(_OPEN_SECONDS), device_host.describe, spec, layers)
             worker.take_output()
             return info
+
+    try:
+        return again_if_stopped(ask)
     except WorkerLostError as error:
         raise Error(f"the device could not be opened: {error}") from None

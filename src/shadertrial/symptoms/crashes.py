@@ -9,7 +9,14 @@ from shadertrial.symptoms.signatures import generalize
 from shadertrial.symptoms.steps import file_name
 from shadertrial.symptoms.symptom import Symptom, line_with
 
-_CRASH_MARKERS = ("Stack dump", "PLEASE submit a bug report", "Exception Code:", "Internal compiler error")
+_CRASH_MARKERS = (
+    "Stack dump",
+    "PLEASE submit a bug report",
+    "Exception Code:",
+    "Internal compiler error",
+    "Internal Compiler Error",
+    "Assertion `",
+)
 _LOST_MARKERS = ("RemoveDevice", "_DEVICE_REMOVED", "_DEVICE_HUNG", "_DEVICE_LOST", "(VkResult = -4)")
 
 # A marker of the line that gives the reason, and the part of that line that every C library prints alike.
@@ -39,14 +46,21 @@ _BYSTANDER_FUNCTIONS = (
 )
 
 
+def has_crashed(completed: Completed, text: str) -> bool:
+    """Whether a command that failed, and printed this text, did so by crashing."""
+    if completed.kind is Kind.CRASH or is_crash(unsigned(completed.exit_code)):
+        return True
+    return any(marker in text for marker in _CRASH_MARKERS)
+
+
 def crash(step: Step, completed: Completed, text: str) -> Symptom | None:
     """The crash that the step suffered, if it did."""
     if lost := step is not Step.COMPILE and line_with(text, *_LOST_MARKERS):
         reason = re.search(r"DXGI_ERROR_(?!DEVICE_REMOVED)\w+", lost)
         return Symptom(Kind.CRASH, lost, f"crash: device lost ({reason[0]})" if reason else "crash: device lost")
-    code = unsigned(completed.exit_code)
-    if not (completed.kind is Kind.CRASH or is_crash(code) or any(marker in text for marker in _CRASH_MARKERS)):
+    if not has_crashed(completed, text):
         return None
+    code = unsigned(completed.exit_code)
     module, function = _faulting_frame(text)
     module = file_name(completed.module) or module
     if reason_given := _reason(text):

@@ -3,7 +3,7 @@
 # SIGBUS is 7 on Linux and 10 on macOS; neither system's tools die of the other signal with that number.
 _FAULTS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 10: "SIGBUS", 11: "SIGSEGV"}
 _SIGNALS = _FAULTS | {1: "SIGHUP", 2: "SIGINT", 9: "SIGKILL", 13: "SIGPIPE", 14: "SIGALRM", 15: "SIGTERM"}
-_SHELL_OFFSET = 128  # A POSIX shell reports signal N as 128 + N.
+SHELL_OFFSET = 128  # A POSIX shell reports signal N as 128 + N.
 
 _EXCEPTIONS = {
     0x0000087A: "FACILITY_DXGI",  # Raised by the DirectX debug layer when it breaks on a message.
@@ -47,18 +47,18 @@ _HRESULTS = {
 }
 _NAMES = (
     {-number: name for number, name in _SIGNALS.items()}
-    | {_SHELL_OFFSET + number: name for number, name in _FAULTS.items()}
+    | {SHELL_OFFSET + number: name for number, name in _FAULTS.items()}
     | _EXCEPTIONS
     | _NEVER_STARTED
     | _HRESULTS
 )
 
-BROKEN_PIPE = (-13, _SHELL_OFFSET + 13)
+BROKEN_PIPE = (-13, SHELL_OFFSET + 13)
 
 
 def unsigned(code: int) -> int:
     """The code as Windows documents it: its shells print the same 32 bits with a sign."""
-    return code & 0xFFFFFFFF if code < -_SHELL_OFFSET else code
+    return code & 0xFFFFFFFF if code < -SHELL_OFFSET else code
 
 
 def exit_name(code: int) -> str:
@@ -69,13 +69,8 @@ def describe_exit(code: int) -> str:
     return _NAMES.get(code) or (f"exit code {code:#010x}" if code > 0xFFFF else f"exit code {code}")
 
 
-def was_stopped(code: int) -> bool:
-    """Whether a signal that is no fault of the process ended it."""
-    return code < 0 and -code not in _FAULTS
-
-
 def is_crash(code: int) -> bool:
     """Whether a signal or an unhandled exception ended the process."""
     if code in _NEVER_STARTED:
         return False
-    return code < -1 or code - _SHELL_OFFSET in _FAULTS or code in _EXCEPTIONS or code >> 24 == 0xC0
+    return code < -1 or code - SHELL_OFFSET in _FAULTS or code in _EXCEPTIONS or code >> 24 == 0xC0

@@ -1,0 +1,129 @@
+"""Tells the machine's trouble from a test's failure: a signal from outside, a shortage, or a missing back end.
+
+This looks at the machine itself, so it is for commands that have just run here, not for logs.
+"""
+
+import re
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from shadertrial.records import Completed, Kind, Step
+from shadertrial.symptoms.crashes import has_crashed
+from shadertrial.symptoms.exit_codes import SHELL_OFFSET
+
+MAX_COMPILER_BYTES = 4 << 30
+"""A compiler that reads a size from uninitialized memory may ask for all that the machine has."""
+
+ATTEMPTS_WHEN_STOPPED = 5
+"""How many times work is started before it is given up, if a signal from outside keeps ending it."""
+
+# Below these, a command may be cut short without even room to say why.
+_DISK_RESERVE = 64 << 10
+_MEMORY_RESERVE = 512 << 20
+
+_OUTSIDE_SIGNALS = {
+    int(getattr(signal, name)): name
+    for name in ("SIGHUP", "SIGINT", "SIGQUIT", "SIGKILL", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGXFSZ")
+    if sys.platform != "win32"
+}
+# How Clang's driver tells of a signal that ended a program of its own.
+_STOPPED_HELPER = re.compile(r"unable to execute command: (Killed|Terminated|Interrupt|Hangup)")
+_HELPER_SIGNALS = {"Hangup": 1, "Interrupt": 2, "Killed": 9, "Terminated": 15}
+
+_REFUSED_BY_SYSTEM = re.compile(
+    "No space left on device|Disk quota exceeded|not enough space on the disk|Too many open files|Input/output error"
+    "|Resource temporarily unavailable|Cannot allocate memory|failed to map segment|paging file is too small"
+)
+_OUT_OF_MEMORY = re.compile(r"(?i)out.?of.?(host.)?memory|bad_alloc|MemoryError|VkResult = -1\)")
+# Clang's words and DXC's.
+_MISSING_BACK_ENDS = {
+    "DXIL": re.compile(r"No available targets are compatible with triple \"dxil"),
+    "SPIR-V": re.compile(r"No available targets are compatible with triple \"spirv|SPIR-V CodeGen not available"),
+}
+
+
+def was_stopped(exit_code: int | None) -> bool:
+    """Whether a user or the system ended the process, with a signal that no fault of its own raises."""
+    return exit_code is not None and -exit_code in _OUTSIDE_SIGNALS
+
+
+def stopped(completed: Completed) -> Completed:
+    """What stands for a process that such a signal ended."""
+    return _harness_error(completed, f"a process was ended from outside, by {_OUTSIDE_SIGNALS[-completed.exit_code]}")
+
+
+def blame_machine(step: Step, completed: Completed, scratch: Path) -> Completed:
+    """Turn a failure that the machine caused into a harness error, and give any other result as it is."""
+    if not completed.exit_code or completed.kind in (Kind.HARNESS, Kind.LIMIT, Kind.TIMEOUT):
+        return completed
+    # FileCheck quotes its input, which may tell of anything.
+    text = "" if step is Step.CHECK and completed.kind is not Kind.BAD_TEST else completed.stderr.decode("latin-1")
+    if completed.kind is None and was_stopped(exit_code := _innermost_exit_code(step, completed.exit_code, text)):
+        return stopped(replace(completed, exit_code=exit_code))
+    if step is Step.COMPILE and (missing := missing_back_end(text)):
+        return _harness_error(completed, f"this compiler was built without {missing}")
+    cause = disk_shortage(scratch) or _refusal(text) or _memory_shortage(completed, text)
+    return _harness_error(completed, cause) if cause else completed
+
+
+def missing_back_end(text: str) -> str:
+    """The format that a compiler says it was built without, if it says so."""
+    return next((name for name, words in _MISSING_BACK_ENDS.items() if words.search(text)), "")
+
+
+def disk_shortage(scratch: Path) -> str:
+    """Why what a command wrote in this folder may be cut short, if it may."""
+    if (limit := _limit("RLIMIT_FSIZE")) is not None and limit < _DISK_RESERVE:
+        return "the limit on the size of a file is too low: raise `ulimit -f`"
+    if shutil.disk_usage(scratch.parent).free < _DISK_RESERVE:
+        return "the disk that holds the temporary files is full"
+    return ""
+
+
+def _innermost_exit_code(step: Step, exit_code: int, text: str) -> int:
+    """A compiler may be a script or a driver, which outlives the program that a signal ended."""
+    if step is not Step.COMPILE:
+        return exit_code
+    if helper := _STOPPED_HELPER.search(text):
+        return -_HELPER_SIGNALS[helper[1]]
+    return SHELL_OFFSET - exit_code if exit_code > SHELL_OFFSET else exit_code
+
+
+def _refusal(text: str) -> str:
+    if "File too large" in text and _limit("RLIMIT_FSIZE") is not None:
+        return "a file outgrew the limit on its size: raise `ulimit -f`"
+    found = _REFUSED_BY_SYSTEM.search(text)
+    return f"the system refused a request: {found[0]}" if found else ""
+
+
+def _memory_shortage(completed: Completed, text: str) -> str:
+    """A compiler or driver that runs out of memory on a machine that has plenty has a bug of its own."""
+    said = _OUT_OF_MEMORY.search(text)
+    limits = [limit for name in ("RLIMIT_AS", "RLIMIT_DATA") if (limit := _limit(name)) is not None]
+    # Much code never checks an allocation, and crashes without a word.
+    if limits and min(limits) < MAX_COMPILER_BYTES and (said or has_crashed(completed, text)):
+        return "the limit on memory may have caused this failure: raise `ulimit -v` and `ulimit -d`"
+    if not said:
+        return ""
+    import psutil
+
+    return "the machine is out of memory" if psutil.virtual_memory().available < _MEMORY_RESERVE else ""
+
+
+def _limit(name: str) -> int | None:
+    """One of the limits that `ulimit` sets, in bytes; None where there is none."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    limit = resource.getrlimit(getattr(resource, name))[0]
+    return None if limit == resource.RLIM_INFINITY else limit
+
+
+def _harness_error(completed: Completed, cause: str) -> Completed:
+    stderr = f"shadertrial: error: {cause}\n".encode() + completed.stderr
+    return Completed(completed.exit_code, completed.stdout, stderr, Kind.HARNESS)

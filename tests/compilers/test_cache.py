@@ -236,4 +236,4 @@ def test_a_crash_of_clang_leaves_its_reproducer_with_the_test(shop, clang):
     environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
     for _ in range(3):
         assert b"Stack dump" in shop.build(clang, folder, environment=environment).stderr
-    assert shop.host.compiles == 2 and any(folder.glob("*.sh"))
+    assert shop.host.compiles == 3 and any(folder.glob("*.sh"))

@@ -154,7 +154,8 @@ def _ask(argv: Sequence[str], *, trace: bool = False) -> _Answer:
         return _Answer("", [], frozenset(), False)
     except OSError as error:
         raise Error(f"cannot run the compiler {argv[0]}: {error.strerror}") from None
-    if was_stopped(process.returncode):  # Half an answer would be remembered as the compiler's.
+    # With half an answer, a real compiler would be taken for a wrapper, or remembered without its headers.
+    if was_stopped(process.returncode) and is_native(Path(argv[0])):
         raise Error(f"the compiler {argv[0]} was ended from outside while it was asked what it is: try again")
     # Not `os.fsdecode`, which on Windows refuses a message in the console's code page.
     text = (process.stdout + process.stderr).decode(errors="surrogateescape").replace("\r\n", "\n")

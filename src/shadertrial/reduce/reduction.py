@@ -22,6 +22,7 @@ from shadertrial.reduce.spirv_level import reduce_module
 from shadertrial.reduce.stage import Stage, as_configured_for, unoptimized
 from shadertrial.reduce.value_oracle import ValueOracle
 from shadertrial.runner.bench import Bench
+from shadertrial.runner.formats import lacks_format
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt, Trial
 from shadertrial.suite.local_config import LocalConfigs
@@ -196,6 +197,8 @@ def choose_oracle(stage: Stage, start: Case, failure: Failure, helpers: Sequence
         return DeviceOracle(stage, start, target, outcome, others)
 
     def passes_on_reference(other: Target) -> bool:
+        if lacks_format(other.compiler, "Vulkan", bench.workers):
+            return False
         device = parse_device(f"reference:wave={wave_size(target)}", test.root)
         (reference,) = bench.targets([other.compiler], [("", device)])
         folders = LocalConfigs(reference.configuration.features, other.folders.base.substitutions)

@@ -71,7 +71,8 @@ class Bench:
             self.workers.open_ahead(spec, self.options.layers)
         found = [LabelledDevice(label, *self.workers.find(spec, self.options.layers)) for label, spec in devices]
         targets = [self._target(compiler, device) for device in label_devices(found) for compiler in compilers]
-        require_formats(targets, self.workers)
+        # Nothing can be remembered of a wrapper, so it is asked only once a test gives cause.
+        require_formats([target for target in targets if target.compiler.identity], self.workers)
         return targets
 
     def compile_target(self, compiler: Compiler, api: str = "") -> Target:

@@ -7,7 +7,7 @@ from shadertrial.compilers.compile import compile_shader
 from shadertrial.compilers.model import Compiler
 from shadertrial.compilers.stamps import recall, remember
 from shadertrial.errors import Error
-from shadertrial.records import Completed, Invocation
+from shadertrial.records import Completed, Invocation, Kind, Outcome
 from shadertrial.runner.pool import WorkerLostError
 from shadertrial.runner.processes import Allowance
 from shadertrial.runner.targets import Target, target_flags
@@ -42,6 +42,10 @@ def lacks_format(compiler: Compiler, api: str, workers: Workers) -> bool:
     if compiler.identity and not completed.exit_code:
         remember(question, True, compiler.files, asked)
     return bool(missing_back_end(completed.stderr.decode(errors="replace")))
+
+
+def says_format_is_missing(outcome: Outcome) -> bool:
+    return outcome.kind is Kind.HARNESS and any(map(missing_back_end, (outcome.excerpt, *outcome.diagnostics)))
 
 
 class _Host:

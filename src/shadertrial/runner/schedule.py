@@ -10,6 +10,7 @@ from msgspec import Struct
 from shadertrial.devices.protocol import DeviceSpec
 from shadertrial.errors import InputError
 from shadertrial.runner.bench import Bench
+from shadertrial.runner.formats import require_formats, says_format_is_missing
 from shadertrial.runner.pool import Pool
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Trial
@@ -73,6 +74,8 @@ def run_all(bench: Bench, cells: Sequence[Cell], confirmed: Set[tuple[str, str]]
 
     remaining = Counter(target.device for _, target in cells)
     for target, trial in bench.interleave(tasks):
+        if trial.result.outcome and says_format_is_missing(trial.result.outcome):
+            require_formats([target], bench.workers)
         remaining[target.device] -= 1
         if target.device and not remaining[target.device]:
             bench.workers.release(target.device)

@@ -84,7 +84,9 @@ def every_compiler_refuses(case: Case) -> Ruling | None:
     if not case.in_compiler or case.compiled or case.outcome.kind is Kind.WRONG_OUTPUT:
         return None
     outcomes = {each: case.dossier.build(each, case.api).outcome for each in case.compilers}
-    if any(outcome.step is not Step.COMPILE or outcome.kind is Kind.LIMIT for outcome in outcomes.values()):
+    # A compiler that lacks the format, or that the machine cut short, has not refused anything.
+    outcomes = {each: outcome for each, outcome in outcomes.items() if outcome.kind is not Kind.HARNESS}
+    if not outcomes or any(each.step is not Step.COMPILE or each.kind is Kind.LIMIT for each in outcomes.values()):
         return None
     laboratory = case.dossier.laboratory
     return Ruling(

@@ -1,6 +1,5 @@
 """The XFAIL edits that the results call for."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,8 +11,8 @@ from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.xfail_lines import XfailLines
 from shadertrial.expectations.xfails import Plan, needs_plan, plan_edits
 from shadertrial.suite.discovery import discover
-from shadertrial.suite.rewrite import replace_file
 from shadertrial.suite.testfile import TestFile
+from shadertrial.writing import check_editable, replace_file
 
 
 def xfail(
@@ -41,8 +40,7 @@ def xfail(
     if write:
         changed = [plan for plan in plans if plan.edits]
         for plan in changed:
-            if not os.access(plan.test.path, os.W_OK):
-                raise InputError("the test is read-only, so nothing was changed", plan.test.path)
+            check_editable(plan.test.path, plan.test.root)
         for plan in changed:
             replace_file(plan.test.path, plan.after)
     return [plan for plan in plans if plan.edits or plan.withheld]

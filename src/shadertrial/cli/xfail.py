@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from shadertrial.api._xfail import xfail
-from shadertrial.cli.flags import add_json
+from shadertrial.cli.flags import add_json, check_writable
 from shadertrial.cli.stored import add_source
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.tables import Layout
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    check_writable(args.json)
     plans = xfail(
         args.paths,
         store=args.store,

@@ -1,8 +1,6 @@
 """Changing a test file in place, with every other byte left as it is."""
 
 import re
-import shutil
-import tempfile
 from pathlib import Path
 
 import webencodings
@@ -28,13 +26,3 @@ class SavedText:
 
     def encode(self, text: str) -> bytes:
         return (self._bom + text).encode(self._encoding, self._errors)
-
-
-def replace_file(path: Path, data: bytes) -> None:
-    """Replace the contents whole or not at all. A link stays a link."""
-    path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".shadertrial") as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(data)
-        shutil.copymode(path, draft)
-        draft.replace(path)

@@ -1,12 +1,15 @@
 """An XFAIL edit claims no more than was seen, in features that the suite's lit sets."""
 
+import io
 from pathlib import Path
 
 import pytest
 
 from shadertrial.api import matrix, run, xfail
 from shadertrial.expectations.xfails import lines_to_copy
-from shadertrial.records import Kind, Outcome, Status, Step
+from shadertrial.records import Kind, Outcome, Run, Status, Step
+from shadertrial.report.colour import Paint
+from shadertrial.report.run_summary import summary
 from tests.expectations.test_xfails import BUG, HEAD, RUN, edit
 from tests.stores import WORKFLOWS, ci_run, everywhere, local, record, record_days, result
 
@@ -137,6 +140,28 @@ def test_a_removed_line_takes_its_explanation(kept, explanation):
     assert text == HEAD + kept + RUN
 
 
+def test_the_paragraph_before_several_removed_lines_stays():
+    text, _ = edit(
+        f"{HEAD}# Rows are padded.\n\n# Why.\n# XFAIL: NV\n# XFAIL: QC\n\n{RUN}", everywhere({"NV || QC": "!"})
+    )
+    assert text == f"{HEAD}# Rows are padded.\n\n{RUN}"
+
+
+def test_a_removal_moves_no_line_of_a_shader_whose_checks_count_them():
+    source = "// RUN: %dxc %s | FileCheck %s\n{}void main() {{}} // CHECK: OpLine %1 4\n"
+    text, _ = edit(source.format("// Why.\n// XFAIL: NV\n"), everywhere({"NV": "!"}), Path("suite/t.hlsl"))
+    assert text == source.format("\n\n")
+
+
+@pytest.mark.parametrize(("flag", "after"), [("", []), (" -validation-layer", ["Lavapipe && DXC"])])
+def test_a_validation_error_gets_a_line_only_if_the_test_asks_for_validation(flag, after):
+    configuration = local("dxc/llvmpipe", "DXC", "Vulkan", "Lavapipe", api="Vulkan")
+    invalid = Outcome(kind=Kind.VALIDATION, step=Step.EXECUTE, signature="validation error: VUID-A")
+    record((Run(id="1", configuration=configuration), [result("t.test", configuration.name, "F", outcome=invalid)]))
+    plan = plan_for({}, script=f"# RUN: %offloader{flag}\n")
+    assert [each.after for each in plan.edits] == after
+
+
 def test_a_preprocessor_line_is_no_explanation():
     source = "// RUN: %dxc %s\n#define A\n"
     assert edit(f"{source}// Why.\n// XFAIL: NV\n", everywhere({"NV": "!"}), Path("suite/t.hlsl"))[0] == source
@@ -173,6 +198,7 @@ def test_an_xfail_for_a_gap_in_upstreams_offloader_is_not_stale(lavapipe, dxc, f
     Path("t.test").write_text(HEX_BUFFER.format(format=format, xfail=line))
     report = run(["t.test"], compilers=[dxc.path], devices=[f"icd:{lavapipe}"])
     assert [each.status for each in report.results] == [status]
+    assert ("XFAIL that is still needed (1)" in summary(report, Paint(io.StringIO()))) is (status is Status.PASS)
     [plan] = xfail([Path("t.test")])
     excused = status is Status.PASS
     assert (report.ok, not plan.edits, not any(each.unexpected for each in matrix())) == (excused,) * 3

@@ -24,6 +24,8 @@ _DESCRIPTION = re.compile(
     r" (?!fail|crash|is |hang)|Make sure|Copyright|SPDX|Part of)",
     re.IGNORECASE,
 )
+# A check that depends on where the shader's lines are: on debug information, or on the place of a diagnostic.
+_LINE_NUMBER = re.compile(r"OpLine|-fspv-debug|[-/]Zi\b|:\d+:(?:\d|\{\{)|@LINE|expected-\w+ ?@")
 # A directive of lit or FileCheck, or split-file's marker.
 _NOT_PROSE = re.compile(r"\b(?!BUG:|TODO:|NOTE:|FIXME:)[A-Z][A-Z0-9_-]+:|END\.|^(?:#|//)--- ")
 
@@ -64,6 +66,8 @@ class XfailLines:
         for index in range(len(lines)):
             if not lines[index] and _KEYWORD in self._lines[index]:
                 self._tidy(lines, index)
+        if self._counts_lines():
+            self._keep_line_numbers(lines)
         for number, comment in comments.items():
             self._link(lines, number - 1, comment)
         if additions:
@@ -144,6 +148,17 @@ class XfailLines:
         else:
             lines[index] = prefix + comment + newline + lines[index]
 
+    def _counts_lines(self) -> bool:
+        return self._is_its_own_source() and any(map(_LINE_NUMBER.search, self._lines))
+
+    def _keep_line_numbers(self, lines: list[str]) -> None:
+        """Each line that was removed above some code leaves an empty one."""
+        last = max(
+            (index for index, line in enumerate(lines) if line.strip() and not self._is_comment(line)), default=0
+        )
+        for index in range(last):
+            lines[index] = lines[index] or ("\r\n" if self._lines[index].endswith("\r\n") else "\n")
+
     def _is_comment(self, line: str) -> bool:
         return line.lstrip().startswith(comment_marker(self.test.name))
 
@@ -162,8 +177,8 @@ class XfailLines:
         if re.match(rf"{_COMMENT.pattern}(?:{_KEYWORD}|UNSUPPORTED:)", below):
             return
         explanation = self._paragraph_above(lines, index)
-        if explanation and _DESCRIPTION.match(lines[explanation[0]]):
-            explanation = list(dropwhile(lambda each: not _LINK_COMMENT.match(lines[each]), explanation[1:]))
+        if explanation and _DESCRIPTION.match(self._lines[explanation[0]]):
+            explanation = list(dropwhile(lambda each: not _LINK_COMMENT.match(self._lines[each]), explanation[1:]))
         for each in explanation:
             lines[each] = ""
         above = next((each for each in reversed(range(index)) if lines[each]), -1)
@@ -175,10 +190,12 @@ class XfailLines:
         marker = self._prefix(index).strip()[0]
         paragraph = []
         for each in reversed(range(index)):
-            if line := lines[each]:
-                if not (self._is_prose(each) and line.lstrip().startswith(marker)) or _COMMENT.fullmatch(line.rstrip()):
-                    break
-                paragraph.append(each)
+            line = self._lines[each].strip()
+            if _KEYWORD in line and not lines[each]:
+                continue
+            if not (self._is_prose(each) and line.startswith(marker)) or _COMMENT.fullmatch(line):
+                break
+            paragraph.append(each)
         return paragraph[::-1]
 
     def _is_prose(self, index: int) -> bool:

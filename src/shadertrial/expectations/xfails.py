@@ -7,7 +7,8 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
-from shadertrial.expectations.conditions import Condition, Conditions
+from shadertrial.expectations import obstacles
+from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.dialect import Dialect, dialect_of
 from shadertrial.expectations.faults import Fault
 from shadertrial.expectations.history import History, Trend
@@ -58,7 +59,7 @@ def needs_plan(standing: Standing) -> bool:
 def plan_edits(
     standing: Standing, lines: XfailLines, conditions: Conditions, bug: str = "", unimplemented: bool = False
 ) -> Plan:
-    planner = _Planner(standing, lines.clauses, conditions, dialect_of(lines.test.path, lines.directives))
+    planner = _Planner(standing, lines, conditions)
     revised = dict(planner.revise())
     changes = {clause: edit.after or None for clause, edit in revised.items()}
     added = list(planner.add())
@@ -73,11 +74,11 @@ def plan_edits(
 def lines_to_copy(fault: Fault) -> str:
     """What to paste into the test; nothing where an XFAIL would not help, or upstream's lit would not follow it."""
     condition, marker = fault.condition, comment_marker(fault.test)
-    if not condition.xfail or condition.inseparable or _is_local_compilers(fault, condition):
+    if not condition.xfail or condition.inseparable or obstacles.blames_host_for_version(fault, condition):
         return ""
     if not all(map(Dialect().knows, feature_names(condition.xfail))):
         return ""
-    if _is_malformed(fault) or not any(cell.result.status is Status.FAIL for cell in fault.cells):
+    if obstacles.is_malformed(fault) or not any(cell.result.status is Status.FAIL for cell in fault.cells):
         return ""
     return f"{marker} {xfail_comment(fault)}\n{marker} XFAIL: {condition.xfail}"
 
@@ -90,19 +91,18 @@ def xfail_comment(fault: Fault | None, bug: str = "", unimplemented: bool = Fals
 
 
 class _Planner:
-    def __init__(
-        self, standing: Standing, clauses: list[Clause], conditions: Conditions, dialect: Dialect | None
-    ) -> None:
-        self._standing, self._clauses, self._conditions, self._dialect = standing, clauses, conditions, dialect
+    def __init__(self, standing: Standing, lines: XfailLines, conditions: Conditions) -> None:
+        self._standing, self._conditions = standing, conditions
+        self._clauses, self._directives = lines.clauses, lines.directives
+        self._dialect = dialect_of(lines.test.path, lines.directives)
         self._status = {each.configuration: each.latest.result.status for each in standing.histories}
         self._flaky = {each.configuration for each in standing.flaky}
-        excused = _passes_only_here(standing)
-        self._passing = (
-            {name for name, status in self._status.items() if status.failed is False} - self._flaky - excused
-        )
+        excused = obstacles.passes_only_here(standing)
+        passed = {name for name, status in self._status.items() if status.failed is False}
+        self._passing = passed - self._flaky - excused
         self._protected = {each.configuration for each in standing.histories if _may_fail(each)} | excused
         self._untested = [n for n, each in conditions.configurations.items() if each.features and n not in self._status]
-        self.withheld = list(filter(None, map(_reason_to_leave, standing.histories)))
+        self.withheld = list(filter(None, map(obstacles.reason_to_leave, standing.histories)))
 
     def revise(self) -> Iterator[tuple[Clause, Edit]]:
         stale = self._find_stale()
@@ -184,8 +184,11 @@ class _Planner:
             ]
             if not failing:
                 continue
-            if fault.outcome and _is_malformed(fault):
+            if fault.outcome and obstacles.is_malformed(fault):
                 self.withheld.append(f"the test is malformed, which no XFAIL should hide: {fault.outcome.message}")
+                continue
+            if obstacles.needs_validation_flag(fault, self._directives):
+                self.withheld.append(f"{_listed(failing)} fails under --validation-layer, which the test lacks")
                 continue
             nameless = {name: word for name in failing if (word := self._missing_word(name, fault))}
             named = [name for name in failing if name not in nameless]
@@ -193,7 +196,8 @@ class _Planner:
                 yield fault, edit
                 covers.append(edit.after)
             self.withheld += [
-                f"it fails on {name}, and the suite's lit never sets `{word}`; a wider condition would claim too much"
+                f"it fails on {name}, and the suite's lit never sets `{word}`: a wider condition would claim too much,"
+                " and that one would hold for shadertrial alone"
                 for name, word in nameless.items()
                 if not self._covered(covers, name)
             ]
@@ -209,7 +213,7 @@ class _Planner:
                 f"no XFAIL can cover {_listed(failing)}, where the test fails, and leave out"
                 f" {_listed(condition.inseparable)}: {self._no_feature(fault.on_device)} tells them apart"
             )
-        elif _is_local_compilers(fault, condition):
+        elif obstacles.blames_host_for_version(fault, condition):
             self.withheld.append(
                 f"the compiler fails on {_listed(failing)} and not in CI, whose version is unknown; try CI's compiler"
             )
@@ -263,41 +267,9 @@ class _Planner:
         return any(self._applies(expression, name) for expression in expressions)
 
 
-def _is_malformed(fault: Fault) -> bool:
-    return fault.outcome is not None and fault.outcome.kind is Kind.BAD_TEST
-
-
-def _is_local_compilers(fault: Fault, condition: Condition) -> bool:
-    """Whether the condition blames a host for a compile that only this machine's version of the compiler fails."""
-    rivals = {role(rival.expression) for rival in condition.rivals}
-    hosts = Role.PLATFORM in map(role, feature_names(condition.expression))
-    return not fault.on_device and hosts and Role.VERSION in rivals
-
-
-def _passes_only_here(standing: Standing) -> set[str]:
-    """Where upstream's offloader would fail. An XPASS on the same API shows that it has caught up."""
-    caught_up = {cell.run.configuration.api for cell in standing.cells if cell.result.status is Status.XPASS}
-    return {
-        cell.result.configuration
-        for cell in standing.cells
-        if cell.result.passes_only_here and cell.run.configuration.api not in caught_up
-    }
-
-
 def _may_fail(history: History) -> bool:
     """Whether its cover must stay: the last result that says is a failure, or it is flaky, or xunit hides which."""
     return bool(history.failed) or history.trend is Trend.FLAKY or history.latest.result.status is Status.PASS_OR_XFAIL
-
-
-def _reason_to_leave(history: History) -> str:
-    status = history.latest.result.status
-    if status.unexpected and history.trend is Trend.FLAKY:
-        return f"{history.configuration} is flaky, so its {status} calls for no edit"
-    if history.latest.result.passes_only_here:
-        return f"{history.configuration} passes, but {history.latest.result.reason}, so the XFAIL stays"
-    if status is Status.TIMEOUT:
-        return f"{history.configuration} times out, which XFAIL does not absorb: mark it UNSUPPORTED"
-    return ""
 
 
 def _listed(names: Iterable[str]) -> str:

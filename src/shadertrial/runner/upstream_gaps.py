@@ -31,20 +31,37 @@ def why_upstream_fails(job: Job, attempt: Attempt) -> str:
 
 def gaps(pipeline: Pipeline, api: str) -> Iterator[str]:
     """What the pipeline needs that upstream's back end for this API lacks."""
+    return _GAPS[api](pipeline) if api in _GAPS else iter(())
+
+
+def _vulkan_gaps(pipeline: Pipeline) -> Iterator[str]:
     resources = pipeline.resources
-    if api == "Vulkan":
-        if any(each.heap_index is not None for each in resources):
-            yield "dynamic resources"
-        if any(each.is_reserved for each in resources):
-            yield "reserved resources"
-        if pipeline.kind is PipelineKind.MESH and resources:
-            yield "descriptor sets in mesh pipelines"
-        if pipeline.kind is PipelineKind.MESH and any(each.specialization_constants for each in pipeline.shaders):
-            yield "specialization constants in mesh pipelines"
-        typed = (pipeline.buffer(each.name) for each in resources if each.kind.is_typed_buffer or each.kind.is_texture)
-        yield from (f"{each.format} typed buffers and textures" for each in typed if each.format in _NO_VULKAN_FORMAT)
-    elif api == "DirectX" and pipeline.root_parameters:
-        if pipeline.kind is not PipelineKind.COMPUTE:
-            yield "RootParameters in raster pipelines"
-        if any(each.kind is ResourceKind.SAMPLER for each in resources):
-            yield "samplers under RootParameters"
+    if any(each.heap_index is not None for each in resources):
+        yield "dynamic resources"
+    if any(each.is_reserved for each in resources):
+        yield "reserved resources"
+    if pipeline.kind is PipelineKind.MESH and resources:
+        yield "descriptor sets in mesh pipelines"
+    if pipeline.kind is PipelineKind.MESH and any(each.specialization_constants for each in pipeline.shaders):
+        yield "specialization constants in mesh pipelines"
+    typed = (pipeline.buffer(each.name) for each in resources if each.kind.is_typed_buffer or each.kind.is_texture)
+    yield from (f"{each.format} typed buffers and textures" for each in typed if each.format in _NO_VULKAN_FORMAT)
+
+
+def _directx_gaps(pipeline: Pipeline) -> Iterator[str]:
+    arrays = [each for each in pipeline.resources if pipeline.array_size(each) > 1]
+    if any(each.heap_index is not None for each in arrays):
+        yield "arrays with a HeapIndex"
+    if not pipeline.root_parameters:
+        return
+    if pipeline.kind is PipelineKind.RASTER:
+        yield "RootParameters in raster pipelines"
+    if any(each.kind is ResourceKind.SAMPLER for each in pipeline.resources):
+        yield "samplers under RootParameters"
+    if any(each in arrays for table in pipeline.descriptor_sets[:-1] for each in table.resources):
+        yield "room for an array before another table of RootParameters"
+    if sum(each.kind == "Constant" for each in pipeline.root_parameters) > 1:
+        yield "a second Constant in RootParameters"
+
+
+_GAPS = {"Vulkan": _vulkan_gaps, "DirectX": _directx_gaps}

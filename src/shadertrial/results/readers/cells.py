@@ -30,8 +30,9 @@ class Delimited:
         for separator in _SEPARATORS:
             if separator == _ALIGNED and not re.fullmatch(r"[\w #-]+", line, re.ASCII):
                 continue  # What stands between the names may be bars in a wrong code page.
-            roles = roles_of(cls(separator).split(line) or [])
-            if {"workflow", "status"} <= set(roles) or (len(roles) > 1 and roles[0] == "test"):
+            names = cls(separator).split(line) or []
+            roles = roles_of(names)
+            if {"workflow", "status"} <= set(roles) or (any(names[1:]) and roles[0] == "test"):
                 return cls(separator)
         return None
 

@@ -100,7 +100,7 @@ def record_hostile():
     described = dict.fromkeys(("compiler", "compiler_version", "device", "driver", "host"), HOSTILE)
     configuration = local(HOSTILE, "Vulkan", HOSTILE, api="Vulkan", **described)
     for day, fields in enumerate(({"status": Status.PASS, "outcome": None}, {"outcome": outcome}), 1):
-        texts = dict.fromkeys(("id", "started", "compiler_commit", "suite"), f"{day}{HOSTILE}")
+        texts = dict.fromkeys(("id", "started", "compiler_commit"), f"{day}{HOSTILE}") | {"suite": HOSTILE}
         run = ci_run("", day, configuration=configuration, url="javascript:window.pwned=1", **texts)
         record((run, [result(HOSTILE, HOSTILE, "F", **fields)]))
     return HOSTILE

@@ -141,7 +141,7 @@ def sql(statement):
         (lambda: STORE.write_bytes(b"my notes\n" * 50), "not a shadertrial store"),
         (lambda: STORE.write_bytes(b"x"), "not a shadertrial store"),
         (lambda: (STORE.unlink(), sql("CREATE TABLE theirs (x)")), "not a shadertrial store"),
-        (lambda: sql("PRAGMA user_version = 2"), "has format 2 and this shadertrial reads format 1"),
+        (lambda: sql("PRAGMA user_version = 3"), "has format 3 and this shadertrial reads format 2"),
         (lambda: STORE.write_bytes(STORE.read_bytes()[:5000]), "damaged"),
     ],
 )

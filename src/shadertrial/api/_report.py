@@ -8,6 +8,7 @@ from shadertrial.errors import Error
 from shadertrial.expectations.faults import Fault
 from shadertrial.expectations.survey import Standing
 from shadertrial.report.bug import BugReport, bug_report
+from shadertrial.suite.discovery import suite_root
 from shadertrial.triage.saved import known_verdicts
 
 
@@ -29,7 +30,7 @@ def report(
         from shadertrial.api._triage import triage
 
         triage([test], suite=suite, compilers=compilers, store=store, branch=branch)
-    with open_survey(store, branch) as survey:
+    with open_survey(store, branch, suite and suite_root(suite)) as survey:
         standing = find_standing(survey, test)
         fault = _choose_fault(standing, configuration)
         return bug_report(standing, fault, known_verdicts(survey, [standing])[standing.test])

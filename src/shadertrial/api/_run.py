@@ -72,6 +72,7 @@ def run(
         for _, spec in chosen_devices:
             pool.open_ahead(spec, options.layers)
         # lit is slow to import, so that waits until the devices are opening.
+        from shadertrial.api._labels import with_lasting_labels
         from shadertrial.api._reruns import path_arguments, target_arguments
         from shadertrial.runner.bench import Bench
         from shadertrial.runner.schedule import run_all, unknown_features
@@ -81,6 +82,10 @@ def run(
             targets = bench.targets(chosen_compilers, chosen_devices)
             targets = targets or [bench.compile_target(compiler) for compiler in chosen_compilers]
             tests = choose_tests(places, targets, select)
+            if record:
+                named = compilers or settings.compilers
+                labels = [label for label, _ in chosen_devices]
+                targets = with_lasting_labels(targets, settings.store_path(store), named, labels)
             cells = [(test, target) for target in targets for test in tests]
             if changed_from:
                 from shadertrial.builds.changed import changed_cells
@@ -91,6 +96,8 @@ def run(
                 [target.configuration for target in targets],
                 select.shard,
                 required=bool(store or settings.store),
+                tests=tests,
+                compilers={target.name: target.compiler.path for target in targets},
             )
             report = _follow(run_all(bench, cells, recording.confirmed), len(cells), recording, observer)
             unknown = unknown_features(bench, tests, targets)

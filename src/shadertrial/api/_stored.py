@@ -1,14 +1,17 @@
 """What the commands that read the store share: opening it, and finding the tests that a user names."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from shadertrial.errors import Error
+from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.survey import Standing, Survey
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.workflows import Workflows
+from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import load_settings
 
 _SUFFIXES = ("", ".test", ".yaml", ".test.yaml", ".hlsl")
@@ -16,24 +19,47 @@ _MOST_NAMED = 5
 
 
 @contextmanager
-def open_survey(store: Path | None = None, branch: str | None = None) -> Iterator[Survey]:
-    """One consistent view of a store that exists; by default that of the settings. Writers wait until it ends."""
+def open_survey(store: Path | None = None, branch: str | None = None, suite: Path | None = None) -> Iterator[Survey]:
+    """One consistent view of a store that exists; by default that of the settings. Writers wait until it ends.
+
+    With `suite`, the root of one, it has only that suite's tests.
+    """
     settings = load_settings()
-    with Store(settings.store_path(store), create=False) as opened, opened.snapshot():
+    with Store(settings.store_path(store), create=False, suite=suite) as opened, opened.snapshot():
         survey = Survey(opened, Workflows(settings), branch)
         if not survey.run_keys:
+            if suite and opened.tests() and not opened.catalog.tests:
+                example = opened.tests()[0]
+                raise Error(f"none of the tests in {suite} has results; the store has another suite's, like {example}")
             if not opened.run_keys(EVERY_BRANCH):
                 raise Error(f"{opened.path} holds no results; `shadertrial run` or `shadertrial ingest` adds some")
             raise Error(f"{opened.path} has no runs of {branch or 'main'}; `--branch '*'` takes those of any branch")
         yield survey
 
 
+def standings_of_files(
+    tests: Sequence[TestFile], store: Path | None, branch: str | None
+) -> list[tuple[TestFile, Standing, Conditions]]:
+    """Each test that has results, with those that are of its own suite and of the test as it now is."""
+    found = []
+    for root in sorted({test.root for test in tests}):
+        files = {test.name: test for test in tests if test.root == root}
+        with open_survey(store, branch, root) as survey:
+            for standing in survey.standings(files):
+                test = files[standing.test]
+                current = survey.current(standing, test) if standing.unexpected else standing
+                found.append((test, current, survey.conditions))
+    if not found:
+        raise Error("none of these tests has results; `shadertrial run` or `shadertrial ingest` adds some")
+    return found
+
+
 def select_tests(store: Store, patterns: Sequence[str]) -> list[str] | None:
     """The store's tests that match; None, which stands for all of them, when there is no pattern."""
     if not patterns:
         return None
-    names = store.tests()
-    return sorted({name for pattern in patterns for name in _matching(names, pattern)})
+    names = sorted(store.catalog.tests)
+    return sorted({name for pattern in patterns for name in _at_path(store, pattern) or _matching(names, pattern)})
 
 
 def find_standings(survey: Survey, patterns: Sequence[str], most_spans: int | None = 0) -> list[Standing]:
@@ -49,6 +75,13 @@ def find_standing(survey: Survey, pattern: str, most_spans: int | None = 0) -> S
         names = ", ".join(each.test for each in (standing, *others)[:_MOST_NAMED])
         raise Error(f"{pattern} matches {len(others) + 1} tests, such as {names}; name one")
     return standing
+
+
+def _at_path(store: Store, pattern: str) -> list[str]:
+    """The tests in the file or folder that the pattern names, unless it is a test's whole name."""
+    if pattern in store.catalog.tests or not os.path.exists(pattern):  # noqa: PTH110 (never raises)
+        return []
+    return store.catalog.tests_under(Path(pattern))
 
 
 def _matching(names: list[str], pattern: str) -> list[str]:

@@ -54,7 +54,7 @@ def triage(
     if suite and not suite.is_dir():
         raise InputError("no such folder of tests", suite)
     root = suite and suite_root(suite)
-    with open_survey(store, branch) as survey:
+    with open_survey(store, branch, root) as survey:
         standings = [each for each in find_standings(survey, tests) if each.faults]
         conditions = survey.conditions
     if only_unexpected:

@@ -8,7 +8,6 @@ from msgspec import Struct
 from shadertrial.expectations.history import History, Trend, read_history
 from shadertrial.expectations.vocabulary import essentials
 from shadertrial.records import Configuration, Result, Status
-from shadertrial.results.recording import by_hand
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.timeline import Cell, Timeline
 
@@ -39,7 +38,7 @@ class Comparison(Struct, frozen=True):
 def compare_with_main(store: Store, keys: Iterable[int], tests: Iterable[str] | None = None) -> list[Comparison]:
     """Compare the results of these runs, the most alarming first."""
     wanted = set(keys)
-    every, main = store.run_keys(EVERY_BRANCH), store.run_keys()
+    every, main = store.run_keys(EVERY_BRANCH), store.main_keys()
     subject = {name: own for name, runs in every.items() if (own := [key for key in runs if key in wanted])}
     before: dict[str, list[int]] = {}
     after: dict[str, list[int]] = {}
@@ -68,8 +67,8 @@ def _baseline_runs(
     before, after = (
         [key for key in side if key in on_main and key not in own] for side in (namesakes[:place], namesakes[place:])
     )
-    if by_hand(run):
-        from_ci = [key for key in before + after if not by_hand(store.run(key))]
+    if run.by_hand:
+        from_ci = [key for key in before + after if not store.run(key).by_hand]
         return from_ci or _counterpart(store, run.configuration, main) or before, []
     return before, [] if own[-1] in on_main else after
 
@@ -79,7 +78,7 @@ def _counterpart(store: Store, configuration: Configuration, main: dict[str, lis
     wanted = essentials(configuration.features)
     latest = [store.run(keys[-1]) for keys in main.values()]
     alike = [
-        run.configuration for run in latest if not by_hand(run) and essentials(run.configuration.features) == wanted
+        run.configuration for run in latest if not run.by_hand and essentials(run.configuration.features) == wanted
     ]
     alike.sort(key=lambda each: len(each.features - configuration.features))
     return main[alike[0].name] if wanted and alike else []

@@ -7,7 +7,6 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 
 from shadertrial.records import Kind, Run, Status
-from shadertrial.results.recording import by_hand
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Cell, Mark, Timeline
 
@@ -186,9 +185,14 @@ def _is_flaky(store: Store, timeline: Timeline, recent: list[int], *, steady: bo
 
 def _inputs_changed(store: Store, timeline: Timeline, one: int, other: int) -> bool:
     """Whether two runs made by hand gave the device different things. In CI the compiler changes with every run."""
-    if not all(by_hand(store.run(timeline.runs[index])) for index in (one, other)):
+    if not all(store.run(timeline.runs[index]).by_hand for index in (one, other)):
         return False
-    return store.cell(timeline, one).result.fingerprint != store.cell(timeline, other).result.fingerprint
+    before, after = store.cell(timeline, one), store.cell(timeline, other)
+    if before.result.fingerprint or after.result.fingerprint:
+        return before.result.fingerprint != after.result.fingerprint
+    # Neither reached a device.
+    compilers = {cell.run.configuration.compiler_identity for cell in (before, after)}
+    return len(compilers) > 1 or before.result.source_digest != after.result.source_digest
 
 
 def _same_inputs(one: Run, other: Run) -> bool:

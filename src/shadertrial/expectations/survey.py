@@ -1,22 +1,28 @@
 """The store read test by test: where each stands on each configuration, and its faults."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import groupby
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.faults import Fault, find_faults
 from shadertrial.expectations.history import History, Trend, read_history
-from shadertrial.records import Outcome
+from shadertrial.records import Outcome, Run, Status
+from shadertrial.results.revisions import is_outdated
+from shadertrial.results.shards import saved_problems
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
+from shadertrial.suite.testfile import TestFile
 from shadertrial.symptoms.signatures import is_distinctive
 
 _RETIREMENT = timedelta(days=30)
+_DELETED_SHARE = 50
+"""A run that lacks more than one test in this many was probably filtered or cut short."""
 
 
 class Standing(Struct, frozen=True):
@@ -26,6 +32,8 @@ class Standing(Struct, frozen=True):
     histories: tuple[History, ...]
     """One for each configuration with a result, by name."""
     faults: tuple[Fault, ...]
+    outdated: tuple[str, ...] = ()
+    """The configurations whose unexpected result `Survey.current` has left out."""
 
     @property
     def cells(self) -> list[Cell]:
@@ -64,11 +72,12 @@ class Cause(Struct, frozen=True):
 
 
 class Survey:
-    """The results of one branch, by default main. It is quickest within `store.snapshot()`."""
+    """The results of one branch, by default main and the present one. Quickest within `store.snapshot()`."""
 
     def __init__(self, store: Store, workflows: Workflows, branch: str | None = None) -> None:
         self.store = store
         self.workflows = workflows
+        self._contents: dict[tuple[str, str], set[int]] = {}
         self.run_keys = store.run_keys(branch)
         self.configurations = [store.run(keys[-1]).configuration for keys in self.run_keys.values()]
         """Those with results, each as its latest run describes it."""
@@ -78,23 +87,70 @@ class Survey:
         return Conditions(self.configurations, self.workflows)
 
     def standings(self, tests: Iterable[str] | None = None, most_spans: int | None = 0) -> list[Standing]:
-        """For these tests, by name; one without results has none. None stands for all but those that CI has dropped."""
+        """For these tests, by name; one without results has none. None stands for all that have not been deleted."""
         return sorted(self._standings(tests, most_spans), key=lambda standing: standing.test)
 
     def _standings(self, tests: Iterable[str] | None, most_spans: int | None) -> Iterator[Standing]:
         for test, timelines in groupby(self.store.timelines(tests, self.run_keys), lambda timeline: timeline.test):
             histories = tuple(read_history(self.store, timeline, most_spans) for timeline in timelines)
-            if tests is None and all(self._is_retired(history.latest) for history in histories):
+            if tests is not None or not self._is_deleted(test, histories):
+                yield self._standing(test, histories)
+
+    def current(self, standing: Standing, test: TestFile) -> Standing:
+        """The standing without the results that an edit of the test, or a switch of branch, has outdated.
+
+        An outdated failure becomes a result that says nothing, so that its configuration keeps its XFAIL.
+        """
+        checkout = self.store.catalog.checkout(test.root)
+        histories, outdated = [], []
+        for history in standing.histories:
+            cell = history.latest
+            if not is_outdated(cell, test, checkout):
+                histories.append(history)
                 continue
-            cells = [history.latest for history in histories]
-            failing = any(cell.result.status.failed for cell in cells)
-            yield Standing(test, histories, tuple(find_faults(cells, self.conditions)) if failing else ())
+            if cell.result.status.unexpected:
+                outdated.append(history.configuration)
+            if history.failed:
+                unknown = replace(cell.result, status=Status.PASS_OR_XFAIL, outcome=None)
+                histories.append(replace(history, latest=Cell(cell.run, unknown)))
+        return replace(self._standing(standing.test, tuple(histories)), outdated=tuple(outdated))
+
+    def _standing(self, test: str, histories: tuple[History, ...]) -> Standing:
+        cells = [history.latest for history in histories]
+        failing = any(cell.result.status.failed for cell in cells)
+        return Standing(test, histories, tuple(find_faults(cells, self.conditions)) if failing else ())
+
+    def _is_deleted(self, test: str, histories: Sequence[History]) -> bool:
+        """Whether the test's file is gone, where it was run by hand, and CI has dropped it, where CI ran it."""
+        cells = [history.latest for history in histories]
+        from_ci = [cell for cell in cells if not cell.run.by_hand]
+        if not all(map(self._is_retired, from_ci)):
+            return False
+        return len(from_ci) == len(cells) or self.store.catalog.is_deleted(test)
+
+    def _tests_in(self, run: Run) -> set[int]:
+        """Those of all its shards and attempts."""
+        identity = run.id, run.configuration.name
+        if identity not in self._contents:
+            keys = set(self.store.find_runs(run.id)).intersection(self.run_keys[run.configuration.name])
+            self._contents[identity] = self.store.tests_of(list(keys))
+        return self._contents[identity]
+
+    def _was_dropped(self, last: Run, newest: Run) -> bool:
+        """Whether a whole run of a later commit of the suite has nearly all the other tests."""
+        if not last.suite_commit or newest.suite_commit in ("", last.suite_commit):
+            return False
+        before, after = self._tests_in(last), self._tests_in(newest)
+        nearly_all = bool(before & after) and len(before - after) <= max(1, len(before) // _DELETED_SHARE)
+        return nearly_all and not saved_problems(self.store, [newest.id])
 
     def _is_retired(self, cell: Cell) -> bool:
-        """Whether CI has long gone on without the test. Nothing else would clear a deleted test's last failure."""
+        """Whether CI has gone on without the test. Nothing else would clear a deleted test's last failure."""
         newest = self.store.run(self.run_keys[cell.result.configuration][-1])
-        if newest is cell.run or not (newest.event and cell.run.event):
+        if newest.id == cell.run.id or not (newest.event and cell.run.event):
             return False
+        if self._was_dropped(cell.run, newest):
+            return True
         try:
             return date.fromisoformat(newest.started[:10]) - date.fromisoformat(cell.run.started[:10]) > _RETIREMENT
         except ValueError:

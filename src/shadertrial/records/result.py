@@ -36,6 +36,21 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     url: str = ""
     compiler_commit: str = ""
     suite_commit: str = ""
+    suite_branch: str = ""
+    """The suite's own branch. `branch` is the compiler's instead when only that is off main."""
+    suite_root: str = ""
+    """The folder that the tests' names start from, on the machine that ran them."""
+    suite_location: str = ""
+    """That folder's repository and its path there, as in `llvm/offload-test-suite/test`."""
+    work_tree: str = ""
+    """The checkout that `branch` is of, for a run that was started by hand."""
+    machine: str = ""
+    """A digest of the name of the machine that ran it."""
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether someone started `shadertrial run` themselves, rather than a CI job."""
+        return self.origin == "local" and not self.event
 
 
 class Result(Struct, frozen=True, kw_only=True):
@@ -58,6 +73,8 @@ class Result(Struct, frozen=True, kw_only=True):
     """The test file, on the machine that ran it."""
     test_digest: str = ""
     """For a failure, the SHA-256 of the test's text, by which a later edit shows."""
+    source_digest: str = ""
+    """For a failure or an XPASS, a digest of the test and the files that it names, without its XFAILs and comments."""
     modules: tuple[str, ...] = ()
     """The SHA-256 of each compiled module that went to the device."""
     fingerprint: str = ""

@@ -14,7 +14,7 @@ import msgspec
 
 from shadertrial.errors import Error, InputError
 
-FORMAT = 1
+FORMAT = 2
 BLOCK = 128
 """Tests to a block. Their cells, four little-endian bytes each, stay within a page of the index."""
 
@@ -45,6 +45,17 @@ CREATE TABLE details (
 );
 CREATE TABLE confirmed (fingerprint TEXT NOT NULL, signature TEXT NOT NULL, UNIQUE (fingerprint, signature));
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL)
+"""
+# A source is what runs say of their suite, and its members are the tests that those runs had.
+_SOURCES = """
+CREATE TABLE sources (id INTEGER PRIMARY KEY, body BLOB NOT NULL UNIQUE);
+CREATE TABLE members (
+    source INTEGER NOT NULL REFERENCES sources, test INTEGER NOT NULL REFERENCES tests, digest TEXT NOT NULL,
+    PRIMARY KEY (source, test)
+) WITHOUT ROWID;
+ALTER TABLE runs ADD COLUMN source INTEGER REFERENCES sources;
+DROP INDEX runs_in_order;
+CREATE INDEX runs_in_order ON runs (name, moment, number, attempt, key, mainline, source, branch, pull_request)
 """
 
 _READ_ONLY = "the store cannot be written here; name another place with --store"
@@ -93,32 +104,57 @@ class Database:
 
     def _prepare(self, create: bool) -> None:
         with self.reading():
-            if not self._is_blank():
-                return
-        if not create:
+            found = self._format()
+        if found == FORMAT:
+            return
+        if not found and not create:
             raise InputError("the store is empty; `shadertrial run` or `shadertrial ingest` fills it", self.path)
-        with self.writing() as sql:
-            if self._is_blank():  # Another process may have been quicker.
-                for statement in _SCHEMA.split(";"):
-                    sql.execute(statement)
-                sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                sql.execute(f"PRAGMA user_version = {FORMAT}")
+        try:
+            self._upgrade()
+        except InputError:
+            if create:
+                raise
+            self._upgrade_a_copy()
 
-    def _is_blank(self) -> bool:
-        """Refuses anything but a blank file or a store of this format."""
+    def _upgrade(self) -> None:
+        with self.writing() as sql:
+            found = self._format()
+            if found == FORMAT:  # Another process was quicker.
+                return
+            for statement in (_SOURCES if found else f"{_SCHEMA};{_SOURCES}").split(";"):
+                sql.execute(statement)
+            if found:
+                from shadertrial.results.migration import fill_sources
+
+                fill_sources(sql)
+            sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            sql.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _upgrade_a_copy(self) -> None:
+        """An older store that cannot be written is read through a copy in memory."""
+        copy = sqlite3.connect(":memory:", isolation_level=None)
+        with self._explained():
+            self.connection.backup(copy)
+        self.connection.close()
+        self.connection = copy
+        self._upgrade()
+        copy.execute("PRAGMA query_only = ON")
+
+    def _format(self) -> int:
+        """0 for a blank file. Refuses anything else but a store of this format or an earlier one."""
         application, version, tables = (
             self.connection.execute(query).fetchone()[0]
             for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
         )
         # SQLite takes a file of one byte for an empty one.
         if not (application or version or tables) and self.path.stat().st_size != 1:
-            return True
+            return 0
         if application != _APPLICATION_ID:
             raise InputError(_CAUSES[sqlite3.SQLITE_NOTADB], self.path)
-        if version != FORMAT:
+        if not 1 <= version <= FORMAT:
             cause = f"the store has format {version} and this shadertrial reads format {FORMAT}; upgrade shadertrial"
             raise InputError(cause, self.path)
-        return False
+        return int(version)
 
     def _joined(self, begin: str) -> AbstractContextManager[sqlite3.Connection]:
         """The transaction that is open, or else a new one. A survey of the store comes here for every cell."""

@@ -12,8 +12,12 @@ from msgspec.structs import replace
 
 from shadertrial.errors import Error
 from shadertrial.records import Configuration, Result, Run, Verdict, timestamp
+from shadertrial.results.checkouts import MAIN_BRANCHES, Checkout, find_checkout, work_tree_of
+from shadertrial.results.revisions import source_digest
 from shadertrial.results.store import Store
+from shadertrial.results.suites import this_machine
 from shadertrial.results.timeline import Column
+from shadertrial.suite.testfile import TestFile, storable
 
 _SAVE_SECONDS = 2
 
@@ -60,14 +64,24 @@ class Recording:
         shard: tuple[int, int] | None,
         *,
         required: bool,
+        tests: Sequence[TestFile] = (),
+        compilers: Mapping[str, str] = {},
     ) -> None:
-        """Unless the store is `required`, one that cannot be written is only worth a warning."""
+        """Unless the store is `required`, one that cannot be written is only worth a warning.
+
+        `compilers` has the path of each configuration's compiler.
+        """
         now = time.gmtime()
         run_id = f"{time.strftime('%Y%m%d-%H%M%S', now)}-{os.urandom(3).hex()}"
-        self._runs = {
-            each.name: _in_context(Run(id=run_id, configuration=each, started=timestamp(now), shard=shard))
-            for each in configurations
-        }
+        root = min(test.root for test in tests) if tests else None
+        self._files = {test.name: test.path for test in tests}
+        checkout = root and find_checkout(root)
+        self._runs: dict[str, Run] = {}
+        for each in configurations:
+            run = Run(id=run_id, configuration=each, started=timestamp(now), shard=shard, machine=this_machine())
+            if root:
+                run = _of_suite(run, root, checkout)
+            self._runs[each.name] = _in_context(_of_compiler(run, compilers.get(each.name, "")))
         self._results: dict[str, list[Result]] = {name: [] for name in self._runs}
         self._saved = dict.fromkeys(self._runs, 0)
         self._due = time.monotonic() + _SAVE_SECONDS
@@ -85,6 +99,8 @@ class Recording:
             self._error = str(error)
 
     def add(self, result: Result) -> None:
+        if (result.status.failed or result.status.unexpected) and result.test in self._files:
+            result = replace(result, source_digest=source_digest(self._files[result.test]))
         self._results[result.configuration].append(result)
         if time.monotonic() > self._due:
             self._save()
@@ -116,6 +132,31 @@ class Recording:
             self._error = ""
 
 
+def _of_suite(run: Run, root: Path, checkout: Checkout | None) -> Run:
+    run = replace(run, suite_root=storable(str(root)))
+    if not checkout:
+        return run
+    return replace(
+        run,
+        branch=checkout.branch,
+        suite_branch=checkout.branch,
+        suite_commit=checkout.commit,
+        suite_location=storable(checkout.location_of(root)),
+        work_tree=storable(str(checkout.top)),
+    )
+
+
+def _of_compiler(run: Run, path: str) -> Run:
+    """A compiler that was built within a checkout of LLVM or DXC is of that checkout's branch."""
+    top = work_tree_of(Path(path)) if path and run.branch in MAIN_BRANCHES else None
+    if not top or not any((top / folder / "CMakeLists.txt").is_file() for folder in ("clang", "tools/clang")):
+        return run
+    checkout = find_checkout(top)
+    if not checkout or checkout.branch in MAIN_BRANCHES:
+        return run
+    return replace(run, branch=checkout.branch, work_tree=storable(str(top)))
+
+
 def _in_context(run: Run) -> Run:
     """Under GitHub Actions, a pull request's run must not pass for one of main."""
     variables = {name[7:].lower(): value for name, value in os.environ.items() if name.startswith("GITHUB_")}
@@ -126,6 +167,7 @@ def _in_context(run: Run) -> Run:
     return replace(
         run,
         branch=variables.get("head_ref") or variables.get("ref_name", ""),
+        work_tree="",
         event=variables.get("event_name", ""),
         pull_request=int(pull_request[1]) if pull_request else None,
         url="{}/{}/actions/runs/{}".format(*place) if all(place) else "",

@@ -3,14 +3,17 @@
 import hashlib
 import sqlite3
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import compress, count
 
 import msgspec
 from msgspec.structs import astuple, replace
 
 from shadertrial.records import Configuration, Outcome, Result, Run, timestamp
+from shadertrial.results.checkouts import MAIN_BRANCHES
 from shadertrial.results.database import BLOCK
 from shadertrial.results.enrich import enrich_result, enrich_run
+from shadertrial.results.suites import Source
 from shadertrial.results.timeline import Mark
 
 _CELLS = struct.Struct(f"<{BLOCK}I")
@@ -18,19 +21,12 @@ _encode = msgspec.msgpack.Encoder(order="deterministic").encode
 _decode_result = msgspec.msgpack.Decoder(Result).decode
 _decode_outcome = msgspec.msgpack.Decoder(Outcome | None).decode
 
-_MAIN_BRANCHES = ("", "main", "master")
-
 
 def is_mainline(run: Run) -> bool:
-    """Whether the run counts as main's. One that does not say counts, and so does one made by hand."""
+    """Whether the run counts as main's. One that does not say counts."""
     if run.pull_request is not None or run.event.startswith(("pull_request", "merge_group")):
         return False
-    return run.branch in _MAIN_BRANCHES or run.event == "schedule" or by_hand(run)
-
-
-def by_hand(run: Run) -> bool:
-    """Whether someone started `shadertrial run` themselves, rather than a CI job."""
-    return run.origin == "local" and not run.event
+    return run.branch in MAIN_BRANCHES or run.event == "schedule"
 
 
 def read_details(sql: sqlite3.Connection, run: int, test: str) -> Result | None:
@@ -63,12 +59,15 @@ class Recorder:
         self._tests: dict[str, int] = {}
         self._marks: dict[Mark, int] = {}
         self._outcomes: dict[bytes, int] = {}
+        self._sources: dict[Source, int] = {}
+        self._members: dict[int, set[int]] = {}
         self._plain: dict[tuple[object, ...], int] = {}
         """The marks of results that say no more than their mark, by what follows the configuration."""
 
     def record(self, run: Run, results: Iterable[Result], saved: str = "") -> int:
         """Returns how many results were new or enriched."""
         key = self._run(run, saved)
+        [source] = self._sql.execute("SELECT source FROM runs WHERE key = ?", (key,)).fetchone()
         blocks: dict[int, list[int]] = {}
         changed = 0
         for result in results:
@@ -85,7 +84,26 @@ class Recorder:
         if changed:
             rows = [(block, key, _CELLS.pack(*cells)) for block, cells in blocks.items()]
             self._sql.executemany("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?)", rows)
+            self._add_members(source, blocks.items())
         return changed
+
+    def source(self, source: Source) -> int:
+        if source not in self._sources:
+            self._sources[source] = self._intern("sources", "body", _encode(source))
+        return self._sources[source]
+
+    def _add_members(self, source: int, blocks: Iterable[tuple[int, Sequence[int]]]) -> None:
+        if source not in self._members:
+            rows = self._sql.execute("SELECT test FROM members WHERE source = ?", (source,))
+            self._members[source] = {test for [test] in rows}
+        known = self._members[source]
+        for block, cells in blocks:
+            if not known.issuperset(compress(count(block * BLOCK), cells)):
+                new = set(compress(count(block * BLOCK), cells)) - known
+                self._sql.executemany(
+                    "INSERT OR IGNORE INTO members VALUES (?, ?, '')", [(source, each) for each in new]
+                )
+                known |= new
 
     def _describe(self, run: int, test: int, result: Result) -> int:
         """Returns the id of the result's mark, and keeps the result whole if it says more."""
@@ -97,6 +115,9 @@ class Recorder:
             row = run, test, _encode(replace(result, outcome=None)), self._outcome(_encode(result.outcome))
             self._sql.execute("INSERT INTO details VALUES (?, ?, ?, ?)", row)
             self._confirm(result)
+            if result.source_digest:
+                statement = "INSERT OR REPLACE INTO members SELECT source, ?, ? FROM runs WHERE key = ?"
+                self._sql.execute(statement, (test, result.source_digest, run))
         return number
 
     def _outcome(self, body: bytes) -> int:
@@ -109,7 +130,7 @@ class Recorder:
     def _run(self, run: Run, saved: str) -> int:
         name = run.configuration.name
         identity = (run.id, name, run.attempt, "/".join(map(str, run.shard or ())))
-        key = moment = None
+        key = moment = old = None
         if row := self._sql.execute(
             "SELECT key, moment, r.body, c.body FROM runs r JOIN configurations c ON c.id = r.configuration"
             " WHERE r.id = ? AND name = ? AND attempt = ? AND shard = ?",
@@ -132,7 +153,11 @@ class Recorder:
         scope = (is_mainline(run), run.branch, run.pull_request)
         configuration = self._intern("configurations", "body", _encode(run.configuration))
         body = _encode(replace(run, configuration=Configuration(name=name)))
-        values = (key, *identity, *order, *scope, configuration, body)
+        source = self.source(Source.of(run))
+        if old and Source.of(old) != Source.of(run):
+            rows = self._sql.execute("SELECT block, cells FROM blocks WHERE run = ?", (key,)).fetchall()
+            self._add_members(source, [(block, _CELLS.unpack(cells)) for block, cells in rows])
+        values = (key, *identity, *order, *scope, configuration, body, source)
         cursor = self._sql.execute(f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(values))})", values)
         return cursor.lastrowid or 0
 

@@ -70,8 +70,21 @@ def absent_shards(runs: Iterable[Run]) -> Iterator[str]:
             yield f"{name}: these are only {len(numbers)} of {total} shards; `shadertrial merge` checks a whole run"
 
 
+def _set_up(run: Run) -> dict[str, str]:
+    """What the shards of one configuration must have in common."""
+    used = run.configuration
+    return {
+        "compilers": f"{used.compiler} {used.compiler_version} {used.compiler_identity[:12]}",
+        "drivers": f"{used.api} {used.driver} {used.driver_version}",
+        "commits of the suite": run.suite_commit[:12],
+    }
+
+
 def _flaws(shards: Sequence[Column]) -> Iterator[str]:
     """What is wrong with one configuration's shards, taken together."""
+    for what in _set_up(shards[0].run):
+        if len(values := sorted({_set_up(column.run)[what].strip() for column in shards} - {""})) > 1:
+            yield f"the shards ran with different {what}: {' and '.join(values)}"
     copies = Counter(column.run.shard or (1, 1) for column in shards)
     total, *others = sorted({count for _, count in copies})
     if others:

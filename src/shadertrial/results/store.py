@@ -4,13 +4,17 @@ import sys
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from itertools import compress, groupby
+from itertools import chain, compress, count, groupby, product
 from pathlib import Path
 from typing import Self
+
+import msgspec
+from msgspec.structs import replace
 
 from shadertrial.records import Configuration, Result, Run
 from shadertrial.results.database import BLOCK, Database
 from shadertrial.results.recording import Recorder, decode_configuration, decode_mark, decode_run, read_details
+from shadertrial.results.suites import Catalog, Source
 from shadertrial.results.timeline import Cell, Column, Mark, Timeline
 
 EVERY_BRANCH = "*"
@@ -26,12 +30,15 @@ class Store:
     """Runs and their results, in one SQLite file that several processes may share. Use it in a `with` statement.
 
     A run is identified by its id, configuration name, attempt and shard. Where a query takes `branch`, None means
-    main's runs, `#12` those of a pull request, and `*` all.
+    main's runs and those of the branch that is checked out, `#12` those of a pull request, and `*` all. With `suite`,
+    the root of one, queries see only its tests.
     """
 
-    def __init__(self, path: Path, *, create: bool = True) -> None:
+    def __init__(self, path: Path, *, create: bool = True, suite: Path | None = None) -> None:
         self.path = Path(path)
         self._database = Database(self.path, create=create)
+        self._suite = suite
+        self._catalog: Catalog | None = None
         self._marks: dict[int, Mark] = {}
         self._runs: dict[int, Run] = {}
         self._configurations: dict[int, Configuration] = {}
@@ -63,6 +70,7 @@ class Store:
 
     def _commit(self, columns: Sequence[Column]) -> int:
         self._runs.clear()
+        self._catalog = None
         with self._database.writing() as sql:
             recorder = Recorder(sql)
             return sum(recorder.record(column.run, column.results, column.saved) for column in columns)
@@ -90,22 +98,58 @@ class Store:
         """Within it, all queries see the same store and cost less. Writers wait, so keep it short."""
         return self._database.reading()
 
+    def exclusive(self) -> AbstractContextManager[object]:
+        """Within it, no other process writes, and all changes are made or none."""
+        return self._database.writing()
+
     def tests(self) -> list[str]:
+        """The names that results were recorded under, in any suite. Queries take those of the `catalog`."""
         return sorted(self._test_ids(None))
+
+    @property
+    def catalog(self) -> Catalog:
+        if not self._catalog:
+            with self._database.reading() as sql:
+                rows = sql.execute("SELECT id, body FROM sources WHERE id IN (SELECT source FROM members)")
+                sources = {number: msgspec.msgpack.decode(body, type=Source) for number, body in rows}
+                query = "SELECT name, digest FROM members JOIN tests ON id = test WHERE source = ?"
+                members = {number: dict(sql.execute(query, (number,))) for number in sources}
+            self._catalog = Catalog(sources, members, self._suite)
+        return self._catalog
+
+    def main_keys(self) -> dict[str, list[int]]:
+        """Like `run_keys`, for main alone."""
+        return self._keys("mainline")
 
     def run_keys(self, branch: str | None = None) -> dict[str, list[int]]:
         """For each configuration, its runs from oldest to newest."""
-        if branch is None or branch == EVERY_BRANCH:
-            condition = "mainline OR ?1 IS NOT NULL"
-        else:
-            condition = "(branch = ?1 AND (mainline OR ?1 NOT IN ('main', 'master'))) OR '#' || pull_request = ?1"
+        if branch == EVERY_BRANCH:
+            return self._keys("1")
+        if branch is None:
+            present = self.catalog.present_branches()
+            return self._keys("mainline" + " OR (source = ? AND branch = ?)" * len(present), *chain(*present.items()))
+        named = "(branch = ?1 AND (mainline OR ?1 NOT IN ('main', 'master'))) OR '#' || pull_request = ?1"
+        return self._keys(named, branch)
+
+    def _keys(self, condition: str, *values: object) -> dict[str, list[int]]:
+        if self._suite:
+            relevant = {source for stored in self.catalog.tests.values() for source in stored}
+            condition = f"({condition}) AND source IN ({', '.join(map(str, relevant))})"
         keys: dict[str, list[int]] = {}
         with self._database.reading() as sql:
             for name, key in sql.execute(
-                f"SELECT name, key FROM runs WHERE {condition} ORDER BY name, {_ORDER}", (branch,)
+                f"SELECT name, key FROM runs WHERE {condition} ORDER BY name, {_ORDER}", values
             ):
                 keys.setdefault(name, []).append(key)
         return keys
+
+    def tests_of(self, keys: Sequence[int]) -> set[int]:
+        """The ids of the tests that these runs have results for."""
+        with self._database.reading() as sql:
+            [last] = sql.execute("SELECT max(block) FROM blocks").fetchone()
+            query = "SELECT block, cells FROM blocks WHERE block = ? AND run = ?"
+            rows = [row for key in keys for block in range(last + 1) for row in sql.execute(query, (block, key))]
+        return {test for block, cells in rows for test in compress(count(block * BLOCK), array("I", cells))}
 
     def find_runs(self, run_id: str | None) -> list[int]:
         """The keys of every configuration, attempt and shard of a run, oldest first. None finds the newest run."""
@@ -136,11 +180,44 @@ class Store:
         """One of a timeline's results, whole."""
         key, mark = timeline.runs[index], timeline.marks[index]
         with self._database.reading() as sql:
-            result = read_details(sql, key, timeline.test) or mark.result(timeline.test, timeline.configuration)
+            name = timeline.stored_names[index] if timeline.stored_names else timeline.test
+            result = read_details(sql, key, name) or mark.result(name, timeline.configuration)
+            if name != timeline.test:
+                result = replace(result, test=timeline.test)
             return Cell(self.run(key), result)
 
     def timelines(self, tests: Iterable[str] | None, run_keys: dict[str, list[int]]) -> Iterator[Timeline]:
         """The results of these tests, or of all, in the runs given. One test's timelines come together."""
+        known = self.catalog.tests
+        names = list(known) if tests is None else [test for test in dict.fromkeys(tests) if test in known]
+        renamed = [test for test in names if not self.catalog.is_plain(test)]
+        plain = set(names).difference(renamed)
+        yield from self._stored_timelines(plain, run_keys)
+        if renamed:
+            yield from self._joined_timelines(renamed, run_keys)
+
+    def _joined_timelines(self, tests: Sequence[str], run_keys: dict[str, list[int]]) -> Iterator[Timeline]:
+        """For tests that share a stored name with another suite's, or that have several."""
+        known = self.catalog.tests
+        with self._database.reading() as sql:
+            sources = dict(sql.execute("SELECT key, source FROM runs"))
+        names = {name for test in tests for name in known[test].values()}
+        stored = {(each.test, each.configuration): each for each in self._stored_timelines(names, run_keys)}
+        order = {key: place for keys in run_keys.values() for place, key in enumerate(keys)}
+        for test, configuration in product(tests, run_keys):
+            parts = (stored.get((name, configuration)) for name in set(known[test].values()))
+            results = [
+                (key, mark, part.test)
+                for part in filter(None, parts)
+                for key, mark in zip(part.runs, part.marks, strict=True)
+                if known[test].get(sources[key]) == part.test
+            ]
+            if results:
+                results.sort(key=lambda result: order[result[0]])
+                keys, marks, stored_names = zip(*results, strict=True)
+                yield Timeline(test, configuration, keys, marks, stored_names)
+
+    def _stored_timelines(self, tests: Iterable[str], run_keys: dict[str, list[int]]) -> Iterator[Timeline]:
         ids = sorted((number, name) for name, number in self._test_ids(tests).items())
         for block, group in groupby(ids, lambda test: test[0] // BLOCK):
             members = list(group)

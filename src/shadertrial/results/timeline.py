@@ -37,6 +37,8 @@ class Timeline(Struct, frozen=True):
     runs: Sequence[int]
     """Keys for `Store.run` and `Store.cell`."""
     marks: Sequence[Mark]
+    stored_names: Sequence[str] = ()
+    """The name that each run knew the test by, if that is not always `test`."""
 
 
 class Cell(Struct, frozen=True):

@@ -84,7 +84,7 @@ def label_devices(devices: Sequence[LabelledDevice]) -> list[LabelledDevice]:
     taken = [device.label for device in devices if device.label]
     if twice := next((label for label in taken if taken.count(label) > 1), None):
         raise Error(f"two devices have the label {twice!r}")
-    choices = [() if device.label else _default_labels(device) for device in devices]
+    choices = [() if device.label else default_labels(device) for device in devices]
     counts = Counter(label for labels in choices for label in set(labels))
     labelled = []
     for device, labels in zip(devices, choices, strict=True):
@@ -98,7 +98,7 @@ def label_devices(devices: Sequence[LabelledDevice]) -> list[LabelledDevice]:
     return labelled
 
 
-def _default_labels(device: LabelledDevice) -> tuple[str, ...]:
+def default_labels(device: LabelledDevice) -> tuple[str, ...]:
     """From the shortest to the most exact."""
     assert device.spec and device.info
     if device.spec.backend == specs.REFERENCE:

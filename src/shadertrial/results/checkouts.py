@@ -1,0 +1,84 @@
+"""What Git says about the folder that tests or a compiler are in."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+MAIN_BRANCHES = ("", "main", "master")
+DETACHED = "HEAD"
+"""The branch of a checkout that is on none."""
+
+_MAIN_REFS = [f"refs/{place}/{name}" for place in ("heads", "remotes/origin") for name in ("main", "master")]
+
+
+class Checkout(Struct, frozen=True):
+    top: Path
+    repository: str
+    """`OWNER/NAME` of its remote, or else the folder of its first work tree."""
+    branch: str
+    """Empty for a default branch that is called neither main nor master."""
+    commit: str
+
+    def location_of(self, folder: Path) -> str:
+        """A name for a folder that is the same in every clone."""
+        return "/".join((self.repository, *folder.resolve().relative_to(self.top).parts))
+
+
+def work_tree_of(path: Path) -> Path | None:
+    path = path.resolve()
+    return next((above for above in (path, *path.parents) if os.path.lexists(above / ".git")), None)
+
+
+def find_checkout(path: Path) -> Checkout | None:
+    """None outside a repository, before its first commit, and where Git is not installed."""
+    top = work_tree_of(path)
+    if not top or not (head := _lines(top, "rev-parse", "--git-common-dir", "HEAD", "--symbolic-full-name", "HEAD")):
+        return None
+    common, commit, ref = head
+    remotes = dict(line.partition(" ")[::2] for line in _lines(top, "config", "--get-regexp", r"^remote\..*\.url$"))
+    url = remotes.get("remote.origin.url") or next(iter(remotes.values()), "")
+    if re.match(r"[^/\\]{2,}:", url):
+        path_on_host = re.sub(r"^\w+://[^/]*|^[^/:]*:", "", url).strip("/")  # The part left out may hold a token.
+        repository = path_on_host.removesuffix(".git").lower()
+    else:
+        repository = (top / (url or common)).resolve().as_posix().removesuffix("/.git")
+    return Checkout(top, repository, _branch(top, ref, commit), commit)
+
+
+def _branch(top: Path, ref: str, commit: str) -> str:
+    name = ref.removeprefix("refs/heads/")
+    if name in MAIN_BRANCHES:
+        return name
+    listed = _lines(top, "for-each-ref", "--format=%(objectname) %(symref)", "refs/remotes/origin/HEAD", *_MAIN_REFS)
+    defaults = {word for line in listed for word in line.split()}
+    is_default = commit in defaults if name == DETACHED else f"refs/remotes/origin/{name}" in defaults
+    return "" if is_default or not defaults else name
+
+
+def committed_text(file: Path, commit: str) -> str | None:
+    """The file's text at a commit, if its repository has both."""
+    if not re.fullmatch(r"HEAD|[0-9a-f]{7,64}", commit) or not work_tree_of(file):
+        return None
+    import webencodings
+
+    content = _git(file.parent, "cat-file", "blob", f"{commit}:./{file.name}")
+    return webencodings.decode(content, webencodings.UTF8)[0] if content else None
+
+
+def _lines(folder: Path, *arguments: str) -> list[str]:
+    return _git(folder, *arguments).decode(errors="replace").splitlines()
+
+
+def _git(folder: Path, *arguments: str) -> bytes:
+    import subprocess
+
+    # In a hook, Git's variables point at the hook's repository and not at the folder's.
+    environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
+    command = ["git", "-C", str(folder), *arguments]
+    try:
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env=environment)
+    except OSError:
+        return b""
+    return b"" if done.returncode else done.stdout

@@ -1,0 +1,65 @@
+"""Whether a result is of a test as it now is."""
+
+import hashlib
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from shadertrial.errors import InputError
+from shadertrial.results.checkouts import DETACHED, Checkout, committed_text
+from shadertrial.results.timeline import Cell
+from shadertrial.suite.testfile import TestFile, digest_of
+
+_COMMENT = re.compile(r"\s*(//(?!---)|#(?!---|\s*(include|define|undef|if|el|endif|pragma|error|line)))")
+_DIRECTIVE = re.compile(r"\b(?!XFAIL:)[A-Z][A-Z0-9_-]+(\{LITERAL\})?:|expected-|^\W*[\w-]+:\s(?!\s*http)(?<!XFAIL: )")
+_INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)')
+_BESIDE_TEST = re.compile(r"""%[Sp][/\\]([^\s"']+)""")
+
+
+def source_digest(path: Path) -> str:
+    """Identifies a test and the files that it names. Editing its XFAILs or plain comments does not change it."""
+    digest = hashlib.sha256()
+    pending, seen = [path], {path}
+    folders = [path.parent]
+    for file in pending:
+        with suppress(InputError):
+            text = TestFile.alone(file).read_text()
+            digest.update(_significant(text).encode(errors="replace"))
+            beside = [path.parent / name.replace("\\", "/") for name in _BESIDE_TEST.findall(text)]
+            folders += filter(_is_folder, beside)
+            included = [folder / name for name in _INCLUDE.findall(text) for folder in (file.parent, *folders)]
+            for named in beside + included:
+                with suppress(OSError, ValueError, RuntimeError):
+                    if (real := named.resolve()) not in seen and real.is_file():
+                        seen.add(real)
+                        pending.append(real)
+    return digest.hexdigest()
+
+
+def is_outdated(cell: Cell, test: TestFile, checkout: Checkout | None) -> bool:
+    """Whether the test has been edited since the result, or its checkout has gone to another branch."""
+    run, result = cell.run, cell.result
+    if checkout and run.by_hand and run.suite_commit not in ("", checkout.commit):
+        same_branch = run.suite_branch == checkout.branch != DETACHED
+        if not same_branch:
+            return True
+    if result.source_digest:
+        return result.source_digest != source_digest(test.path)
+    if result.test_digest:
+        return result.test_digest != digest_of(test.read_text())
+    if run.by_hand or not checkout:
+        return False
+    # A log has no digest. CI ran the commit that it names, and never an edit that is not yet committed.
+    then = committed_text(test.path, run.suite_commit) or committed_text(test.path, "HEAD")
+    return then is not None and _significant(then) != _significant(test.read_text())
+
+
+def _significant(text: str) -> str:
+    lines = (line.rstrip() for line in text.splitlines())
+    return "\n".join(line for line in lines if line and (not _COMMENT.match(line) or _DIRECTIVE.search(line)))
+
+
+def _is_folder(path: Path) -> bool:
+    with suppress(OSError):
+        return path.is_dir()
+    return False

@@ -1,0 +1,243 @@
+"""Which suite each run was of, and so which stored results are of the same test.
+
+A test's address is the location of its suite followed by its name. Results with one address share a history, also
+when one run started from a subfolder or from another clone. A suite on this machine has a location of its own. Results
+from elsewhere take that of the suite that they fit best.
+"""
+
+import hashlib
+import os
+import platform
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from msgspec import Struct, field
+
+from shadertrial.errors import Error
+from shadertrial.records import Run
+from shadertrial.results.checkouts import MAIN_BRANCHES, Checkout, find_checkout, work_tree_of
+
+_OFFLOAD_SUITE = "OffloadTest"
+_COPIES = 10
+"""Folders that have this many of a log's tests in common are copies of one suite, and the log is about each."""
+
+
+class Source(Struct, frozen=True, array_like=True):
+    """What a run says of its suite. Many runs say the same."""
+
+    family: str = ""
+    """lit's name for the suite, without the variant that follows a hyphen."""
+    root: str = ""
+    location: str = ""
+    machine: str = ""
+    work_tree: str = ""
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        return cls(_family(run.suite), run.suite_root, run.suite_location, run.machine, run.work_tree)
+
+
+def this_machine() -> str:
+    return hashlib.sha256(platform.node().encode(errors="replace")).hexdigest()[:12]
+
+
+def root_of(test: str, path: str) -> str:
+    """The folder that a test's name starts from, given its file."""
+    return path[: -len(test) - 1] if path.replace("\\", "/").endswith(f"/{test}") else ""
+
+
+class _Suite(Struct, eq=False):
+    location: str
+    family: str = ""
+    roots: list[Path] = field(default_factory=list)
+    """Its folders on this machine."""
+    tests: set[str] = field(default_factory=set)
+    in_repository: bool = False
+
+    def has(self, test: str) -> bool:
+        return test in self.tests or any(os.path.lexists(root / test) for root in self.roots)
+
+
+class Catalog:
+    """The names under which a store's tests are shown.
+
+    A test keeps the name that it ran under, unless another suite has a namesake: then folders are put before both. With
+    `focus`, the root of a suite, there are only that suite's tests, named from there.
+    """
+
+    def __init__(
+        self, sources: Mapping[int, Source], members: Mapping[int, Mapping[str, str]], focus: Path | None
+    ) -> None:
+        """`members` has each source's tests, with the digest of each that has one."""
+        self._sources, self._members, self._focus = sources, members, focus
+        self._checkout_at = cache(find_checkout)
+        self._suites: dict[str, _Suite] = {}
+        self._focused = self._suite_at(focus) if focus else None
+        self._roots = {number: root for number, source in sources.items() if (root := self._root_here(source))}
+        self._homes = {number: self._suite_at(root) for number, root in self._roots.items()}
+        for number, suite in self._homes.items():
+            suite.tests.update(members[number])
+        # Those that say most about their suite go first, so that the others can join them.
+        elsewhere = sources.keys() - self._homes.keys()
+        for number in sorted(elsewhere, key=lambda n: (not sources[n].location, not sources[n].family, n)):
+            self._homes[number] = self._best_fit(number) or self._new_suite(number)
+            if not self._homes[number].roots:
+                self._homes[number].tests.update(members[number])
+        self.tests = self._name_tests()
+        """For each name shown, the name that each source stored its results under."""
+
+    def checkout(self, path: Path) -> Checkout | None:
+        return self._checkout_at(top) if (top := work_tree_of(path)) else None
+
+    def tests_under(self, path: Path) -> list[str]:
+        """The tests in a file or folder of this machine. Raises if it is in one suite, and only another has results."""
+        prefix = f"{self._location(path)}/"
+        found = [
+            test
+            for test, stored in self.tests.items()
+            if any(f"{self._homes[n].location}/{name}/".startswith(prefix) for n, name in stored.items())
+        ]
+        if not found and path.is_file() and all(suite.roots for suite in self._homes.values()):
+            raise Error(f"the store has no results for {path}")
+        return found
+
+    def is_plain(self, test: str) -> bool:
+        """Whether the results stored under this name, and no others, are the test's."""
+        stored = self.tests[test]
+        return all(stored.get(n) == (test if test in tests else None) for n, tests in self._members.items())
+
+    def present_branches(self) -> dict[int, str]:
+        """For each source that is a checkout off main, the branch that it is on now."""
+        branches = {number: self._branch_at(source.work_tree) for number, source in self._sources.items()}
+        return {number: branch for number, branch in branches.items() if branch not in MAIN_BRANCHES}
+
+    def _branch_at(self, tree: str) -> str:
+        """Of several clones, the one that the user is in decides."""
+        own = self.checkout(Path(tree)) if tree and os.path.isdir(tree) else None  # noqa: PTH112 (never raises)
+        viewed = own and self.checkout(self._focus or Path())
+        if own and viewed and viewed.repository == own.repository:
+            return viewed.branch
+        return own.branch if own else ""
+
+    def is_deleted(self, test: str) -> bool:
+        """Whether the test was run from a folder of this machine, and is no longer there."""
+        stored = self.tests[test]
+        if files := [self._roots[number] / name for number, name in stored.items() if number in self._roots]:
+            return not any(map(os.path.lexists, files))
+        return bool(self._roots) and all(self._is_removed(number) for number in stored)
+
+    def _is_removed(self, number: int) -> bool:
+        return not self._homes[number].roots and self._sources[number].machine == this_machine()
+
+    def _root_here(self, source: Source) -> Path | None:
+        root = Path(os.path.expanduser(source.root))  # noqa: PTH111 (never raises)
+        if not root.is_absolute() or not os.path.isdir(root):  # noqa: PTH112 (never raises)
+            return None
+        if source.location and source.machine != this_machine() and self._location(root) != source.location:
+            return None  # Another machine had something else at the same path.
+        return root
+
+    def _location(self, root: Path) -> str:
+        checkout = self.checkout(root)
+        return checkout.location_of(root) if checkout else root.resolve().as_posix().rstrip("/")
+
+    def _suite_at(self, root: Path) -> _Suite:
+        location = self._location(root)
+        made = _Suite(location, _declared_family(root), in_repository=bool(self.checkout(root)))
+        suite = self._suites.setdefault(location, made)
+        if root not in suite.roots:
+            suite.roots.append(root)
+        return suite
+
+    def _new_suite(self, number: int) -> _Suite:
+        source = self._sources[number]
+        location = source.location or source.root.replace("\\", "/") or source.family or "unnamed"
+        return self._suites.setdefault(location, _Suite(location, source.family, in_repository=bool(source.location)))
+
+    def _best_fit(self, number: int) -> _Suite | None:
+        source = self._sources[number]
+        if source.location in self._suites:
+            return self._suites[source.location]
+        fits = {suite: fit for suite in self._suites.values() if (fit := self._fit(number, suite))}
+        best = [suite for suite, fit in fits.items() if fit == max(fits.values())]
+        if len(best) > 1 and fits[best[0]][1] < _COPIES:
+            return None
+        return self._focused if self._focused in best else next(iter(best), None)
+
+    def _fit(self, number: int, suite: _Suite) -> tuple[bool, int] | None:
+        """Whether the suite has the name that the source gives, and how many of its tests. None if it is another."""
+        source, tests = self._sources[number], self._members[number]
+        if source.family and suite.family and source.family != suite.family:
+            return None
+        folder = suite.location.rpartition("/")[2]
+        if source.location and suite.in_repository:
+            # A fork differs from its upstream only in the owner.
+            is_fork = source.location.partition("/")[2] == suite.location.partition("/")[2]
+            if not is_fork:
+                return None
+        named = bool(source.family) and source.family in (suite.family, _family(folder))
+        common = [test for test in tests if suite.has(test)]
+        if source.root and not source.location and not self._is_copy(number, suite, common):
+            return None
+        if named or (common and not suite.roots and not source.root):
+            return named, len(common)
+        mostly = 2 * len(common) > len(tests) or (common and 2 * len(common) > _size(suite))
+        return (False, len(common)) if mostly else None
+
+    def _is_copy(self, number: int, suite: _Suite, common: Iterable[str]) -> bool:
+        """Whether a folder that is not here, and was in no repository, held the same files as the suite."""
+        from shadertrial.results.revisions import source_digest
+
+        digests = self._members[number]
+        known = [test for test in common if digests[test]] if suite.roots else []
+        if known:
+            return any(digests[test] == source_digest(suite.roots[0] / test) for test in known)
+        return self._sources[number].machine != this_machine()
+
+    def _name_tests(self) -> dict[str, dict[int, str]]:
+        addresses: dict[str, dict[int, str]] = {}
+        for number, suite in self._homes.items():
+            for test in self._members[number]:
+                addresses.setdefault(f"{suite.location}/{test}", {})[number] = test
+        if self._focused:
+            prefix = f"{self._focused.location}/"
+            return {name.removeprefix(prefix): stored for name, stored in addresses.items() if name.startswith(prefix)}
+        names = {address: max(stored.values(), key=len) for address, stored in addresses.items()}
+        while True:
+            counts = Counter(names.values())
+            clashing = [address for address, name in names.items() if counts[name] > 1 and name != address]
+            if not clashing:
+                return {names[address]: stored for address, stored in addresses.items()}
+            for address in clashing:
+                names[address] = "/".join(address.split("/")[-names[address].count("/") - 2 :])
+
+
+def _family(name: str) -> str:
+    if not name:
+        return ""
+    from shadertrial.results.workflows import is_gpu_suite
+
+    return _OFFLOAD_SUITE if is_gpu_suite(name) else name.partition("-")[0]
+
+
+def _declared_family(root: Path) -> str:
+    """From the suite's lit configuration, which is read and not executed."""
+    for name in ("lit.cfg.py", "lit.cfg"):
+        with suppress(OSError):
+            text = (root / name).read_text(encoding="utf-8", errors="replace")
+            if found := re.search(r"""^config\.name\s*=\s*["']([^"']+)""", text, re.MULTILINE):
+                return _family(found[1])
+    return ""
+
+
+def _size(suite: _Suite) -> int:
+    from shadertrial.suite.discovery import discover
+
+    with suppress(Error, OSError):
+        return max(len(suite.tests), len(discover(suite.roots[:1])))
+    return len(suite.tests)

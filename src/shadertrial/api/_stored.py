@@ -7,11 +7,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from shadertrial.errors import Error
-from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.survey import Standing, Survey
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.workflows import Workflows
-from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import load_settings
 
 _SUFFIXES = ("", ".test", ".yaml", ".test.yaml", ".hlsl")
@@ -35,23 +33,6 @@ def open_survey(store: Path | None = None, branch: str | None = None, suite: Pat
                 raise Error(f"{opened.path} holds no results; `shadertrial run` or `shadertrial ingest` adds some")
             raise Error(f"{opened.path} has no runs of {branch or 'main'}; `--branch '*'` takes those of any branch")
         yield survey
-
-
-def standings_of_files(
-    tests: Sequence[TestFile], store: Path | None, branch: str | None
-) -> list[tuple[TestFile, Standing, Conditions]]:
-    """Each test that has results, with those that are of its own suite and of the test as it now is."""
-    found = []
-    for root in sorted({test.root for test in tests}):
-        files = {test.name: test for test in tests if test.root == root}
-        with open_survey(store, branch, root) as survey:
-            for standing in survey.standings(files):
-                test = files[standing.test]
-                current = survey.current(standing, test) if standing.unexpected else standing
-                found.append((test, current, survey.conditions))
-    if not found:
-        raise Error("none of these tests has results; `shadertrial run` or `shadertrial ingest` adds some")
-    return found
 
 
 def select_tests(store: Store, patterns: Sequence[str]) -> list[str] | None:

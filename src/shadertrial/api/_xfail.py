@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from shadertrial.api._stored import open_survey
 from shadertrial.errors import Error, InputError
 from shadertrial.expectations.conditions import Conditions
@@ -30,13 +32,7 @@ def xfail(
     """
     if bug and not (re.fullmatch(r"https?://\S+", bug) and bug.isprintable()):
         raise Error(f"--bug takes the http(s) address of the report, not {bug!r}")
-    tests = {test.name: test for test in discover(paths)}
-    with open_survey(store, branch) as survey:
-        standings, conditions = survey.standings(tests), survey.conditions
-        if not standings:
-            known, found = (next(iter(names), "none") for names in (survey.store.tests(), tests))
-            raise Error(f"none of these tests has results: the store names tests like {known}, the suite like {found}")
-    plans = [_plan(tests[each.test], each, conditions, bug, unimplemented) for each in standings if needs_plan(each)]
+    plans = [_plan(*each, bug, unimplemented) for each in _at_odds(discover(paths), store, branch)]
     if write:
         changed = [plan for plan in plans if plan.edits]
         for plan in changed:
@@ -46,8 +42,29 @@ def xfail(
     return [plan for plan in plans if plan.edits or plan.withheld]
 
 
+def _at_odds(
+    tests: Sequence[TestFile], store: Path | None, branch: str | None
+) -> list[tuple[TestFile, Standing, Conditions]]:
+    """The tests that need a plan, with the results that are of their own suite and of their present text."""
+    found = []
+    has_results = False
+    for root in sorted({test.root for test in tests}):
+        files = {test.name: test for test in tests if test.root == root}
+        with open_survey(store, branch, root) as survey:
+            standings = survey.standings(files)
+            has_results = has_results or bool(standings)
+            for standing in filter(needs_plan, standings):
+                test = files[standing.test]
+                found.append((test, survey.current(standing, test), survey.conditions))
+    if not has_results:
+        raise Error("none of these tests has results; `shadertrial run` or `shadertrial ingest` adds some")
+    return found
+
+
 def _plan(test: TestFile, standing: Standing, conditions: Conditions, bug: str, unimplemented: bool) -> Plan:
     try:
-        return plan_edits(standing, XfailLines(test), conditions, bug, unimplemented)
+        plan = plan_edits(standing, XfailLines(test), conditions, bug, unimplemented)
     except InputError as error:
         return Plan(test=test, withheld=(str(error),))
+    outdated = (f"the result on {name} is of another version of the test; run it again" for name in standing.outdated)
+    return replace(plan, withheld=(*plan.withheld, *outdated))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.faults import Fault, find_faults
 from shadertrial.expectations.history import History, Trend, read_history
-from shadertrial.records import Outcome, Run, Status
+from shadertrial.records import Outcome, Result, Run, Status
 from shadertrial.results.revisions import is_outdated
 from shadertrial.results.shards import saved_problems
 from shadertrial.results.store import Store
@@ -111,7 +111,7 @@ class Survey:
             if cell.result.status.unexpected:
                 outdated.append(history.configuration)
             if history.failed:
-                unknown = replace(cell.result, status=Status.PASS_OR_XFAIL, outcome=None)
+                unknown = Result(test=history.test, configuration=history.configuration, status=Status.PASS_OR_XFAIL)
                 histories.append(replace(history, latest=Cell(cell.run, unknown)))
         return replace(self._standing(standing.test, tuple(histories)), outdated=tuple(outdated))
 

@@ -1,0 +1,248 @@
+"""A result belongs to one suite, one build, one branch and one version of a test."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from shadertrial.api import against_main, history, ingest, matrix, merge, run, xfail
+from shadertrial.errors import Error
+from shadertrial.report.jsonl import write_json_lines
+from shadertrial.results.exchange import to_lines
+from shadertrial.results.readers.sections import Hints
+from shadertrial.results.timeline import Column
+from tests.programs import command
+from tests.stores import QC_CLANG, ci_run, local, record, result
+
+GOOD = "// RUN: %dxc -T cs_6_0 %s\n[numthreads(1, 1, 1)] void main() {}\n"
+BAD = GOOD.replace("{}", "{ undeclared(); }")
+INCLUDING = GOOD.replace("[num", '#include "shared.h"\n[num')
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text, encoding="utf-8")
+
+
+def git(*arguments, folder="suite"):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    done = subprocess.run(["git", "-C", folder, *identity, *arguments], check=True, capture_output=True, text=True)
+    return done.stdout.strip()
+
+
+def commit(files):
+    write(files)
+    if not Path("suite/.git").exists():
+        git("init", "-b", "main")
+    git("add", "-A")
+    git("commit", "-m", "Change")
+    return git("rev-parse", "HEAD")
+
+
+def statuses(*tests, **options):
+    return {each.test: [cell.result.status for cell in each.cells] for each in matrix(tests, **options)}
+
+
+def edited(folder):
+    return [plan.test.name for plan in xfail([Path(folder)]) if plan.edits]
+
+
+def ingest_log(suite, statuses):
+    lines = [f"{status}: {suite} :: {test} (1 of 1)\n" for test, status in statuses.items()]
+    write({"ci.log": "".join(lines)})
+    assert not ingest(["ci.log"], hints=Hints(configuration=QC_CLANG)).errors
+
+
+@pytest.fixture(autouse=True)
+def _by_hand(dxc, monkeypatch):
+    monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
+
+
+@pytest.fixture
+def two_suites():
+    write({"math/basic.hlsl": GOOD, "math/add.hlsl": GOOD, "wave/basic.hlsl": BAD, "wave/sum.hlsl": GOOD})
+    run(["math"])
+    run(["wave"])
+
+
+def test_two_suites_share_no_result(two_suites):
+    passing = {name: ["PASS"] for name in ("add.hlsl", "sum.hlsl", "math/basic.hlsl")}
+    assert statuses() == passing | {"wave/basic.hlsl": ["FAIL"]}
+    assert (edited("math"), edited("wave")) == ([], ["basic.hlsl"])
+    run(["math"])
+    assert [history(f"{name}/basic.hlsl").histories[0].trend for name in ("math", "wave")] == ["passing", "failing"]
+    assert list(statuses("wave")) == ["sum.hlsl", "wave/basic.hlsl"]
+    with pytest.raises(Error, match=r"math/basic\.hlsl, wave/basic\.hlsl; name one"):
+        history("basic")
+
+
+def test_a_suite_that_was_never_run_borrows_no_result(two_suites):
+    write({"new/basic.hlsl": BAD})
+    with pytest.raises(Error, match="has results"):
+        xfail([Path("new")])
+    with pytest.raises(Error, match="no results"):
+        history("new/basic.hlsl")
+
+
+def test_a_removed_suite_leaves_its_results_to_no_other(two_suites):
+    shutil.rmtree("wave")
+    assert statuses() == {"add.hlsl": ["PASS"], "math/basic.hlsl": ["PASS"]}
+
+
+def test_a_log_joins_the_suite_that_it_is_about(two_suites):
+    ingest_log("OffloadTest-clang-vk", {"basic.hlsl": "FAIL", "add.hlsl": "PASS"})
+    assert statuses("basic") == {"math/basic.hlsl": ["FAIL", "PASS"], "wave/basic.hlsl": ["FAIL"]}
+    assert edited("math") == ["basic.hlsl"]
+
+
+def test_a_log_that_fits_two_suites_joins_neither(two_suites):
+    ingest_log("OffloadTest-clang-vk", {"basic.hlsl": "FAIL"})
+    assert statuses("math/basic.hlsl") == {"math/basic.hlsl": ["PASS"]}
+    assert edited("math") == []
+
+
+def test_a_run_of_a_subfolder_continues_the_history():
+    write({"suite/sub/a.hlsl": BAD, "suite/b.hlsl": GOOD})
+    run(["suite"])
+    write({"suite/sub/a.hlsl": GOOD})
+    run(["suite/sub/a.hlsl"])
+    assert statuses() == {"b.hlsl": ["PASS"], "sub/a.hlsl": ["PASS"]}
+    assert history("a").histories[0].trend == "fixed"
+
+
+def test_clones_share_a_history_and_results_travel_between_them(capfd):
+    commit({"suite/a.hlsl": BAD})
+    git("clone", "suite", "runner", folder=".")
+    for folder, url in (
+        ("suite", "git@example.invalid:me/tests"),
+        ("runner", "https://secret@example.invalid/us/tests"),
+    ):
+        git("config", "remote.origin.url", url, folder=folder)
+    command(capfd, "run", "runner", "--store", "other.db", "--json", "results.jsonl")
+    assert "secret" not in Path("results.jsonl").read_text("utf-8")
+    shutil.move("runner", "elsewhere")
+    ingest(["results.jsonl"])
+    assert edited("suite") == ["a.hlsl"]
+
+
+@pytest.mark.parametrize("fix", [{"suite/a.hlsl": GOOD}, {"suite/shared.h": ""}])
+def test_an_edit_outdates_a_result(fix):
+    write({"suite/a.hlsl": INCLUDING, "suite/shared.h": "#error broken\n"})
+    run(["suite"])
+    write({"suite/a.hlsl": f"{INCLUDING}\n// A remark.\n"})
+    assert edited("suite") == ["a.hlsl"]
+    write(fix)
+    [plan] = xfail([Path("suite")], write=True)
+    assert "run it again" in plan.withheld[0]
+    assert "XFAIL" not in Path("suite/a.hlsl").read_text("utf-8")
+
+
+def test_an_edit_outdates_a_result_of_ci():
+    ran = commit({"suite/a.hlsl": BAD})
+    record((ci_run(QC_CLANG, suite_commit=ran), [result("a.hlsl", QC_CLANG, "F")]))
+    assert edited("suite") == ["a.hlsl"]
+    commit({"suite/a.hlsl": GOOD})
+    assert edited("suite") == []
+
+
+def test_a_branch_is_not_main():
+    commit({"suite/a.hlsl": GOOD})
+    run(["suite"])
+    git("switch", "-c", "work")
+    commit({"suite/a.hlsl": BAD})
+    run(["suite"])
+    run(["suite"])
+    assert [each.change for each in against_main()] == ["broken"]
+    assert (statuses(), statuses(branch="main")) == ({"a.hlsl": ["FAIL"]}, {"a.hlsl": ["PASS"]})
+    assert edited("suite") == ["a.hlsl"]
+    git("switch", "main")
+    assert (statuses(), statuses(branch="work")) == ({"a.hlsl": ["PASS"]}, {"a.hlsl": ["FAIL"]})
+    assert edited("suite") == []
+
+
+def test_a_new_branch_keeps_the_results_until_it_moves():
+    commit({"suite/a.hlsl": BAD})
+    run(["suite"])
+    git("switch", "-c", "work")
+    assert edited("suite") == ["a.hlsl"]
+    commit({"suite/lit.local.cfg": ""})
+    assert edited("suite") == []
+
+
+def test_a_compiler_built_on_a_branch_is_not_main(dxc):
+    commit({"suite/tools/clang/CMakeLists.txt": ""})
+    git("switch", "-c", "work")
+    write({"tests/a.hlsl": GOOD})
+    [column] = run(["tests"], compilers=[str(copy_of(dxc, "suite/build"))]).columns
+    assert (column.run.branch, statuses()) == ("work", {"a.hlsl": ["PASS"]})
+
+
+def test_a_deleted_test_is_shown_only_when_named():
+    write({"suite/a.hlsl": BAD, "suite/b.hlsl": GOOD})
+    run(["suite"])
+    Path("suite/a.hlsl").unlink()
+    assert (statuses(), statuses("a")) == ({"b.hlsl": ["PASS"]}, {"a.hlsl": ["FAIL"]})
+
+
+@pytest.mark.parametrize(("kept", "shown"), [("bcd", False), ("b", True)])
+def test_a_test_that_ci_has_dropped_goes_unless_the_run_was_partial(kept, shown):
+    record((ci_run(QC_CLANG, 1), [result(test, QC_CLANG, "F" if test == "a" else "P") for test in "abcd"]))
+    record((ci_run(QC_CLANG, 2), [result(test, QC_CLANG, "P") for test in kept]))
+    assert ("a" in statuses()) == shown
+
+
+def copy_of(dxc, folder, padding=b""):
+    if not dxc.library:
+        pytest.skip("DXC is not a library here")
+    copy = Path(folder, Path(dxc.library).name)
+    copy.parent.mkdir(exist_ok=True)
+    copy.unlink(missing_ok=True)
+    copy.write_bytes(Path(dxc.library).read_bytes() + padding)
+    return copy
+
+
+def names(**choice):
+    return [column.run.configuration.name for column in run(["suite"], **choice).columns]
+
+
+def test_compilers_side_by_side_are_columns_and_a_rebuilt_one_keeps_its_own(dxc):
+    write({"suite/a.hlsl": GOOD})
+    one, other = str(copy_of(dxc, "one")), str(copy_of(dxc, "other", b"\0"))
+    assert names(compilers=[one]) + names(compilers=[other]) == ["dxc/none", "dxc-2/none"]
+    copy_of(dxc, "other", b"\0\0")
+    assert names(compilers=[other, one]) == ["dxc-2/none", "dxc/none"]
+    Path("one").rename("moved")
+    assert names(compilers=[one.replace("one", "moved", 1)]) == ["dxc/none"]
+
+
+def test_drivers_side_by_side_are_columns_and_an_upgraded_one_keeps_its_own(lavapipe):
+    write({"suite/a.hlsl": GOOD})
+    manifest = json.loads(lavapipe.read_text("utf-8"))
+    library = (lavapipe.parent / manifest["ICD"]["library_path"]).resolve()
+    # The copy finds its own libraries beside it.
+    shutil.copytree(library.parent, "copy", copy_function=lambda source, target: Path(target).symlink_to(source))
+    copy = Path("copy", library.name).absolute()
+    manifest["ICD"]["library_path"] = str(copy)
+    write({"copy.json": json.dumps(manifest)})
+
+    def install():
+        copy.unlink()
+        shutil.copyfile(library, copy)
+        return names(devices=["icd:copy.json"])
+
+    first, second = names(devices=[f"icd:{lavapipe}"]), install()
+    assert first == ["dxc/llvmpipe"] != second
+    assert (install(), names(devices=[f"icd:{lavapipe}"])) == (second, first)
+
+
+@pytest.mark.parametrize(("field", "what"), [("driver_version", "drivers"), ("compiler_identity", "compilers")])
+def test_merge_notices_shards_of_different_builds(field, what):
+    for number in (1, 2):
+        shard = ci_run("", configuration=local("box", **{field: str(number)}), shard=(number, 2))
+        write_json_lines(f"{number}.jsonl", to_lines([Column(shard, [result(f"{number}.test", "box", "P")])]))
+    assert merge([Path("1.jsonl"), Path("2.jsonl")]).problems == (
+        f"box: the shards ran with different {what}: 1 and 2",
+    )

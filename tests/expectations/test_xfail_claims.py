@@ -11,6 +11,7 @@ from shadertrial.records import Kind, Outcome, Run, Status, Step
 from shadertrial.report.colour import Paint
 from shadertrial.report.run_summary import summary
 from tests.expectations.test_xfails import BUG, HEAD, RUN, edit
+from tests.programs import command
 from tests.stores import WORKFLOWS, ci_run, everywhere, local, record, record_days, result
 
 NO_COMPILE = Outcome(kind=Kind.COMPILE_ERROR, step=Step.COMPILE, signature="compile error: no", message="no")
@@ -203,3 +204,14 @@ def test_an_xfail_for_a_gap_in_upstreams_offloader_is_not_stale(lavapipe, dxc, f
     excused = status is Status.PASS
     assert (report.ok, not plan.edits, not any(each.unexpected for each in matrix())) == (excused,) * 3
     assert ("upstream's offloader lacks Hex32" in "".join(plan.withheld)) is excused
+
+
+def test_dynamic_resources_leave_a_green_suite_green(lavapipe, dxc, capfd):
+    """An unbounded array is what a current DXC makes of `ResourceDescriptorHeap`."""
+    text = HEX_BUFFER.format(format="UInt32", xfail="Vulkan").replace("Out : register(u0)", "Heap[] : register(u0)")
+    text = text.replace("Out[0] = 1", "Heap[3][0] = 1").partition("DirectXBinding")[0] + "HeapIndex: 3}]\n"
+    Path("t.test").write_text(text)
+    status, output = command(capfd, "run", "t.test", "--compiler", dxc.path, "--device", f"icd:{lavapipe}")
+    assert (status, "upstream's offloader lacks dynamic resources on Vulkan" in output) == (0, True)
+    assert command(capfd, "xfail", "t.test", "--write")[0] == 0
+    assert Path("t.test").read_text() == text

@@ -30,7 +30,7 @@ def doctor(
     rules, toolchain = FeatureRules(settings), pinned.installed()
     host = host_facts(golden_images=bool(settings.golden_images))
     usual = ["vulkan:", *([f"icd:{toolchain.manifest}"] if toolchain else []), "d3d12:", "reference"]
-    with Workers() as workers:
+    with Workers(variables=settings.pass_environment) as workers:
         return Inventory(
             compilers=[
                 _compiler(spec, Path() if compilers else Path(settings.directory), rules, workers)

@@ -68,7 +68,7 @@ def run(
     )
     wants_device = devices or settings.devices or any_needs_device(places)
     chosen_devices = choose_devices(devices, settings) if wants_device else []
-    with Workers(options.workers) as pool:
+    with Workers(options.workers, settings.pass_environment) as pool:
         for _, spec in chosen_devices:
             pool.open_ahead(spec, options.layers)
         # lit is slow to import, so that waits until the devices are opening.

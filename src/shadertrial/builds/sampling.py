@@ -35,7 +35,7 @@ class Sampler:
 
     def sample(self, build: Build, tally: Tally, runs: int) -> Tally:
         """Each visit has workers of its own: none is left over, and no two builds' libraries share a process."""
-        with Workers(1) as workers:
+        with Workers(1, self._options.settings.pass_environment) as workers:
             try:
                 target = build.open(Bench(self._options, workers))
             except Error as error:

@@ -4,6 +4,7 @@ The search errs on the safe side. It follows each directive, even one that is co
 every folder where either compiler might look, and it notes the places that were empty too.
 """
 
+import codecs
 import hashlib
 import os
 import re
@@ -15,16 +16,16 @@ from shadertrial.suite.files import Files
 
 _MOST_PLACES = 20_000
 
-_GAP = rb"(?:[ \t\f\v]|/\*(?s:.*?)\*/)*+"
+_GAP = rb"(?:[ \t\f\v\x80-\xff]|/\*(?s:.*?)\*/)*+"
 _NAME = rb'(?:"(?P<quoted>[^"\r\n]+)"|<(?P<angled>[^>\r\n]+)>)'
 # Each pattern starts with a literal, which lets the engine skip through the text. `#line` counts, since debug
-# information holds the text of the file that it names.
+# information holds the text of the file that it names. Looking ahead keeps one match from hiding another.
 _DIRECTIVE = rb"(?:include_next|include|import|embed)\b|(?:line)?" + _GAP + rb"\d++(?=" + _GAP + rb'")'
 _REFERENCES = (
-    re.compile(rb"#" + _GAP + rb"(?:" + _DIRECTIVE + rb")" + _GAP + _NAME + rb"?"),
+    re.compile(rb"#(?=" + _GAP + rb"(?:" + _DIRECTIVE + rb")" + _GAP + _NAME + rb"?)"),
     re.compile(rb"__has_(?:include_next|include|embed)\b" + _GAP + rb"\(?" + _GAP + _NAME + rb"?"),
 )
-_LINE_SPLICE = re.compile(rb"\\[ \t]*(?:\r\n|\n|\r)")
+_LINE_SPLICE = re.compile(rb"\\[ \t\f\v]*(?:\r\n|\n\r|\n|\r)")
 _CLOCK = re.compile(rb"__(?:DATE|TIME|TIMESTAMP)__")
 _OWN_PATH = re.compile(rb"__(?:(?:BASE_)?FILE(?:_NAME)?__|builtin_FILE)")
 
@@ -55,12 +56,12 @@ def scan_sources(
             if text is None:
                 continue
             text = _plain(text) + b"\n" + macros
-            found = [match["quoted"] or match["angled"] for each in _REFERENCES for match in each.finditer(text)]
+            found = _references(text)
             # A null byte is a sign of UTF-16 or UTF-32, in which the patterns would see nothing.
-            if None in found or b"\0" in text or _CLOCK.search(text):
+            if found is None or b"\0" in text or _CLOCK.search(text):
                 return None
             use_their_paths |= bool(_OWN_PATH.search(text))
-            names |= dict.fromkeys(spelling for name in found for spelling in _spellings(os.fsdecode(name)))
+            names |= dict.fromkeys(spelling for name in found for spelling in _spellings(name))
             # In Microsoft mode the folder of every file on the include stack is searched.
             search[os.path.dirname(place)] = None  # noqa: PTH120
         if len(search) * len(names) > _MOST_PLACES:
@@ -68,6 +69,20 @@ def scan_sources(
         places = dict.fromkeys(_join(folder, name) for folder in search for name in names)
         pending = [place for place in places if place not in digests]
     return Sources(digests, use_their_paths) if digests[roots[0]] else None
+
+
+def named_files(text: bytes) -> list[str] | None:
+    """The names in a source's directives. None if a macro stands for one, or the text cannot be searched."""
+    if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = text.decode("utf-16", "replace").encode()
+    # Whether trigraphs count depends on the compiler, so both readings are searched.
+    readings = dict.fromkeys((_plain(text), _LINE_SPLICE.sub(b"", text)))
+    return None if b"\0" in text else _references(b"\n".join(readings))
+
+
+def _references(text: bytes) -> list[str] | None:
+    found = [match["quoted"] or match["angled"] for each in _REFERENCES for match in each.finditer(text)]
+    return None if None in found else [os.fsdecode(name) for name in found]
 
 
 def _plain(text: bytes) -> bytes:

@@ -46,7 +46,7 @@ class Bench:
 
     def __init__(self, options: Options, workers: Workers | None = None) -> None:
         self.options = options
-        self.workers = workers or Workers(options.workers)
+        self.workers = workers or Workers(options.workers, options.settings.pass_environment)
         self.rules = FeatureRules(options.settings)
         self._attempts = Attempts(options, self.workers)
         # With one worker, tests run strictly in turn.
@@ -192,7 +192,16 @@ class Bench:
         text, parsed = test.read_text(), self._parsed.get(test.path)
         if not parsed or parsed[0] != text:
             parsed = self._parsed[test.path] = text, parse_directives(text, test.path)
-        return Job(test=test, text=parsed[0], directives=parsed[1], target=target, config=config, trusted=trusted)
+        environment = config.applied_to(self.workers.environment)
+        return Job(
+            test=test,
+            text=parsed[0],
+            directives=parsed[1],
+            target=target,
+            config=config,
+            environment=environment,
+            trusted=trusted,
+        )
 
 
 def _config(test: TestFile, target: Target, trusted: bool) -> FolderConfig:

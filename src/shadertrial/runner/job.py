@@ -1,5 +1,7 @@
 """One test on one target, read and ready to run."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from shadertrial.runner.processes import Allowance
@@ -15,6 +17,8 @@ class Job(Struct, frozen=True, kw_only=True, eq=False):
     directives: Directives
     target: Target
     config: FolderConfig
+    environment: Mapping[str, str]
+    """The variables that its commands start with."""
     trusted: bool
     """Whether the test is code, as it is for lit. Otherwise it is data: see `trust`."""
     build_only: bool = False
@@ -25,7 +29,3 @@ class Job(Struct, frozen=True, kw_only=True, eq=False):
     """Added to each compile."""
     allowance: Allowance | None = None
     """A time limit that it shares with other work on the test, in place of one of its own."""
-
-    @property
-    def environment(self) -> dict[str, str] | None:
-        return None if self.config.environment is None else dict(self.config.environment)

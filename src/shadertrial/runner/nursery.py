@@ -143,6 +143,7 @@ def _fork_worker(
             os.dup2(descriptor, stream)
             os.close(descriptor)
         try:
+            os.environ.clear()
             os.environ.update(environment)
             serve()
         finally:

@@ -34,7 +34,8 @@ class Recipe(Struct, frozen=True, kw_only=True):
 class Starter:
     """Make it before any thread, or it cannot fork."""
 
-    def __init__(self) -> None:
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = environment
         self._nursery = None
         if sys.platform == "linux" and os.environ.get(START_METHOD_VARIABLE) != "spawn":
             from shadertrial.runner import nursery
@@ -43,14 +44,14 @@ class Starter:
 
     def start(self, recipe: Recipe, supervisor: Supervisor, log: IO[bytes]) -> Process:
         """The worker's requests are its standard input, its replies its output, and the log takes what it prints."""
-        environment = {**_ENVIRONMENT, **recipe.environment}
+        environment = {**self._environment, **_ENVIRONMENT, **recipe.environment}
         # The dynamic linker reads its variables only when a program starts.
-        if self._nursery and not recipe.launcher and not any(name.startswith("LD_") for name in environment):
+        if self._nursery and not recipe.launcher and not any(name.startswith("LD_") for name in recipe.environment):
             with suppress(Error):  # Something killed the nursery.
                 return supervisor.adopt(self._nursery.start(log, environment, recipe.imports))
         command = [*recipe.launcher, sys.executable, "-P", "-c", _BOOTSTRAP, *sys.path]
         streams = subprocess.PIPE, subprocess.PIPE, log
-        return supervisor.start(command, streams, environment={**os.environ, **environment})
+        return supervisor.start(command, streams, environment=environment)
 
     def close(self) -> None:
         if self._nursery:

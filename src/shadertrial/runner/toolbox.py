@@ -1,6 +1,5 @@
 """The commands of one attempt at a test: built-in tools, the compiler, the offloader and other programs."""
 
-import os
 import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -94,7 +93,7 @@ class Toolbox:
             return Completed(int(call.negated))
         if call.name in ("ulimit", "umask") or "%{readfile:" in "".join(call.invocation.arguments):
             return _failure(Kind.LIMIT, "lit's `ulimit`, `umask` and `%{readfile:}` are not provided")
-        if not self._job.trusted and (objection := trust.objection(call, step, self._scratch)):
+        if not self._job.trusted and (objection := trust.objection(call, step, self._job, self._scratch, self._files)):
             return _failure(Kind.LIMIT, f"`{call.program}` is not executed here, as {objection}")
         return None
 
@@ -158,14 +157,14 @@ class Toolbox:
             return Completed(int(call.negated))
         if not self._job.target.device:
             raise Error("the test needs a device: give --device")
-        device = _under(call.invocation.environment, self._job.target.device)
+        device = _under(call.invocation.environment, self._workers.environment, self._job.target.device)
         pool = self._workers.device(device, arguments.layers)
         if arguments.output != "-":
             self._files.flush()
         arguments = replace(arguments, cached=self._cache.persistent)
         request = device, arguments.layers, arguments, replace(call.invocation, given=given), printed
         completed, noise = self._in_worker(Step.EXECUTE, pool, device_host.offload, *request)
-        if device != _under(self._job.environment, self._job.target.device):
+        if device != _under(self._job.environment, self._workers.environment, self._job.target.device):
             pool.close_idle()  # The variables are this test's alone.
         return replace(completed, stderr=noise + completed.stderr) if noise else completed
 
@@ -225,11 +224,11 @@ class Toolbox:
             return value, worker.take_output()
 
 
-def _under(environment: Mapping[str, str] | None, device: DeviceSpec) -> DeviceSpec:
+def _under(environment: Mapping[str, str] | None, usual: Mapping[str, str], device: DeviceSpec) -> DeviceSpec:
     """A driver reads its variables as it loads, so those that a test sets call for other workers."""
     if environment is None:
         return device
-    changes = sorted((name, value) for name, value in environment.items() if os.environ.get(name) != value)
+    changes = sorted((name, value) for name, value in environment.items() if usual.get(name) != value)
     return replace(device, environment=(*device.environment, *changes))
 
 

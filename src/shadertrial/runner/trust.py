@@ -1,15 +1,19 @@
 """What a test may do when it is data rather than code: compile, execute its modules and use the built-in tools.
 
-Nothing else is run, and nothing is written outside its scratch folder.
+Nothing else is run, nothing is written outside its scratch folder, and nothing is read outside that and its suite.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from shadertrial.compilers.arguments import OUTPUT_OPTIONS, parse_command_line
 from shadertrial.records import Step
+from shadertrial.runner.job import Job
+from shadertrial.runner.readable import Readable, forbidden_reads, outside
 from shadertrial.runner.shell import Call
+from shadertrial.suite.files import Files
+from shadertrial.writing import is_inside
 
 # Options that only choose what is compiled, and how. Others can load code or write files of their own.
 _PLAIN_OPTION = re.compile(
@@ -20,12 +24,17 @@ _PLAIN_OPTION = re.compile(
 )
 
 
-def objection(call: Call, step: Step, scratch: Path) -> str:
+def objection(call: Call, step: Step, job: Job, scratch: Path, files: Files) -> str:
     """Why the call may not be made, or nothing if it may."""
     invocation = call.invocation
     written = list(map(str, call.redirects.paths))
-    if invocation.environment is not None:
+    if invocation.environment != job.environment:
         return "it changes the environment"
+    compiler = job.target.compiler
+    readable = Readable([scratch, job.test.root, *filter(None, [compiler.headers])])
+    reads: Iterator[str] = (
+        outside(name) for name in _words(invocation.arguments) if not readable.allows(invocation.path(name))
+    )
     if step is Step.COMPILE:
         line = parse_command_line(invocation.arguments, invocation.directory)
         for option in line.options:
@@ -33,19 +42,25 @@ def objection(call: Call, step: Step, scratch: Path) -> str:
             if not plain or any(value.startswith("@") for value in option.values):
                 return f"it gives the compiler {option.words[0]}"
         written += [path for name in OUTPUT_OPTIONS for path in line.values(name)]
+        reads = forbidden_reads(compiler, line, invocation, files, readable)
     elif step is Step.SPLIT:
         written += [word for word in invocation.arguments if not word.startswith("-")][1:]
     elif step in (Step.EXECUTE, Step.IMAGE) or call.name == "obj2yaml":
         written += _outputs(invocation.arguments)
     elif step is not Step.CHECK:
         return "it is not a built-in tool"
-    outside = (path for path in written if not _is_inside(invocation.directory / path, scratch))
-    return next((f"it writes to {path}" for path in outside), "")
+    for path in written:
+        if not is_inside(invocation.directory / path, scratch):
+            return f"it writes to {path}"
+    return next(reads, "")
 
 
-def _is_inside(path: Path, folder: Path) -> bool:
-    # The anchor comes first because on Windows, resolving a path on another machine logs in to that machine.
-    return path.anchor == folder.anchor and path.resolve().is_relative_to(folder)
+def _words(arguments: tuple[str, ...]) -> Iterator[str]:
+    """Whatever a built-in tool might take for a file's name."""
+    for word in arguments:
+        yield word.removeprefix("@")
+        if word.startswith("-"):
+            yield word.partition("=")[2]
 
 
 def _outputs(arguments: tuple[str, ...]) -> Iterable[str]:

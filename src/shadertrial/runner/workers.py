@@ -22,6 +22,7 @@ from shadertrial.runner.processes import Allowance, Supervisor
 from shadertrial.runner.scratch import ScratchFolders
 from shadertrial.runner.starter import Recipe, Starter
 from shadertrial.toolchain import pinned
+from shadertrial.toolchain.environment import program_environment
 
 GPU_WORKERS = 4
 """A GPU runs one process's work at a time, and opens slowly while others do: more than this only queue up."""
@@ -37,9 +38,11 @@ def default_worker_count() -> int:
 class Workers:
     """Closing it leaves no process and no temporary file behind."""
 
-    def __init__(self, count: int | None = None) -> None:
+    def __init__(self, count: int | None = None, variables: Sequence[str] = ()) -> None:
+        """`variables` names those that processes get beyond the usual ones."""
         self.count = count or default_worker_count()
-        self._starter = Starter()
+        self.environment = program_environment(variables)
+        self._starter = Starter(self.environment)
         self._numbers = itertools.count()
         self.supervisor = Supervisor()
         self.tools = Pool(partial(self._start, Recipe()), self.count)

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from shadertrial.errors import InputError
 from shadertrial.suite.discovery import LOCAL_CONFIG, Selection
+from shadertrial.toolchain.environment import program_environment
 
 
 class FolderConfig(Struct, frozen=True, kw_only=True, cache_hash=True):
@@ -22,8 +23,8 @@ class FolderConfig(Struct, frozen=True, kw_only=True, cache_hash=True):
     features: frozenset[str]
     substitutions: tuple[tuple[str, str], ...]
     selection: Selection = Selection()
-    environment: tuple[tuple[str, str], ...] | None = None
-    """None stands for that of this process."""
+    environment: tuple[tuple[str, str | None], ...] = ()
+    """The variables that a `lit.local.cfg` has changed; None for one that it has removed."""
     unsupported: bool = False
     pipefail: bool = True
     retries: int = 0
@@ -32,6 +33,10 @@ class FolderConfig(Struct, frozen=True, kw_only=True, cache_hash=True):
     recursion_limit: int | None = None
     error: InputError | None = None
     """Why a `lit.local.cfg` that applies here could not be executed."""
+
+    def applied_to(self, environment: Mapping[str, str]) -> Mapping[str, str]:
+        changed = {**environment, **dict(self.environment)}
+        return {name: value for name, value in changed.items() if value is not None}
 
 
 class LocalConfigs:
@@ -81,7 +86,7 @@ def _to_lit(config: FolderConfig, root: Path) -> Any:
         name=root.name,
         suffixes=config.selection.suffixes,
         test_format=None,
-        environment=os.environ,
+        environment=program_environment(),
         substitutions=config.substitutions,
         unsupported=False,
         test_exec_root=None,
@@ -103,6 +108,10 @@ def _to_lit(config: FolderConfig, root: Path) -> Any:
     return lit_object
 
 
+def _changes(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[tuple[str, str | None], ...]:
+    return tuple((name, new.get(name)) for name in {**old, **new} if old.get(name) != new.get(name))
+
+
 def _execute(path: Path, lit_object: Any, parent: FolderConfig) -> FolderConfig:
     names = {"config": lit_object, "lit_config": _Notes(), "__file__": str(path), "os": os, "sys": sys}
     try:
@@ -115,7 +124,7 @@ def _execute(path: Path, lit_object: Any, parent: FolderConfig) -> FolderConfig:
             features=frozenset(lit_object.available_features),
             substitutions=tuple((str(pattern), str(value)) for pattern, value in lit_object.substitutions),
             selection=Selection(frozenset(lit_object.suffixes), frozenset(lit_object.excludes)),
-            environment=None if lit_object.environment == os.environ else tuple(lit_object.environment.items()),
+            environment=_changes(program_environment(), lit_object.environment),
             unsupported=bool(lit_object.unsupported),
             pipefail=bool(lit_object.pipefail),
             retries=getattr(lit_object, "test_retry_attempts", 0),

@@ -55,6 +55,8 @@ class Settings(_Table, frozen=True, kw_only=True):
     store: str | None = None
     workers: Annotated[int, msgspec.Meta(ge=1)] | None = None
     timeout: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    pass_environment: tuple[str, ...] = ()
+    """More variables for tests, compilers and drivers to get; `*` is a wildcard."""
     feature_rules: tuple[FeatureRule, ...] = ()
     workflows: tuple[Workflow, ...] = ()
     directory: str = "."

@@ -1,0 +1,44 @@
+"""The variables that tests, compilers and drivers get. The rest may be secrets, which a failure's log could show."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from types import SimpleNamespace
+
+from lit.TestingConfig import TestingConfig
+
+_NEEDED = {
+    "the loaders of programs": r"LD_\w+|DYLD_\w+|GLIBC_TUNABLES|NIX_LD\w*|WINE\w*",
+    "the session": r"LANG|LANGUAGE|LC_\w+|TZ|XDG_\w+|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY",
+    "compilers": r"CPATH|C_INCLUDE_PATH|CPLUS_INCLUDE_PATH|COMPILER_PATH|CCC_OVERRIDE_OPTIONS|(CLANG|DXC|SPIRV)_\w+",
+    "Vulkan and its layers": r"VULKAN_SDK|VK_\w+|(DISABLE|ENABLE)_\w*LAYER\w*|NODEVICE_SELECT",
+    "Mesa": r"(MESA|LIBGL|GALLIUM|GALLIVM|NIR)_\w+|DRI_PRIME",
+    "Mesa's drivers": r"(LP|LVP|RADV|ACO|ANV|INTEL|NVK|NAK|TU|IR3|PAN|PANVK|V3D|DZN|VN)_\w+",
+    "other drivers": r"(AMD|AMDVLK|__GLX?|__EGL|__NV|__VK|SWIFTSHADER)_\w+|CUDA_VISIBLE_DEVICES",
+    "Direct3D and Metal": r"(D3D12|VKD3D|DXVK|MVK|MTL|METAL)_\w+|DEVELOPER_DIR|SDKROOT",
+    "the suite, and shadertrial's workers": r"(OFFLOADTEST|SHADERTRIAL)_\w+|PYTHON\w+",
+}
+_NEEDED_ON_WINDOWS = (
+    r"SYSTEMDRIVE|WINDIR|PLATFORM|OS|(LOCAL)?APPDATA|PROGRAMDATA|(COMMON)?PROGRAM(FILES|FILES\(X86\)|W6432)"
+    r"|PROCESSOR_\w+|NUMBER_OF_PROCESSORS"
+)
+_IS_NEEDED = re.compile("|".join([*_NEEDED.values(), *([_NEEDED_ON_WINDOWS] if sys.platform == "win32" else [])]))
+# A vendor's prefix is also on that vendor's credentials, as in INTEL_API_KEY.
+_SOUNDS_SECRET = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|KEY|LICENSE|_AUTH|_PAT$")
+
+
+def program_environment(named: Sequence[str] = ()) -> dict[str, str]:
+    """What lit passes on, what drivers and compilers read, and the `named` variables, which may have wildcards."""
+    lit_config = SimpleNamespace(path=[], useValgrind=False, maxIndividualTestTime=0)
+    from_lit: dict[str, str] = TestingConfig.fromdefaults(lit_config).environment
+    if sys.platform == "win32":  # Names ignore case there, and `os.environ` has them in capitals.
+        from_lit = {name.upper(): value for name, value in from_lit.items()}
+    return from_lit | {name: value for name, value in os.environ.items() if _is_passed(name, named)}
+
+
+def _is_passed(name: str, named: Sequence[str]) -> bool:
+    if any(fnmatch(name, pattern) for pattern in named):
+        return True
+    return bool(_IS_NEEDED.fullmatch(name)) and not _SOUNDS_SECRET.search(name)

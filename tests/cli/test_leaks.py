@@ -1,0 +1,132 @@
+"""Files outside a suite, secret variables and home folders stay out of what commands print and write."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from shadertrial.records import Kind, Outcome, Step
+from shadertrial.report.home_paths import without_home
+from shadertrial.runner.bench import Bench
+from shadertrial.runner.options import Options
+from shadertrial.runner.starter import START_METHOD_VARIABLE
+from tests.cli.test_outputs import posix_only, snapshot, write
+from tests.programs import command
+from tests.stores import QC_CLANG, ci_run, record, result
+
+SECRET = "made_up_secret"
+PIPELINE = "Shaders: [{Stage: Compute, Entry: main}]\nBuffers: []\nDescriptorSets: []"
+PRINT = f"'{Path(sys.executable).as_posix()}' -c 'import os; print(*os.environ.items())'"
+
+
+def write_test(source="", flags="", split="%s", pipeline="%t/p.yaml"):
+    runs = [
+        f"split-file {split} %t",
+        f"%dxc_target -T cs_6_0 {flags} -Fo %t.o %t/a.hlsl",
+        f"%offloader {pipeline} %t.o",
+    ]
+    parts = f"#--- a.hlsl\n{source}\n[numthreads(1, 1, 1)] void main() {{}}\n#--- p.yaml\n{PIPELINE}\n#--- end\n"
+    write("suite/lit.cfg", "")
+    return write("suite/deep/a.test", parts + "".join(f"# RUN: {line}\n" for line in runs))
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"source": '#include "OUTSIDE/secret.h"'},
+        {"source": '#include "secret.h"', "flags": "-I OUTSIDE"},
+        {"source": '#include "../../private/secret.h"', "flags": "-I %S"},
+        {"source": r'#include "..\..\private\secret.h"', "flags": "-I %S"},
+        {"source": '#define NAME "OUTSIDE/secret.h"\n#include NAME'},
+        {"source": '/* #include "*/ #include "OUTSIDE/secret.h"'},
+        {"source": '#inc\\\nlude "OUTSIDE/secret.h"'},
+        {"source": '#include "indirect.h"', "flags": "-I %S"},
+        {"source": '#include "link.h"', "flags": "-I %S"},
+        {"source": '#include ".env"', "flags": "-I %S"},
+        {"pipeline": "OUTSIDE/secret.yaml"},
+        {"split": "OUTSIDE/secret.test"},
+    ],
+    ids=str,
+)
+def test_lint_reads_only_within_the_suite(dxc, capfd, parts):
+    outside = write("private/secret.h", f"{SECRET} x;\n").parent.absolute()
+    write("private/secret.yaml", f"{PIPELINE}\n{SECRET}: 1\n")
+    write("private/secret.test", f"#--- a.hlsl\n{SECRET} x;\n")
+    write_test(**{name: text.replace("OUTSIDE", str(outside)) for name, text in parts.items()})
+    write("suite/deep/indirect.h", f'#include "{outside}/secret.h"\n')
+    write("suite/deep/.env", f"{SECRET} x;\n")
+    Path("suite/deep/link.h").symlink_to(outside / "secret.h")
+    output = command(capfd, "lint", "suite", "-v", "--format", "github", "--compiler", dxc.path)[1]
+    assert SECRET not in output and "is not executed here" in output
+
+
+def test_lint_still_reads_the_suites_own_headers(dxc, capfd):
+    write("suite/common.h", '#include "deep/inner.h"\n')
+    write("suite/deep/inner.h", "header_was_read x;\n")
+    write_test('#include "../common.h"', "-I %S")
+    assert "header_was_read" in command(capfd, "lint", "suite", "-v", "--compiler", dxc.path)[1]
+
+
+def test_triage_reads_only_within_the_suite(dxc, capfd):
+    secret = write("private/secret.h", f"{SECRET} x;\n").absolute()
+    write_test(f'#include "{secret.as_posix()}"')
+    record((ci_run("Windows Vulkan QC DXC"), [result("deep/a.test", "Windows Vulkan QC DXC", "W")]))
+    output = command(capfd, "triage", "--suite", "suite", "-v", "--json", "-")[1]
+    assert SECRET not in output and "outside the suite" in output
+
+
+def test_programs_get_only_the_variables_that_they_need(dxc, capfd, monkeypatch):
+    secrets = dict.fromkeys(("GITHUB_TOKEN", "DEPLOY_URL", "INTEL_API_KEY"), SECRET)
+    passed = {"VK_LOADER_DEBUG": "for-drivers", "LAB_BENCH": "from-settings", "BOARD": "from-local-config"}
+    for name, value in (secrets | passed).items():
+        monkeypatch.setenv(name, value)
+    write("shadertrial.toml", 'pass-environment = ["LAB_*"]\n')
+    write("suite/configured/lit.local.cfg", "config.environment['BOARD'] = os.environ['BOARD']\n")
+    for name, prefix in {"a": "", "b": "env A=1 ", "c": "export A=1 && ", "configured/d": ""}.items():
+        write(f"suite/{name}.test", f"# RUN: {prefix}{PRINT} | FileCheck %s\n# CHECK: absent\n")
+    output = command(capfd, "run", "suite", "-v", "--json", "out.json", "--xunit-xml-output", "out.xml")[1]
+    assert all(value in output for value in passed.values()) and output.count("FAIL: ") >= 4
+    assert SECRET not in output and not any(SECRET.encode() in data for data in snapshot(".").values())
+
+
+@pytest.mark.parametrize("start", ["default", "spawn"])
+def test_the_workers_of_drivers_get_the_same_variables(monkeypatch, start):
+    for name, value in {START_METHOD_VARIABLE: start, "GITHUB_TOKEN": SECRET, "MESA_DEBUG": "1"}.items():
+        monkeypatch.setenv(name, value)
+    with Bench(Options(workers=1)) as bench:
+        assert [bench.call(os.getenv, name) for name in ("GITHUB_TOKEN", "MESA_DEBUG")] == [None, "1"]
+
+
+def test_what_is_published_names_no_home_folder(capfd):
+    text = r"/home/someone/a.hlsl:1: error in C:\Users\someone\b.hlsl"
+    outcome = Outcome(kind=Kind.COMPILE_ERROR, step=Step.COMPILE, signature="error", message=text, excerpt=text)
+    record((ci_run(QC_CLANG), [result("a.test", QC_CLANG, "F", outcome=outcome)]))
+    report = command(capfd, "report", "a.test")[1]
+    assert "~/a.hlsl" in report and "someone" not in report
+    command(capfd, "dashboard")
+    site = b"".join(snapshot("dashboard").values())
+    assert b"~/a.hlsl" in site and b"someone" not in site
+
+
+@posix_only
+def test_xunit_and_the_job_summary_lack_this_users_home(dxc, capfd, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    write("suite/a.test", "# RUN: cat %S/missing\n")
+    command(capfd, "run", "suite", "--json", "out.jsonl", "--xunit-xml-output", "out.xml")
+    command(capfd, "merge", "out.jsonl", "--summary", "out.md")
+    assert "~/suite/missing" in Path("out.xml").read_text()
+    assert str(Path.cwd()) not in Path("out.xml").read_text() + Path("out.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "published"),
+    [
+        ("-I/Users/some.one/inc '/root/a'", "-I~/inc '~/a'"),
+        (r"C:\\Users\\Some One\\a c:/Users/x/b", r"~\\a ~/b"),
+        ("Feature/home/a.test https://example.org/home/a /rooted", None),
+    ],
+)
+def test_only_a_paths_start_is_taken_for_a_home(text, published):
+    assert without_home(text) == (published or text)

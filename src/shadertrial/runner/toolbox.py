@@ -94,7 +94,8 @@ class Toolbox:
         if call.name in ("ulimit", "umask") or "%{readfile:" in "".join(call.invocation.arguments):
             return _failure(Kind.LIMIT, "lit's `ulimit`, `umask` and `%{readfile:}` are not provided")
         if not self._job.trusted and (objection := trust.objection(call, step, self._job, self._scratch, self._files)):
-            return _failure(Kind.LIMIT, f"`{call.program}` is not executed here, as {objection}")
+            program = "the compiler" if step is Step.COMPILE else f"`{call.program}`"
+            return _failure(Kind.LIMIT, f"{program} is not executed here, as {objection}")
         return None
 
     def run(self, call: Call) -> Completed:

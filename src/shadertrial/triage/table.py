@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from shadertrial.errors import Error
+from shadertrial.records import Kind
 from shadertrial.suite.testfile import digest_of
 from shadertrial.triage import compile_rows, log_rows, module_rows, replay_rows
 from shadertrial.triage.case import Case
@@ -98,6 +99,9 @@ def _impasse(case: Case) -> tuple[str, str]:
     if not case.api:
         return "the log does not name the API", "ingest it again with --feature Vulkan, DirectX or Metal"
     if not case.module:
+        outcomes = (case.dossier.build(compiler, case.api).outcome for compiler in case.compilers)
+        if limit := next((each for each in outcomes if each.kind is Kind.LIMIT), None):
+            return limit.message, "if you trust the test, run it with --device reference"
         return "no compiler at hand gives the test's modules", _WITH_THAT_BUILD
     if not case.spirv:
         why = f"lint finds nothing that {case.api} depends on, and the reference device speaks only for Vulkan"

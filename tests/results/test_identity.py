@@ -161,6 +161,28 @@ def test_a_branch_is_not_main():
     git("switch", "main")
     assert (statuses(), statuses(branch="work")) == ({"a.hlsl": ["PASS"]}, {"a.hlsl": ["FAIL"]})
     assert edited("suite") == []
+    run(["suite"])
+    git("switch", "work")
+    assert statuses() == {"a.hlsl": ["FAIL"]}
+
+
+def test_another_suites_ci_is_no_baseline():
+    write({"suite/a.hlsl": BAD})
+    [column] = run(["suite"]).columns
+    name = column.run.configuration.name
+    record((ci_run(name, suite="other"), [result("b.test", name, "P")]))
+    run(["suite"])
+    assert [each.change for each in against_main()] == ["already on main"]
+
+
+def test_an_outdated_failure_keeps_its_xfail():
+    marked = "// XFAIL: *\n"
+    ran = commit({"suite/a.hlsl": BAD + marked})
+    record((ci_run(QC_CLANG, suite_commit=ran), [result("a.hlsl", QC_CLANG, "x")]))
+    commit({"suite/a.hlsl": GOOD + marked})
+    run(["suite"])
+    xfail([Path("suite")], write=True)
+    assert "XFAIL" in Path("suite/a.hlsl").read_text("utf-8")
 
 
 def test_a_new_branch_keeps_the_results_until_it_moves():

@@ -38,7 +38,7 @@ class Comparison(Struct, frozen=True):
 def compare_with_main(store: Store, keys: Iterable[int], tests: Iterable[str] | None = None) -> list[Comparison]:
     """Compare the results of these runs, the most alarming first."""
     wanted = set(keys)
-    every, main = store.run_keys(EVERY_BRANCH), store.main_keys()
+    every, main = store.run_keys(EVERY_BRANCH), store.main_keys(wanted)
     subject = {name: own for name, runs in every.items() if (own := [key for key in runs if key in wanted])}
     before: dict[str, list[int]] = {}
     after: dict[str, list[int]] = {}
@@ -69,7 +69,8 @@ def _baseline_runs(
     )
     if run.by_hand:
         from_ci = [key for key in before + after if not store.run(key).by_hand]
-        return from_ci or _counterpart(store, run.configuration, main) or before, []
+        local = before if own[-1] in on_main else before or after
+        return from_ci or _counterpart(store, run.configuration, main) or local, []
     return before, [] if own[-1] in on_main else after
 
 

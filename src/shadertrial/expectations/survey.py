@@ -14,7 +14,7 @@ from shadertrial.expectations.history import History, Trend, read_history
 from shadertrial.records import Outcome, Result, Run, Status
 from shadertrial.results.revisions import is_outdated
 from shadertrial.results.shards import saved_problems
-from shadertrial.results.store import Store
+from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
 from shadertrial.suite.testfile import TestFile
@@ -77,6 +77,7 @@ class Survey:
     def __init__(self, store: Store, workflows: Workflows, branch: str | None = None) -> None:
         self.store = store
         self.workflows = workflows
+        self._follows_checkout = branch in (None, EVERY_BRANCH)
         self._contents: dict[tuple[str, str], set[int]] = {}
         self.run_keys = store.run_keys(branch)
         self.configurations = [store.run(keys[-1]).configuration for keys in self.run_keys.values()]
@@ -126,7 +127,7 @@ class Survey:
         from_ci = [cell for cell in cells if not cell.run.by_hand]
         if not all(map(self._is_retired, from_ci)):
             return False
-        return len(from_ci) == len(cells) or self.store.catalog.is_deleted(test)
+        return len(from_ci) == len(cells) or (self._follows_checkout and self.store.catalog.is_deleted(test))
 
     def _tests_in(self, run: Run) -> set[int]:
         """Those of all its shards and attempts."""

@@ -99,7 +99,8 @@ class Recording:
             self._error = str(error)
 
     def add(self, result: Result) -> None:
-        if (result.status.failed or result.status.unexpected) and result.test in self._files:
+        may_need_edit = result.status.failed or result.status.unexpected or result.passes_only_here
+        if may_need_edit and result.test in self._files:
             result = replace(result, source_digest=source_digest(self._files[result.test]))
         self._results[result.configuration].append(result)
         if time.monotonic() > self._due:

@@ -7,11 +7,13 @@ from pathlib import Path
 import msgspec
 import webencodings
 from msgspec import Struct
+from msgspec.structs import replace
 
 from shadertrial.errors import InputError
 from shadertrial.records import Run
 from shadertrial.results.exchange import read_lines
 from shadertrial.results.store import Store
+from shadertrial.results.suites import this_machine
 from shadertrial.results.timeline import Column
 
 _MOST_SHARDS = 10_000
@@ -46,7 +48,16 @@ def gather(paths: Sequence[Path], expected: Sequence[str] = ()) -> Gathered:
         by_name.setdefault(column.run.configuration.name, []).append(column)
     problems += [f"{name}: every shard is missing" for name in expected if name not in by_name]
     problems += [f"{name}: {flaw}" for name, shards in sorted(by_name.items()) for flaw in _flaws(shards)]
-    return Gathered(tuple(columns), tuple(problems))
+    return Gathered(_of_one_suite(columns), tuple(problems))
+
+
+def _of_one_suite(columns: Sequence[Column]) -> tuple[Column, ...]:
+    """Other machines keep the tests in folders of their own. Where no repository says so, they are still one suite."""
+    loose = [each.run for each in columns if not each.run.suite_location and each.run.machine != this_machine()]
+    root = min((run.suite_root for run in loose), default="")
+    return tuple(
+        replace(each, run=replace(each.run, suite_root=root)) if each.run in loose else each for each in columns
+    )
 
 
 def save_problems(store: Store, run: str, problems: Sequence[str]) -> None:

@@ -2,7 +2,7 @@
 
 import sys
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
 from itertools import chain, compress, count, groupby, product
 from pathlib import Path
@@ -117,9 +117,11 @@ class Store:
             self._catalog = Catalog(sources, members, self._suite)
         return self._catalog
 
-    def main_keys(self) -> dict[str, list[int]]:
-        """Like `run_keys`, for main alone."""
-        return self._keys("mainline")
+    def main_keys(self, like: Set[int]) -> dict[str, list[int]]:
+        """Like `run_keys`, for main alone, and for the suites that the runs in `like` are of."""
+        with self._database.reading() as sql:
+            sources = {sql.execute("SELECT source FROM runs WHERE key = ?", (key,)).fetchone()[0] for key in like}
+        return self._keys(f"mainline AND {_among(self.catalog.sources_like(sources))}")
 
     def run_keys(self, branch: str | None = None) -> dict[str, list[int]]:
         """For each configuration, its runs from oldest to newest."""
@@ -127,18 +129,21 @@ class Store:
             return self._keys("1")
         if branch is None:
             present = self.catalog.present_branches()
-            return self._keys("mainline" + " OR (source = ? AND branch = ?)" * len(present), *chain(*present.items()))
+            condition = " OR ".join(["mainline", *("(source = ? AND branch = ?)" for _ in present)])
+            return self._keys(condition, *chain(*present.items()), main_first=bool(present))
         named = "(branch = ?1 AND (mainline OR ?1 NOT IN ('main', 'master'))) OR '#' || pull_request = ?1"
         return self._keys(named, branch)
 
-    def _keys(self, condition: str, *values: object) -> dict[str, list[int]]:
+    def _keys(self, condition: str, *values: object, main_first: bool = False) -> dict[str, list[int]]:
+        """With `main_first`, a branch's own results override main's, even later ones."""
+        order = f"NOT mainline, {_ORDER}" if main_first else _ORDER
         if self._suite:
             relevant = {source for stored in self.catalog.tests.values() for source in stored}
-            condition = f"({condition}) AND source IN ({', '.join(map(str, relevant))})"
+            condition = f"({condition}) AND {_among(relevant)}"
         keys: dict[str, list[int]] = {}
         with self._database.reading() as sql:
             for name, key in sql.execute(
-                f"SELECT name, key FROM runs WHERE {condition} ORDER BY name, {_ORDER}", values
+                f"SELECT name, key FROM runs WHERE {condition} ORDER BY name, {order}", values
             ):
                 keys.setdefault(name, []).append(key)
         return keys
@@ -258,3 +263,7 @@ class Store:
                 return dict(sql.execute("SELECT name, id FROM tests"))
             query = "SELECT name, id FROM tests WHERE name = ?"
             return dict(row for test in tests for row in sql.execute(query, (test,)))
+
+
+def _among(sources: Iterable[int]) -> str:
+    return f"source IN ({', '.join(map(str, sources))})"

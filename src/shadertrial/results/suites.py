@@ -10,7 +10,7 @@ import os
 import platform
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -24,7 +24,7 @@ from shadertrial.results.checkouts import MAIN_BRANCHES, Checkout, find_checkout
 
 _OFFLOAD_SUITE = "OffloadTest"
 _COPIES = 10
-"""Folders that have this many of a log's tests in common are copies of one suite, and the log is about each."""
+"""Folders that have this many tests in common are copies of one suite."""
 
 
 class Source(Struct, frozen=True, array_like=True):
@@ -34,14 +34,16 @@ class Source(Struct, frozen=True, array_like=True):
     """lit's name for the suite, without the variant that follows a hyphen."""
     root: str = ""
     location: str = ""
-    machine: str = ""
+    ran_here: bool = False
     work_tree: str = ""
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        return cls(_family(run.suite), run.suite_root, run.suite_location, run.machine, run.work_tree)
+        here = run.machine == this_machine()
+        return cls(_family(run.suite), run.suite_root, run.suite_location, here, run.work_tree if here else "")
 
 
+@cache
 def this_machine() -> str:
     return hashlib.sha256(platform.node().encode(errors="replace")).hexdigest()[:12]
 
@@ -106,6 +108,10 @@ class Catalog:
             raise Error(f"the store has no results for {path}")
         return found
 
+    def sources_like(self, numbers: Set[int]) -> set[int]:
+        """The sources that have a test in common with any of these."""
+        return {number for stored in self.tests.values() if not numbers.isdisjoint(stored) for number in stored}
+
     def is_plain(self, test: str) -> bool:
         """Whether the results stored under this name, and no others, are the test's."""
         stored = self.tests[test]
@@ -132,13 +138,13 @@ class Catalog:
         return bool(self._roots) and all(self._is_removed(number) for number in stored)
 
     def _is_removed(self, number: int) -> bool:
-        return not self._homes[number].roots and self._sources[number].machine == this_machine()
+        return not self._homes[number].roots and self._sources[number].ran_here
 
     def _root_here(self, source: Source) -> Path | None:
         root = Path(os.path.expanduser(source.root))  # noqa: PTH111 (never raises)
         if not root.is_absolute() or not os.path.isdir(root):  # noqa: PTH112 (never raises)
             return None
-        if source.location and source.machine != this_machine() and self._location(root) != source.location:
+        if source.location and not source.ran_here and self._location(root) != source.location:
             return None  # Another machine had something else at the same path.
         return root
 
@@ -164,6 +170,8 @@ class Catalog:
         if source.location in self._suites:
             return self._suites[source.location]
         fits = {suite: fit for suite in self._suites.values() if (fit := self._fit(number, suite))}
+        if not fits and self._focused and not source.root and not any(map(self._focused.has, self._members[number])):
+            return self._focused  # No file can be mistaken for one of its tests, and `triage` still judges its logs.
         best = [suite for suite, fit in fits.items() if fit == max(fits.values())]
         if len(best) > 1 and fits[best[0]][1] < _COPIES:
             return None
@@ -186,18 +194,22 @@ class Catalog:
             return None
         if named or (common and not suite.roots and not source.root):
             return named, len(common)
+        if not source.root and source.family in ("", _OFFLOAD_SUITE) and any("/" in test for test in common):
+            return False, len(common)  # An old report may list mostly tests that have since been renamed.
         mostly = 2 * len(common) > len(tests) or (common and 2 * len(common) > _size(suite))
         return (False, len(common)) if mostly else None
 
-    def _is_copy(self, number: int, suite: _Suite, common: Iterable[str]) -> bool:
+    def _is_copy(self, number: int, suite: _Suite, common: Sequence[str]) -> bool:
         """Whether a folder that is not here, and was in no repository, held the same files as the suite."""
         from shadertrial.results.revisions import source_digest
 
+        if len(common) >= _COPIES:
+            return True
         digests = self._members[number]
         known = [test for test in common if digests[test]] if suite.roots else []
         if known:
             return any(digests[test] == source_digest(suite.roots[0] / test) for test in known)
-        return self._sources[number].machine != this_machine()
+        return not self._sources[number].ran_here
 
     def _name_tests(self) -> dict[str, dict[int, str]]:
         addresses: dict[str, dict[int, str]] = {}

@@ -80,6 +80,8 @@ def load_settings(start: Path | None = None) -> Settings:
                 settings = msgspec.toml.decode(path.read_text("utf-8-sig"), type=Settings)
                 for rule in settings.feature_rules:
                     rule.check()
+            except UnicodeDecodeError:
+                raise InputError("TOML must be UTF-8; save the file again in that encoding", path) from None
             except ValueError as error:
                 raise InputError(str(error), path) from None
             return msgspec.structs.replace(settings, directory=str(directory / settings.directory))

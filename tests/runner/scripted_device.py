@@ -82,6 +82,11 @@ class ScriptedDevice:
     def victim(self):
         return not self.poisoned
 
+    def starved(self):
+        if self.poisoned:
+            raise DeviceError("Failed to allocate memory. (VkResult = -2)")
+        return True
+
     def once(self):
         return (self.notes / "calls").read_text().count("once") > 1
 

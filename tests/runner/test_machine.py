@@ -1,8 +1,11 @@
 """The machine's trouble is never a test's failure."""
 
 import json
+import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +13,7 @@ from shadertrial.cli import main
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals, limits and scripts")
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 SHADER = "[numthreads(1, 1, 1)] void main() {}\n"
 NO_SPIRV = "dxc failed : SPIR-V CodeGen not available. Please recompile with -DENABLE_SPIRV_CODEGEN=ON."
 
@@ -77,6 +81,37 @@ def test_running_out_of_memory_is_the_compilers_fault_only_where_there_is_plenty
     project.write("a.hlsl", f"// RUN: %dxc %s\n{SHADER}")
     assert [result["status"] for result in run_under("-v 3000000", project, *flags)] == ["UNRESOLVED"]
     assert project.statuses(*flags) == {"a.hlsl": "FAIL"}
+
+
+def test_a_driver_that_maps_a_file_past_the_limit_fails_no_test(project, lavapipe):
+    project.write("a.test", (EXAMPLES / "dot.test").read_text())
+    [result] = run_under("-f 200", project, "--device", f"icd:{lavapipe}")
+    assert result["status"] in ("PASS", "UNRESOLVED")
+
+
+def test_source_that_a_diagnostic_quotes_is_no_trouble_of_the_machine(project):
+    project.write("a.hlsl", "// RUN: not %dxc -T cs_6_0 %s\nnonsense x; // No space left on device\n")
+    assert project.statuses() == {"a.hlsl": "PASS"}
+
+
+def test_memory_that_an_earlier_test_used_up_fails_no_test(project):
+    project.script("poison", "starved")
+    result = project.run(*project.device, "-j1")["1-starved.test"]
+    assert (result["status"], result["instability"]) == ("PASS", "order-dependent")
+
+
+def test_the_time_that_a_run_is_suspended_does_not_count(project):
+    flags = wrapper(project, 'touch "$0.started"; until [ -e "$0.resumed" ]; do sleep 0.05; done; sleep 0.2')
+    project.write("a.hlsl", f"// RUN: %dxc %s\n{SHADER}")
+    process = project.start(*flags, "--timeout=3")
+    while process.poll() is None and not (project.root / "wrapper.started").exists():
+        time.sleep(0.02)
+    time.sleep(0.1)
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(3.2)
+    process.send_signal(signal.SIGCONT)
+    (project.root / "wrapper.resumed").touch()
+    assert project.finish(process)["a.hlsl"]["status"] == "PASS"
 
 
 def test_a_compiler_that_crashes_now_and_then_is_flaky(project):

@@ -11,8 +11,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from shadertrial.compilers.cache import CompileCache
-from shadertrial.records import Kind, Status, Step, status_of
-from shadertrial.runner.confirm import CONFIRMED_KINDS, FLAKY, Series, confirm
+from shadertrial.records import Kind, Status, status_of
+from shadertrial.runner.confirm import FLAKY, Series, confirm, needs_confirming
 from shadertrial.runner.job import Job
 from shadertrial.runner.options import Options
 from shadertrial.runner.pool import Pool
@@ -25,8 +25,6 @@ from shadertrial.runner.workers import GPU_WORKERS, Workers
 from shadertrial.suite.files import Files
 from shadertrial.symptoms import diagnose
 from shadertrial.symptoms.machine import ATTEMPTS_WHEN_STOPPED, was_stopped
-
-_COMPILER_CRASH = Kind.CRASH, Step.COMPILE
 
 
 class Attempts:
@@ -44,7 +42,7 @@ class Attempts:
         first, use = self._attempt(job, stand_ins)
         outcome = first.outcome
         series = Series((first,), first)
-        doubtful = outcome.kind in CONFIRMED_KINDS if use else (outcome.kind, outcome.step) == _COMPILER_CRASH
+        doubtful = needs_confirming(outcome, in_worker=use is not None)
         if doubtful and confirmed is not None and (fingerprint(job, first), outcome.signature) not in confirmed:
             series = confirm(first, use.earlier if use else (), lambda earlier: self._retry(job, use, earlier))
         for _ in range(job.directives.allowed_retries or job.config.retries):

@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from shadertrial.records import Kind
+from shadertrial.records import Kind, Outcome, Step
 from shadertrial.runner.job import Job
 from shadertrial.runner.trial import Attempt
+from shadertrial.symptoms.machine import says_out_of_memory
 
 FLAKY = "flaky"
 ORDER_DEPENDENT = "order-dependent"
-
-CONFIRMED_KINDS = (Kind.CRASH, Kind.TIMEOUT, Kind.WRONG_VALUE)
 
 Retry = Callable[[Sequence[Job]], Attempt]
 """Runs the test in a new worker, after that worker has run the jobs given."""
@@ -24,6 +23,15 @@ class Series(Struct, frozen=True):
     decisive: Attempt
     """The one that the status rests on."""
     instability: str = ""
+
+
+def needs_confirming(outcome: Outcome, *, in_worker: bool) -> bool:
+    """Whether an earlier test in the same worker, or chance, could have caused the failure."""
+    if not in_worker:
+        return outcome.kind is Kind.CRASH and outcome.step is Step.COMPILE
+    if outcome.kind is Kind.DEVICE_ERROR:
+        return says_out_of_memory(outcome.message)  # A driver may have leaked what earlier tests used.
+    return outcome.kind in (Kind.CRASH, Kind.TIMEOUT, Kind.WRONG_VALUE)
 
 
 def confirm(first: Attempt, earlier: Sequence[Job], retry: Retry) -> Series:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MAX_OUTPUT_BYTES = 1 << 30
 _WATCH_INTERVAL = 0.05
+_LONGEST_TICK = 0.5
 _SECONDS_BEFORE_WEIGHING = 1  # Most programs end sooner, and none grows far in that time.
 
 Stream = int | IO[bytes]
@@ -48,17 +49,33 @@ class Allowance:
         self.remaining = seconds or float("inf")
 
 
+class _Clock:
+    """Seconds that stand still while this process is suspended, as by Ctrl-Z. Something must read it often."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._seconds, self._last = 0.0, time.monotonic()
+
+    def __call__(self) -> float:
+        with self._lock:
+            previous, self._last = self._last, time.monotonic()
+            self._seconds += min(self._last - previous, _LONGEST_TICK)
+            return self._seconds
+
+
 class Watch:
     """One process under observation."""
 
-    def __init__(self, process: Process, seconds: float, outputs: Sequence[IO[bytes]], memory_limit: int) -> None:
-        self.began = time.monotonic()
+    def __init__(
+        self, process: Process, began: float, seconds: float, outputs: Sequence[IO[bytes]], memory_limit: int
+    ) -> None:
+        self.began = began
         self._process, self._seconds, self._outputs, self._memory_limit = process, seconds, outputs, memory_limit
         self.verdict: Kind | None = None
         """Why the process was killed, if it was."""
 
-    def check(self) -> Kind | None:
-        age = time.monotonic() - self.began
+    def check(self, now: float) -> Kind | None:
+        age = now - self.began
         if age > self._seconds:
             self.verdict = Kind.TIMEOUT
         elif any(os.fstat(output.fileno()).st_size > MAX_OUTPUT_BYTES for output in self._outputs):
@@ -78,6 +95,7 @@ class Supervisor:
         self._lock = threading.Lock()
         self._processes: dict[Process, Watch | None] = {}
         self._closed = threading.Event()
+        self._clock = _Clock()
         threading.Thread(target=self._keep_watch, daemon=True).start()
 
     def start(
@@ -121,13 +139,13 @@ class Supervisor:
     def watch(
         self, process: Process, allowance: Allowance, outputs: Sequence[IO[bytes]] = (), memory_limit: int = 0
     ) -> Iterator[Watch]:
-        watch = Watch(process, allowance.remaining, outputs, memory_limit)
+        watch = Watch(process, self._clock(), allowance.remaining, outputs, memory_limit)
         with self._lock:
             self._processes[process] = watch
         try:
             yield watch
         finally:
-            allowance.remaining -= time.monotonic() - watch.began
+            allowance.remaining -= self._clock() - watch.began
             with self._lock:
                 if process in self._processes:
                     self._processes[process] = None
@@ -178,9 +196,10 @@ class Supervisor:
 
     def _keep_watch(self) -> None:
         while not self._closed.wait(_WATCH_INTERVAL):
+            now = self._clock()
             with self._lock:
                 for process, watch in self._processes.items():
-                    if watch and watch.check():
+                    if watch and watch.check(now):
                         _kill_tree(process)
 
 

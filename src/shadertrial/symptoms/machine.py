@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from shadertrial.records import Completed, Kind, Step
 from shadertrial.symptoms.crashes import has_crashed
-from shadertrial.symptoms.exit_codes import SHELL_OFFSET
+from shadertrial.symptoms.exit_codes import SHELL_OFFSET, exit_name
 
 MAX_COMPILER_BYTES = 4 << 30
 """A compiler that reads a size from uninitialized memory may ask for all that the machine has."""
@@ -38,7 +38,8 @@ _REFUSED_BY_SYSTEM = re.compile(
     "No space left on device|Disk quota exceeded|not enough space on the disk|Too many open files|Input/output error"
     "|Resource temporarily unavailable|Cannot allocate memory|failed to map segment|paging file is too small"
 )
-_OUT_OF_MEMORY = re.compile(r"(?i)out.?of.?(host.)?memory|bad_alloc|MemoryError|VkResult = -1\)")
+_QUOTED_SOURCE = re.compile(r"(?m)^.*\n[ |~]*\^")  # A line with a caret under it.
+_OUT_OF_MEMORY = re.compile(r"(?i)out.?of.?(host.|device.)?memory|bad_alloc|MemoryError|VkResult = -[12]\)|0x8007000e")
 # Clang's words and DXC's.
 _MISSING_BACK_ENDS = {
     "DXIL": re.compile(r"No available targets are compatible with triple \"dxil"),
@@ -66,8 +67,14 @@ def blame_machine(step: Step, completed: Completed, scratch: Path) -> Completed:
         return stopped(replace(completed, exit_code=exit_code))
     if step is Step.COMPILE and (missing := missing_back_end(text)):
         return _harness_error(completed, f"this compiler was built without {missing}")
-    cause = disk_shortage(scratch) or _refusal(text) or _memory_shortage(completed, text)
+    cause = (
+        disk_shortage(scratch) or _outgrown_file(completed, text) or _refusal(text) or _memory_shortage(completed, text)
+    )
     return _harness_error(completed, cause) if cause else completed
+
+
+def says_out_of_memory(text: str) -> bool:
+    return bool(_OUT_OF_MEMORY.search(text))
 
 
 def missing_back_end(text: str) -> str:
@@ -93,16 +100,21 @@ def _innermost_exit_code(step: Step, exit_code: int, text: str) -> int:
     return SHELL_OFFSET - exit_code if exit_code > SHELL_OFFSET else exit_code
 
 
-def _refusal(text: str) -> str:
-    if "File too large" in text and _limit("RLIMIT_FSIZE") is not None:
+def _outgrown_file(completed: Completed, text: str) -> str:
+    """lavapipe keeps device memory in a mapped file, and dies of SIGBUS when that cannot grow."""
+    if _limit("RLIMIT_FSIZE") is not None and ("File too large" in text or exit_name(completed.exit_code) == "SIGBUS"):
         return "a file outgrew the limit on its size: raise `ulimit -f`"
-    found = _REFUSED_BY_SYSTEM.search(text)
+    return ""
+
+
+def _refusal(text: str) -> str:
+    found = _REFUSED_BY_SYSTEM.search(text) and _REFUSED_BY_SYSTEM.search(_QUOTED_SOURCE.sub("", text))
     return f"the system refused a request: {found[0]}" if found else ""
 
 
 def _memory_shortage(completed: Completed, text: str) -> str:
     """A compiler or driver that runs out of memory on a machine that has plenty has a bug of its own."""
-    said = _OUT_OF_MEMORY.search(text)
+    said = says_out_of_memory(text)
     limits = [limit for name in ("RLIMIT_AS", "RLIMIT_DATA") if (limit := _limit(name)) is not None]
     # Much code never checks an allocation, and crashes without a word.
     if limits and min(limits) < MAX_COMPILER_BYTES and (said or has_crashed(completed, text)):

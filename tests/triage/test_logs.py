@@ -52,6 +52,7 @@ WRONG = failure(Kind.WRONG_VALUE)
     [
         ([AMD], [], failure(Kind.CRASH, Step.COMPILE), "compiler confirmed"),
         ([AMD], [], failure(Kind.CRASH, Step.COMPILE, exit_name="SIGKILL"), "compiler suspected"),
+        ([AMD], [], failure(Kind.CRASH, Step.COMPILE, exit_name="SIGXFSZ"), "compiler suspected"),
         ([AMD], [AMD_DXC], failure(Kind.COMPILE_ERROR, Step.COMPILE), "compiler suspected"),
         ([AMD, AMD_DXC], [], failure(Kind.COMPILE_ERROR, Step.COMPILE), "unknown suspected"),
         ([AMD], [], failure(Kind.INVALID_MODULE, Step.COMPILE), "compiler suspected"),

@@ -12,6 +12,7 @@ from shadertrial.builds.outputs import BuildOutputs, TestOutputs, collect_output
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error
 from shadertrial.runner.bench import Bench
+from shadertrial.runner.formats import require_formats
 from shadertrial.runner.options import Options
 from shadertrial.runner.selection import Filter
 from shadertrial.runner.targets import Target
@@ -91,6 +92,7 @@ def _compile_all(
     progress: Progress | None,
 ) -> list[BuildOutputs]:
     targets = [bench.compile_target(compiler, _APIS[format]) for compiler in compilers]
+    require_formats(targets, bench.workers)
     tests = choose_tests([Path(path) for path in paths], targets, select or Filter())
     cells = [(test, target) for target in targets for test in tests]
 

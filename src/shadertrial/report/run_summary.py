@@ -63,7 +63,9 @@ def _failure_of(result: Result) -> Outcome:
 
 def _cause(results: Sequence[Result], report: RunReport, paint: Paint) -> Iterator[str]:
     first, outcome = results[0], _failure_of(results[0])
-    title = "passes, although XFAIL says that it fails" if outcome.passed else outcome.signature
+    title = outcome.signature
+    if outcome.passed:
+        title = "passes this time" if first.instability else "passes, although XFAIL says that it fails"
     count = f" ({len(results)} results)" * (len(results) > 1)
     yield paint(f"{first.instability}: " * bool(first.instability) + title + count, BOLD)
     cells = {(result.test, result.configuration) for result in results}
@@ -89,8 +91,10 @@ def _entry(result: Result, first_test: str) -> tuple[str, int | None, Status, li
 
 def _details(result: Result, outcome: Outcome, *, is_first: bool) -> Iterator[str]:
     """A message that only repeats its cause's title is given once."""
-    if result.instability:
+    if result.instability and result.attempts:
         yield f"attempts: {', '.join(attempt.kind for attempt in result.attempts)}"
+    elif result.instability:
+        yield "the compiler has given different results for this source"
     if outcome.kind is not Kind.VALIDATION and any(mismatch.elements for mismatch in outcome.mismatches):
         for mismatch in outcome.mismatches:
             yield from differing_elements(mismatch)

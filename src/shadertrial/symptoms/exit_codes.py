@@ -2,7 +2,9 @@
 
 # SIGBUS is 7 on Linux and 10 on macOS; neither system's tools die of the other signal with that number.
 _FAULTS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 10: "SIGBUS", 11: "SIGSEGV"}
-_SIGNALS = _FAULTS | {1: "SIGHUP", 2: "SIGINT", 9: "SIGKILL", 13: "SIGPIPE", 14: "SIGALRM", 15: "SIGTERM"}
+FROM_OUTSIDE = {1: "SIGHUP", 2: "SIGINT", 3: "SIGQUIT", 9: "SIGKILL", 15: "SIGTERM", 24: "SIGXCPU", 25: "SIGXFSZ"}
+"""The signals that a user or the system sends, and no fault of the process raises."""
+_SIGNALS = _FAULTS | FROM_OUTSIDE | {13: "SIGPIPE", 14: "SIGALRM"}
 SHELL_OFFSET = 128  # A POSIX shell reports signal N as 128 + N.
 
 _EXCEPTIONS = {

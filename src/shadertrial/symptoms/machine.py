@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from shadertrial.records import Completed, Kind, Step
 from shadertrial.symptoms.crashes import has_crashed
-from shadertrial.symptoms.exit_codes import SHELL_OFFSET, exit_name
+from shadertrial.symptoms.exit_codes import FROM_OUTSIDE, SHELL_OFFSET, exit_name
 
 MAX_COMPILER_BYTES = 4 << 30
 """A compiler that reads a size from uninitialized memory may ask for all that the machine has."""
@@ -25,11 +25,10 @@ ATTEMPTS_WHEN_STOPPED = 5
 _DISK_RESERVE = 64 << 10
 _MEMORY_RESERVE = 512 << 20
 
-_OUTSIDE_SIGNALS = {
-    int(getattr(signal, name)): name
-    for name in ("SIGHUP", "SIGINT", "SIGQUIT", "SIGKILL", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGXFSZ")
-    if sys.platform != "win32"
-}
+_OUTSIDE_SIGNALS: dict[int, str] = {}
+if sys.platform != "win32":  # The last two have other numbers on each system.
+    _OUTSIDE_SIGNALS = FROM_OUTSIDE | {signal.SIGUSR1: "SIGUSR1", signal.SIGUSR2: "SIGUSR2"}
+
 # How Clang's driver tells of a signal that ended a program of its own.
 _STOPPED_HELPER = re.compile(r"unable to execute command: (Killed|Terminated|Interrupt|Hangup)")
 _HELPER_SIGNALS = {"Hangup": 1, "Interrupt": 2, "Killed": 9, "Terminated": 15}

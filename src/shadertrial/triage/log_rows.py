@@ -3,6 +3,7 @@
 import re
 
 from shadertrial.records import Blame, Kind, Step
+from shadertrial.symptoms.exit_codes import FROM_OUTSIDE
 from shadertrial.symptoms.signatures import generalize
 from shadertrial.triage.ruling import Ruling, doubts
 from shadertrial.triage.sighting import Sighting, build_of, names, vendor_of
@@ -36,7 +37,7 @@ def compiler_crashes(seen: Sighting) -> Ruling | None:
         evidence=(f"{seen.compiler} crashes while it compiles the test: {seen.outcome.message}",),
         doubts=doubts(
             not seen.result.outcome and "this row has no log of its own",
-            seen.outcome.exit_name == "SIGKILL" and "it was killed, perhaps for want of memory",
+            seen.outcome.exit_name in FROM_OUTSIDE.values() and "it was killed, perhaps for want of memory or space",
         ),
         next_step=FILE_COMPILER_BUG,
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from shadertrial.records import Blame, Kind
+from shadertrial.symptoms.exit_codes import FROM_OUTSIDE
 from shadertrial.triage import log_rows
 from shadertrial.triage.case import Case
 from shadertrial.triage.dossier import Specimen
@@ -280,7 +281,7 @@ def _doubt_about_symptom(case: Case) -> str:
     if len(case.failing_vendors) > 1 and not case.passing_on_other_devices:
         return "unrelated drivers fail alike and none passes, which points at the harness"
     if outcome.kind is Kind.CRASH:
-        unplaced = outcome.exit_name == "SIGKILL" or (outcome.module and not case.crashed_in)
+        unplaced = outcome.exit_name in FROM_OUTSIDE.values() or (outcome.module and not case.crashed_in)
         return "the crash is not known to be in the driver" if unplaced else ""
     if outcome.kind is Kind.DEVICE_ERROR:
         refused = case.is_about_modules and "MEMORY" not in outcome.signature

@@ -237,3 +237,9 @@ def test_a_crash_of_clang_leaves_its_reproducer_with_the_test(shop, clang):
     for _ in range(3):
         assert b"Stack dump" in shop.build(clang, folder, environment=environment).stderr
     assert shop.host.compiles == 3 and any(folder.glob("*.sh"))
+
+
+def test_a_crash_that_comes_again_keeps_the_names_of_its_frames(shop, clang):
+    folder = shop.folder("#pragma clang __debug crash")
+    first, second = (shop.build(clang, folder).stderr for _ in range(2))
+    assert (second, shop.host.compiles) == (first, 2)

@@ -3,9 +3,8 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import Enum
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Final, Literal, TypeVar, cast
 from weakref import WeakValueDictionary
 
 from msgspec import Struct
@@ -19,15 +18,6 @@ T = TypeVar("T")
 _MEMORY_LIMIT = 128 << 20
 
 
-class Past(Enum):
-    """What is kept of a compile whose result may not be served."""
-
-    CRASHED = "crashed"
-    """It has crashed every time."""
-    VARIED = "varied"
-    """It has given different results."""
-
-
 class Entry(Struct, frozen=True, array_like=True):
     """All that one compile left behind."""
 
@@ -36,10 +26,18 @@ class Entry(Struct, frozen=True, array_like=True):
     """One for each output file of the command line; None for one that was not written."""
     scratch: tuple[bytes, ...]
     """The spellings of the temporary folder at the time."""
+    servable: bool = True
+    """False for a crash, which is kept only to be compared with the compiler's next answer."""
 
 
-def _size(known: Entry | Past) -> int:
-    if isinstance(known, Past):
+VARIED: Final = "varied"
+"""Kept in place of a compile that has given different results."""
+
+Known = Entry | Literal["varied"]
+
+
+def _size(known: Known) -> int:
+    if not isinstance(known, Entry):
         return 0
     return sum(len(data or b"") for data in (known.completed.stdout, known.completed.stderr, *known.outputs))
 
@@ -62,7 +60,7 @@ class CompileCache:
         self.persistent = persistent
         self._disk = DiskCache(directory or cache_directory() / "compiles", limit)
         self._guard = threading.Lock()
-        self._memory: dict[str, Entry | Past] = {}
+        self._memory: dict[str, Known] = {}
         self._memory_size = 0
         self._turns: WeakValueDictionary[str, _Turn] = WeakValueDictionary()
         self._facts: dict[object, Any] = {}
@@ -75,13 +73,13 @@ class CompileCache:
         with turn.lock:
             yield
 
-    def in_this_run(self, key: str) -> Entry | Past | None:
+    def in_this_run(self, key: str) -> Known | None:
         return self._memory.get(key)
 
-    def on_disk(self, key: str) -> Entry | Past | None:
-        return self._disk.get(key, cast(type[Entry | Past], Entry | Past))
+    def on_disk(self, key: str) -> Known | None:
+        return cast(Known | None, self._disk.get(key, cast(Any, Known)))
 
-    def keep_for_this_run(self, key: str, known: Entry | Past) -> None:
+    def keep_for_this_run(self, key: str, known: Known) -> None:
         with self._guard:
             if replaced := self._memory.pop(key, None):
                 self._memory_size -= _size(replaced)
@@ -90,7 +88,7 @@ class CompileCache:
             while self._memory_size > _MEMORY_LIMIT:
                 self._memory_size -= _size(self._memory.pop(next(iter(self._memory))))
 
-    def keep_on_disk(self, key: str, known: Entry | Past) -> None:
+    def keep_on_disk(self, key: str, known: Known) -> None:
         self._disk.put(key, known)
 
     def once(self, question: object, answer: Callable[[], T]) -> T:

@@ -48,17 +48,17 @@ def compile_shader(
     if in_library and line.has("spirv") and line.wants_listing:
         disassembler = cache.once("disassembler", find_spirv_tools) if cache else find_spirv_tools()
 
-    def ask() -> Completed:
+    def ask(symbolize: bool) -> Completed:
         files.flush()
         if in_library:
             from shadertrial.compilers.dxc_driver import run_dxc  # A run that only hits the cache needs no ctypes.
 
             if completed := host.call(run_dxc, compiler, line, invocation.directory, disassembler):
                 return completed
-        return _run_program(compiler, invocation, host, scratch)
+        return _run_program(compiler, invocation, host, scratch, symbolize)
 
-    def run() -> Completed:
-        return blame_machine(Step.COMPILE, ask(), scratch)
+    def run(symbolize: bool = True) -> Completed:
+        return blame_machine(Step.COMPILE, ask(symbolize), scratch)
 
     if cache is None:
         return run()
@@ -80,10 +80,12 @@ def compile_shader(
     )
 
 
-def _run_program(compiler: Compiler, invocation: Invocation, host: Host, scratch: Path) -> Completed:
+def _run_program(compiler: Compiler, invocation: Invocation, host: Host, scratch: Path, symbolize: bool) -> Completed:
     if compiler.family == "Clang":
         # After a crash Clang writes a reproducer, which would otherwise pile up in the system's temporary folder.
         environment = {"CLANG_CRASH_DIAGNOSTICS_DIR": str(scratch), **keys.environment_of(invocation)}
+        if not symbolize:
+            environment["LLVM_DISABLE_SYMBOLIZATION"] = "1"
         invocation = replace(invocation, environment=environment)
     return host.spawn((*compiler.command, *invocation.arguments), invocation)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from shadertrial.compilers.cache import CompileCache, Entry, Past
+from shadertrial.compilers.cache import VARIED, CompileCache, Entry, Known
 from shadertrial.compilers.stamps import Stamped, stamp
 from shadertrial.records import Completed, Kind
 from shadertrial.suite.files import Files
@@ -22,12 +22,16 @@ _ACCIDENT = re.compile(
     re.IGNORECASE,
 )
 """Signs that an error came from the state of the machine, and so says nothing of the next attempt."""
+_UNNAMED_FRAMES = b"Stack dump without symbol names"
+
+Run = Callable[[bool], Completed]
+"""Runs the compiler. The argument says whether it should name the frames of a crash."""
 
 
 def through_cache(
     cache: CompileCache,
     key: str,
-    run: Callable[[], Completed],
+    run: Run,
     *,
     files: Files,
     outputs: Sequence[str],
@@ -44,41 +48,48 @@ def through_cache(
     with cache.turn(key):
         recent = cache.in_this_run(key)
         known = recent or (cache.on_disk(key) if lasting else None)
-        may_serve = not fresh and (recent or cache.persistent)
-        if may_serve and isinstance(known, Entry) and (completed := _replay(known, files, outputs, scratch)):
+        earlier = known if isinstance(known, Entry) and not fresh and (recent or cache.persistent) else None
+        if earlier and earlier.servable and (completed := _replay(earlier, files, outputs, scratch)):
             return completed
         files.flush()
         before = [stamp(path) for path in outputs]
-        completed = run()
-        if _is_compilers_own(completed) and still_holds():
-            entry = _record(completed, before, scratch)
-            for_this_run, known = _learn(known, completed, entry)
-            if for_this_run:
-                cache.keep_for_this_run(key, for_this_run)
-            if known and lasting and (cache.persistent or cache.on_disk(key)):
+        completed = _crash_again(earlier, run, scratch) if earlier and _is_crash(earlier.completed) else run(True)
+        if _is_compilers_own(completed) and still_holds() and (entry := _record(completed, before, scratch)):
+            for_this_run, known = _learn(known, entry)
+            cache.keep_for_this_run(key, for_this_run)
+            if lasting and (cache.persistent or cache.on_disk(key)):
                 cache.keep_on_disk(key, known)
-        return replace(completed, varied=known is Past.VARIED)
+        return replace(completed, varied=known == VARIED)
 
 
-def _learn(
-    known: Entry | Past | None, completed: Completed, entry: Entry | None
-) -> tuple[Entry | Past | None, Entry | Past | None]:
+def _crash_again(earlier: Entry, run: Run, scratch: tuple[bytes, ...]) -> Completed:
+    """Ask a compiler that crashed last time.
+
+    LLVM takes longer to name the frames of a crash than to compile, so a crash with the same report keeps its names.
+    """
+    completed, named = run(False), _stderr_in(earlier, scratch)
+    report, _, frames = completed.stderr.partition(_UNNAMED_FRAMES)
+    if not frames:
+        return completed
+    same = completed.exit_code == earlier.completed.exit_code and named.startswith(report)
+    return replace(completed, stderr=named) if same else run(True)
+
+
+def _learn(known: Known | None, entry: Entry) -> tuple[Known, Known]:
     """What to keep for the rest of this run, and what for later runs, now that the compiler has answered.
 
     A later run never gets a crash. Within a run, the other devices share one that has just happened a second time.
     """
-    crashed = _is_crash(completed)
-    had_crashed = _is_crash(known.completed) if isinstance(known, Entry) else known is Past.CRASHED
-    if known is Past.VARIED or (known and crashed != had_crashed):
-        return Past.VARIED, Past.VARIED
-    if crashed:
-        return (entry if had_crashed else Past.CRASHED), Past.CRASHED
-    if isinstance(known, Entry) and entry and _differ(known, entry):
-        return Past.VARIED, Past.VARIED
-    return entry, entry
+    crashed = _is_crash(entry.completed)
+    if known == VARIED or (isinstance(known, Entry) and _differ(known, entry)):
+        return VARIED, VARIED
+    lasting = replace(entry, servable=not crashed)
+    return (entry if known else lasting), lasting
 
 
 def _differ(old: Entry, new: Entry) -> bool:
+    if _is_crash(old.completed) or _is_crash(new.completed):
+        return _is_crash(old.completed) != _is_crash(new.completed)
     if old.completed.exit_code != new.completed.exit_code:
         return True
     comparable = old.scratch == new.scratch or not _holds_its_folder(old)
@@ -119,13 +130,9 @@ def _record(completed: Completed, before: Sequence[Stamped], scratch: tuple[byte
 
 def _replay(entry: Entry, files: Files, outputs: Sequence[str], scratch: tuple[bytes, ...]) -> Completed | None:
     """None leaves it to the compiler after all."""
-    stderr = entry.completed.stderr
-    if entry.scratch != scratch:
-        # Only diagnostics can be rewritten: in anything else, a path of another length would move what follows.
-        if _holds_its_folder(entry):
-            return None
-        for old, new in dict(zip(entry.scratch, scratch, strict=True)).items():
-            stderr = stderr.replace(old, new)
+    # Only diagnostics can be rewritten: in anything else, a path of another length would move what follows.
+    if entry.scratch != scratch and _holds_its_folder(entry):
+        return None
     try:
         for path, data in zip(outputs, entry.outputs, strict=True):
             if data is not None:
@@ -134,4 +141,12 @@ def _replay(entry: Entry, files: Files, outputs: Sequence[str], scratch: tuple[b
                 return None  # A failing Clang deletes it and DXC does not.
     except OSError:
         return None
-    return replace(entry.completed, stderr=stderr)
+    return replace(entry.completed, stderr=_stderr_in(entry, scratch))
+
+
+def _stderr_in(entry: Entry, scratch: tuple[bytes, ...]) -> bytes:
+    """Its diagnostics, as they would read in this temporary folder."""
+    stderr = entry.completed.stderr
+    for old, new in dict(zip(entry.scratch, scratch, strict=True)).items():
+        stderr = stderr.replace(old, new)
+    return stderr

@@ -14,6 +14,8 @@ from shadertrial.results.labels import Installation, settle_labels
 from shadertrial.results.store import Store
 from shadertrial.runner.targets import LabelledDevice, Target, default_labels
 
+_SYSTEM_MANIFESTS = (Path("/usr/share/vulkan/icd.d"), Path("/etc/vulkan/icd.d"))
+
 
 def with_lasting_labels(
     targets: Sequence[Target], path: Path, compiler_specs: Sequence[str], device_labels: Sequence[str]
@@ -62,12 +64,15 @@ def _device(target: Target) -> Installation:
         path, selector = spec.argument, variables.get(specs.GPU_NAME_VARIABLE, "")
     elif spec.backend != specs.REFERENCE:
         path = variables.get("VK_DRIVER_FILES") or variables.get("VK_ICD_FILENAMES", "")
+    if Path(path).parent in _SYSTEM_MANIFESTS:
+        path, selector = "", f"{path} {selector}"
     return Installation(
         kind=labels[0],
         labels=(_device_label(target), *labels[1:]),
         path=os.pathsep.join(_absolute(each) for each in path.split(os.pathsep) if each),
         selector=f"{info.driver} {selector}",
-        identity=info.driver_identity,
+        # The system has one build of each version, whichever other drivers the loader opens with it.
+        identity=info.driver_identity if path else f"{info.description} {info.driver} {info.driver_version}",
     )
 
 

@@ -166,6 +166,15 @@ def test_a_branch_is_not_main():
     assert statuses() == {"a.hlsl": ["FAIL"]}
 
 
+def test_an_edit_that_is_not_committed_is_no_baseline():
+    commit({"suite/a.hlsl": GOOD})
+    run(["suite"])
+    write({"suite/a.hlsl": BAD})
+    run(["suite"])
+    run(["suite"])
+    assert [each.change for each in against_main()] == ["broken"]
+
+
 def test_another_suites_ci_is_no_baseline():
     write({"suite/a.hlsl": BAD})
     [column] = run(["suite"]).columns

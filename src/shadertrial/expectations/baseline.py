@@ -70,7 +70,8 @@ def _baseline_runs(
     if run.by_hand:
         from_ci = [key for key in before + after if not store.run(key).by_hand]
         local = before if own[-1] in on_main else before or after
-        return from_ci or _counterpart(store, run.configuration, main) or local, []
+        committed = [key for key in local if not store.run(key).uncommitted]
+        return from_ci or _counterpart(store, run.configuration, main) or committed or local, []
     return before, [] if own[-1] in on_main else after
 
 

@@ -3,13 +3,15 @@
 import re
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from shadertrial.expectations.vocabulary import Role, role
-from shadertrial.suite.directives import Directives
-from shadertrial.suite.expressions import feature_names
 from shadertrial.toolchain.settings import FILE_NAME
+
+if TYPE_CHECKING:
+    from shadertrial.suite.directives import Directives
 
 _CONFIG_FILES = ("lit.cfg.py", "lit.cfg", "lit.site.cfg.py.in", "lit.site.cfg.in")
 _NOT_IN_OFFLOAD_SUITE = re.compile(r"Reference|vkd3d|SwiftShader|(Clang|DXC|Lavapipe|driver)-\d.*|spirv|dxil-1-\d+")
@@ -32,12 +34,14 @@ class Dialect(Struct, frozen=True):
         return self.offload and role(feature) is not Role.OTHER and not _NOT_IN_OFFLOAD_SUITE.fullmatch(feature)
 
 
-def dialect_of(test: Path, directives: Directives) -> Dialect | None:
+def dialect_of(test: Path, directives: "Directives") -> Dialect | None:
     """That of the nearest lit configuration, which is read and never run.
 
     Without one, settings make the suite shadertrial's own, where any feature will do: that is None. Loose tests
     are taken to be meant for offload-test-suite, apart from the features that they name already.
     """
+    from shadertrial.suite.expressions import feature_names  # lit is slow to import, and `matrix` does without it.
+
     folders = test.absolute().parents
     for folder in folders:
         files = (folder / name for name in _CONFIG_FILES)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,13 +13,13 @@ from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.faults import Fault, find_faults
 from shadertrial.expectations.history import History, Trend, read_history
 from shadertrial.records import Outcome, Result, Run, Status
-from shadertrial.results.revisions import is_outdated
-from shadertrial.results.shards import saved_problems
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
-from shadertrial.suite.testfile import TestFile
 from shadertrial.symptoms.signatures import is_distinctive
+
+if TYPE_CHECKING:
+    from shadertrial.suite.testfile import TestFile
 
 _RETIREMENT = timedelta(days=30)
 _DELETED_SHARE = 50
@@ -97,11 +98,13 @@ class Survey:
             if tests is not None or not self._is_deleted(test, histories):
                 yield self._standing(test, histories)
 
-    def current(self, standing: Standing, test: TestFile) -> Standing:
+    def current(self, standing: Standing, test: "TestFile") -> Standing:
         """The standing without the results that an edit of the test, or a switch of branch, has outdated.
 
         An outdated failure becomes a result that says nothing, so that its configuration keeps its XFAIL.
         """
+        from shadertrial.results.revisions import is_outdated
+
         checkout = self.store.catalog.checkout(test.root)
         histories, outdated = [], []
         for history in standing.histories:
@@ -141,6 +144,8 @@ class Survey:
         """Whether a whole run of a later commit of the suite has nearly all the other tests."""
         if not last.suite_commit or newest.suite_commit in ("", last.suite_commit):
             return False
+        from shadertrial.results.shards import saved_problems
+
         before, after = self._tests_in(last), self._tests_in(newest)
         nearly_all = bool(before & after) and len(before - after) <= max(1, len(before) // _DELETED_SHARE)
         return nearly_all and not saved_problems(self.store, [newest.id])

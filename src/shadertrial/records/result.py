@@ -42,6 +42,8 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The folder that the tests' names start from, on the machine that ran them."""
     suite_location: str = ""
     """That folder's repository and its path there, as in `llvm/offload-test-suite/test`."""
+    uncommitted: bool = False
+    """Whether the suite was on main and had edits that were not committed."""
     work_tree: str = ""
     """The checkout that `branch` is of, for a run that was started by hand."""
     machine: str = ""

@@ -57,6 +57,11 @@ def _branch(top: Path, ref: str, commit: str) -> str:
     return "" if is_default or not defaults else name
 
 
+def has_edits(folder: Path) -> bool:
+    """Whether a file that Git tracks in the folder differs from its last commit."""
+    return bool(_git(folder, "--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "."))
+
+
 def committed_text(file: Path, commit: str) -> str | None:
     """The file's text at a commit, if its repository has both."""
     if not re.fullmatch(r"HEAD|[0-9a-f]{7,64}", commit) or not work_tree_of(file):

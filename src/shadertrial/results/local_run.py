@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from shadertrial.errors import Error
 from shadertrial.records import Configuration, Result, Run, Verdict, timestamp
-from shadertrial.results.checkouts import MAIN_BRANCHES, Checkout, find_checkout, work_tree_of
+from shadertrial.results.checkouts import MAIN_BRANCHES, find_checkout, has_edits, work_tree_of
 from shadertrial.results.revisions import source_digest
 from shadertrial.results.store import Store
 from shadertrial.results.suites import this_machine
@@ -75,13 +75,12 @@ class Recording:
         run_id = f"{time.strftime('%Y%m%d-%H%M%S', now)}-{os.urandom(3).hex()}"
         root = min(test.root for test in tests) if tests else None
         self._files = {test.name: test.path for test in tests}
-        checkout = root and find_checkout(root)
-        self._runs: dict[str, Run] = {}
-        for each in configurations:
-            run = Run(id=run_id, configuration=each, started=timestamp(now), shard=shard, machine=this_machine())
-            if root:
-                run = _of_suite(run, root, checkout)
-            self._runs[each.name] = _in_context(_of_compiler(run, compilers.get(each.name, "")))
+        run = Run(id=run_id, configuration=Configuration(name=""), started=timestamp(now), shard=shard)
+        run = _of_suite(run, root) if root else run
+        self._runs = {
+            each.name: _in_context(_of_compiler(replace(run, configuration=each), compilers.get(each.name, "")))
+            for each in configurations
+        }
         self._results: dict[str, list[Result]] = {name: [] for name in self._runs}
         self._saved = dict.fromkeys(self._runs, 0)
         self._due = time.monotonic() + _SAVE_SECONDS
@@ -133,9 +132,9 @@ class Recording:
             self._error = ""
 
 
-def _of_suite(run: Run, root: Path, checkout: Checkout | None) -> Run:
-    run = replace(run, suite_root=storable(str(root)))
-    if not checkout:
+def _of_suite(run: Run, root: Path) -> Run:
+    run = replace(run, suite_root=storable(str(root)), machine=this_machine())
+    if not (checkout := find_checkout(root)):
         return run
     return replace(
         run,
@@ -143,6 +142,7 @@ def _of_suite(run: Run, root: Path, checkout: Checkout | None) -> Run:
         suite_branch=checkout.branch,
         suite_commit=checkout.commit,
         suite_location=storable(checkout.location_of(root)),
+        uncommitted=checkout.branch in MAIN_BRANCHES and has_edits(root),
         work_tree=storable(str(checkout.top)),
     )
 

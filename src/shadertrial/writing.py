@@ -38,9 +38,10 @@ def check_output(path: Path, format: OutputFormat) -> None:
             raise InputError("it is a folder", path)
         if _is_stream(path):
             return
-        if not path.resolve().parent.is_dir():
+        folder = Path(os.path.realpath(path)).parent
+        if not folder.is_dir():
             raise InputError("its folder does not exist", path)
-        if not os.access(path if path.exists() else path.resolve().parent, os.W_OK):
+        if not os.access(path if path.exists() else folder, os.W_OK):
             raise InputError("it is read-only" if path.exists() else "its folder is read-only", path)
         if path.exists() and path.stat().st_size:
             with path.open("rb") as file:
@@ -63,6 +64,12 @@ def append_output(path: Path, data: bytes, format: OutputFormat) -> None:
         file.write(data)
 
 
+def make_folder(path: Path) -> None:
+    """With its parents, unless it is there."""
+    with _explained(path):
+        path.mkdir(parents=True, exist_ok=True)
+
+
 def check_editable(path: Path, suite: Path) -> None:
     """Refuse to edit a test that is read-only, or that is really a file outside its suite."""
     if not is_inside(path, suite):
@@ -81,7 +88,7 @@ def is_inside(path: Path, folder: Path) -> bool:
 def replace_file(path: Path, data: bytes) -> None:
     """Give a file new content, and keep its owner, its permissions and all the links to it."""
     with _explained(path):
-        target = path.resolve()
+        target = Path(os.path.realpath(path))
         if not _renamed_over(target, data):
             _overwrite(target, data)
 
@@ -129,11 +136,11 @@ class OutputFolder:
             changed = [name for name in files if self._digest_on_disk(name) != digests[name]]
             for name in changed:
                 self.check(name)
-            self.path.mkdir(parents=True, exist_ok=True)
+            make_folder(self.path)
             # The record comes first, so that an interrupted command leaves no file that the next one would refuse.
             self._save_record({name: [*self._digests.get(name, ()), digests[name]] for name in changed})
             for name in changed:
-                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                make_folder((self.path / name).parent)
                 replace_file(self.path / name, files[name])
             self._written |= {name: [digest] for name, digest in digests.items()}
             self._save_record(self._written)
@@ -183,13 +190,16 @@ def _renamed_over(path: Path, data: bytes) -> bool:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".shadertrial") as folder:
         draft = Path(folder, path.name)
         draft.write_bytes(data)
-        if old:
-            if (draft.stat().st_uid, draft.stat().st_gid) != (old.st_uid, old.st_gid):
-                return False
-            shutil.copystat(path, draft)
-            draft.touch()
-        draft.replace(path)
-    return True
+        if not old:
+            draft.replace(path)
+            return True
+        if (draft.stat().st_uid, draft.stat().st_gid) == (old.st_uid, old.st_gid):
+            with suppress(OSError):  # A file that is mounted into a container cannot be renamed over.
+                shutil.copystat(path, draft)
+                draft.touch()
+                draft.replace(path)
+                return True
+    return False
 
 
 def _overwrite(path: Path, data: bytes) -> None:

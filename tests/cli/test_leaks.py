@@ -115,7 +115,8 @@ def test_xunit_and_the_job_summary_lack_this_users_home(dxc, capfd, monkeypatch)
     monkeypatch.setenv("HOME", str(Path.cwd()))
     write("suite/a.test", "# RUN: cat %S/missing\n")
     command(capfd, "run", "suite", "--json", "out.jsonl", "--xunit-xml-output", "out.xml")
-    command(capfd, "merge", "out.jsonl", "--summary", "out.md")
+    annotations = command(capfd, "merge", "out.jsonl", "--summary", "out.md", "--annotate", "suite")[1]
+    assert "~/suite/missing" in annotations
     assert "~/suite/missing" in Path("out.xml").read_text()
     assert str(Path.cwd()) not in Path("out.xml").read_text() + Path("out.md").read_text()
 

@@ -18,6 +18,7 @@ from shadertrial.runner.selection import Filter
 from shadertrial.suite.discovery import Selection, discover
 from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import Settings
+from shadertrial.writing import make_folder
 
 if TYPE_CHECKING:
     from shadertrial.runner.targets import Target
@@ -95,7 +96,7 @@ def choose_options(
     if golden_images and not golden_images.is_dir():
         raise InputError("no such folder of golden images", golden_images)
     if keep_temps:
-        keep_temps.mkdir(parents=True, exist_ok=True)  # Or every test would be recorded as UNRESOLVED.
+        make_folder(keep_temps)  # Or every test would be recorded as UNRESOLVED.
     return Options(
         settings=replace(settings, features=(*settings.features, *features)),
         workers=workers or settings.workers,

@@ -1,5 +1,6 @@
 """Annotations for GitHub Actions, escaped as its "Workflow commands" ask."""
 
+from shadertrial.report.home_paths import without_home
 from shadertrial.report.text import printable
 
 _MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -9,4 +10,4 @@ _PROPERTY = _MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 def annotation(level: str, message: str, **properties: str) -> str:
     """One line. `level` is `error`, `warning` or `notice`."""
     listed = ",".join(f"{name}={value.translate(_PROPERTY)}" for name, value in properties.items())
-    return printable(f"::{level} {listed}::{message.translate(_MESSAGE)}")
+    return printable(f"::{level} {listed}::{without_home(message).translate(_MESSAGE)}")

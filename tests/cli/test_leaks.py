@@ -113,7 +113,7 @@ def test_what_is_published_names_no_home_folder(capfd):
 @posix_only
 def test_xunit_and_the_job_summary_lack_this_users_home(dxc, capfd, monkeypatch):
     monkeypatch.setenv("HOME", str(Path.cwd()))
-    write("suite/a.test", "# RUN: cat %S/missing\n")
+    write("suite/a.test", "# RUN: %S/missing\n")
     command(capfd, "run", "suite", "--json", "out.jsonl", "--xunit-xml-output", "out.xml")
     annotations = command(capfd, "merge", "out.jsonl", "--summary", "out.md", "--annotate", "suite")[1]
     assert "~/suite/missing" in annotations

@@ -12,7 +12,7 @@ from lit.TestingConfig import TestingConfig
 _NEEDED = {
     "the loaders of programs": r"LD_\w+|DYLD_\w+|GLIBC_TUNABLES|NIX_LD\w*|WINE\w*",
     "the session": r"LANG|LANGUAGE|LC_\w+|TZ|XDG_\w+|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY",
-    "compilers": r"CPATH|C_INCLUDE_PATH|CPLUS_INCLUDE_PATH|COMPILER_PATH|CCC_OVERRIDE_OPTIONS|(CLANG|DXC|SPIRV)_\w+",
+    "compilers": r"CPATH|C_INCLUDE_PATH|CPLUS_INCLUDE_PATH|COMPILER_PATH|(CCC|CLANG|DXC|LLVM|SPIRV)_\w+",
     "Vulkan and its layers": r"VULKAN_SDK|VK_\w+|(DISABLE|ENABLE)_\w*LAYER\w*|NODEVICE_SELECT",
     "Mesa": r"(MESA|LIBGL|GALLIUM|GALLIVM|NIR)_\w+|DRI_PRIME",
     "Mesa's drivers": r"(LP|LVP|RADV|ACO|ANV|INTEL|NVK|NAK|TU|IR3|PAN|PANVK|V3D|DZN|VN)_\w+",

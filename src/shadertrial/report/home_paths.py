@@ -3,6 +3,7 @@
 import os
 import re
 from functools import cache
+from pathlib import Path
 
 _ANYONES_HOME = r"/(?:home|Users)/[\w.@+-]+|/root(?=/)|[A-Za-z]:[\\/]+Users[\\/]+(?:[\w.~ -]+(?=[\\/])|[\w.~-]+)"
 _PATH_START = r"(?:(?<![\w.~])|(?<=-I)|(?<=-F[a-z]))"
@@ -10,7 +11,21 @@ _PATH_START = r"(?:(?<![\w.~])|(?<=-I)|(?<=-F[a-z]))"
 
 def without_home(text: str) -> str:
     """Covers this user's home wherever it is, and those of other machines in their usual places."""
-    return _homes(os.path.expanduser("~")).sub("~", text) if "/" in text or "\\" in text else text  # noqa: PTH111
+    return _homes(_own_home()).sub("~", text) if may_name_home(text) else text
+
+
+def may_name_home(text: str) -> bool:
+    """A quick test, which holds for JSON too, however that spells the separators."""
+    return any(name in text for name in _telling_names(_own_home()))
+
+
+def _own_home() -> str:
+    return os.path.expanduser("~")  # noqa: PTH111 (does not fail for a user without a home)
+
+
+@cache
+def _telling_names(own: str) -> set[str]:
+    return {"/home/", "/root/", "Users", Path(own).name, Path(os.path.realpath(own)).name} - {""}
 
 
 @cache

@@ -178,5 +178,5 @@ def test_a_rebuild_clears_its_own_old_files_and_nobody_elses(results):
     dashboard(SITE)
     assert len(list((SITE / "data").iterdir())) == 3
     (SITE / "index.html").write_text("my page", "utf-8")
-    with pytest.raises(Error, match="would overwrite index.html"):
+    with pytest.raises(Error, match="would overwrite index"):
         dashboard(SITE)

@@ -51,6 +51,10 @@ def test_the_store(old_store):
     assert standing.faults[0].outcome.module == "gpu.dll"
 
 
+def test_its_local_runs_are_mains(old_store):
+    assert matrix(["sum.test"], branch="main")
+
+
 def test_the_store_can_be_added_to(old_store):
     assert ingest([FILES / "results.jsonl"]).changed == 0
     record((ci_run(QC_CLANG, 4), [result("dot.test", QC_CLANG, "P")]))

@@ -98,6 +98,16 @@ def test_a_log_joins_the_suite_that_it_is_about(two_suites):
     assert edited("math") == ["basic.hlsl"]
 
 
+def test_our_own_logs_join_their_suite(capfd):
+    write({"suite/a.hlsl": BAD, "suite/lit.cfg.py": "config.name = 'Ours'"})
+    for label in ("one", "other"):
+        write(
+            {f"{label}.log": command(capfd, "run", "-v", "suite", "--compiler", f"{label}=dxc", "--store", "x.db")[1]}
+        )
+    ingest(["one.log", "other.log"])
+    assert (statuses(), edited("suite")) == ({"a.hlsl": ["FAIL", "FAIL"]}, ["a.hlsl"])
+
+
 def test_a_log_that_fits_two_suites_joins_neither(two_suites):
     ingest_log("OffloadTest-clang-vk", {"basic.hlsl": "FAIL"})
     assert statuses("math/basic.hlsl") == {"math/basic.hlsl": ["PASS"]}

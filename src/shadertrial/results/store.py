@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from shadertrial.records import Configuration, Result, Run
+from shadertrial.results.checkouts import MAIN_BRANCHES
 from shadertrial.results.database import BLOCK, Database
 from shadertrial.results.recording import Recorder, decode_configuration, decode_mark, decode_run, read_details
 from shadertrial.results.suites import Catalog, Source
@@ -131,8 +132,9 @@ class Store:
             present = self.catalog.present_branches()
             condition = " OR ".join(["mainline", *("(source = ? AND branch = ?)" for _ in present)])
             return self._keys(condition, *chain(*present.items()), main_first=bool(present))
-        named = "(branch = ?1 AND (mainline OR ?1 NOT IN ('main', 'master'))) OR '#' || pull_request = ?1"
-        return self._keys(named, branch)
+        if branch in MAIN_BRANCHES:
+            return self._keys("mainline AND branch IN (?, '')", branch)
+        return self._keys("branch = ?1 OR '#' || pull_request = ?1", branch)
 
     def _keys(self, condition: str, *values: object, main_first: bool = False) -> dict[str, list[int]]:
         """With `main_first`, a branch's own results override main's, even later ones."""

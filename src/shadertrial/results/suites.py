@@ -230,7 +230,7 @@ class Catalog:
 
 
 def _family(name: str) -> str:
-    if not name:
+    if not name or "/" in name:  # Our own logs have the configuration where lit's have the suite.
         return ""
     from shadertrial.results.workflows import is_gpu_suite
 

@@ -63,7 +63,8 @@ def test_an_invalid_module_does_not_explain_a_wrong_expectation(tmp_path, dxc, c
 def test_a_log_that_names_no_api_is_said_to(tmp_path, dxc, toolchain):
     workshop = Workshop(tmp_path)
     workshop.write({"only": source("Out[i] = In[i] >> 1;", [-8], [-4], fault="unsigned")})
-    (tmp_path / "log.txt").write_text(workshop.run("-v", "--store", "first.db").stdout, encoding="utf-8")
+    lines = workshop.run("-v", "--store", "first.db").stdout.splitlines(keepends=True)
+    (tmp_path / "log.txt").write_text("".join(line for line in lines if "Vulkan" not in line), encoding="utf-8")
     workshop.command("ingest", "log.txt")
     assert says(workshop.triage("--suite", workshop.suite)["only"], "does not name the API")
     workshop.command("ingest", "log.txt", "--feature", "Vulkan", "--store", "second.db")

@@ -25,6 +25,7 @@ UPSTREAM_IS_WRONG = {
 RANDOM_WITH_CLANG = {
     "Feature/ByteAddressBuffer/GetDimensions.test",
     "Feature/Semantics/NestedStructSemantics.test",
+    "Feature/Semantics/ShadowedSemantics.test",
     "WaveOps/ComponentAccumulationDataRace.test",
     "WaveOps/ComponentDataRace.test",
     *(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from shadertrial.devices.reference.choices import WAVE_SIZES, Choices, Intermediates
+from shadertrial.devices.reference.ops.table import OPERATIONS, OTHER_SIGNEDNESS
 from shadertrial.devices.reference.program import Program
 from shadertrial.pipeline.model import Buffer, Format
 from tests.devices.reference.kernels import buffer, contents, hlsl, pipeline
@@ -108,3 +109,8 @@ def test_lanes_that_break_in_different_iterations_do_not_meet_inside_the_loop(pr
         63,
         62,
     ]
+
+
+def test_every_operation_of_the_other_signedness_exists():
+    assert OTHER_SIGNEDNESS.keys() <= OPERATIONS.keys()
+    assert (OTHER_SIGNEDNESS["OpSRem"], OTHER_SIGNEDNESS["OpUMod"]) == ("OpUMod", "OpSMod")

@@ -103,6 +103,19 @@ def pack_ballot(bits: Array) -> Array:
     return np.packbits(padded, axis=1, bitorder="little").view("<u4").T
 
 
+WAVE_BUILT_INS: dict[str, Callable[[Batch], Array]] = {
+    "SubgroupSize": lambda batch: np.array([batch.wave_size]),
+    "NumSubgroups": lambda batch: np.array([batch.group_waves]),
+    "SubgroupId": lambda batch: batch.wave % batch.group_waves,
+    "SubgroupLocalInvocationId": lambda batch: batch.wave_lane,
+    "SubgroupEqMask": lambda batch: batch.lane_mask(np.equal),
+    "SubgroupGeMask": lambda batch: batch.lane_mask(np.greater_equal),
+    "SubgroupGtMask": lambda batch: batch.lane_mask(np.greater),
+    "SubgroupLeMask": lambda batch: batch.lane_mask(np.less_equal),
+    "SubgroupLtMask": lambda batch: batch.lane_mask(np.less),
+}
+"""The inputs that depend on the size of a wave."""
+
 BUILT_INS: dict[str, Callable[[Batch], Array]] = {
     "GlobalInvocationId": lambda batch: batch.global_id,
     "LocalInvocationId": lambda batch: batch.local_id,
@@ -113,13 +126,5 @@ BUILT_INS: dict[str, Callable[[Batch], Array]] = {
     "NumWorkgroups": lambda batch: _column(batch.group_count),
     "WorkgroupSize": lambda batch: _column(batch.group_size),
     "DeviceIndex": lambda batch: np.array([0]),
-    "SubgroupSize": lambda batch: np.array([batch.wave_size]),
-    "NumSubgroups": lambda batch: np.array([batch.group_waves]),
-    "SubgroupId": lambda batch: batch.wave % batch.group_waves,
-    "SubgroupLocalInvocationId": lambda batch: batch.wave_lane,
-    "SubgroupEqMask": lambda batch: batch.lane_mask(np.equal),
-    "SubgroupGeMask": lambda batch: batch.lane_mask(np.greater_equal),
-    "SubgroupGtMask": lambda batch: batch.lane_mask(np.greater),
-    "SubgroupLeMask": lambda batch: batch.lane_mask(np.less_equal),
-    "SubgroupLtMask": lambda batch: batch.lane_mask(np.less),
+    **WAVE_BUILT_INS,
 }

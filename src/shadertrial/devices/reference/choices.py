@@ -1,4 +1,4 @@
-"""What Vulkan leaves to the implementation, and which way a run decides it."""
+"""What an API leaves to the implementation, and which way a run decides it."""
 
 from enum import StrEnum
 from typing import Literal

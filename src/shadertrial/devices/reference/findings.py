@@ -2,7 +2,7 @@
 
 A taint that reaches a checked element, a branch or an address only makes a suspect. The dispatch is then replayed with
 other junk in place of undefined values, or with the choice made the other way, and a finding needs a checked element
-to change. What was noticed but cannot be replayed (a NaN that Vulkan may ignore) rests on its taint alone.
+to change. What was noticed but cannot be replayed (a NaN that the API may ignore) rests on its taint alone.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -79,10 +79,10 @@ class _Examiner:
         self.first = program.observe(choices, self.observer, step_limit=step_limit)
         self.step_limit = min(step_limit, 10 * self.first.steps + 10_000)
         self._replays: dict[Choices, Replay | None] = {}
-        self.hindsight = self.observer.late_races
+        self.late_races = self.observer.late_races
         # The reads that raced have to be run again to be tainted, which is worth it only if they can matter.
-        if self.hindsight and self._changed(replace(choices, races="reads")) != {}:
-            self.observer = watching(hindsight=self.hindsight)
+        if self.late_races and self._changed(replace(choices, races="reads")) != {}:
+            self.observer = watching(known_races=self.late_races)
             self.first = program.observe(choices, self.observer, step_limit=step_limit)
         self.taints = {name: labels for name, labels in self.first.taints.items() if name in checks.buffers}
         self.steering = list(self.observer.labels.origins_of(np.array([*self.observer.steering], np.int32)))
@@ -123,7 +123,7 @@ class _Examiner:
         """The checked elements that other choices change. None if the run does not end, or cannot be made."""
         undefined = choices.junk is not None or bool(choices.races)
         if choices not in self._replays:
-            observer = Observer(hindsight=self.hindsight if choices.races else None)
+            observer = Observer(known_races=self.late_races if choices.races else None)
             try:
                 self._replays[choices] = self.program.observe(choices, observer, step_limit=self.step_limit)
             except UnsupportedError:
@@ -137,7 +137,7 @@ class _Examiner:
                 yield self._observation(origin, {})
 
     def _confirmed(self, rule: rules.Rule) -> Iterator[Observation]:
-        """Those of the first alternative that shows any."""
+        """Replay with each of the rule's alternatives, and report what the first one that changes anything shows."""
         for alternative in rule.alternatives:
             choices = alternative(self.choices)
             changed = self._changed(choices)
@@ -158,8 +158,9 @@ class _Examiner:
                 yield self._observation(origin, reached)
                 return
         # Nothing says what the other way of a branch would have written, so it may be anything.
-        for origin in [each for each in self.steering if each.rule is rule][: bool(self.checks.buffers)]:
-            yield self._observation(origin, {})
+        branches = [each for each in self.steering if each.rule is rule]
+        if branches and self.checks.buffers:
+            yield self._observation(branches[0], {})
 
     def _open_choice(self, rule: rules.Rule, origins: Mapping[int, Origin]) -> Iterator[Observation]:
         for choices in [each(self.choices) for each in rule.alternatives] or self._other_waves(origins):

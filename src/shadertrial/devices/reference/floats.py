@@ -1,7 +1,7 @@
-"""The floating-point environment: rounding, denormals, and what Vulkan leaves open about them.
+"""The floating-point environment: rounding, denormals, and what the API leaves open about them.
 
 Every operation is computed in double precision and rounded once. For 16 and 32 bits that gives the correctly rounded
-sum, product, quotient and root. The lists are those of Vulkan, "Precision and Operation of SPIR-V Instructions".
+sum, product, quotient and root.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,6 +11,7 @@ import numpy as np
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.choices import Intermediates
 from shadertrial.devices.reference.machine import Machine
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, DType, Lanes, any_component, unsigned
 
 LEAST_NORMAL = {16: 2.0**-14, 32: 2.0**-126, 64: 2.0**-1022}
@@ -21,15 +22,6 @@ _NORMAL_BITS = {
 }
 """By size: the mask of all but the sign, the bits of the least normal number, and the distance from it to infinity."""
 _DOUBLE = np.dtype(np.float64)
-_ARITHMETIC = (
-    "OpFConvert OpFNegate OpFAdd OpFSub OpFMul OpVectorTimes OpMatrixTimes OpOuterProduct OpDot OpFOrd OpFUnord "
-    "OpGroupNonUniformAllEqual OpGroupNonUniformFMin OpGroupNonUniformFMax OpDPd OpFwidth "
-)
-_KEEP_SPECIALS = tuple((_ARITHMETIC + "OpFDiv OpIsNan OpIsInf").split())
-_KEEP_DENORMALS = tuple(
-    (_ARITHMETIC + "FAbs FSign Radians Degrees FMin FMax FClamp FMix Fma PackHalf UnpackHalf NMin NMax NClamp").split()
-)
-"""The beginnings of the names of the instructions that have to honour the execution mode."""
 
 
 def width_of(dtype: DType) -> int:
@@ -40,9 +32,15 @@ def may_contract(m: Machine, result: int) -> bool:
     return "NoContraction" not in m.run.module.decorations(result)
 
 
-def _keeps(m: Machine, mode: str, width: int) -> bool:
-    names = _KEEP_DENORMALS if mode == "DenormPreserve" else _KEEP_SPECIALS
-    return width in m.run.modes[mode] and m.instruction.name.startswith(names)
+def _keeps_denormals(m: Machine, width: int) -> bool:
+    bound = m.api.float_modes_bind_all or Trait.KEEPS_DENORMALS in m.step.traits
+    return bound and width in m.run.modes["DenormPreserve"]
+
+
+def _keeps_specials(m: Machine, width: int) -> bool:
+    """Whether the instruction has to honour NaNs, infinities and the sign of zero."""
+    bound = m.api.float_modes_bind_all or Trait.KEEPS_SPECIALS in m.step.traits
+    return bound and width in m.run.modes["SignedZeroInfNanPreserve"]
 
 
 def _denormal(values: Array, width: int) -> Array:
@@ -53,11 +51,11 @@ def adjust(m: Machine, values: Array, width: int) -> Array:
     """An operand or a result, as arithmetic sees it under the run's modes and choices."""
     choices = m.choices
     if width in m.run.modes["DenormFlushToZero"] or (
-        width in choices.flush_denormals and not _keeps(m, "DenormPreserve", width)
+        width in choices.flush_denormals and not _keeps_denormals(m, width)
     ):
         denormal = _denormal(values, width)
         values = np.where(denormal, values * 0, values) if np.count_nonzero(denormal) else values
-    if choices.positive_zeros and not _keeps(m, "SignedZeroInfNanPreserve", width):
+    if choices.positive_zeros and not _keeps_specials(m, width):
         values = values + 0
     return values
 
@@ -83,18 +81,18 @@ def _ordinary(arrays: Sequence[Array]) -> bool:
 
 
 def watch(m: Machine, result: Lanes, seen: Sequence[tuple[Array, int]], *, mixed: bool = False) -> Lanes:
-    """Taint a result where any of the values seen, each with its declared width, is one that Vulkan may ignore."""
+    """Taint a result where any of the values seen, each with its declared width, is one that the API may ignore."""
     if not m.observer.choices:
         return result
     for values, width in seen:
         found = []
-        if not _keeps(m, "DenormPreserve", width) and width not in m.run.modes["DenormFlushToZero"]:
-            detail = f"takes or gives a {width}-bit denormal, which Vulkan may keep or flush to zero"
+        if not _keeps_denormals(m, width) and width not in m.run.modes["DenormFlushToZero"]:
+            detail = f"takes or gives a {width}-bit denormal, which {m.api.name} may keep or flush to zero"
             found.append((rules.DENORMAL, _denormal(values, width), detail))
-        if not _keeps(m, "SignedZeroInfNanPreserve", width):
-            detail = "takes or gives a NaN or an infinity, which Vulkan may assume does not happen"
+        if not _keeps_specials(m, width):
+            detail = f"takes or gives a NaN or an infinity, which {m.api.name} may assume does not happen"
             found.append((rules.NAN_OR_INFINITY, ~np.isfinite(values), detail))
-            detail = "takes or gives -0, whose sign Vulkan may ignore"
+            detail = f"takes or gives -0, whose sign {m.api.name} may ignore"
             found.append((rules.SIGNED_ZERO, (values == 0) & np.signbit(values), detail))
         for rule, where, detail in found:
             result = m.suspect(result, rule, any_component(where) if mixed else where, detail)
@@ -114,16 +112,15 @@ def evaluate(
     mixed: bool = False,
     stepwise: Callable[..., Array] | None = None,
     dtype: DType | None = None,
-    exact_as_is: bool = False,
 ) -> Lanes:
     """Apply a formula over doubles to the instruction's operands, and round its result to `dtype` or the result type.
 
     `mixed` is as for `Machine.derive`. `stepwise` is the formula for operands of their own type, if it has steps that
-    an implementation may round. `exact_as_is` says that NumPy rounds the formula correctly without doubles.
+    an implementation may round.
     """
     dtype = m.dtype if dtype is None else dtype
     arrays = [operand.data for operand in operands]
-    if exact_as_is and m.rounds_plainly and arrays[0].dtype != np.float16:
+    if Trait.BASIC in m.step.traits and m.computes_as_is and arrays[0].dtype != np.float16:
         return _evaluate_as_is(m, formula, operands, dtype)
     inputs = [array.astype(_DOUBLE, copy=False) if array.dtype.kind == "f" else array for array in arrays]
 
@@ -142,11 +139,11 @@ def evaluate(
         exact = chosen(*inputs)
         result = watch(m, _finish(m, m.derive(exact, *operands, mixed=mixed), dtype), [*seen.values()], mixed=mixed)
     if stepwise and m.observer.choices:
-        detail = "has steps that Vulkan may round one by one or not at all"
+        detail = f"has steps that {m.api.name} may round one by one or not at all"
         where = differs(other(*inputs).astype(dtype), result.data)
         result = m.suspect(result, rules.FUSED if stepped else rules.UNFUSED, where, detail)
     if dtype.itemsize == 2 and m.observer.choices and _may_widen(m, dtype):
-        detail = "gives a result that 16 bits cannot hold, which Vulkan may keep at a higher precision"
+        detail = f"gives a result that 16 bits cannot hold, which {m.api.name} may keep at a higher precision"
         result = m.suspect(result, rules.WIDER_INTERMEDIATE, differs(exact, result.data), detail)
     return result
 
@@ -162,7 +159,7 @@ def _evaluate_as_is(m: Machine, formula: Callable[..., Array], operands: Sequenc
 
 def _rounds_steps(m: Machine, dtype: DType) -> bool:
     intermediates = m.choices.intermediates
-    usual = intermediates is not Intermediates.FUSED and dtype != np.float16 and m.instruction.name != "Fma"
+    usual = intermediates is not Intermediates.FUSED and dtype != np.float16 and Trait.FUSED not in m.step.traits
     return usual or intermediates is Intermediates.STEPWISE
 
 
@@ -172,8 +169,7 @@ def _operand_width(m: Machine, position: int, data: Array) -> int:
 
 
 def _may_widen(m: Machine, dtype: DType) -> bool:
-    converts = m.instruction.name in ("OpFConvert", "PackHalf2x16")
-    return dtype == np.float16 and not converts and may_contract(m, m.instruction.result)
+    return dtype == np.float16 and Trait.CONVERTS not in m.step.traits and may_contract(m, m.instruction.result)
 
 
 def _finish(m: Machine, exact: Lanes, dtype: DType) -> Lanes:

@@ -9,13 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 
 from shadertrial.devices.reference.machine import Step
+from shadertrial.devices.reference.ops import traits_of
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.shaders.spirv import Instruction, MalformedModuleError, Module
 
-PRODUCTS = ("OpFMul", "OpVectorTimesScalar")
 _MERGES = ("OpSelectionMerge", "OpLoopMerge")
 _BRANCHES = {"OpBranch": 0, "OpBranchConditional": 1, "OpSwitch": 1}
 """Each with the number of ids before its targets."""
-_EXITS = ("OpReturn", "OpReturnValue", "OpUnreachable", "OpKill", "OpTerminateInvocation")
+RETURNS = ("OpReturn", "OpReturnValue")
+_EXITS = (*RETURNS, "OpUnreachable", "OpKill", "OpTerminateInvocation")
 _WITHOUT_EFFECT = ("OpLine", "OpNoLine", "OpNop", "OpLifetimeStart", "OpLifetimeStop", "OpAssumeTrueKHR")
 
 
@@ -79,11 +81,11 @@ def read_function(module: Module, id: int, prepare: Callable[[Instruction, bool]
 
 
 def _factors(instruction: Instruction) -> tuple[int, ...]:
-    return instruction.ids if instruction.op in PRODUCTS else ()
+    return instruction.ids if Trait.PRODUCT in traits_of(instruction.name) else ()
 
 
 def _stays_within(block: Block, start: int, end: int) -> bool:
-    return all(start <= target <= end for target in block.targets) and not block.terminator.op.startswith("OpReturn")
+    return all(start <= target <= end for target in block.targets) and block.terminator.op not in RETURNS
 
 
 def _split(module: Module, id: int) -> tuple[tuple[int, ...], dict[int, list[Instruction]]]:

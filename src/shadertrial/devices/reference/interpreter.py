@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shadertrial.devices.reference import rules
-from shadertrial.devices.reference.flow import Block, Function
+from shadertrial.devices.reference.flow import RETURNS, Block, Function
 from shadertrial.devices.reference.machine import Machine, Step
 from shadertrial.devices.reference.swaps import Swap, call_swap
 from shadertrial.devices.reference.values import CLEAN, Array, Lanes, Taint, Value, choose, unsigned
@@ -130,7 +130,7 @@ class Interpreter:
                     yield target, mask
         elif terminator.op == "OpUnreachable":
             m.report(rules.UNREACHABLE, m.active, "reaches code that the compiler declared unreachable")
-        elif not terminator.op.startswith("OpReturn"):
+        elif terminator.op not in RETURNS:
             raise MalformedModuleError(f"{terminator.op} is for fragment shaders")
 
     def _enter(self, block: Block, source: int, mask: Array) -> None:

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
+from shadertrial.devices.reference.apis.model import ApiRules
 from shadertrial.devices.reference.batch import Batch
 from shadertrial.devices.reference.choices import Choices, Intermediates
-from shadertrial.devices.reference.layout import Layout, Layouts
+from shadertrial.devices.reference.layout import Layout
 from shadertrial.devices.reference.observer import Detail, Observer, origin
 from shadertrial.devices.reference.ordering import Clock
+from shadertrial.devices.reference.resources import Resources
 from shadertrial.devices.reference.rules import Rule
+from shadertrial.devices.reference.traits import Traits
+from shadertrial.devices.reference.type_layouts import Layouts
 from shadertrial.devices.reference.values import (
     Array,
     DType,
@@ -26,9 +30,6 @@ from shadertrial.devices.reference.values import (
 )
 from shadertrial.shaders.spirv import Instruction, Module, Type
 
-if TYPE_CHECKING:
-    from shadertrial.devices.reference.resources import Resources
-
 Handler = Callable[..., Any]
 """Takes the machine and the values of the instruction's id operands, and returns the result's value, if any."""
 Modes = Mapping[str, frozenset[int]]
@@ -41,6 +42,7 @@ class Step(Struct, frozen=True, eq=False):
     instruction: Instruction
     handler: Handler
     inputs: tuple[int, ...]
+    traits: Traits = frozenset()
     layout: Layout | None = None
     """That of the result."""
     outlives_block: bool = False
@@ -51,9 +53,10 @@ class Run(Struct, kw_only=True, eq=False):
     """What the batches of one dispatch share."""
 
     module: Module
+    api: ApiRules
     modes: Modes
     layouts: Layouts
-    resources: "Resources"
+    resources: Resources
     choices: Choices
     observer: Observer
     clocks: Mapping[str, Clock]
@@ -66,7 +69,7 @@ class Machine:
     """Runs a function for the active lanes. The interpreter provides it."""
 
     def __init__(self, run: Run, batch: Batch, registers: dict[int, Any]) -> None:
-        self.run, self.batch, self.registers = run, batch, registers
+        self.run, self.api, self.batch, self.registers = run, run.api, batch, registers
         self.choices, self.observer, self.labels = run.choices, run.observer, run.observer.labels
         self.regions = dict(run.resources.regions)
         self.checking = run.observer.undefined or run.choices.junk is not None
@@ -74,6 +77,8 @@ class Machine:
         toward_zero = run.choices.round_toward_zero or run.modes["RoundingModeRTZ"]
         self.rounds_plainly = not toward_zero and run.choices.intermediates is not Intermediates.WIDE
         """Whether each floating-point result is the nearest number of its type."""
+        self.computes_as_is = self.rounds_plainly and run.choices.intermediates is not Intermediates.FUSED
+        """Whether a basic operation needs no doubles."""
         self.control: Taint = None
         """For each lane, the taint of the branches that brought it here."""
         self.activate(np.ones(batch.size, np.bool_))

@@ -29,7 +29,7 @@ class LateWrite(Struct, frozen=True):
     detail: str
 
 
-Hindsight = dict[tuple[int, str, int], dict[int, LateWrite]]
+LateRaces = dict[tuple[int, str, int], dict[int, LateWrite]]
 """By batch, region and reading instruction, and then by place."""
 
 
@@ -40,15 +40,17 @@ class Observer:
         undefined: bool = False,
         choices: bool = False,
         traced: Collection[int] = (),
-        hindsight: Hindsight | None = None,
+        known_races: LateRaces | None = None,
         labels: int = MAX_LABELS,
     ) -> None:
         self.undefined, self.choices = undefined, choices
         """Whether to taint undefined values, and values that depend on the implementation."""
         self.labels = Labels(labels)
         self.traced = {index: np.array([self.labels.new(Origin(index))], np.int32) for index in traced}
-        self.hindsight: Hindsight = hindsight or {}
-        self.late_races: Hindsight = {}
+        self.known_races: LateRaces = known_races or {}
+        """Those that an earlier run found too late. This run taints their reads."""
+        self.late_races: LateRaces = {}
+        """Those that this run finds only after the read has run."""
         self.steering: set[int] = set()
         """The labels of branch conditions and of addresses written to. What was *not* written carries no taint."""
         self.events: dict[tuple[Rule, int], tuple[Origin, str | None]] = {}

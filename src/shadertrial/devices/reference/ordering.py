@@ -9,6 +9,8 @@ import numpy as np
 from shadertrial.devices.reference.batch import Batch
 from shadertrial.devices.reference.values import Array
 
+MAX_PLACES = 1 << 23
+"""Looking for races takes 24 bytes for each scalar and kind of access, so a larger resource goes without."""
 _EPOCH_BITS = 30
 _EPOCH_MASK = (1 << _EPOCH_BITS) - 1
 
@@ -117,3 +119,18 @@ class Accessors:
         """That of one of the rivals."""
         row, turn = np.argwhere(rivals)[0]
         return int(self._instructions[row, places[turn]])
+
+
+class History:
+    """The accesses to one region that a later one can still race with."""
+
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self.accessors: dict[str, Accessors] = {}
+        """By kind of access: read, write or atomic."""
+        self.stale: Array | None = None
+        """In a replay, what each cell held before it last changed."""
+        self.own: dict[tuple[int, int], int] = {}
+        """In a replay, by lane and cell, what the lane's last atomic left there."""
+        self.own_since = (0, 0)
+        """The batch and the epoch that `own` belongs to."""

@@ -10,17 +10,18 @@ import numpy as np
 from msgspec.structs import replace
 
 from shadertrial.devices.protocol import DeviceError
+from shadertrial.devices.reference.apis.vulkan import VULKAN
 from shadertrial.devices.reference.batch import Batch, Triple
 from shadertrial.devices.reference.choices import WAVE_SIZES, Choices
 from shadertrial.devices.reference.flow import Block, Function, has_effect, read_function
 from shadertrial.devices.reference.interpreter import Interpreter
-from shadertrial.devices.reference.layout import Layouts
 from shadertrial.devices.reference.machine import Machine, Modes, Run, Step
 from shadertrial.devices.reference.observer import Observer
-from shadertrial.devices.reference.ops import handler_for
+from shadertrial.devices.reference.ops import operation
 from shadertrial.devices.reference.ordering import Clock
 from shadertrial.devices.reference.resources import Resources
 from shadertrial.devices.reference.swaps import Swap
+from shadertrial.devices.reference.type_layouts import Layouts
 from shadertrial.devices.reference.values import Array, Lanes
 from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.model import Buffer, Pipeline, PipelineKind
@@ -86,6 +87,7 @@ class Program:
             raise UnsupportedError(f"the reference device runs compute pipelines, not {pipeline.kind.value} pipelines")
         self.pipeline = pipeline
         self.module = module if isinstance(module, Module) else read_module(module)
+        self.api = VULKAN
         self._entry = _entry_point(self.module, pipeline.shaders[0].entry)
         self._modes: Modes = {
             name: frozenset(mode[1] for mode in self._entry.modes if mode[0] == name) for name in _FLOAT_MODES
@@ -159,9 +161,10 @@ class Program:
         unit = min((type.width // 8 for type in self.module.types.values() if type.width in (8, 16)), default=4)
         return Run(
             module=self.module,
+            api=self.api,
             modes=self._modes,
             layouts=self._layouts,
-            resources=Resources(pipeline, unit, clocks),
+            resources=Resources(pipeline, self.api, unit, clocks),
             choices=choices,
             observer=observer,
             clocks=clocks,
@@ -177,9 +180,9 @@ class Program:
             inputs = inputs[1:]
         if name == "OpExtInst":
             name = f"instruction {instruction.operands[1]} of {self.module.definitions[instruction.ids[0]].operands[0]}"
-        handler = handler_for(name)
+        found = operation(name)
         layout = self._layouts.of(self.module.types[instruction.type]) if instruction.type else None
-        return Step(instruction, handler, inputs, layout, outlives_block)
+        return Step(instruction, found.handler, inputs, found.traits, layout, outlives_block)
 
     def _read_functions(self, entry: int) -> None:
         """Prepare all that the entry point can call, so that what the device lacks is found whether it runs or not."""
@@ -261,8 +264,8 @@ class Program:
         for step in self._steps:
             if step.layout and step.instruction.op == "OpVariable":
                 type = step.layout.type
-                copies = {"Workgroup": _SHARED_OVERHEAD, "Function": lanes, "Private": lanes}.get(type.storage, 0)
-                group_bytes += copies and copies * self._layouts.pointee(type).checked().size
+                if copies := {"Workgroup": _SHARED_OVERHEAD, "Function": lanes, "Private": lanes}.get(type.storage):
+                    group_bytes += copies * self._layouts.pointee(type).checked().size
             elif step.layout:
                 group_bytes += lanes * step.layout.checked().size
         if group_bytes > _MAX_GROUP_BYTES:

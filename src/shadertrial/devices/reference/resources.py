@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.devices.protocol import DeviceError
+from shadertrial.devices.reference.apis.model import ApiRules
 from shadertrial.devices.reference.layout import NULL_REGION
 from shadertrial.devices.reference.memory import Region
-from shadertrial.devices.reference.ordering import Clock
-from shadertrial.devices.reference.races import MAX_PLACES, History
+from shadertrial.devices.reference.ordering import MAX_PLACES, Clock, History
 from shadertrial.devices.reference.values import Array, DType, dtype_of
 from shadertrial.devices.textures import subresources, texel_size
 from shadertrial.pipeline.model import Buffer, Format, Pipeline, Resource, ResourceKind, Sampler
@@ -77,9 +77,9 @@ class Binding(Struct, frozen=True):
 
 
 class Resources:
-    def __init__(self, pipeline: Pipeline, unit: int, clocks: Mapping[str, Clock]) -> None:
+    def __init__(self, pipeline: Pipeline, api: ApiRules, unit: int, clocks: Mapping[str, Clock]) -> None:
         """`unit` is the size of the module's smallest scalar."""
-        self._pipeline, self._unit, self._clocks = pipeline, unit, clocks
+        self._pipeline, self._api, self._unit, self._clocks = pipeline, api, unit, clocks
         self.regions = {NULL_REGION: Region("a descriptor that is not bound", 0, unit)}
         self.texels: dict[int, Texels] = {}
         self.samplers: dict[int, Sampler] = {}
@@ -112,7 +112,7 @@ class Resources:
         binding = self._add(name, _DESCRIPTOR_TYPES[kind], regions)
         self.texels.update(dict.fromkeys(range(binding.first, binding.first + binding.count), Texels(buffer, kind)))
         for region in regions:
-            region.robust = kind.is_texture
+            region.robust = kind.is_texture or self._api.robust_buffers
         counters = None
         if resource.has_counter:
             if counter_binding is None:

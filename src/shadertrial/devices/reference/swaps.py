@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from shadertrial.devices.reference.machine import Machine
-from shadertrial.devices.reference.ops import handler_for
+from shadertrial.devices.reference.ops import operation
 from shadertrial.devices.reference.values import Array, Lanes, Value
 from shadertrial.shaders.spirv import Instruction
 
@@ -33,7 +33,8 @@ class Call:
         m, step = self._machine, self._machine.step
         known = {id(operand): value for operand, value in zip(self.operands, self._values, strict=True)}
         if name is not None:
-            m.step = replace(step, instruction=replace(step.instruction, name=name), handler=handler_for(name))
+            other, renamed = operation(name), replace(step.instruction, name=name)
+            m.step = replace(step, instruction=renamed, handler=other.handler, traits=other.traits)
         result = m.step.handler(m, *[known.get(id(operand)) or _wrap(operand) for operand in operands])
         m.step = step
         return _unwrap(result)

@@ -6,14 +6,13 @@ A vector has the shape (components, lanes) and a matrix (columns, rows, lanes); 
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from shadertrial.devices.reference.layout import Layout
+from shadertrial.devices.reference.layout import Layout
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
@@ -35,7 +34,7 @@ class Pointer(Struct, frozen=True, gc=False, eq=False):
     """The number of a variable's or a descriptor's memory."""
     offset: int | Array
     """In bytes."""
-    layout: "Layout"
+    layout: Layout
     taint: Taint = None
 
 

@@ -12,13 +12,16 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from shadertrial.devices.reference.apis.model import Accuracy
+from shadertrial.devices.reference.intervals import Span
+from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.swaps import Call, Swap
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, signed, unsigned
 from shadertrial.pipeline import values
 from shadertrial.pipeline.model import Rule
 from shadertrial.shaders.spirv import Instruction
 from shadertrial.triage.replay.experiment import Buffers, Experiment, Observed
-from shadertrial.triage.replay.precision import INHERITED, STATED, UNSTATED, Span
 
 _REPLAYS = 16
 _MARGIN = 4
@@ -27,7 +30,6 @@ _UNSTATED_ERROR = 1 / 16
 """What is conceded, as a share of the result or of 1, to an instruction whose error is not worked out."""
 _WIDEST_RANGE = 1 / 8
 """Likewise a share. A wider range may have a jump in it, as at `floor`, and then not every value in it can occur."""
-_EQUALITIES = ("OpFOrdEqual", "OpFUnordEqual", "OpFOrdNotEqual", "OpFUnordNotEqual")
 _MOST_ULPS = 1 << 13
 """A larger tolerance is better said as an epsilon."""
 
@@ -43,9 +45,10 @@ class Range(Struct, frozen=True, kw_only=True, eq=False):
     """The keys of a result rule that the whole range passes; empty if there are none."""
 
 
-def inexact(instructions: tuple[Instruction, ...]) -> list[Instruction]:
-    known = (each for each in instructions if each.name in STATED or each.name in INHERITED)
-    return [*known, *(each for each in instructions if each.name.startswith(UNSTATED))]
+def inexact(experiment: Experiment, instructions: tuple[Instruction, ...]) -> list[Instruction]:
+    bounds = experiment.program.api.accuracy
+    known = (each for each in instructions if each.name in bounds.stated or each.name in bounds.inherited)
+    return [*known, *(each for each in instructions if Trait.UNBOUNDED in traits_of(each.name))]
 
 
 def ranges(experiment: Experiment) -> list[Range]:
@@ -55,11 +58,14 @@ def ranges(experiment: Experiment) -> list[Range]:
 
 
 def _replays(experiment: Experiment, *, generous: bool) -> list[Buffers]:
-    instructions = inexact(experiment.clean.executed)
+    instructions = inexact(experiment, experiment.clean.executed)
     random, found = np.random.default_rng(0), list[Buffers]([experiment.clean.buffers])
     for upward in (0.0, 1.0, *[0.5] * (_REPLAYS - 2)) if instructions else ():
         swaps: dict[int, Swap] = {
-            each.index: partial(_stray, random, upward, generous, is_relaxed(experiment, each)) for each in instructions
+            each.index: partial(
+                _stray, experiment.program.api.accuracy, random, upward, generous, is_relaxed(experiment, each)
+            )
+            for each in instructions
         }
         if generous:
             swaps |= {each.index: partial(_toss, random, upward) for each in _equalities(experiment, instructions)}
@@ -71,7 +77,8 @@ def _replays(experiment: Experiment, *, generous: bool) -> list[Buffers]:
 def _equalities(experiment: Experiment, instructions: list[Instruction]) -> list[Instruction]:
     """Those that compare an inexact result. The ends of an interval do not show whether it holds the other operand."""
     results = {each.result for each in instructions}
-    return [each for each in experiment.clean.executed if each.name in _EQUALITIES and not results.isdisjoint(each.ids)]
+    equalities = (each for each in experiment.clean.executed if Trait.EQUALITY in traits_of(each.name))
+    return [each for each in equalities if not results.isdisjoint(each.ids)]
 
 
 def _toss(random: np.random.Generator, upward: float, call: Call) -> Any:
@@ -82,31 +89,37 @@ def is_relaxed(experiment: Experiment, instruction: Instruction) -> bool:
     return "RelaxedPrecision" in experiment.module.decorations(instruction.result)
 
 
-def _stray(random: np.random.Generator, upward: float, generous: bool, relaxed: bool, call: Call) -> Any:
+def _stray(
+    bounds: Accuracy, random: np.random.Generator, upward: float, generous: bool, relaxed: bool, call: Call
+) -> Any:
     result, name = call.run(*call.operands), call.instruction.name
     if not isinstance(result, np.ndarray):
         return result
     up = random.random(result.shape) < upward
     if result.dtype.kind != "f":  # Two halves in a word, each of which may be rounded either way.
         return unsigned(result) + np.where(up, 0x10001, -0x10001).astype(np.uint32) if generous else result
-    low, high = _permitted(call, result, 16 if relaxed else 8 * result.itemsize)
+    low, high = _permitted(bounds, call, result, 16 if relaxed else 8 * result.itemsize)
     end, bounded = np.where(up, high, low), np.isfinite(low) & np.isfinite(high)
     if not generous:
         return np.where(bounded & np.isfinite(result), end, result)
-    conceded = np.maximum(np.abs(result), 1) * (_UNSTATED_ERROR if name.startswith(UNSTATED) else 1 / _UNSTATED_ERROR)
-    if name in INHERITED:  # Its formula may overflow on the way, as that of `tanh` does, and end in a NaN.
+    conceded = np.maximum(np.abs(result), 1) * (
+        _UNSTATED_ERROR if Trait.UNBOUNDED in traits_of(name) else 1 / _UNSTATED_ERROR
+    )
+    if name in bounds.inherited:  # Its formula may overflow on the way, as that of `tanh` does, and end in a NaN.
         conceded = np.where(up, np.nan, conceded)
     reach = np.where(bounded, _MARGIN * np.maximum(high - result, result - low), conceded)
     return np.where(np.isfinite(result), result + np.where(up, reach, -reach), result)
 
 
-def _permitted(call: Call, result: Array, width: int) -> tuple[Array, Array]:
+def _permitted(bounds: Accuracy, call: Call, result: Array, width: int) -> tuple[Array, Array]:
     name = call.instruction.name
-    if name.startswith(UNSTATED):
+    if Trait.UNBOUNDED in traits_of(name):
         return np.array(np.nan), np.array(np.nan)
     view = {"OpConvertSToF": signed, "OpConvertUToF": unsigned}.get(name, np.asarray)
-    span = (STATED.get(name) or INHERITED[name])(*(Span.of(view(operand), width) for operand in call.operands))
-    if name in INHERITED:
+    span = (bounds.stated.get(name) or bounds.inherited[name])(
+        *(Span.of(view(operand), width) for operand in call.operands)
+    )
+    if name in bounds.inherited:
         error = np.maximum(np.abs(span.high - result), np.abs(result - span.low))
         span = Span.of(result, width).within(lambda _: error)
     return np.minimum(span.low, result), np.maximum(span.high, result)

@@ -8,7 +8,9 @@ import numpy as np
 
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.observer import Observer
+from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.swaps import Call, Swap
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, over_lanes, signed
 from shadertrial.shaders.spirv import Instruction, Module, Type
 from shadertrial.triage.replay.experiment import Experiment
@@ -21,7 +23,6 @@ _LEAST_SETS = 4
 _LEAST_SHARED_BYTES = 16384
 _RESOURCE_CLASSES = ("UniformConstant", "Uniform", "StorageBuffer")
 _WRAPPING = {"OpIAdd": np.add, "OpISub": np.subtract, "OpIMul": np.multiply, "OpSNegate": np.negative}
-_READS_SIGN = ("OpSLess", "OpSGreater", "OpSDiv", "OpSRem", "OpSMod", "OpSConvert", "SAbs", "SMin", "SMax", "SClamp")
 
 
 def descriptor_array(module: Module, instruction: Instruction) -> Instruction | None:
@@ -73,7 +74,7 @@ def reconvergence(experiment: Experiment) -> Iterator[str]:
     """The reference device keeps as many lanes together as it can. Only an execution mode makes a driver do so."""
     module, masks = experiment.module, list[Array]()
     promised = any(mode[0] == "MaximallyReconvergesKHR" for entry in module.entry_points for mode in entry.modes)
-    waves = [each for each in experiment.makers if each.op.startswith("OpGroupNonUniform")]
+    waves = [each for each in experiment.makers if Trait.WAVE in traits_of(each.name)]
     branches = module.all("OpLoopMerge", "OpSwitch") or module.all("OpSelectionMerge")[1:]
     if waves and branches and not promised:
         swaps: dict[int, Swap] = {each.index: partial(_note_mask, masks) for each in waves}
@@ -98,7 +99,7 @@ def signed_overflows(experiment: Experiment) -> list[Instruction]:
             wrapped.add(call.instruction.index)
         return result
 
-    read = {id for each in executed if each.name.startswith(_READS_SIGN) for id in each.ids}
+    read = {id for each in executed if Trait.READS_SIGN in traits_of(each.name) for id in each.ids}
     candidates = [each for each in executed if each.name in _WRAPPING and each.result in read]
     if candidates:
         experiment.replay(swaps={each.index: watch for each in candidates})

@@ -1,6 +1,5 @@
 """Ways in which a driver or a compiler gets one instruction wrong. Each is general: it knows types, never values."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
@@ -9,8 +8,9 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from shadertrial.devices.reference.ops.table import HANDLERS
+from shadertrial.devices.reference.ops import OTHER_SIGNEDNESS, traits_of
 from shadertrial.devices.reference.swaps import Call, Swap
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, signed, unsigned
 from shadertrial.shaders.spirv import Instruction, Module, Type
 from shadertrial.triage.replay.assumptions import descriptor_array
@@ -25,15 +25,6 @@ class Mutation(Struct, frozen=True):
 
 _Model = Callable[[Module, Instruction], Iterator[tuple[str, Swap]]]
 
-_PLUMBING = re.compile(
-    r"Op(?:Load|Store|Copy|Composite|Vector(?:Shuffle|Extract|Insert)|\w*AccessChain|Variable|Undef|Phi|Bitcast"
-    r"|Image|SampledImage|\w+Barrier|Transpose)"
-)
-"""Instructions that move values and compute none."""
-_STORES = ("OpStore", "OpImageWrite", "OpCopyMemory", "OpAtomicStore")
-_COMMUTATIVE = re.compile(r"Add$|Mul$|Bitwise|Logical(?:And|Or)|(?<!Than)Equal$|M(?:in|ax)$|Dot$|Distance")
-_SIGN_LETTER = re.compile(r"(Op|Find|Atomic|Uniform|Field|Convert|To|^)([SU])(?=[A-Z]|$)")
-_SHIFTS = {"OpShiftRightLogical": "OpShiftRightArithmetic", "OpShiftRightArithmetic": "OpShiftRightLogical"}
 _EXTENSIONS = (("sign", signed), ("zero", unsigned))
 _INDEX_ERRORS = (-1, 1, -2, 2)
 
@@ -50,9 +41,11 @@ def _operand_types(module: Module, instruction: Instruction) -> list[Type]:
 
 def _data_positions(module: Module, instruction: Instruction) -> range:
     """Which operands are computed with: not the scope of a wave operation, or the pointer and scopes of an atomic."""
-    count = len(_operand_types(module, instruction))
-    first = 1 if instruction.op.startswith("OpGroupNonUniform") else 3 if instruction.op.startswith("OpAtomic") else 0
-    return range(0) if _PLUMBING.match(instruction.op) else range(first, count)
+    traits = traits_of(instruction.name)
+    if Trait.MOVES in traits:
+        return range(0)
+    first = 1 if Trait.WAVE in traits else 3 if Trait.ATOMIC in traits else 0
+    return range(first, len(_operand_types(module, instruction)))
 
 
 def _other_width(module: Module, instruction: Instruction) -> Iterator[tuple[str, Swap]]:
@@ -94,17 +87,15 @@ def _at_lower_precision(positions: list[int], dtype: str, call: Call) -> Any:
 
 
 def _other_signedness(module: Module, instruction: Instruction) -> Iterator[tuple[str, Swap]]:
-    name = instruction.name
-    other = _SHIFTS.get(name) or _SIGN_LETTER.sub(lambda found: found[1] + "SU"[found[2] == "S"], name, count=1)
-    other = other.replace("URem", "UMod")
-    if other != name and other in HANDLERS:
+    if other := OTHER_SIGNEDNESS.get(instruction.name):
         yield f"done as {other}", lambda call: call.run(*call.operands, name=other)
 
 
 def _dropped_store(module: Module, instruction: Instruction) -> Iterator[tuple[str, Swap]]:
-    if instruction.op in _STORES:
+    traits = traits_of(instruction.name)
+    if Trait.STORES in traits:
         yield "dropped", lambda call: None
-    elif instruction.op.startswith("OpAtomic") and instruction.op != "OpAtomicLoad":
+    elif Trait.ATOMIC in traits and Trait.LOADS not in traits:
         yield "storing nothing", lambda call: call.run(*call.operands[:3], name="OpAtomicLoad")
 
 
@@ -127,7 +118,7 @@ def _same_shape(one: Type, other: Type) -> bool:
 
 def _swapped_operands(module: Module, instruction: Instruction) -> Iterator[tuple[str, Swap]]:
     types, positions = _operand_types(module, instruction), _data_positions(module, instruction)
-    for first, second in () if _COMMUTATIVE.search(instruction.name) else pairwise(positions):
+    for first, second in () if Trait.COMMUTATIVE in traits_of(instruction.name) else pairwise(positions):
         if _same_shape(types[first], types[second]):
             which = f"operands {first + 1} and {second + 1}" if len(positions) > 2 else "its operands"
             yield f"with {which} swapped", partial(_exchanged, first)
@@ -155,7 +146,7 @@ def _reindexed(factor: int, error: int, call: Call) -> Any:
 
 
 def _zero_result(module: Module, instruction: Instruction) -> Iterator[tuple[str, Swap]]:
-    computes = _data_positions(module, instruction) or instruction.op.startswith(("OpLoad", "OpImage"))
+    computes = _data_positions(module, instruction) or {Trait.LOADS, Trait.MOVES} <= traits_of(instruction.name)
     if computes and instruction.type and module.types[instruction.type].scalar.kind in ("Int", "Float", "Bool"):
         yield "giving zero", lambda call: np.zeros_like(call.run(*call.operands))
 

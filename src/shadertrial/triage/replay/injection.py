@@ -9,7 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.devices.reference.choices import WAVE_SIZES, Choices
+from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.swaps import Swap
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.errors import Error
 from shadertrial.shaders.spirv import Instruction
 from shadertrial.triage.replay.experiment import Buffers, Experiment
@@ -22,7 +24,6 @@ STEP_BUDGET = 60_000
 MOST_EXPLANATIONS = 3
 _LEAST_REPLAYS = 8
 _SAMPLED_ELEMENTS = 16
-_ACCESSES = ("Load", "Store", "AccessChain", "ImageRead", "ImageFetch", "ImageWrite")
 _REPAIRS = ("signedness", "operands swapped", "operation dropped", "descriptor index", "stride")
 """The models that can also be the cure: a compiler makes these mistakes in both directions."""
 
@@ -40,7 +41,7 @@ class Injection(Struct, frozen=True, kw_only=True, eq=False):
     @property
     def loses_work(self) -> bool:
         """Whether it skips an operation or misplaces data, as opposed to computing something else."""
-        accesses = any(each.op.endswith(_ACCESSES) for each in self.instructions[:1])
+        accesses = any(Trait.ACCESSES in traits_of(each.name) for each in self.instructions[:1])
         return accesses or self.model in ("stride", "operation dropped")
 
     def replay(self, experiment: Experiment) -> Buffers | None:

@@ -11,7 +11,9 @@ from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.choices import WAVE_SIZES, Choices, Intermediates
 from shadertrial.devices.reference.findings import Observation
 from shadertrial.devices.reference.observer import Observer
+from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.taint import Origin
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array
 from shadertrial.shaders.spirv import Instruction
 from shadertrial.triage.replay import accuracy
@@ -92,7 +94,7 @@ class Allowances:
         for way, buffers in self._open_schedules:
             if experiment.passes(buffers) != experiment.passes(experiment.clean.buffers):
                 yield f"the test's result changes with {way.phrase}, which Vulkan permits"
-        if accuracy.inexact(experiment.clean.executed):
+        if accuracy.inexact(experiment, experiment.clean.executed):
             yield "the wrong values are not known, and may be within the permitted accuracy"
 
     @cached_property
@@ -114,7 +116,7 @@ class Allowances:
     def _schedules(self) -> Iterator[tuple[_Way, str]]:
         """Each with its doubt. These hold for a whole dispatch."""
         experiment = self._experiment
-        ops, own = {each.op for each in experiment.clean.executed}, experiment.request.wave_size
+        own = experiment.request.wave_size
         if any(name.startswith("GroupNonUniform") for name in experiment.module.capabilities):
             for size in sorted(WAVE_SIZES, key=lambda size: size != experiment.choices.wave_size):
                 doubt = f"the device reports a wave size of {own}" if own and own != size else ""
@@ -123,7 +125,7 @@ class Allowances:
                 doubt = "HLSL expects rows to share a wave, and few drivers part them"
                 for junk in (None, 0):  # A lane that is not there reads as one's own, or as zero.
                     yield _way("wave-layout", "a wave for each row of the workgroup", row_waves=True, junk=junk), doubt
-        if any(op.startswith("OpAtomic") for op in ops):
+        if any(Trait.ATOMIC in traits_of(each.name) for each in experiment.clean.executed):
             yield _way(rules.ATOMIC_ORDER.name, "atomics in the opposite order", reverse_atomics=True), ""
 
     def _by_schedule(self) -> Latitude | None:
@@ -216,7 +218,7 @@ class Allowances:
         return None
 
     def _inexact_makers(self, seen: Observed, index: int) -> list[Instruction]:
-        return accuracy.inexact(self._experiment.traced.makers(seen.buffer, [seen.start + index]))
+        return accuracy.inexact(self._experiment, self._experiment.traced.makers(seen.buffer, [seen.start + index]))
 
     def _any_result(self, seen: Observed, index: int) -> list[Origin]:
         """A NaN somewhere behind an element excuses it only if the error itself is about one."""

@@ -16,6 +16,6 @@ from shadertrial.devices.reference.ops import (  # noqa: F401
     variable,
     wave,
 )
-from shadertrial.devices.reference.ops.table import handler_for
+from shadertrial.devices.reference.ops.table import OTHER_SIGNEDNESS, operation, traits_of
 
-__all__ = ["handler_for"]
+__all__ = ["OTHER_SIGNEDNESS", "operation", "traits_of"]

@@ -5,12 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from shadertrial.devices.reference import rules
+from shadertrial.devices.reference.access import Access
 from shadertrial.devices.reference.machine import Machine
-from shadertrial.devices.reference.memory import Access
 from shadertrial.devices.reference.ops.control import fenced_clocks
-from shadertrial.devices.reference.ops.table import handles
+from shadertrial.devices.reference.ops.table import View, handles, register
+from shadertrial.devices.reference.races import access_to
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, Lanes, Pointer, Taint, signed, unsigned, wrapped
 
 _Update = Callable[[Any, Any], Any]
@@ -22,32 +25,17 @@ def _either(condition: Any, first: Any, second: Any) -> Any:
     return second ^ (first ^ second) * condition
 
 
-_UPDATES: dict[str, tuple[_Update, Callable[[Array], Array]]] = {
-    "OpAtomicStore": (lambda old, value: value, unsigned),
-    "OpAtomicExchange": (lambda old, value: value, unsigned),
-    "OpAtomicCompareExchange": (lambda old, pair: _either(old == pair[1], pair[0], old), unsigned),
-    "OpAtomicIIncrement": (lambda old, _: old + 1, unsigned),
-    "OpAtomicIDecrement": (lambda old, _: old - 1, unsigned),
-    "OpAtomicIAdd": (operator.add, unsigned),
-    "OpAtomicISub": (operator.sub, unsigned),
-    "OpAtomicSMin": (lambda old, value: _either(value < old, value, old), signed),
-    "OpAtomicUMin": (lambda old, value: _either(value < old, value, old), unsigned),
-    "OpAtomicSMax": (lambda old, value: _either(value > old, value, old), signed),
-    "OpAtomicUMax": (lambda old, value: _either(value > old, value, old), unsigned),
-    "OpAtomicAnd": (operator.and_, unsigned),
-    "OpAtomicOr": (operator.or_, unsigned),
-    "OpAtomicXor": (operator.xor, unsigned),
-    "OpAtomicFAddEXT": (operator.add, np.asarray),
-    "OpAtomicFMinEXT": (np.fmin, np.asarray),
-    "OpAtomicFMaxEXT": (np.fmax, np.asarray),
-}
-_OVERWRITING = ("OpAtomicStore", "OpAtomicExchange")
+class _Rule(Struct, frozen=True):
+    """What an atomic operation does to its cell."""
+
+    update: _Update
+    view: View = unsigned
+    overwrites: bool = False
+    """Whether the new value owes nothing to the old one."""
 
 
-@handles("OpAtomicLoad", *_UPDATES)
-def atomic(m: Machine, pointer: Pointer, scope: Lanes, semantics: Lanes, *operands: Lanes) -> Any:
-    if m.instruction.name == "OpAtomicCompareExchange":
-        operands = operands[1:]
+def atomic(m: Machine, pointer: Pointer, scope: Lanes, semantics: Lanes, *operands: Lanes, rule: _Rule | None) -> Any:
+    """Without a rule, this is a load."""
     if pointer.layout.shape:
         raise TypeError("the pointer is not to a scalar")
     for clock in fenced_clocks(m, semantics):
@@ -58,29 +46,56 @@ def atomic(m: Machine, pointer: Pointer, scope: Lanes, semantics: Lanes, *operan
     taint = m.labels.join(m.labels.of((pointer, *operands)), m.influence())
 
     def apply(number: int) -> Lanes:
-        return _apply(m, Access(m, m.regions[number], pointer.offset, pointer.layout), operands, taint)
+        access = access_to(m, m.regions[number], pointer.offset, pointer.layout)
+        return _apply(m, access, rule, operands, taint) if rule else access.load(atomic=True)
 
     return m.labels.add(m.for_each(pointer.region, apply), pointer.taint)
 
 
-def _apply(m: Machine, access: Access, operands: tuple[Lanes, ...], taint: Taint) -> Lanes:
-    if m.instruction.name == "OpAtomicLoad":
-        return access.load(atomic=True)
-    update, view = _UPDATES[m.instruction.name]
-    before, index = access.peek(), access.picked[0]
+@handles("OpAtomicCompareExchange", traits=(Trait.ATOMIC,))
+def compare_exchange(m: Machine, pointer: Pointer, scope: Lanes, equal: Lanes, unequal: Lanes, *pair: Lanes) -> Any:
+    rule = _Rule(lambda old, pair: _either(old == pair[1], pair[0], old))
+    return atomic(m, pointer, scope, equal, *pair, rule=rule)
+
+
+_OVERWRITE = _Rule(lambda old, value: value, overwrites=True)
+_RULES = {
+    "OpAtomicExchange": _OVERWRITE,
+    "OpAtomicIIncrement": _Rule(lambda old, _: old + 1),
+    "OpAtomicIDecrement": _Rule(lambda old, _: old - 1),
+    "OpAtomicIAdd": _Rule(operator.add),
+    "OpAtomicISub": _Rule(operator.sub),
+    "OpAtomicSMin": _Rule(lambda old, value: _either(value < old, value, old), signed),
+    "OpAtomicUMin": _Rule(lambda old, value: _either(value < old, value, old)),
+    "OpAtomicSMax": _Rule(lambda old, value: _either(value > old, value, old), signed),
+    "OpAtomicUMax": _Rule(lambda old, value: _either(value > old, value, old)),
+    "OpAtomicAnd": _Rule(operator.and_),
+    "OpAtomicOr": _Rule(operator.or_),
+    "OpAtomicXor": _Rule(operator.xor),
+    "OpAtomicFAddEXT": _Rule(operator.add, np.asarray),
+    "OpAtomicFMinEXT": _Rule(np.fmin, np.asarray),
+    "OpAtomicFMaxEXT": _Rule(np.fmax, np.asarray),
+}
+for _name, _rule in _RULES.items():
+    register(_name, atomic, Trait.ATOMIC, rule=_rule)
+register("OpAtomicLoad", atomic, Trait.ATOMIC, Trait.ACCESSES, Trait.LOADS, rule=None)
+register("OpAtomicStore", atomic, Trait.ATOMIC, Trait.ACCESSES, Trait.STORES, rule=_OVERWRITE)
+
+
+def _apply(m: Machine, access: Access, rule: _Rule, operands: tuple[Lanes, ...], taint: Taint) -> Lanes:
+    view, before, index = rule.view, access.peek(), access.picked[0]
     initial, *columns = (access.pick(view(each.data.astype(access.dtype, copy=False))) for each in (before, *operands))
     operand = np.array(columns) if len(columns) > 1 else columns[0] if columns else initial
     order = slice(None, None, -1 if m.choices.reverse_atomics else 1)
-    turns = _take_turns(update, index[order], initial[order], operand[..., order])
+    turns = _take_turns(rule.update, index[order], initial[order], operand[..., order])
     old, new = (each[order] for each in turns)
     view(access.cells)[index[order]] = new[order]
     if m.observer.choices and np.count_nonzero(old != initial):
         m.depends_on(rules.ATOMIC_ORDER, "is run on one location by several invocations, in an order that is not fixed")
 
     found = _shared_taint(m, access, index, m.labels.join(before.taint, taint))
-    access.finish_write(_shared_taint(m, access, index, taint) if m.instruction.name in _OVERWRITING else found)
-    if access.region.history:
-        access.region.history.wrote(access, initial, new, atomic=True)
+    access.finish_write(_shared_taint(m, access, index, taint) if rule.overwrites else found)
+    access.wrote(initial, new, atomic=True)
     data = access.unpick(old.view(access.dtype))
     data = data if access.outside is None else np.where(access.outside, before.data, data)
     return Lanes(data, m.labels.join(before.taint, None if found is None else access.unpick(found)))

@@ -8,6 +8,7 @@ import numpy as np
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.ops.table import handles
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import (
     Array,
     Lanes,
@@ -23,12 +24,12 @@ from shadertrial.devices.reference.values import (
 _NO_COMPONENT = 0xFFFFFFFF
 
 
-@handles("OpCopyObject", "OpCopyLogical", "OpExpectKHR")
+@handles("OpCopyObject", "OpCopyLogical", "OpExpectKHR", traits=(Trait.MOVES,))
 def copy(m: Machine, value: Value, *expected: Value) -> Value:
     return value
 
 
-@handles("OpCompositeConstruct", "OpConstantComposite", "OpSpecConstantComposite")
+@handles("OpCompositeConstruct", "OpConstantComposite", "OpSpecConstantComposite", traits=(Trait.MOVES,))
 def construct(m: Machine, *parts: Any) -> Value:
     if m.step.layout and m.step.layout.dtype is None:
         return parts
@@ -37,7 +38,7 @@ def construct(m: Machine, *parts: Any) -> Value:
     return move(lambda *arrays: stack(arrays), *parts)
 
 
-@handles("OpCompositeExtract")
+@handles("OpCompositeExtract", traits=(Trait.MOVES,))
 def extract(m: Machine, composite: Any) -> Any:
     for index in m.instruction.operands[1:]:
         composite = composite[index] if isinstance(composite, tuple) else _element(composite, index)
@@ -48,7 +49,7 @@ def _element(composite: Lanes, index: int) -> Lanes:
     return move(lambda array: array[index], composite)
 
 
-@handles("OpCompositeInsert")
+@handles("OpCompositeInsert", traits=(Trait.MOVES,))
 def insert(m: Machine, part: Value, composite: Value) -> Any:
     return _inserted(part, composite, m.instruction.operands[2:])
 
@@ -67,7 +68,7 @@ def _inserted(part: Any, composite: Any, path: Sequence[int]) -> Any:
     return move(put, part, composite)
 
 
-@handles("OpVectorShuffle")
+@handles("OpVectorShuffle", traits=(Trait.MOVES,))
 def shuffle(m: Machine, first: Lanes, second: Lanes) -> Any:
     components = m.instruction.operands[2:]
     picks = [0 if component == _NO_COMPONENT else component for component in components]
@@ -89,19 +90,19 @@ def _checked_index(m: Machine, result: Lanes, vector: Lanes, index: Lanes) -> La
     )
 
 
-@handles("OpVectorExtractDynamic")
+@handles("OpVectorExtractDynamic", traits=(Trait.MOVES,))
 def extract_dynamic(m: Machine, vector: Lanes, index: Lanes) -> Lanes:
     safe = np.minimum(unsigned(index.data), len(vector.data) - 1).astype(np.intp)
     return _checked_index(m, move(lambda array: np.take_along_axis(array, safe[None], 0)[0], vector), vector, index)
 
 
-@handles("OpVectorInsertDynamic")
+@handles("OpVectorInsertDynamic", traits=(Trait.MOVES,))
 def insert_dynamic(m: Machine, vector: Lanes, component: Lanes, index: Lanes) -> Lanes:
     chosen = np.arange(len(vector.data))[:, None] == index.data
     return _checked_index(m, choose(chosen, component, vector), vector, index)
 
 
-@handles("OpTranspose")
+@handles("OpTranspose", traits=(Trait.MOVES,))
 def transpose(m: Machine, matrix: Lanes) -> Lanes:
     return move(lambda array: array.swapaxes(0, 1), matrix)
 

@@ -5,6 +5,7 @@ import numpy as np
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.ops.table import handles
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Lanes, Value
 
 
@@ -14,9 +15,14 @@ def number(m: Machine) -> Lanes:
     return Lanes(np.frombuffer(m.instruction.operands[0].to_bytes(8, "little"), dtype, 1))
 
 
-@handles("OpConstantTrue", "OpConstantFalse", "OpSpecConstantTrue", "OpSpecConstantFalse")
-def boolean(m: Machine) -> Lanes:
-    return Lanes(np.array([m.instruction.name.endswith("True")]))
+@handles("OpConstantTrue", "OpSpecConstantTrue")
+def true(m: Machine) -> Lanes:
+    return Lanes(np.array([True]))
+
+
+@handles("OpConstantFalse", "OpSpecConstantFalse")
+def false(m: Machine) -> Lanes:
+    return Lanes(np.array([False]))
 
 
 @handles("OpConstantNull")
@@ -24,7 +30,7 @@ def null(m: Machine) -> Value:
     return m.run.layouts.zero(m.type)
 
 
-@handles("OpUndef")
+@handles("OpUndef", traits=(Trait.MOVES,))
 def undefined(m: Machine) -> Value:
     def spoil(value: Value) -> Value:
         if isinstance(value, Lanes):

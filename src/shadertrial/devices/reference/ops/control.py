@@ -8,6 +8,7 @@ from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.ops.table import handles
 from shadertrial.devices.reference.ordering import Clock
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Lanes, Value
 from shadertrial.shaders.spirv.grammar import ENUMERANTS
 
@@ -33,13 +34,13 @@ def fenced_clocks(m: Machine, semantics: Lanes) -> Iterator[Clock]:
     return (clock for kind, clock in m.run.clocks.items() if bits & _SEMANTICS[_MEMORY[kind]])
 
 
-@handles("OpMemoryBarrier")
+@handles("OpMemoryBarrier", traits=(Trait.MOVES,))
 def memory_barrier(m: Machine, scope: Lanes, semantics: Lanes) -> None:
     for clock in fenced_clocks(m, semantics):
         clock.fence()
 
 
-@handles("OpControlBarrier")
+@handles("OpControlBarrier", traits=(Trait.MOVES,))
 def control_barrier(m: Machine, execution: Lanes, memory: Lanes, semantics: Lanes) -> None:
     scope = scope_name(execution)
     if scope == "Workgroup" and not m.full:

@@ -1,37 +1,33 @@
 """The floating-point arithmetic and comparisons of core SPIR-V."""
 
-from collections.abc import Callable
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from shadertrial.devices.reference import floats, rules
 from shadertrial.devices.reference.choices import Intermediates
-from shadertrial.devices.reference.flow import PRODUCTS
 from shadertrial.devices.reference.machine import Machine
-from shadertrial.devices.reference.ops.table import Formula, handles
+from shadertrial.devices.reference.ops.table import Formula, handles, register, traits_of
+from shadertrial.devices.reference.traits import STRICT, Trait
 from shadertrial.devices.reference.values import Array, Lanes
-
-_EXACT_AS_IS = (*PRODUCTS, "OpFNegate", "OpFDiv", "OpFOrd", "OpFUnord", "FAbs", "FMin", "FMax", "NMin", "NMax", "Floor")
-"""The beginnings of the names of common operations that IEEE 754 defines, which are faster at their own width."""
 
 
 def arithmetic(
-    name: str, formula: Formula, *, mixed: bool = False, steps: bool = False, unspecified: Formula | None = None
+    name: str,
+    formula: Formula,
+    *traits: Trait,
+    mixed: bool = False,
+    steps: bool = False,
+    unspecified: Formula | None = None,
 ) -> None:
     """Register an operation. With `steps`, an implementation may round inside the formula.
 
     `unspecified` marks the operands for which the specification gives no result.
     """
 
-    as_is = name.startswith(_EXACT_AS_IS)
-
-    @handles(name)
+    @handles(name, traits=traits)
     def handler(m: Machine, *operands: Lanes) -> Lanes:
-        result = floats.evaluate(
-            m, formula, operands, mixed=mixed, stepwise=formula if steps else None, exact_as_is=as_is
-        )
+        result = floats.evaluate(m, formula, operands, mixed=mixed, stepwise=formula if steps else None)
         if unspecified and m.observer.choices:
             where = unspecified(*[operand.data for operand in operands])
             return m.suspect(result, rules.UNSPECIFIED_RESULT, where, "has operands for which no result is specified")
@@ -59,58 +55,61 @@ def _matrix_times_matrix(left: Array, right: Array) -> Array:
     return np.stack([_matrix_times_vector(left, column) for column in right])
 
 
-for _name in (*PRODUCTS, "OpMatrixTimesScalar"):
-    arithmetic(_name, np.multiply)
-arithmetic("OpFNegate", np.negative)
-arithmetic("OpFDiv", np.divide)
+arithmetic("OpFMul", np.multiply, Trait.PRODUCT, Trait.COMMUTATIVE, Trait.BASIC, *STRICT)
+arithmetic("OpVectorTimesScalar", np.multiply, Trait.PRODUCT, Trait.BASIC, *STRICT)
+arithmetic("OpMatrixTimesScalar", np.multiply, *STRICT)
+arithmetic("OpFNegate", np.negative, Trait.BASIC, *STRICT)
+arithmetic("OpFDiv", np.divide, Trait.BASIC, Trait.KEEPS_SPECIALS)
 arithmetic("OpFRem", np.fmod)
 arithmetic("OpFMod", np.mod)
-arithmetic("OpDot", dot, mixed=True, steps=True)
-arithmetic("OpMatrixTimesVector", _matrix_times_vector, mixed=True, steps=True)
-arithmetic("OpVectorTimesMatrix", _vector_times_matrix, mixed=True, steps=True)
-arithmetic("OpMatrixTimesMatrix", _matrix_times_matrix, mixed=True, steps=True)
-arithmetic("OpOuterProduct", lambda column, row: column[None] * row[:, None], mixed=True)
-arithmetic("OpIsNan", np.isnan)
-arithmetic("OpIsInf", np.isinf)
+arithmetic("OpDot", dot, Trait.COMMUTATIVE, *STRICT, mixed=True, steps=True)
+arithmetic("OpMatrixTimesVector", _matrix_times_vector, *STRICT, mixed=True, steps=True)
+arithmetic("OpVectorTimesMatrix", _vector_times_matrix, *STRICT, mixed=True, steps=True)
+arithmetic("OpMatrixTimesMatrix", _matrix_times_matrix, *STRICT, mixed=True, steps=True)
+arithmetic("OpOuterProduct", lambda column, row: column[None] * row[:, None], *STRICT, mixed=True)
+arithmetic("OpIsNan", np.isnan, Trait.KEEPS_SPECIALS)
+arithmetic("OpIsInf", np.isinf, Trait.KEEPS_SPECIALS)
 
 
 def _unordered(compare: Formula) -> Formula:
     return lambda x, y: compare(x, y) | np.isnan(x) | np.isnan(y)
 
 
-_COMPARISONS: dict[str, Formula] = {
-    "Equal": np.equal,
-    "NotEqual": lambda x, y: (x < y) | (x > y),
-    "LessThan": np.less,
-    "LessThanEqual": np.less_equal,
-    "GreaterThan": np.greater,
-    "GreaterThanEqual": np.greater_equal,
-}
-for _name, _compare in _COMPARISONS.items():
-    arithmetic(f"OpFOrd{_name}", _compare)
-    arithmetic(f"OpFUnord{_name}", _unordered(_compare))
+def _comparison(relation: str, compare: Formula, *traits: Trait) -> None:
+    arithmetic(f"OpFOrd{relation}", compare, Trait.BASIC, *STRICT, *traits)
+    arithmetic(f"OpFUnord{relation}", _unordered(compare), Trait.BASIC, *STRICT, *traits)
 
 
-@handles("OpFAdd", "OpFSub")
-def add(m: Machine, *operands: Lanes) -> Lanes:
-    plus = m.instruction.name == "OpFAdd"
-    plain: Callable[..., Any] = np.add if plus else np.subtract
+_comparison("Equal", np.equal, Trait.EQUALITY, Trait.COMMUTATIVE)
+_comparison("NotEqual", lambda x, y: (x < y) | (x > y), Trait.EQUALITY, Trait.COMMUTATIVE)
+_comparison("LessThan", np.less)
+_comparison("LessThanEqual", np.less_equal)
+_comparison("GreaterThan", np.greater)
+_comparison("GreaterThanEqual", np.greater_equal)
+
+
+def add(m: Machine, *operands: Lanes, plain: Formula, sign: int) -> Lanes:
+    """A sum or, where the sign of the second term is -1, a difference."""
     fusing = m.choices.intermediates is Intermediates.FUSED
-    fused = _fused(m, plus) if fusing or m.observer.choices else None
+    fused = _fused(m, sign) if fusing or m.observer.choices else None
     if fused and fusing:
         return floats.evaluate(m, fused, operands)
-    result = floats.evaluate(m, plain, operands, exact_as_is=True)
+    result = floats.evaluate(m, plain, operands)
     if not fused:
         return result
     other = fused(*[each.data.astype(np.float64) for each in operands]).astype(m.dtype)
-    detail = "adds a rounded product, which Vulkan may fuse with the sum"
+    detail = f"adds a rounded product, which {m.api.name} may fuse with the sum"
     return m.suspect(result, rules.FUSED, floats.differs(other, result.data), detail)
 
 
-def _fused(m: Machine, plus: bool) -> Formula | None:
+register("OpFAdd", add, Trait.COMMUTATIVE, Trait.BASIC, *STRICT, plain=np.add, sign=1)
+register("OpFSub", add, Trait.BASIC, *STRICT, plain=np.subtract, sign=-1)
+
+
+def _fused(m: Machine, sign: int) -> Formula | None:
     """The sum as one multiply-add, if an operand is a product that may be contracted with it."""
-    definitions, inputs, signs = m.run.module.definitions, m.step.inputs, (1, 1 if plus else -1)
-    products = [position for position, id in enumerate(inputs) if definitions[id].op in PRODUCTS]
+    definitions, inputs, signs = m.run.module.definitions, m.step.inputs, (1, sign)
+    products = [position for position, id in enumerate(inputs) if Trait.PRODUCT in traits_of(definitions[id].name)]
     if not products or not all(floats.may_contract(m, id) for id in (inputs[products[0]], m.instruction.result)):
         return None
     product, other = products[0], 1 - products[0]
@@ -119,8 +118,10 @@ def _fused(m: Machine, plus: bool) -> Formula | None:
     return lambda *terms: floats.fused_multiply_add(a * signs[product], b, terms[other] * signs[other], m.dtype)
 
 
-@handles("Fma", "OpFmaKHR")
-def multiply_add(m: Machine, *operands: Lanes) -> Lanes:
-    # Vulkan gives GLSL's Fma the precision of a product followed by a sum, so it need not be fused.
-    stepwise = (lambda a, b, c: a * b + c) if m.instruction.name == "Fma" else None
+def multiply_add(m: Machine, *operands: Lanes, stepwise: Formula | None = None) -> Lanes:
     return floats.evaluate(m, lambda a, b, c: floats.fused_multiply_add(a, b, c, m.dtype), operands, stepwise=stepwise)
+
+
+register("OpFmaKHR", multiply_add)
+# GLSL's Fma has the precision of a product followed by a sum, so it need not be fused.
+register("Fma", multiply_add, Trait.FUSED, Trait.KEEPS_DENORMALS, stepwise=lambda a, b, c: a * b + c)

@@ -8,20 +8,16 @@ from shadertrial.devices.reference import floats, rules
 from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.ops.floating import arithmetic, dot, total_of
 from shadertrial.devices.reference.ops.pointer import store
-from shadertrial.devices.reference.ops.table import Formula, handles
+from shadertrial.devices.reference.ops.table import Formula, register
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, Lanes, Pointer, signed
 
 # Outside their domains these give a NaN or an infinity, and are reported as that.
 _FUNCTIONS: dict[str, Formula] = {
     "RoundEven": np.rint,
     "Trunc": np.trunc,
-    "FAbs": np.abs,
-    "FSign": lambda x: np.sign(np.nan_to_num(x)),
-    "Floor": np.floor,
     "Ceil": np.ceil,
     "Fract": lambda x: x - np.floor(x),
-    "Radians": np.radians,
-    "Degrees": np.degrees,
     "Sin": np.sin,
     "Cos": np.cos,
     "Tan": np.tan,
@@ -45,6 +41,11 @@ _FUNCTIONS: dict[str, Formula] = {
 }
 for _name, _formula in _FUNCTIONS.items():
     arithmetic(_name, _formula)
+arithmetic("Floor", np.floor, Trait.BASIC)
+arithmetic("FAbs", np.abs, Trait.BASIC, Trait.KEEPS_DENORMALS)
+arithmetic("FSign", lambda x: np.sign(np.nan_to_num(x)), Trait.KEEPS_DENORMALS)
+arithmetic("Radians", np.radians, Trait.KEEPS_DENORMALS)
+arithmetic("Degrees", np.degrees, Trait.KEEPS_DENORMALS)
 
 
 def _lesser(x: Array, y: Array) -> Array:
@@ -55,19 +56,23 @@ def _greater(x: Array, y: Array) -> Array:
     return np.where((x < y) | np.isnan(x), y, x)
 
 
+def _clamp(x: Array, low: Array, high: Array) -> Array:
+    return _lesser(_greater(x, low), high)
+
+
 def _smooth_step(low: Array, high: Array, x: Array) -> Array:
-    t = _lesser(_greater((x - low) / (high - low), np.zeros(1, x.dtype)), np.ones(1, x.dtype))
+    t = _clamp((x - low) / (high - low), np.zeros(1, x.dtype), np.ones(1, x.dtype))
     return np.asarray(t * t * (3 - 2 * t))
 
 
 for _kind in "FN":
-    arithmetic(f"{_kind}Min", _lesser)
-    arithmetic(f"{_kind}Max", _greater)
-    arithmetic(f"{_kind}Clamp", lambda x, low, high: _lesser(_greater(x, low), high), unspecified=lambda x, a, b: a > b)
+    arithmetic(f"{_kind}Min", _lesser, Trait.COMMUTATIVE, Trait.BASIC, Trait.KEEPS_DENORMALS)
+    arithmetic(f"{_kind}Max", _greater, Trait.COMMUTATIVE, Trait.BASIC, Trait.KEEPS_DENORMALS)
+    arithmetic(f"{_kind}Clamp", _clamp, Trait.KEEPS_DENORMALS, unspecified=lambda x, low, high: low > high)
 arithmetic("Round", np.rint, unspecified=lambda x: np.abs(x - np.trunc(x)) == 0.5)
 arithmetic("Atan2", np.arctan2, unspecified=lambda y, x: (x == 0) & (y == 0))
 arithmetic("Pow", np.power, unspecified=lambda x, y: (x < 0) | ((x == 0) & (y <= 0)))
-arithmetic("FMix", lambda x, y, a: x * (1 - a) + y * a, steps=True)
+arithmetic("FMix", lambda x, y, a: x * (1 - a) + y * a, Trait.KEEPS_DENORMALS, steps=True)
 arithmetic("SmoothStep", _smooth_step, steps=True, unspecified=lambda low, high, x: low >= high)
 
 
@@ -103,23 +108,21 @@ def _inverse(matrix: Array) -> Array:
 
 _GEOMETRY: dict[str, Formula] = {
     "Length": _length,
-    "Distance": lambda x, y: _length(x - y),
     "Cross": lambda x, y: x[[1, 2, 0]] * y[[2, 0, 1]] - y[[1, 2, 0]] * x[[2, 0, 1]],
     "Normalize": lambda x: x / _length(x),
     "FaceForward": lambda normal, incident, reference: np.where(dot(reference, incident) < 0, normal, -normal),
     "Reflect": lambda incident, normal: incident - 2 * dot(normal, incident) * normal,
     "Refract": _refract,
-    "Determinant": _determinant,
-    "MatrixInverse": _inverse,
 }
 for _name, _formula in _GEOMETRY.items():
     arithmetic(_name, _formula, mixed=True, steps=True)
+arithmetic("Distance", lambda x, y: _length(x - y), Trait.COMMUTATIVE, mixed=True, steps=True)
+arithmetic("Determinant", _determinant, Trait.UNBOUNDED, mixed=True, steps=True)
+arithmetic("MatrixInverse", _inverse, Trait.UNBOUNDED, mixed=True, steps=True)
 
 
-@handles("Modf", "ModfStruct", "Frexp", "FrexpStruct")
-def split(m: Machine, x: Lanes, pointer: Pointer | None = None) -> Lanes | tuple[Lanes, Lanes]:
+def split(m: Machine, x: Lanes, pointer: Pointer | None = None, *, parts: np.ufunc) -> Lanes | tuple[Lanes, Lanes]:
     """The second part goes through the pointer, or else into a structure with the first."""
-    parts = np.modf if m.instruction.name.startswith("Modf") else np.frexp
     layout = pointer.layout if pointer else m.run.layouts.of(m.type.members[1].type)
     first = floats.evaluate(m, lambda value: parts(value)[0], [x], dtype=m.declared_dtype(0))
     second = floats.evaluate(m, lambda value: parts(value)[1], [x], dtype=layout.dtype)
@@ -129,3 +132,8 @@ def split(m: Machine, x: Lanes, pointer: Pointer | None = None) -> Lanes | tuple
         return first, second
     store(m, pointer, second)
     return first
+
+
+for _suffix in ("", "Struct"):
+    register(f"Modf{_suffix}", split, parts=np.modf)
+    register(f"Frexp{_suffix}", split, parts=np.frexp)

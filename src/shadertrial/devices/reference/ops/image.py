@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from shadertrial.devices.reference import rules
+from shadertrial.devices.reference.access import Access
 from shadertrial.devices.reference.layout import Layout, vector_of
 from shadertrial.devices.reference.machine import Machine
-from shadertrial.devices.reference.memory import NOWHERE, Access
+from shadertrial.devices.reference.memory import NOWHERE
 from shadertrial.devices.reference.ops.table import handles
+from shadertrial.devices.reference.races import access_to
 from shadertrial.devices.reference.resources import Texels
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import (
     Array,
     DType,
@@ -68,7 +71,7 @@ class Image:
         return self.offset(x, y, at[2] if self.arrayed else ZERO, level)
 
     def access(self, offset: Array, channels: int) -> Access:
-        return Access(self.m, self.region, offset, vector_of(self.type, self.texels.dtype, channels))
+        return access_to(self.m, self.region, offset, vector_of(self.type, self.texels.dtype, channels))
 
     def read(self, offset: Array, dtype: DType, *, border: bool = False) -> Lanes:
         """Four components; those that the format lacks are 0, 0, 0, 1. With `border`, what is outside is that."""
@@ -76,7 +79,7 @@ class Image:
         stored = access.load()
         defaults = Lanes(np.array([[0], [0], [0], [1]], dtype)[self.texels.channels :])
         texel = move(lambda *parts: concatenate(parts), Lanes(_convert(stored.data, dtype), stored.taint), defaults)
-        if access.outside is None or not self.region.robust or border:
+        if access.outside is None or border or not (self.region.robust and self.m.api.open_alpha):
             return texel
         alpha = (np.arange(4) == 3)[:, None] & access.outside[0]
         return self.m.suspect(texel, rules.UNSPECIFIED_RESULT, alpha, "reads outside an image, where alpha is 0 or 1")
@@ -107,8 +110,8 @@ def texel_offset(options: Mapping[str, tuple[Lanes, ...]]) -> Array:
 
 
 def result_type(m: Machine) -> Type:
-    """Of the texel. A sparse instruction returns a residency code with it."""
-    return m.type.members[1].type if "Sparse" in m.instruction.name else m.type
+    """The type of the texel. A sparse instruction returns a structure, with a residency code before the texel."""
+    return m.type.members[1].type if m.type.members else m.type
 
 
 def texel_dtype(m: Machine) -> DType:
@@ -125,29 +128,35 @@ def each_image(m: Machine, numbers: Array, operands: tuple[Lanes, ...], read: Ca
     return texel if type is m.type else (m.run.layouts.zero(m.type.members[0].type), texel)
 
 
-@handles("OpImageSparseTexelsResident")
+@handles("OpImageSparseTexelsResident", traits=(Trait.MOVES, Trait.LOADS))
 def resident(m: Machine, code: Lanes) -> Lanes:
     return Lanes(code.data == 0, code.taint)
 
 
-@handles("OpSampledImage")
+@handles("OpSampledImage", traits=(Trait.MOVES,))
 def combine(m: Machine, image: Lanes, sampler: Lanes) -> Lanes:
     return move(lambda *numbers: stack(numbers), image, sampler)
 
 
-@handles("OpImage")
+@handles("OpImage", traits=(Trait.MOVES,))
 def image_of(m: Machine, combined: Lanes) -> Lanes:
     return move(lambda numbers: numbers[0], combined)
 
 
-@handles("OpImageRead", "OpImageFetch", "OpImageSparseRead", "OpImageSparseFetch")
+@handles(
+    "OpImageRead",
+    "OpImageFetch",
+    "OpImageSparseRead",
+    "OpImageSparseFetch",
+    traits=(Trait.MOVES, Trait.ACCESSES, Trait.LOADS),
+)
 def read(m: Machine, image: Lanes, coordinate: Lanes, *rest: Lanes) -> Value:
     options, dtype = image_operands(m, rest), texel_dtype(m)
     operands = (image, coordinate, *rest)
     return each_image(m, image.data, operands, lambda each: each.read(each.locate(coordinate, options), dtype))
 
 
-@handles("OpImageWrite")
+@handles("OpImageWrite", traits=(Trait.MOVES, Trait.ACCESSES, Trait.STORES))
 def write(m: Machine, image: Lanes, coordinate: Lanes, texel: Lanes, *rest: Lanes) -> None:
     address = m.labels.of((image, coordinate, *rest))
     m.observer.steer(address, m.active)
@@ -164,14 +173,14 @@ def write(m: Machine, image: Lanes, coordinate: Lanes, texel: Lanes, *rest: Lane
     m.for_each(image.data, write_to)
 
 
-@handles("OpImageTexelPointer")
+@handles("OpImageTexelPointer", traits=(Trait.MOVES,))
 def texel_pointer(m: Machine, image: Pointer, coordinate: Lanes, sample: Lanes) -> Any:
     layout: Layout = m.run.layouts.pointee(m.type)
     taint = m.labels.of((image, coordinate))
     return m.for_each(image.region, lambda n: Pointer(n, Image(m, n).locate(coordinate, {}), layout, taint))
 
 
-@handles("OpImageQuerySize", "OpImageQuerySizeLod")
+@handles("OpImageQuerySize", "OpImageQuerySizeLod", traits=(Trait.MOVES, Trait.LOADS))
 def query_size(m: Machine, image: Lanes, lod: Lanes | None = None) -> Any:
     level = integers(lod) if lod else ZERO
 
@@ -189,7 +198,7 @@ def query_size(m: Machine, image: Lanes, lod: Lanes | None = None) -> Any:
     return m.labels.add(m.for_each(image.data, size), m.labels.of((image, lod) if lod else image))
 
 
-@handles("OpImageQueryLevels")
+@handles("OpImageQueryLevels", traits=(Trait.MOVES, Trait.LOADS))
 def query_levels(m: Machine, image: Lanes) -> Any:
     return m.for_each(
         image.data, lambda number: Lanes(np.array([Image(m, number).texels.levels], m.dtype), image.taint)

@@ -7,9 +7,11 @@ import numpy as np
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.layout import NULL_REGION, DescriptorArray, Layout
 from shadertrial.devices.reference.machine import Machine
-from shadertrial.devices.reference.memory import NOWHERE, Access, Region
-from shadertrial.devices.reference.ops.table import handles
+from shadertrial.devices.reference.memory import NOWHERE, Region
+from shadertrial.devices.reference.ops.table import handles, register
 from shadertrial.devices.reference.ops.wave import varies
+from shadertrial.devices.reference.races import access_to
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, Lanes, Pointer, Value, move, signed, stack
 
 _MAX_INDEX = 1 << 30
@@ -38,7 +40,7 @@ def _uniform_index(m: Machine, index: Lanes) -> Lanes:
     return m.suspect(index, rules.DIVERGENT_OPERAND, varies(m, index), detail)
 
 
-@handles("OpAccessChain", "OpInBoundsAccessChain")
+@handles("OpAccessChain", "OpInBoundsAccessChain", traits=(Trait.MOVES, Trait.ACCESSES))
 def access_chain(m: Machine, base: Pointer, *indices: Lanes) -> Pointer:
     region, offset, layout, taint = base.region, base.offset, base.layout, base.taint
     for each in indices:
@@ -59,7 +61,7 @@ def access_chain(m: Machine, base: Pointer, *indices: Lanes) -> Pointer:
     return Pointer(region, offset, layout, taint)
 
 
-@handles("OpPtrAccessChain", "OpInBoundsPtrAccessChain")
+@handles("OpPtrAccessChain", "OpInBoundsPtrAccessChain", traits=(Trait.MOVES, Trait.ACCESSES))
 def pointer_access_chain(m: Machine, base: Pointer, element: Lanes, *indices: Lanes) -> Pointer:
     (stride,) = m.run.module.type_of(m.step.inputs[0]).decorations.get("ArrayStride", (base.layout.size,))
     offset = base.offset + np.clip(signed(element.data).astype(np.int64), -_MAX_INDEX, _MAX_INDEX) * stride
@@ -68,10 +70,13 @@ def pointer_access_chain(m: Machine, base: Pointer, element: Lanes, *indices: La
     )
 
 
-@handles("OpPtrEqual", "OpPtrNotEqual")
-def compare(m: Machine, a: Pointer, b: Pointer) -> Lanes:
+def compare(m: Machine, a: Pointer, b: Pointer, if_equal: bool) -> Lanes:
     equal = np.atleast_1d((a.region == b.region) & (a.offset == b.offset))
-    return Lanes(equal == (m.instruction.name == "OpPtrEqual"), m.labels.join(a.taint, b.taint))
+    return Lanes(equal == if_equal, m.labels.join(a.taint, b.taint))
+
+
+register("OpPtrEqual", compare, Trait.COMMUTATIVE, if_equal=True)
+register("OpPtrNotEqual", compare, Trait.COMMUTATIVE, if_equal=False)
 
 
 @handles("OpArrayLength")
@@ -84,7 +89,7 @@ def array_length(m: Machine, block: Pointer) -> Any:
     return m.for_each(block.region, length)
 
 
-@handles("OpLoad")
+@handles("OpLoad", traits=(Trait.MOVES, Trait.ACCESSES, Trait.LOADS))
 def load(m: Machine, pointer: Pointer, *scopes: Lanes) -> Any:
     if m.run.module.type_of(m.step.inputs[0]).storage == "UniformConstant":
         value = Lanes(_descriptors(np.atleast_1d(pointer.region), pointer.layout))
@@ -103,13 +108,13 @@ def _descriptors(numbers: Array, layout: Layout) -> Array:
 def _read(m: Machine, region: Region, offset: int | Array, layout: Layout) -> Value:
     if layout.dtype is None:
         return tuple(_read(m, region, offset + distance, part) for distance, part in layout.parts())
-    value = Access(m, region, offset, layout).load()
+    value = access_to(m, region, offset, layout).load()
     if layout.type.kind != "Pointer":
         return value
     return Pointer(value.data[0], value.data[1], m.run.layouts.pointee(layout.type), m.labels.of(value))
 
 
-@handles("OpStore")
+@handles("OpStore", traits=(Trait.MOVES, Trait.ACCESSES, Trait.STORES))
 def store(m: Machine, pointer: Pointer, value: Value, *scopes: Lanes) -> None:
     m.observer.steer(pointer.taint, m.active)
     value = m.labels.add(value, m.labels.join(pointer.taint, m.influence()))
@@ -124,9 +129,9 @@ def _write(m: Machine, region: Region, offset: int | Array, layout: Layout, valu
     if isinstance(value, Pointer):
         halves = [Lanes(np.atleast_1d(half), value.taint) for half in (value.region, value.offset)]
         value = move(lambda *arrays: stack(arrays), *halves)
-    Access(m, region, offset, layout).store(value)
+    access_to(m, region, offset, layout).store(value)
 
 
-@handles("OpCopyMemory")
+@handles("OpCopyMemory", traits=(Trait.MOVES, Trait.STORES))
 def copy_memory(m: Machine, target: Pointer, source: Pointer, *scopes: Lanes) -> None:
     store(m, target, load(m, source))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from shadertrial.devices.reference import floats, rules
 from shadertrial.devices.reference.machine import Machine
@@ -17,13 +18,12 @@ from shadertrial.devices.reference.ops.image import (
     texel_offset,
 )
 from shadertrial.devices.reference.ops.quad import sides
-from shadertrial.devices.reference.ops.table import handles
+from shadertrial.devices.reference.ops.table import register
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, Lanes, Value, choose, move, stack
 from shadertrial.pipeline.model import Sampler
 
 _DOUBLE = np.dtype(np.float64)
-_SUBTEXELS = 16
-"""Vulkan requires only 4 bits of subTexelPrecisionBits."""
 
 
 def _mirror(index: Array) -> Array:
@@ -49,15 +49,19 @@ _COMPARISONS: dict[str, Callable[[Array, Array], Array]] = {
 }
 
 
+class _Form(Struct, frozen=True):
+    compares: bool = False
+    gathers: bool = False
+
+
 class _Lookup:
     """One instruction's use of one image with one sampler."""
 
-    def __init__(self, image: Image, sampler: Sampler, coordinate: Lanes, rest: tuple[Lanes, ...]) -> None:
+    def __init__(self, image: Image, sampler: Sampler, coordinate: Lanes, rest: tuple[Lanes, ...], form: _Form) -> None:
         self.m, self.image, self.sampler, self.coordinate = image.m, image, sampler, coordinate
-        name = self.m.instruction.name
-        self.extra = rest[0] if "Dref" in name or "Gather" in name else None
+        self.compares = form.compares
+        self.extra = rest[0] if form.compares or form.gathers else None
         """The depth to compare with, or the component to gather."""
-        self.compares = "Dref" in name
         self.options = image_operands(self.m, rest[1:] if self.extra else rest)
         at = coordinate.data.astype(_DOUBLE)
         self.position = at[:2]
@@ -116,8 +120,9 @@ class _Lookup:
             texel, weight = self.texel(corner + step, level), np.where(step, fraction, 1 - fraction).prod(axis=0)
             total = total + np.where(weight == 0, 0, weight * texel.data)
             taint = m.labels.join(taint, None if texel.taint is None else texel.taint * (weight != 0))
-        coarse = (fraction * _SUBTEXELS % 1 != 0).any(axis=0)
-        detail = f"filters at a position between multiples of 1/{_SUBTEXELS} of a texel, which Vulkan may round"
+        steps = m.api.subtexels
+        coarse = (fraction * steps % 1 != 0).any(axis=0)
+        detail = f"filters at a position between multiples of 1/{steps} of a texel, which {m.api.name} may round"
         return m.suspect(Lanes(total, taint), rules.UNSPECIFIED_RESULT, coarse, detail)
 
     def gather(self) -> Lanes:
@@ -142,21 +147,24 @@ def _whole(value: Array) -> Array:
     return np.asarray(np.floor(np.clip(np.nan_to_num(value), -(2.0**40), 2.0**40)), np.int64)
 
 
-def _look_up(action: Callable[[_Lookup], Lanes], *names: str) -> None:
-    @handles(*names)
-    def handler(m: Machine, combined: Lanes, coordinate: Lanes, *rest: Lanes) -> Value:
-        def read(image: Image) -> Any:
-            def with_sampler(number: int) -> Lanes:
-                sampler = m.run.resources.samplers.get(number) or Sampler(name="")
-                return action(_Lookup(image, sampler, coordinate, rest))
+def look_up(
+    m: Machine, combined: Lanes, coordinate: Lanes, *rest: Lanes, action: Callable[[_Lookup], Lanes], form: _Form
+) -> Value:
+    def read(image: Image) -> Any:
+        def with_sampler(number: int) -> Lanes:
+            sampler = m.run.resources.samplers.get(number) or Sampler(name="")
+            return action(_Lookup(image, sampler, coordinate, rest, form))
 
-            return m.for_each(combined.data[1], with_sampler)
+        return m.for_each(combined.data[1], with_sampler)
 
-        return each_image(m, combined.data[0], (combined, coordinate, *rest), read)
+    return each_image(m, combined.data[0], (combined, coordinate, *rest), read)
 
 
-for _sparse in ("", "Sparse"):
-    for _depth in ("", "Dref"):
-        _look_up(_Lookup.sample, *(f"OpImage{_sparse}Sample{_depth}{lod}Lod" for lod in ("Implicit", "Explicit")))
-        _look_up(_Lookup.gather, f"OpImage{_sparse}{_depth}Gather")
-_look_up(_Lookup.query, "OpImageQueryLod")
+_READS = (Trait.MOVES, Trait.LOADS)
+for _prefix in ("OpImage", "OpImageSparse"):
+    for _depth, _compares in (("", False), ("Dref", True)):
+        for _lod in ("ImplicitLod", "ExplicitLod"):
+            _name = f"{_prefix}Sample{_depth}{_lod}"
+            register(_name, look_up, *_READS, Trait.UNBOUNDED, action=_Lookup.sample, form=_Form(_compares))
+        register(f"{_prefix}{_depth}Gather", look_up, *_READS, action=_Lookup.gather, form=_Form(_compares, True))
+register("OpImageQueryLod", look_up, *_READS, Trait.UNBOUNDED, action=_Lookup.query, form=_Form())

@@ -5,14 +5,15 @@ import re
 import numpy as np
 
 from shadertrial.devices.reference import rules
-from shadertrial.devices.reference.batch import BUILT_INS
+from shadertrial.devices.reference.batch import BUILT_INS, WAVE_BUILT_INS
 from shadertrial.devices.reference.layout import NULL_REGION, DescriptorArray, Layout
 from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.memory import Region
 from shadertrial.devices.reference.ops.pointer import store
 from shadertrial.devices.reference.ops.table import handles
-from shadertrial.devices.reference.races import History
+from shadertrial.devices.reference.ordering import History
 from shadertrial.devices.reference.resources import Binding, Texels
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Lanes, Pointer, Value
 from shadertrial.errors import UnsupportedError
 from shadertrial.shaders.spirv import Type
@@ -20,7 +21,7 @@ from shadertrial.shaders.spirv import Type
 _STORAGE_FORMAT = re.compile(r"(R|Rg|Rgba)(8|16|32|64)(?:f|i|ui)")
 
 
-@handles("OpVariable")
+@handles("OpVariable", traits=(Trait.MOVES,))
 def variable(m: Machine, initializer: Value | None = None) -> Pointer:
     storage, id = m.type.storage, m.instruction.result
     layout = m.run.layouts.pointee(m.type)
@@ -55,7 +56,7 @@ def _built_in(m: Machine, layout: Layout) -> Lanes:
     (name,) = m.run.module.decorations(m.instruction.result).get("BuiltIn", ("without a BuiltIn decoration",))
     if name not in BUILT_INS:
         raise UnsupportedError(f"the reference device does not implement the input {name}")
-    if "Subgroup" in name:
+    if name in WAVE_BUILT_INS:
         m.depends_on(rules.WAVE_SIZE, f"is {name}")
     value = Lanes(BUILT_INS[name](m.batch).astype(layout.dtype))
     return Lanes(value.data if layout.shape == value.data.shape[:-1] else value.data[None])

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from shadertrial.devices.reference import floats, rules
 from shadertrial.devices.reference.batch import pack_ballot
 from shadertrial.devices.reference.machine import Handler, Machine
 from shadertrial.devices.reference.ops.control import scope_name
-from shadertrial.devices.reference.ops.table import handles
+from shadertrial.devices.reference.ops.table import Formula, View, handles
+from shadertrial.devices.reference.traits import STRICT, Trait
 from shadertrial.devices.reference.values import (
     Array,
     DType,
@@ -27,25 +29,21 @@ from shadertrial.errors import UnsupportedError
 _PREFIX = "OpGroupNonUniform"
 
 
-def wave_operation(*names: str) -> Callable[[Handler], Handler]:
-    """Register a handler that takes the operands after the scope, for the names without their prefix."""
+def wave_operation(name: str, *traits: Trait, **parameters: Any) -> Callable[[Handler], Handler]:
+    """Register a handler that takes the operands after the scope, for a name without its prefix."""
 
-    def register(handler: Handler) -> Handler:
-        @handles(*(_PREFIX + name for name in names))
+    def decorate(handler: Handler) -> Handler:
+        @handles(_PREFIX + name, traits=(Trait.WAVE, *traits))
         def checked(m: Machine, scope: Lanes, *operands: Lanes) -> Any:
             if scope_name(scope) != "Subgroup":
-                raise TypeError("Vulkan allows only the scope Subgroup")
+                raise TypeError("a wave operation has to have the scope Subgroup")
             m.depends_on(rules.WAVE_SIZE, "works across a wave")
             # Which lanes take part is decided by the branches that any of them took.
-            return m.labels.add(handler(m, *operands), _across(m, m.control, everyone=True))
+            return m.labels.add(handler(m, *operands, **parameters), _across(m, m.control, everyone=True))
 
         return handler
 
-    return register
-
-
-def _kind(m: Machine) -> str:
-    return m.instruction.name.removeprefix(_PREFIX)
+    return decorate
 
 
 def _grid(m: Machine, array: Array, identity: Any) -> Array:
@@ -100,13 +98,14 @@ def elect(m: Machine) -> Lanes:
     return Lanes(m.batch.wave_lane == _first_lane(m))
 
 
-@wave_operation("All", "Any")
-def vote(m: Machine, predicate: Lanes) -> Lanes:
-    data = _all(m, predicate.data) if _kind(m) == "All" else ~_all(m, ~predicate.data)
+@wave_operation("All", unanimous=True)
+@wave_operation("Any", unanimous=False)
+def vote(m: Machine, predicate: Lanes, unanimous: bool) -> Lanes:
+    data = _all(m, predicate.data) if unanimous else ~_all(m, ~predicate.data)
     return Lanes(data, _across(m, predicate.taint))
 
 
-@wave_operation("AllEqual")
+@wave_operation("AllEqual", *STRICT)
 def all_equal(m: Machine, value: Lanes) -> Lanes:
     value = _as_arithmetic_sees(m, value)
     return Lanes(~varies(m, value), _across(m, m.labels.of(value)))
@@ -117,22 +116,19 @@ def broadcast_first(m: Machine, value: Lanes) -> Lanes:
     return read_lane(m, value, _first_lane(m))
 
 
-_SOURCES: dict[str, Callable[[Array, Array], Array]] = {
-    "Broadcast": lambda own, operand: operand,
-    "Shuffle": lambda own, operand: operand,
-    "ShuffleXor": np.bitwise_xor,
-    "ShuffleUp": np.subtract,
-    "ShuffleDown": np.add,
-}
+@wave_operation("Shuffle", source=lambda own, operand: operand)
+@wave_operation("ShuffleXor", source=np.bitwise_xor)
+@wave_operation("ShuffleUp", source=np.subtract)
+@wave_operation("ShuffleDown", source=np.add)
+def shuffle(m: Machine, value: Lanes, operand: Lanes, source: Formula) -> Any:
+    return m.labels.add(read_lane(m, value, source(m.batch.wave_lane, index_of(operand))), operand.taint)
 
 
-@wave_operation(*_SOURCES)
-def shuffle(m: Machine, value: Lanes, operand: Lanes) -> Any:
-    result = read_lane(m, value, _SOURCES[_kind(m)](m.batch.wave_lane, index_of(operand)))
-    if _kind(m) == "Broadcast":
-        detail = "names a lane that is not the same across the wave"
-        result = m.suspect(result, rules.DIVERGENT_OPERAND, varies(m, operand), detail)
-    return m.labels.add(result, operand.taint)
+@wave_operation("Broadcast")
+def broadcast(m: Machine, value: Lanes, lane: Lanes) -> Any:
+    detail = "names a lane that is not the same across the wave"
+    result = m.suspect(read_lane(m, value, index_of(lane)), rules.DIVERGENT_OPERAND, varies(m, lane), detail)
+    return m.labels.add(result, lane.taint)
 
 
 @wave_operation("RotateKHR")
@@ -160,7 +156,8 @@ def _members(m: Machine, ballot: Lanes) -> Array:
     return _bits(m, ballot) & (np.arange(m.batch.wave_size) < end)
 
 
-@wave_operation("InverseBallot", "BallotBitExtract")
+@wave_operation("InverseBallot")
+@wave_operation("BallotBitExtract")
 def ballot_bit(m: Machine, ballot: Lanes, *index: Lanes) -> Lanes:
     size, place = m.batch.wave_size, index_of(index[0]) if index else m.batch.wave_lane
     result = m.derive(_bits(m, ballot)[m.batch.lanes, place % size], ballot, *index, mixed=True)
@@ -173,15 +170,16 @@ def ballot_bit_count(m: Machine, ballot: Lanes) -> Lanes:
     return m.derive(counts.astype(m.dtype), ballot, mixed=True)
 
 
-@wave_operation("BallotFindLSB", "BallotFindMSB")
-def ballot_find(m: Machine, ballot: Lanes) -> Lanes:
+@wave_operation("BallotFindLSB", lowest=True)
+@wave_operation("BallotFindMSB", lowest=False)
+def ballot_find(m: Machine, ballot: Lanes, lowest: bool) -> Lanes:
     bits = _bits(m, ballot)
-    found = bits.argmax(axis=1) if _kind(m) == "BallotFindLSB" else m.batch.wave_size - 1 - bits[:, ::-1].argmax(axis=1)
+    found = bits.argmax(axis=1) if lowest else m.batch.wave_size - 1 - bits[:, ::-1].argmax(axis=1)
     result = m.derive(found.astype(m.dtype), ballot, mixed=True)
     return m.suspect(result, rules.UNDEFINED_VALUE, ~any_component(bits.T), "looks for a set bit in an empty ballot")
 
 
-@handles(_PREFIX + "PartitionEXT")
+@handles(_PREFIX + "PartitionEXT", traits=(Trait.WAVE,))
 def partition(m: Machine, value: Lanes) -> Lanes:
     m.depends_on(rules.WAVE_SIZE, "works across a wave")
     batch, data = m.batch, over_lanes(value.data, m.batch.size)
@@ -204,25 +202,31 @@ def _doubles(array: Array) -> Array:
     return array.astype(np.float64)
 
 
-_REDUCTIONS: dict[str, tuple[np.ufunc, Callable[[Array], Array], Callable[[DType], Any]]] = {
-    "IAdd": (np.add, unsigned, lambda dtype: 0),
-    "FAdd": (np.add, _doubles, lambda dtype: 0),
-    "IMul": (np.multiply, unsigned, lambda dtype: 1),
-    "FMul": (np.multiply, _doubles, lambda dtype: 1),
-    "SMin": (np.minimum, signed, _greatest),
-    "UMin": (np.minimum, unsigned, _greatest),
-    "FMin": (np.fmin, _doubles, _greatest),
-    "SMax": (np.maximum, signed, _least),
-    "UMax": (np.maximum, unsigned, _least),
-    "FMax": (np.fmax, _doubles, _least),
-    "BitwiseAnd": (np.bitwise_and, unsigned, _greatest),
-    "BitwiseOr": (np.bitwise_or, unsigned, _least),
-    "BitwiseXor": (np.bitwise_xor, unsigned, _least),
-    "LogicalAnd": (np.logical_and, np.asarray, lambda dtype: True),
-    "LogicalOr": (np.logical_or, np.asarray, lambda dtype: False),
-    "LogicalXor": (np.logical_xor, np.asarray, lambda dtype: False),
+class _Reduction(Struct, frozen=True):
+    combine: np.ufunc
+    view: View
+    identity: Callable[[DType], Any]
+    traits: tuple[Trait, ...] = ()
+
+
+_REDUCTIONS = {
+    "IAdd": _Reduction(np.add, unsigned, lambda dtype: 0),
+    "FAdd": _Reduction(np.add, _doubles, lambda dtype: 0, (Trait.UNBOUNDED,)),
+    "IMul": _Reduction(np.multiply, unsigned, lambda dtype: 1),
+    "FMul": _Reduction(np.multiply, _doubles, lambda dtype: 1, (Trait.UNBOUNDED,)),
+    "SMin": _Reduction(np.minimum, signed, _greatest),
+    "UMin": _Reduction(np.minimum, unsigned, _greatest),
+    "FMin": _Reduction(np.fmin, _doubles, _greatest, STRICT),
+    "SMax": _Reduction(np.maximum, signed, _least),
+    "UMax": _Reduction(np.maximum, unsigned, _least),
+    "FMax": _Reduction(np.fmax, _doubles, _least, STRICT),
+    "BitwiseAnd": _Reduction(np.bitwise_and, unsigned, _greatest),
+    "BitwiseOr": _Reduction(np.bitwise_or, unsigned, _least),
+    "BitwiseXor": _Reduction(np.bitwise_xor, unsigned, _least),
+    "LogicalAnd": _Reduction(np.logical_and, np.asarray, lambda dtype: True),
+    "LogicalOr": _Reduction(np.logical_or, np.asarray, lambda dtype: False),
+    "LogicalXor": _Reduction(np.logical_xor, np.asarray, lambda dtype: False),
 }
-"""The operation, how it reads its operand, and its identity."""
 
 
 def _as_arithmetic_sees(m: Machine, value: Lanes) -> Lanes:
@@ -232,12 +236,10 @@ def _as_arithmetic_sees(m: Machine, value: Lanes) -> Lanes:
     return floats.watch(m, Lanes(floats.adjust(m, value.data, width), value.taint), [(value.data, width)])
 
 
-@wave_operation(*_REDUCTIONS)
-def reduce(m: Machine, value: Lanes, *extra: Lanes) -> Lanes:
-    operation, view, identity_of = _REDUCTIONS[_kind(m)]
+def reduce(m: Machine, value: Lanes, *extra: Lanes, reduction: _Reduction) -> Lanes:
     value = _as_arithmetic_sees(m, value)
-    operand = view(value.data)
-    data = _combine(m, operation, operand, operand.dtype.type(identity_of(operand.dtype)), *extra)
+    operand = reduction.view(value.data)
+    data = _combine(m, reduction.combine, operand, operand.dtype.type(reduction.identity(operand.dtype)), *extra)
     taint = None
     if value.taint is not None:
         union: Any = np.frompyfunc(m.labels.union, 2, 1)
@@ -245,6 +247,10 @@ def reduce(m: Machine, value: Lanes, *extra: Lanes) -> Lanes:
     if m.dtype.kind != "f":
         return Lanes(data.astype(m.dtype, copy=False), taint)
     return _as_arithmetic_sees(m, Lanes(floats.rounded(m, data, m.dtype), taint))
+
+
+for _name, _reduction in _REDUCTIONS.items():
+    wave_operation(_name, *_reduction.traits, reduction=_reduction)(reduce)
 
 
 def _combine(m: Machine, operation: np.ufunc, values: Array, identity: Any, extra: Lanes | None = None) -> Array:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from shadertrial.triage.replay.precision import INHERITED, STATED, Span
+from shadertrial.devices.reference.apis.vulkan import VULKAN
+from shadertrial.devices.reference.intervals import Span
 
 EXACT = {
     "Exp": np.exp, "Exp2": np.exp2, "Log": np.log, "Log2": np.log2, "Sin": np.sin, "Cos": np.cos, "Tan": np.tan,
@@ -13,7 +14,9 @@ EXACT = {
 
 def span(name, *operands, width=32):
     with np.errstate(all="ignore"):
-        return {**STATED, **INHERITED}[name](*(Span.of(np.array(each), width) for each in operands))
+        return {**VULKAN.accuracy.stated, **VULKAN.accuracy.inherited}[name](
+            *(Span.of(np.array(each), width) for each in operands)
+        )
 
 
 @pytest.mark.parametrize("name", EXACT)

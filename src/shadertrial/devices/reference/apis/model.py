@@ -1,0 +1,42 @@
+"""What an API promises about a shader's execution, and what it leaves open."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+
+from shadertrial.devices.reference.intervals import Span
+
+Bound = Callable[..., Span]
+"""From an operation's operands to the results that the API permits."""
+
+
+class Accuracy(Struct, frozen=True, kw_only=True):
+    """By the name of the operation. One that is not listed is exact, unless it has `Trait.UNBOUNDED`."""
+
+    stated: Mapping[str, Bound]
+    """Correctly rounded, or with a bound of their own."""
+    inherited: Mapping[str, Bound]
+    """These may be as far from the exact result, on either side, as their formula can get."""
+
+
+class ApiRules(Struct, frozen=True, kw_only=True, eq=False):
+    name: str
+    """As it is written in a sentence."""
+
+    robust_buffers: bool
+    """Whether a read past the end of a buffer gives zero, and a write there is dropped. Images always behave so."""
+    open_alpha: bool
+    """Whether a read outside an image may give an alpha of either 0 or 1."""
+
+    masks_shifts: bool
+    """Whether only the low bits of a shift's amount count. If not, a shift past the width is undefined."""
+    signed_remainders: bool
+    """Whether a remainder is defined for negative operands."""
+    saturating_widths: frozenset[int]
+    """The widths of the integers to which a float converts by clamping, with 0 for a NaN."""
+
+    float_modes_bind_all: bool
+    """Whether a module's modes for denormals and NaNs bind every operation, or only those with the `KEEPS_` traits."""
+    subtexels: int
+    """How many steps a filter has at least, from one texel to the next."""
+    accuracy: Accuracy

@@ -29,8 +29,8 @@ from shadertrial.reduce.frame import take_apart
 from shadertrial.reduce.reduction import choose_oracle, find_failure
 from shadertrial.reduce.search import Search
 from shadertrial.reduce.stage import Stage
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.options import Options
+from shadertrial.runner.session import Session
 from shadertrial.toolchain.settings import Settings
 
 FAILURES = (
@@ -102,43 +102,45 @@ def race(test: Path, compiler: str, device: str, peer: str, limit: float) -> str
     suspect, helper = choose_compilers([compiler, "clang" if compiler == "dxc" else "dxc"], settings)
     laps = []
     for side in ("ours", "peer"):
-        with Bench(Options(cache=False, timeout=20)) as bench:
-            failure = find_failure(bench, file, bench.targets([suspect], choose_devices([device], settings)))
+        with Session(Options(cache=False, timeout=20)) as session:
+            failure = find_failure(session, file, session.targets([suspect], choose_devices([device], settings)))
             frame, start = take_apart(file, failure.attempt, failure.target.configuration.features)
-            oracle = choose_oracle(Stage(bench, frame), start, failure, [helper])
+            oracle = choose_oracle(Stage(session, frame), start, failure, [helper])
             clock = Clock(oracle.judge, start)
             if side == "ours":
-                Search(oracle.start, bench.workers.count, float("inf"), lambda _: None).run(oracle.passes, clock.judge)
+                Search(oracle.start, session.workers.count, float("inf"), lambda _: None).run(
+                    oracle.passes, clock.judge
+                )
                 laps.append(clock.best)
             else:
-                laps.append(_run_peer(bench, peer, clock, start, laps[0].tokens, limit))
+                laps.append(_run_peer(session, peer, clock, start, laps[0].tokens, limit))
     ours, theirs = laps
     at_least = "> " * (theirs.tokens > ours.tokens)
     return f"{start.tokens} | {ours} | {theirs} | {at_least}{theirs.cpu / ours.cpu:.1f}x"
 
 
-def _run_peer(bench: Bench, command: str, clock: Clock, start: Case, goal: int, limit: float) -> Lap:
+def _run_peer(session: Session, command: str, clock: Clock, start: Case, goal: int, limit: float) -> Lap:
     class Handler(socketserver.StreamRequestHandler):
         def handle(self) -> None:
             with suppress(Exception):  # The peer drops questions, and asks about text that is not UTF-8.
                 case = replace(start, sources=(Source(start.sources[0].name, self.rfile.read()),))
                 self.wfile.write(b"y" if clock.judge(case) else b"n")
 
-    folder = bench.workers.directory
+    folder = session.workers.directory
     (folder / "source.hlsl").write_bytes(start.sources[0].text)
     (folder / "ask").write_text(f"#!{sys.executable} -IS\n{_CLIENT.format(address=str(folder / 'oracle'))}", "utf-8")
     (folder / "ask").chmod(0o755)
     with socketserver.ThreadingUnixStreamServer(str(folder / "oracle"), Handler) as server:
         threading.Thread(target=server.serve_forever).start()
         words = [*shlex.split(command), str(folder / "ask"), "source.hlsl"]
-        process = bench.workers.supervisor.start(words, (DEVNULL, DEVNULL, DEVNULL), folder)
+        process = session.workers.supervisor.start(words, (DEVNULL, DEVNULL, DEVNULL), folder)
         while clock.best.tokens > goal and process.poll() is None and clock.lap(0).cpu < limit:
             time.sleep(1)
         lap = clock.best if clock.best.tokens <= goal else clock.lap(clock.best.tokens)
         for each in psutil.Process(process.pid).children(recursive=True) if process.poll() is None else ():
             with suppress(psutil.Error):
                 each.kill()
-        bench.workers.supervisor.stop(process)
+        session.workers.supervisor.stop(process)
         server.shutdown()
     return lap
 

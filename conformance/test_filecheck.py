@@ -9,8 +9,8 @@ import pytest
 
 from shadertrial.api._setup import choose_devices
 from shadertrial.records import Invocation
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.options import Options
+from shadertrial.runner.session import Session
 from shadertrial.runner.toolbox import Toolbox
 from shadertrial.suite import filecheck
 from shadertrial.suite.discovery import discover
@@ -47,10 +47,10 @@ def test_agrees_with_llvm(suite, corpus, dxc, llvm_tool, monkeypatch):
     monkeypatch.setattr(Toolbox, "_dispatch", record)
     tests = [test for test in discover([corpus / suite]) if "FileCheck" in test.read_text()]
     tests = random.Random(0).sample(tests, min(len(tests), SAMPLE))
-    with Bench(Options()) as bench:
+    with Session(Options()) as session:
         devices = choose_devices(["reference"], Settings())
-        (target,) = bench.targets([dxc], devices) if suite == "offload-suite" else [bench.compile_target(dxc)]
-        list(bench.each(lambda test: bench.run(test, target, confirmed=None), tests))
+        (target,) = session.targets([dxc], devices) if suite == "offload-suite" else [session.compile_target(dxc)]
+        list(session.each(lambda test: session.run(test, target, confirmed=None), tests))
 
     statuses = []
     for call in calls:

@@ -11,8 +11,8 @@ from shadertrial.devices.reference.findings import examine
 from shadertrial.devices.reference.program import Program
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.rules import check_results
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.options import Options
+from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import discover
 
 DRIVERS = {"dxc": ("lavapipe26", "nvidia-h200"), "clang": ("lavapipe26",)}
@@ -56,9 +56,9 @@ def test_what_passes_on_a_driver_passes(corpus, request, compiler):
 
 def examinations(compiler, tests, *flags):
     """For each pipeline that has result rules and that the test expects to meet them."""
-    with Bench(Options(timeout=10)) as bench:
-        target = bench.compile_target(compiler, "Vulkan")
-        built = list(bench.each(lambda test: (test, bench.build(test, target, flags)), tests))
+    with Session(Options(timeout=10)) as session:
+        target = session.compile_target(compiler, "Vulkan")
+        built = list(session.each(lambda test: (test, session.build(test, target, flags)), tests))
     for test, attempt in built:
         for offload in (each for each in attempt.offloads if each.modules and not each.negated):
             pipeline = load_pipeline(offload.pipeline, Path(test.name))

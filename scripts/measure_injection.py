@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from shadertrial.compilers.find import find_compiler
 from shadertrial.errors import Error
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.options import Options
+from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import discover
 from shadertrial.triage.dossier import Dossier, Laboratory
 from shadertrial.triage.replay import injection
@@ -31,8 +31,8 @@ _MOST_STEPS = 20_000
 def requests(suite, every):
     """DXC's module of each test that has one compute shader and result rules."""
     compiler = find_compiler("dxc", Path())
-    with Bench(Options()) as bench:
-        laboratory = Laboratory(bench, [compiler])
+    with Session(Options()) as session:
+        laboratory = Laboratory(session, [compiler])
         for test in discover([suite])[::every]:
             dossier = Dossier(laboratory, test)
             specimen = dossier.specimen(compiler, "Vulkan", None)

@@ -8,8 +8,8 @@ import pytest
 
 from shadertrial.records import Kind, Outcome, Step
 from shadertrial.report.home_paths import without_home
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.options import Options
+from shadertrial.runner.session import Session
 from shadertrial.runner.starter import START_METHOD_VARIABLE
 from tests.cli.test_outputs import posix_only, snapshot, write
 from tests.programs import command
@@ -96,8 +96,8 @@ def test_programs_get_only_the_variables_that_they_need(dxc, capfd, monkeypatch)
 def test_the_workers_of_drivers_get_the_same_variables(monkeypatch, start):
     for name, value in {START_METHOD_VARIABLE: start, "GITHUB_TOKEN": SECRET, "MESA_DEBUG": "1"}.items():
         monkeypatch.setenv(name, value)
-    with Bench(Options(workers=1)) as bench:
-        assert [bench.call(os.getenv, name) for name in ("GITHUB_TOKEN", "MESA_DEBUG")] == [None, "1"]
+    with Session(Options(workers=1)) as session:
+        assert [session.call(os.getenv, name) for name in ("GITHUB_TOKEN", "MESA_DEBUG")] == [None, "1"]
 
 
 def test_what_is_published_names_no_home_folder(capfd):

@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 
 from shadertrial.expectations.conditions import Conditions
-from shadertrial.expectations.faults import find_faults
+from shadertrial.expectations.failure_groups import find_faults
 from shadertrial.expectations.formulas import AND, Literal, length
 from shadertrial.expectations.search import EXACT_LENGTH, shortest
 from shadertrial.records import Configuration

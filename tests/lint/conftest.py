@@ -3,8 +3,8 @@ import itertools
 import pytest
 
 from shadertrial.lint.linter import Linter
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.options import Options
+from shadertrial.runner.session import Session
 from shadertrial.suite.testfile import TestFile
 
 GOOD = """\
@@ -64,8 +64,8 @@ def variant():
 
 @pytest.fixture(scope="package")
 def linter(dxc):
-    with Bench(Options(workers=1, cache=False)) as bench:
-        yield Linter(bench, [dxc])
+    with Session(Options(workers=1, cache=False)) as session:
+        yield Linter(session, [dxc])
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
 from shadertrial.lint.linter import Linter
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.options import Options
+from shadertrial.runner.session import Session
 from shadertrial.suite.testfile import TestFile
 
 STATEMENT = "Out[0] = In[0].x + In[1].y;"
@@ -50,8 +50,8 @@ def test_clangs_barrier_orders_group_shared_memory(variant, clang, tmp_path):
     path = tmp_path / "barrier.test"
     statement = "if (id == 3) cells = 5; GroupMemoryBarrierWithGroupSync(); if (!id) Out[0] = cells;"
     path.write_text(variant(*THREADS, *SHARED, "cells[4]", "cells", STATEMENT, statement), encoding="utf-8")
-    with Bench(Options(workers=1)) as bench:
-        review = Linter(bench, [clang]).review(TestFile.alone(path), reference=True)
+    with Session(Options(workers=1)) as session:
+        review = Linter(session, [clang]).review(TestFile.alone(path), reference=True)
     assert not review.defects and not [each for each in review.gaps if each.whole or "SPIR-V" in each.reason]
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from shadertrial.records import Kind
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.options import Options
+from shadertrial.runner.session import Session
 from shadertrial.suite.testfile import TestFile
 
 PARTS = "\n#--- a.hlsl\n[numthreads(1, 1, 1)] void main() {}\n#--- p.yaml\nShaders: []\n"
@@ -12,9 +12,9 @@ COMPILE = "%dxc_target -T cs_6_0 %t/a.hlsl"
 
 
 @pytest.fixture(scope="module")
-def bench():
-    with Bench(Options(workers=1)) as bench:
-        yield bench
+def session():
+    with Session(Options(workers=1)) as session:
+        yield session
 
 
 def write(folder, *lines):
@@ -38,17 +38,17 @@ def write(folder, *lines):
         "%offloader %t/p.yaml %t.o --o=%S/made",
     ],
 )
-def test_nothing_is_run_or_written_outside(bench, dxc, tmp_path, line):
+def test_nothing_is_run_or_written_outside(session, dxc, tmp_path, line):
     (tmp_path / "lit.local.cfg").write_text(f"open({str(tmp_path / 'made')!r}, 'w')")
-    test, target = write(tmp_path, line), bench.compile_target(dxc, "Vulkan")
-    bench.build(test, target)
-    assert bench.run(test, target, trusted=False).result.outcome.kind is Kind.LIMIT
+    test, target = write(tmp_path, line), session.compile_target(dxc, "Vulkan")
+    session.build(test, target)
+    assert session.run(test, target, trusted=False).result.outcome.kind is Kind.LIMIT
     assert not (tmp_path / "made").exists()
 
 
-def test_a_build_gives_what_the_offloader_would_get(bench, dxc, tmp_path):
+def test_a_build_gives_what_the_offloader_would_get(session, dxc, tmp_path):
     test = write(tmp_path, f"{COMPILE} -Fo %t.o", "%offloader %t/p.yaml %t.o | FileCheck %s")
-    built = bench.build(test, bench.compile_target(dxc, "DirectX"))
+    built = session.build(test, session.compile_target(dxc, "DirectX"))
     (offload,) = built.offloads
     assert built.outcome.passed and offload.printed
     assert (offload.pipeline.strip(), offload.modules[0][:4]) == (b"Shaders: []", b"DXBC")

@@ -11,7 +11,7 @@ import pytest
 
 from shadertrial.records import Invocation, Kind
 from shadertrial.results.store import Store
-from shadertrial.runner.processes import Allowance, Supervisor
+from shadertrial.runner.processes import Supervisor, TimeBudget
 from shadertrial.runner.starter import START_METHOD_VARIABLE
 
 pytestmark = pytest.mark.usefixtures("either_start")
@@ -122,7 +122,7 @@ def test_ending_the_run_leaves_no_process(project, name):
             assert store.tests() == ["0-main.test"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only a nursery can end such a worker")
+@pytest.mark.skipif(sys.platform != "linux", reason="only a fork server can end such a worker")
 def test_a_killed_run_leaves_no_worker_that_is_stuck_in_python(project):
     project.environment[START_METHOD_VARIABLE] = "default"
     project.script("spin")
@@ -179,5 +179,5 @@ def test_a_program_past_its_memory_limit_is_killed_with_its_children(tmp_path):
     child = "import time; kept = b'x' * (200 << 20); time.sleep(60)"
     command = [sys.executable, "-c", f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])"]
     with closing(Supervisor()) as supervisor:
-        completed = supervisor.run(command, Invocation((), tmp_path), Allowance(30), memory_limit=100 << 20)
+        completed = supervisor.run(command, Invocation((), tmp_path), TimeBudget(30), memory_limit=100 << 20)
     assert completed.kind is Kind.CRASH and b"limit of 100 MiB" in completed.stderr

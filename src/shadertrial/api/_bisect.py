@@ -11,7 +11,7 @@ from shadertrial.api._setup import choose_compilers, choose_devices, choose_one_
 from shadertrial.builds.bisection import Boundary, Tally, search
 from shadertrial.builds.sampling import Build, Sampler
 from shadertrial.errors import Error
-from shadertrial.runner.bench import Bench
+from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import Settings, load_settings
@@ -97,11 +97,11 @@ def judge_build(
 def _builds(test: TestFile, compilers: Sequence[str], devices: Sequence[str], settings: Settings) -> list[Build]:
     """None is looked for until it is visited: most never are, and one that is missing is only skipped."""
 
-    def open_build(compiler: Sequence[str], device: Sequence[str], bench: Bench) -> Target:
+    def open_build(compiler: Sequence[str], device: Sequence[str], session: Session) -> Target:
         chosen = choose_compilers(compiler, settings)[0]
         if not device and not needs_device(test):
-            return bench.compile_target(chosen)
-        return bench.targets([chosen], choose_devices(device, settings)[:1])[0]
+            return session.compile_target(chosen)
+        return session.targets([chosen], choose_devices(device, settings)[:1])[0]
 
     if len(devices) <= 1:
         choices = [[spec] for spec in compilers] or [[]]

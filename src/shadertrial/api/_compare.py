@@ -11,10 +11,10 @@ from shadertrial.builds.folder import open_folder, read_folder, write_folder
 from shadertrial.builds.outputs import BuildOutputs, TestOutputs, collect_outputs, describe_build
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.formats import require_formats
 from shadertrial.runner.options import Options
 from shadertrial.runner.selection import Filter
+from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import load_settings
@@ -49,9 +49,9 @@ def compare(
         )
     if len(chosen) != 2:
         raise Error("give --compiler twice to compare two builds, or once with -o to save one build's outputs")
-    with Bench(choose_options(settings, workers=workers, timeout=timeout)) as bench:
-        first, second = _compile_all(bench, paths, chosen, target, select, progress)
-        return compare_builds(bench, first, second, chosen)
+    with Session(choose_options(settings, workers=workers, timeout=timeout)) as session:
+        first, second = _compile_all(session, paths, chosen, target, select, progress)
+        return compare_builds(session, first, second, chosen)
 
 
 def save_outputs(
@@ -68,8 +68,8 @@ def save_outputs(
     """Compile the tests' shaders with one build, and write a folder for `compare_folders` to read on any host."""
     settings, destination = load_settings(), open_folder(folder)
     chosen = choose_compilers([compiler] if compiler else [], settings)[:1]
-    with Bench(choose_options(settings, workers=workers, timeout=timeout)) as bench:
-        (outputs,) = _compile_all(bench, paths, chosen, target, select, progress)
+    with Session(choose_options(settings, workers=workers, timeout=timeout)) as session:
+        (outputs,) = _compile_all(session, paths, chosen, target, select, progress)
     write_folder(destination, outputs)
     return outputs
 
@@ -79,28 +79,28 @@ def compare_folders(first: Path, second: Path, *, workers: int | None = None) ->
     one, other = read_folder(first), read_folder(second)
     if one.tests.keys().isdisjoint(other.tests):
         raise Error(f"{first} and {second} have no shader's name in common")
-    with Bench(Options(workers=workers)) as bench:
-        return compare_builds(bench, one, other)
+    with Session(Options(workers=workers)) as session:
+        return compare_builds(session, one, other)
 
 
 def _compile_all(
-    bench: Bench,
+    session: Session,
     paths: Paths,
     compilers: Sequence[Compiler],
     format: Format,
     select: Filter | None,
     progress: Progress | None,
 ) -> list[BuildOutputs]:
-    targets = [bench.compile_target(compiler, _APIS[format]) for compiler in compilers]
-    require_formats(targets, bench.workers)
+    targets = [session.compile_target(compiler, _APIS[format]) for compiler in compilers]
+    require_formats(targets, session.workers)
     tests = choose_tests([Path(path) for path in paths], targets, select or Filter())
     cells = [(test, target) for target in targets for test in tests]
 
     def collect(cell: tuple[TestFile, Target]) -> tuple[TestFile, Target, TestOutputs]:
-        return *cell, collect_outputs(bench, *cell)
+        return *cell, collect_outputs(session, *cell)
 
     found: dict[Target, dict[str, TestOutputs]] = {target: {} for target in targets}
-    for done, (test, target, outputs) in enumerate(bench.each(collect, cells), 1):
+    for done, (test, target, outputs) in enumerate(session.each(collect, cells), 1):
         found[target][test.name] = outputs
         if progress:
             progress(done, len(cells))

@@ -14,7 +14,7 @@ from shadertrial.errors import Error
 from shadertrial.lint.fixes import apply_fixes
 from shadertrial.lint.linter import RULE_NAMES, Linter
 from shadertrial.lint.model import Defect, Review, Severity
-from shadertrial.runner.bench import Bench
+from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import discover
 from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import Settings, load_settings
@@ -55,8 +55,8 @@ def lint(
     def wanted(defect: Defect) -> bool:
         return defect.rule not in ignore and not (errors_only and defect.severity is Severity.WARNING)
 
-    with Bench(options) as bench:
-        linter = Linter(bench, *_compilers_at_hand(compilers, settings))
+    with Session(options) as session:
+        linter = Linter(session, *_compilers_at_hand(compilers, settings))
 
         def review(test: TestFile) -> Review:
             fixed: tuple[Defect, ...] = ()
@@ -69,7 +69,7 @@ def lint(
             return replace(found, defects=defects, fixed=fixed)
 
         reviews = []
-        for each in bench.each(review, tests):
+        for each in session.each(review, tests):
             reviews.append(each)
             if observer:
                 observer(len(reviews), len(tests))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from shadertrial.expectations.baseline import Comparison, compare_with_main
 from shadertrial.expectations.conditions import Conditions
-from shadertrial.expectations.faults import find_faults
+from shadertrial.expectations.failure_groups import find_faults
 from shadertrial.expectations.survey import Cause, group_by_cause
 from shadertrial.report.job_summary import Merged
 from shadertrial.results.shards import gather, save_problems

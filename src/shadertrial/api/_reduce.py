@@ -24,7 +24,7 @@ from shadertrial.reduce.stage import as_configured_for
 from shadertrial.report.bug import BugReport
 from shadertrial.report.bundle import Bundle
 from shadertrial.results.store import Store
-from shadertrial.runner.bench import Bench
+from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.toolchain.settings import load_settings
 
@@ -65,12 +65,14 @@ def reduce(
         cache=False,
     )
     chosen = choose_compilers(compilers, settings)
-    with Bench(options) as bench:
-        targets = bench.targets(chosen, choose_devices(devices, settings) if devices or needs_device(file) else [])
-        failure = find_failure(bench, file, targets or list(map(bench.compile_target, chosen)))
+    with Session(options) as session:
+        targets = session.targets(chosen, choose_devices(devices, settings) if devices or needs_device(file) else [])
+        failure = find_failure(session, file, targets or list(map(session.compile_target, chosen)))
         helpers = [each for each in with_installed(chosen) if each is not failure.target.compiler]
         deadline = began + (budget or float("inf"))
-        shrunk = shrink(bench, failure, helpers, deadline=deadline, spirv=spirv, observer=observer or (lambda _: None))
+        shrunk = shrink(
+            session, failure, helpers, deadline=deadline, spirv=spirv, observer=observer or (lambda _: None)
+        )
         target = as_configured_for(file, failure.target)
         tests = bundle.write_tests(shrunk, target)
 

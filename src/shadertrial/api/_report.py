@@ -5,7 +5,7 @@ from pathlib import Path
 
 from shadertrial.api._stored import find_standing, open_survey
 from shadertrial.errors import Error
-from shadertrial.expectations.faults import Fault
+from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.survey import Standing
 from shadertrial.report.bug import BugReport, bug_report
 from shadertrial.suite.discovery import suite_root

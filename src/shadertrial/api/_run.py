@@ -74,13 +74,13 @@ def run(
         # lit is slow to import, so that waits until the devices are opening.
         from shadertrial.api._labels import with_lasting_labels
         from shadertrial.api._reruns import path_arguments, target_arguments
-        from shadertrial.runner.bench import Bench
         from shadertrial.runner.schedule import run_all, unknown_features
+        from shadertrial.runner.session import Session
 
         chosen_compilers = choose_compilers(compilers, settings)
-        with Bench(options, pool) as bench:
-            targets = bench.targets(chosen_compilers, chosen_devices)
-            targets = targets or [bench.compile_target(compiler) for compiler in chosen_compilers]
+        with Session(options, pool) as session:
+            targets = session.targets(chosen_compilers, chosen_devices)
+            targets = targets or [session.compile_target(compiler) for compiler in chosen_compilers]
             tests = choose_tests(places, targets, select)
             if record:
                 named = compilers or settings.compilers
@@ -90,7 +90,7 @@ def run(
             if changed_from:
                 from shadertrial.builds.changed import changed_cells
 
-                cells = changed_cells(bench, cells, *choose_compilers([changed_from], settings))
+                cells = changed_cells(session, cells, *choose_compilers([changed_from], settings))
             recording = Recording(
                 settings.store_path(store) if record else None,
                 [target.configuration for target in targets],
@@ -99,8 +99,8 @@ def run(
                 tests=tests,
                 compilers={target.name: target.compiler.path for target in targets},
             )
-            report = _follow(run_all(bench, cells, recording.confirmed), len(cells), recording, observer)
-            unknown = unknown_features(bench, tests, targets)
+            report = _follow(run_all(session, cells, recording.confirmed), len(cells), recording, observer)
+            unknown = unknown_features(session, tests, targets)
     surprising = {result.test for result in report.noteworthy}
     report = replace(
         report,

@@ -12,7 +12,7 @@ from shadertrial.errors import Error, InputError
 from shadertrial.expectations.survey import Standing
 from shadertrial.records import Verdict
 from shadertrial.results.store import Store
-from shadertrial.runner.bench import Bench
+from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import suite_root
 from shadertrial.toolchain.settings import Settings, load_settings
 from shadertrial.triage.dossier import Laboratory
@@ -63,13 +63,13 @@ def triage(
     options = choose_options(settings, workers=workers, timeout=DEFAULT_TIMEOUT if timeout is None else timeout)
     has_files = root or any(cell.result.path for each in standings for cell in each.cells)
     verdicts: dict[str, list[Verdict]] = {}
-    with Bench(options) as bench:
-        laboratory = Laboratory(bench, _compilers_at_hand(compilers, settings) if has_files or compilers else ())
+    with Session(options) as session:
+        laboratory = Laboratory(session, _compilers_at_hand(compilers, settings) if has_files or compilers else ())
 
         def judge(standing: Standing) -> tuple[str, list[Verdict]]:
             return standing.test, judge_faults(standing.faults, standing.cells, conditions, Judge(laboratory, root))
 
-        for test, found in bench.each(judge, standings):
+        for test, found in session.each(judge, standings):
             verdicts[test] = found
             if observer:
                 observer(len(verdicts), len(standings))

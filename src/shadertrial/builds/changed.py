@@ -5,12 +5,12 @@ from pathlib import Path
 
 from shadertrial.builds.outputs import without_places
 from shadertrial.compilers.arguments import OUTPUT_OPTIONS, parse_command_line
-from shadertrial.compilers.likeness import Likeness, compare_modules
 from shadertrial.compilers.model import Compiler
+from shadertrial.compilers.module_diff import Similarity, compare_modules
 from shadertrial.records import Kind, Step
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.pool import WorkerLostError
 from shadertrial.runner.schedule import Cell
+from shadertrial.runner.session import Session
 from shadertrial.runner.trial import Attempt
 from shadertrial.suite.testfile import TestFile
 
@@ -18,23 +18,25 @@ _SETTLED = (Kind.PASSED, Kind.COMPILE_ERROR, Kind.INVALID_MODULE, Kind.CRASH)
 _UNSEEN_OUTPUTS = [name for name in OUTPUT_OPTIONS if name != "Fo"]
 
 
-def changed_cells(bench: Bench, cells: Sequence[Cell], baseline: Compiler) -> list[Cell]:
+def changed_cells(session: Session, cells: Sequence[Cell], baseline: Compiler) -> list[Cell]:
     """Leaves out only what is shown to be unchanged. The compiles are cached, so the run does not repeat them."""
     before = {
-        target: bench.targets([baseline], [("", target.device)])[0] if target.device else bench.compile_target(baseline)
+        target: session.targets([baseline], [("", target.device)])[0]
+        if target.device
+        else session.compile_target(baseline)
         for target in dict.fromkeys(target for _, target in cells)
     }
 
     def check(cell: Cell) -> tuple[Cell, bool]:
         test, target = cell
-        old, new = (bench.build(test, each, trusted=True) for each in (before[target], target))
-        return cell, _is_unchanged(bench, test, old, new, (target.compiler, baseline))
+        old, new = (session.build(test, each, trusted=True) for each in (before[target], target))
+        return cell, _is_unchanged(session, test, old, new, (target.compiler, baseline))
 
-    unchanged = dict(bench.each(check, cells))
+    unchanged = dict(session.each(check, cells))
     return [cell for cell in cells if not unchanged[cell]]
 
 
-def _is_unchanged(bench: Bench, test: TestFile, old: Attempt, new: Attempt, compilers: Sequence[Compiler]) -> bool:
+def _is_unchanged(session: Session, test: TestFile, old: Attempt, new: Attempt, compilers: Sequence[Compiler]) -> bool:
     if not new.compilations or new.outcome.kind not in _SETTLED or _observed(test, old) != _observed(test, new):
         return False
     if any(parse_command_line(each.arguments, Path()).has(*_UNSEEN_OUTPUTS) for each in new.compilations):
@@ -47,7 +49,7 @@ def _is_unchanged(bench: Bench, test: TestFile, old: Attempt, new: Attempt, comp
         if not (only_executed and one.module and other.module):
             return False
         try:
-            if bench.call(compare_modules, one.module, other.module, compilers).likeness is Likeness.DIFFERENT:
+            if session.call(compare_modules, one.module, other.module, compilers).similarity is Similarity.DIFFERENT:
                 return False
         except WorkerLostError:
             return False

@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.builds.outputs import BuildOutputs, Output, TestOutputs
-from shadertrial.compilers.likeness import compare_modules, diff_lines
 from shadertrial.compilers.model import Compiler
-from shadertrial.runner.bench import Bench
+from shadertrial.compilers.module_diff import compare_modules, diff_lines
 from shadertrial.runner.pool import WorkerLostError
+from shadertrial.runner.session import Session
 from shadertrial.triage.validator_check import judge_rejection
 
 _ABSENT = TestOutputs((Output(error="it has no such output"),))
@@ -65,19 +65,19 @@ class CompareReport(Struct, frozen=True):
 
 
 def compare_builds(
-    bench: Bench, first: BuildOutputs, second: BuildOutputs, compilers: Sequence[Compiler] = ()
+    session: Session, first: BuildOutputs, second: BuildOutputs, compilers: Sequence[Compiler] = ()
 ) -> CompareReport:
     """`compilers` may lend their disassembler."""
 
     def compare_test(name: str) -> list[Comparison]:
-        return list(_compare_test(bench, name, (first, second), compilers))
+        return list(_compare_test(session, name, (first, second), compilers))
 
-    found = [each for test in bench.each(compare_test, {*first.tests, *second.tests}) for each in test]
+    found = [each for test in session.each(compare_test, {*first.tests, *second.tests}) for each in test]
     return CompareReport((first, second), tuple(sorted(found, key=lambda each: each.test)))
 
 
 def _compare_test(
-    bench: Bench, name: str, builds: Sequence[BuildOutputs], compilers: Sequence[Compiler]
+    session: Session, name: str, builds: Sequence[BuildOutputs], compilers: Sequence[Compiler]
 ) -> Iterator[Comparison]:
     one, other = (build.tests.get(name, _ABSENT) for build in builds)
     obstacle = one.obstacle or other.obstacle
@@ -89,9 +89,9 @@ def _compare_test(
             continue
         try:
             if first.error or second.error:
-                yield _compare_refusals(bench, shader, [build.label for build in builds], first, second)
+                yield _compare_refusals(session, shader, [build.label for build in builds], first, second)
             else:
-                yield _compare_accepted(bench, shader, first, second, compilers)
+                yield _compare_accepted(session, shader, first, second, compilers)
         except WorkerLostError as error:
             yield replace(shader, reason=f"the modules could not be read: {error}")
     if len(one.outputs) == len(other.outputs) and (obstacle or not one.outputs):
@@ -99,24 +99,24 @@ def _compare_test(
 
 
 def _compare_accepted(
-    bench: Bench, shader: Comparison, first: Output, second: Output, compilers: Sequence[Compiler]
+    session: Session, shader: Comparison, first: Output, second: Output, compilers: Sequence[Compiler]
 ) -> Comparison:
     if (first.module, first.text) == (second.module, second.text):
         return replace(shader, category=Category.IDENTICAL, reason="")
     if first.module and second.module:
-        difference = bench.call(compare_modules, first.module, second.module, compilers)
-        return replace(shader, category=Category(difference.likeness), diff=difference.diff, reason="")
+        difference = session.call(compare_modules, first.module, second.module, compilers)
+        return replace(shader, category=Category(difference.similarity), diff=difference.diff, reason="")
     texts = (["(a module)"] if each.module else each.text.splitlines() for each in (first, second))
     return replace(shader, category=Category.DIFFERENT, diff=diff_lines(*texts), reason="")
 
 
 def _compare_refusals(
-    bench: Bench, shader: Comparison, labels: Sequence[str], first: Output, second: Output
+    session: Session, shader: Comparison, labels: Sequence[str], first: Output, second: Output
 ) -> Comparison:
     refusals = []
     for label, output, other in zip(labels, (first, second), (second, first), strict=True):
         if output.rejected:
-            check = judge_rejection(bench, output.rejected, other.module)
+            check = judge_rejection(session, output.rejected, other.module)
             refusals.append(
                 Refusal(build=label, error=output.error, broken_validator=check.broken, evidence=check.evidence)
             )

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from shadertrial.compilers.keys import spellings
 from shadertrial.records import Step
-from shadertrial.runner.bench import Bench
+from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 from shadertrial.suite.testfile import TestFile
@@ -41,8 +41,8 @@ class BuildOutputs(Struct, frozen=True, kw_only=True):
     tests: Mapping[str, TestOutputs]
 
 
-def collect_outputs(bench: Bench, test: TestFile, target: Target) -> TestOutputs:
-    attempt = bench.build(test, target, KEEP_MODULE, trusted=True)
+def collect_outputs(session: Session, test: TestFile, target: Target) -> TestOutputs:
+    attempt = session.build(test, target, KEEP_MODULE, trusted=True)
     outputs = []
     for index, compilation in enumerate(attempt.compilations):
         outcome = compile_outcome(compilation)
@@ -52,7 +52,7 @@ def collect_outputs(bench: Bench, test: TestFile, target: Target) -> TestOutputs
             text = "" if compilation.module else without_places(compilation.completed.stdout, test, attempt)
             outputs.append(Output(line=compilation.line, module=compilation.module or None, text=text))
         else:
-            rejected = examine_rejection(bench, test, target, index, compilation)
+            rejected = examine_rejection(session, test, target, index, compilation)
             outputs.append(Output(line=compilation.line, error=f"{outcome.kind}: {outcome.message}", rejected=rejected))
     outcome = attempt.outcome
     hindered = outcome.kind.is_obstacle or outcome.step is Step.SPLIT

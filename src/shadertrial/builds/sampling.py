@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from shadertrial.builds.bisection import Judgement, Tally
 from shadertrial.errors import Error
 from shadertrial.records import Kind, Outcome, Step
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.options import Options
+from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.runner.workers import Workers
 from shadertrial.suite.testfile import TestFile
@@ -22,7 +22,7 @@ _MOST_OBSTACLES = 3
 
 class Build(Struct, frozen=True):
     name: str
-    open: Callable[[Bench], Target]
+    open: Callable[[Session], Target]
     """Raises `Error` for a build that is missing or broken."""
 
 
@@ -37,13 +37,13 @@ class Sampler:
         """Each visit has workers of its own: none is left over, and no two builds' libraries share a process."""
         with Workers(1, self._options.settings.pass_environment) as workers:
             try:
-                target = build.open(Bench(self._options, workers))
+                target = build.open(Session(self._options, workers))
             except Error as error:
                 return replace(tally, obstacle=str(error))
             was_bad = bool(tally.failures)
             for run in range(1, max(runs, _MOST_OBSTACLES) + 1):
-                # A new bench has an empty compile cache, which would otherwise hide a flaky compiler.
-                result = Bench(self._options, workers).run(self._test, target, confirmed=None).result
+                # A new session has an empty compile cache, which would otherwise hide a flaky compiler.
+                result = Session(self._options, workers).run(self._test, target, confirmed=None).result
                 tally = self._count(tally, result.outcome or Outcome(kind=Kind.LIMIT, message=result.reason))
                 wanted = _MOST_OBSTACLES if tally.judgement is Judgement.SKIP else runs
                 if run >= wanted or (tally.failures and not was_bad):

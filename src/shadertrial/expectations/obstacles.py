@@ -1,7 +1,7 @@
 """Results that look as if they called for an XFAIL edit, and the reasons that they do not."""
 
 from shadertrial.expectations.conditions import Condition
-from shadertrial.expectations.faults import Fault
+from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import Role, role

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.expectations.conditions import Conditions
-from shadertrial.expectations.faults import Fault, find_faults
+from shadertrial.expectations.failure_groups import Fault, find_faults
 from shadertrial.expectations.history import History, Trend, read_history
 from shadertrial.records import Outcome, Result, Run, Status
 from shadertrial.results.store import EVERY_BRANCH, Store

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from shadertrial.expectations import obstacles
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.dialect import Dialect, dialect_of
-from shadertrial.expectations.faults import Fault
+from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import STAND_INS, Role, role

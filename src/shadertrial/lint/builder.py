@@ -11,8 +11,8 @@ from shadertrial.lint.inspection import Build
 from shadertrial.lint.model import Gap
 from shadertrial.lint.subject import Subject
 from shadertrial.records import Kind
-from shadertrial.runner.bench import Bench
-from shadertrial.runner.processes import Allowance
+from shadertrial.runner.processes import TimeBudget
+from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 from shadertrial.suite.local_config import LocalConfigs
@@ -34,17 +34,17 @@ _SPIRV_WITH_LINES = _Format("SPIR-V", ("Vulkan",), ("-fspv-debug=line",))
 
 
 class Builder:
-    def __init__(self, bench: Bench, compilers: Sequence[Compiler], reserves: Sequence[Compiler]) -> None:
-        self._bench = bench
+    def __init__(self, session: Session, compilers: Sequence[Compiler], reserves: Sequence[Compiler]) -> None:
+        self._session = session
         self._rounds = [compilers, [*compilers, *reserves]] if reserves else [compilers]
         self._target = cache(self._make_target)
 
-    def build(self, subject: Subject, allowance: Allowance) -> tuple[list[Build], list[Gap]]:
+    def build(self, subject: Subject, budget: TimeBudget) -> tuple[list[Build], list[Gap]]:
         """A build or a gap for each format. With no build at all, there is one gap for the whole test."""
         # A test that is switched off everywhere is checked for every API.
         formats = [each for each in (_DXIL, _SPIRV) if not subject.apis or subject.apis.intersection(each.apis)]
         for compilers in self._rounds:
-            results = [self._first_to_accept(subject, format, compilers, allowance) for format in formats]
+            results = [self._first_to_accept(subject, format, compilers, budget) for format in formats]
             builds = [each for each in results if isinstance(each, Build)]
             gaps = [each for each in results if isinstance(each, Gap)]
             if builds:
@@ -54,41 +54,41 @@ class Builder:
                 break
         return [], [Gap(line=gaps[0].line, reason="; ".join(each.reason for each in gaps), whole=True)]
 
-    def with_lines(self, subject: Subject, allowance: Allowance) -> Build | Gap:
+    def with_lines(self, subject: Subject, budget: TimeBudget) -> Build | Gap:
         """SPIR-V that knows its HLSL lines. It names its source's folder, so unlike `build`'s it is never cached."""
         return self._first_to_accept(
-            subject, _SPIRV_WITH_LINES, [each for each in self._rounds[0] if each.family == "DXC"], allowance
+            subject, _SPIRV_WITH_LINES, [each for each in self._rounds[0] if each.family == "DXC"], budget
         )
 
     def _first_to_accept(
-        self, subject: Subject, format: _Format, compilers: Sequence[Compiler], allowance: Allowance
+        self, subject: Subject, format: _Format, compilers: Sequence[Compiler], budget: TimeBudget
     ) -> Build | Gap:
         apis = subject.apis.intersection(format.apis)
         line, reasons = subject.directives.script[0].line, []
         for compiler in compilers:
-            if allowance.remaining <= 0:
+            if budget.remaining <= 0:
                 break
             if apis and subject.runs_with(compiler.family, " || ".join(format.apis)) is False:
                 reasons.append(f"{compiler.label}: the test does not run with it")
                 continue
-            attempt, relaxed = self._compile(subject, format, compiler, allowance)
+            attempt, relaxed = self._compile(subject, format, compiler, budget)
             if attempt.outcome.passed:
                 offloads = tuple(each for each in attempt.offloads if not each.negated)
                 return Build(offloads=offloads, apis=apis or frozenset(format.apis), relaxed=relaxed)
             line = attempt.outcome.line or line
             reasons.append(f"{compiler.label}: {attempt.outcome.message}")
-        late = allowance.remaining <= 0
+        late = budget.remaining <= 0
         why = "; ".join(reasons) or ("no time was left" if late else "no compiler")
         return Gap(line=line, reason=f"no {format.name} ({why})", unfinished=late)
 
     def _compile(
-        self, subject: Subject, format: _Format, compiler: Compiler, allowance: Allowance
+        self, subject: Subject, format: _Format, compiler: Compiler, budget: TimeBudget
     ) -> tuple[Attempt, bool]:
         """Also says whether `-Gis` had to be left out."""
 
         def attempt(*arguments: str, relaxed: bool = False) -> Attempt:
             target = self._target(compiler, format.apis[0], relaxed)
-            return self._bench.build(subject.test, target, arguments, allowance=allowance)
+            return self._session.build(subject.test, target, arguments, budget=budget)
 
         if compiler.family != "DXC":
             return attempt(), False
@@ -102,7 +102,7 @@ class Builder:
         return attempt(*format.arguments, relaxed=True), True  # An older DXC has the option only for DXIL.
 
     def _make_target(self, compiler: Compiler, api: str, relaxed: bool) -> Target:
-        target = self._bench.compile_target(compiler, api)
+        target = self._session.compile_target(compiler, api)
         return without_strict_floats(target) if relaxed else target
 
 

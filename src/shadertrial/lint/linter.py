@@ -13,9 +13,9 @@ from shadertrial.lint.folders import read_folder
 from shadertrial.lint.inspection import MALFORMED, Build, inspect
 from shadertrial.lint.model import Defect, Gap, Review
 from shadertrial.lint.subject import Subject
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.pool import WorkerLostError
-from shadertrial.runner.processes import Allowance
+from shadertrial.runner.processes import TimeBudget
+from shadertrial.runner.session import Session
 from shadertrial.runner.worker import WorkerBugError
 from shadertrial.suite.testfile import TestFile
 
@@ -28,13 +28,13 @@ RULE_NAMES = _FROM_EXECUTION.union(*(family.RULES.functions for family in (text_
 class Linter:
     """`review` may be called from any thread. Of a test's commands, only split-file and the compiler are executed."""
 
-    def __init__(self, bench: Bench, compilers: Sequence[Compiler], reserves: Sequence[Compiler] = ()) -> None:
+    def __init__(self, session: Session, compilers: Sequence[Compiler], reserves: Sequence[Compiler] = ()) -> None:
         """For each test and format, the first compiler that accepts the test is used.
 
         `reserves` are asked only about a test that `compilers` refuse in every format.
         """
-        self._bench = bench
-        self._builder = Builder(bench, compilers, reserves)
+        self._session = session
+        self._builder = Builder(session, compilers, reserves)
         self._folder = cache(read_folder)
 
     def review(self, test: TestFile, *, reference: bool = True) -> Review:
@@ -43,31 +43,31 @@ class Linter:
             subject = Subject.read(test, self._folder(test.root, test.path.parent))
         except InputError as error:
             return Review(test=test, defects=(Defect(line=error.line or 1, rule=MALFORMED, message=error.cause),))
-        found: list[Defect | Gap] = [*text_rules.RULES.check(text_rules.Text(subject, self._bench.rules))]
+        found: list[Defect | Gap] = [*text_rules.RULES.check(text_rules.Text(subject, self._session.rules))]
         if any("%offloader" in each.text for each in subject.directives.script):
-            allowance = Allowance(self._bench.options.timeout)
-            builds, gaps = self._builder.build(subject, allowance)
-            inspected = self._inspect(subject, builds, allowance if reference and builds else None)
-            found += [*gaps, *self._located(subject, inspected, allowance)]
+            budget = TimeBudget(self._session.options.timeout)
+            builds, gaps = self._builder.build(subject, budget)
+            inspected = self._inspect(subject, builds, budget if reference and builds else None)
+            found += [*gaps, *self._located(subject, inspected, budget)]
         return Review(
             test=test,
             defects=reported((each for each in found if isinstance(each, Defect)), subject.lines),
             gaps=tuple(each for each in found if isinstance(each, Gap)),
         )
 
-    def _located(self, subject: Subject, found: list[Defect | Gap], allowance: Allowance) -> list[Defect | Gap]:
+    def _located(self, subject: Subject, found: list[Defect | Gap], budget: TimeBudget) -> list[Defect | Gap]:
         """The few tests with findings from execution are compiled and executed again, to learn their HLSL lines."""
         others = [each for each in found if not _is_from_execution(each)]
-        if len(others) < len(found) and isinstance(build := self._builder.with_lines(subject, allowance), Build):
-            located = list(filter(_is_from_execution, self._inspect(subject, [build], allowance)))
+        if len(others) < len(found) and isinstance(build := self._builder.with_lines(subject, budget), Build):
+            located = list(filter(_is_from_execution, self._inspect(subject, [build], budget)))
             return others + located if located else found
         return found
 
-    def _inspect(self, subject: Subject, builds: Sequence[Build], execution: Allowance | None) -> list[Defect | Gap]:
+    def _inspect(self, subject: Subject, builds: Sequence[Build], execution: TimeBudget | None) -> list[Defect | Gap]:
         """Modules are executed only if there is time for that. The other rules are quick, and apply even after it."""
         reference = execution is not None
         try:
-            return self._bench.call(inspect, subject, builds, reference, allowance=execution)
+            return self._session.call(inspect, subject, builds, reference, budget=execution)
         except (WorkerLostError, WorkerBugError) as error:
             reason = f"{'its execution' if reference else 'its check'} did not finish: {str(error).splitlines()[-1]}"
         gap = Gap(line=subject.directives.script[-1].line, reason=reason, whole=not reference, unfinished=True)

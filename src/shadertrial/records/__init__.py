@@ -1,13 +1,14 @@
 """The records that cross package borders. A local run and an ingested log produce the same ones."""
 
 from shadertrial.records.command import Completed, Invocation, StepLog
-from shadertrial.records.configuration import Configuration
+from shadertrial.records.configuration import Api, Configuration, ModuleFormat
 from shadertrial.records.outcome import Element, Kind, Mismatch, Outcome, Step
 from shadertrial.records.result import Result, Run, timestamp
 from shadertrial.records.status import Status, status_of
 from shadertrial.records.verdict import Blame, Confidence, Finding, Verdict
 
 __all__ = [
+    "Api",
     "Blame",
     "Completed",
     "Confidence",
@@ -17,6 +18,7 @@ __all__ = [
     "Invocation",
     "Kind",
     "Mismatch",
+    "ModuleFormat",
     "Outcome",
     "Result",
     "Run",

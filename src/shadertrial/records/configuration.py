@@ -1,6 +1,28 @@
 """Where a test ran."""
 
+from enum import StrEnum
+
 from msgspec import Struct
+
+
+class ModuleFormat(StrEnum):
+    """What a compiler hands to a device."""
+
+    SPIRV = "SPIR-V"
+    DXIL = "DXIL"
+
+
+class Api(StrEnum):
+    """Each value is the API's lit feature."""
+
+    VULKAN = "Vulkan"
+    DIRECTX = "DirectX"
+    METAL = "Metal"
+
+    @property
+    def module_format(self) -> ModuleFormat:
+        """Metal takes DXIL, through Apple's converter."""
+        return ModuleFormat.SPIRV if self is Api.VULKAN else ModuleFormat.DXIL
 
 
 class Configuration(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -115,17 +115,17 @@ class DeviceOracle:
         if not (modules := _modules(attempt)):
             return None
         printed = b"".join(each.completed.stderr for each in attempt.compilations).decode(errors="replace")
-        found = self._stage.bench.call(interface, _pipeline(case), modules, not case.module)
+        found = self._stage.session.call(interface, _pipeline(case), modules, not case.module)
         return Built(modules, found, frozenset(map(generalize, _TELLING_WARNING.findall(printed))))
 
     def _build_like(self, case: Case, target: Target, before: Built) -> Built | None:
         built, links = self._build(case, target), before.interface.links
         if case.module:
-            links = self._stage.bench.call(interface, _pipeline(self.start), before.modules, False).links
+            links = self._stage.session.call(interface, _pipeline(self.start), before.modules, False).links
         return built if built and built.interface.links <= links and built.warnings <= before.warnings else None
 
     def _find_invalidities(self, built: Built) -> set[str]:
-        return self._stage.bench.call(invalidities, built.modules, self.target.configuration.device_features or None)
+        return self._stage.session.call(invalidities, built.modules, self.target.configuration.device_features or None)
 
     def _model_on(self, target: Target, watched: str) -> Model | None:
         if not (built := self._build(self.start, target)):
@@ -133,7 +133,7 @@ class DeviceOracle:
         return Model(target, built, self._behaviour(self.start, built.modules, watched), watched)
 
     def _behaviour(self, case: Case, modules: Sequence[bytes], watched: str) -> Behaviour:
-        return self._stage.bench.call(behaviour, _pipeline(case), modules, wave_size(self.target), watched)
+        return self._stage.session.call(behaviour, _pipeline(case), modules, wave_size(self.target), watched)
 
     def _is_defined_unoptimized(self, case: Case, model: Model) -> bool:
         with suppress(Error):

@@ -21,8 +21,8 @@ from shadertrial.reduce.search import OutOfTimeError, Progress, Search
 from shadertrial.reduce.spirv_level import reduce_module
 from shadertrial.reduce.stage import Stage, as_configured_for, unoptimized
 from shadertrial.reduce.value_oracle import ValueOracle
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.formats import lacks_format
+from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt, Trial
 from shadertrial.suite.local_config import LocalConfigs
@@ -96,12 +96,12 @@ class Reduction(Struct, frozen=True, kw_only=True):
     files: tuple[str, ...]
 
 
-def find_failure(bench: Bench, test: TestFile, targets: Sequence[Target]) -> Failure:
+def find_failure(session: Session, test: TestFile, targets: Sequence[Target]) -> Failure:
     """On the first target that has one. Raises `Error` unless it shows in every one of several runs."""
 
     def once(target: Target) -> Trial:
-        # A new bench has an empty compile cache, which would otherwise hide a flaky compiler.
-        return Bench(bench.options, bench.workers).run(test, target, confirmed=None)
+        # A new session has an empty compile cache, which would otherwise hide a flaky compiler.
+        return Session(session.options, session.workers).run(test, target, confirmed=None)
 
     reasons = []
     for target in targets:
@@ -126,7 +126,7 @@ def find_failure(bench: Bench, test: TestFile, targets: Sequence[Target]) -> Fai
 
 
 def shrink(
-    bench: Bench,
+    session: Session,
     failure: Failure,
     helpers: Sequence[Compiler],
     *,
@@ -136,14 +136,14 @@ def shrink(
 ) -> Shrunk:
     """`helpers` are other compilers, to vouch for candidates. Time running out and Ctrl-C give the best so far."""
     frame, start = take_apart(failure.test, failure.attempt, failure.target.configuration.features)
-    stage = Stage(bench, frame)
+    stage = Stage(session, frame)
     oracle = choose_oracle(stage, start, failure, helpers)
     began = time.monotonic()
     if not (judged := oracle.judge(oracle.start)):
         raise Error(f"{failure.test.name} fails differently once it is cut down to the commands that lead to that")
     timeout = max(_LEAST_TIMEOUT, _TIMEOUT_FACTOR * max(failure.seconds, time.monotonic() - began))
-    stage.bench = Bench(replace(bench.options, timeout=timeout), bench.workers)
-    search = Search(judged, bench.workers.count, deadline, observer)
+    stage.session = Session(replace(session.options, timeout=timeout), session.workers)
+    search = Search(judged, session.workers.count, deadline, observer)
     notes, ending = [oracle.guard], Ending.FINISHED
     try:
         search.run(oracle.passes, oracle.judge)
@@ -167,27 +167,27 @@ def shrink(
         ending=ending,
         notes=tuple(notes),
     )
-    return _checked_as_before(shrunk, stage.bench, oracle.target, failure.attempt.outcome.signature)
+    return _checked_as_before(shrunk, stage.session, oracle.target, failure.attempt.outcome.signature)
 
 
-def _checked_as_before(shrunk: Shrunk, bench: Bench, target: Target, signature: str) -> Shrunk:
+def _checked_as_before(shrunk: Shrunk, session: Session, target: Target, signature: str) -> Shrunk:
     """The search follows a result rule. Where the test had CHECK lines instead, it gets new ones if those fail too."""
     if shrunk.signature == signature:
         return shrunk
-    stage, cases = Stage(bench, replace(shrunk.frame, prints=True)), filter(None, (shrunk.best, shrunk.module_level))
+    stage, cases = Stage(session, replace(shrunk.frame, prints=True)), filter(None, (shrunk.best, shrunk.module_level))
     if all(stage.run(case, target).outcome.signature == signature for case in cases):
         return replace(shrunk, frame=stage.frame, signature=signature)
     return replace(shrunk, notes=(*shrunk.notes, f"the test's own check ({signature}) became a result rule"))
 
 
 def choose_oracle(stage: Stage, start: Case, failure: Failure, helpers: Sequence[Compiler]) -> Oracle:
-    bench, test, outcome = stage.bench, failure.test, failure.attempt.outcome
+    session, test, outcome = stage.session, failure.test, failure.attempt.outcome
     target = as_configured_for(test, failure.target)
     # DXC is called as a library, which makes it the cheaper witness.
     compilers = sorted((target.compiler, *helpers), key=lambda compiler: not compiler.library)
     choices = [(compiler, api) for compiler in compilers for api in ("Vulkan", "DirectX")]
     others = [
-        as_configured_for(test, bench.compile_target(*choice))
+        as_configured_for(test, session.compile_target(*choice))
         for choice in choices
         if choice != (target.compiler, target.configuration.api)
     ]
@@ -197,12 +197,12 @@ def choose_oracle(stage: Stage, start: Case, failure: Failure, helpers: Sequence
         return DeviceOracle(stage, start, target, outcome, others)
 
     def passes_on_reference(other: Target) -> bool:
-        if lacks_format(other.compiler, "Vulkan", bench.workers):
+        if lacks_format(other.compiler, "Vulkan", session.workers):
             return False
         device = parse_device(f"reference:wave={wave_size(target)}", test.root)
-        (reference,) = bench.targets([other.compiler], [("", device)])
+        (reference,) = session.targets([other.compiler], [("", device)])
         folders = LocalConfigs(reference.configuration.features, other.folders.base.substitutions)
-        attempt = bench.run(test, replace(reference, folders=folders), confirmed=None).attempt
+        attempt = session.run(test, replace(reference, folders=folders), confirmed=None).attempt
         return bool(attempt and attempt.outcome.passed)
 
     witnesses = [*others, plain] if (plain := unoptimized(target)) else others
@@ -227,6 +227,6 @@ def _go_on_in_spirv(search: Search, stage: Stage, oracle: Oracle, notes: list[st
         if obstacle := oracle.obstacle_to_spirv:
             raise Error(obstacle)
         module = stage.build(search.best, oracle.target).offloads[-1].modules[0]
-        reduce_module(replace(search.best, module=module), search, oracle.judge, stage.bench.workers)
+        reduce_module(replace(search.best, module=module), search, oracle.judge, stage.session.workers)
     except Error as error:
         notes.append(f"the SPIR-V was not reduced: {error}")

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from shadertrial.compilers.likeness import dxil_listing
 from shadertrial.compilers.model import Compiler
+from shadertrial.compilers.module_diff import dxil_listing
 from shadertrial.errors import Error
 from shadertrial.records import Result
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.options import Options
+from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.shaders.spirv import is_spirv
 from shadertrial.suite.testfile import TestFile
@@ -38,19 +38,19 @@ class Reproducer(Struct, frozen=True):
 
 def reproduce(path: Path, target: Target, options: Options) -> Reproducer:
     test = TestFile.alone(path)
-    with Bench(options) as bench:
-        trial = bench.run(test, target, confirmed=None)
+    with Session(options) as session:
+        trial = session.run(test, target, confirmed=None)
         keep_modules(trial)
         offloads = trial.attempt.offloads if trial.attempt else ()
-        check = None if offloads else check_validator(bench, test, target)
+        check = None if offloads else check_validator(session, test, target)
         modules = offloads[-1].modules if offloads else (check.rejected.module,) if check else ()
-        listed = tuple(Listed(module, _listing(bench, module, target.compiler)) for module in modules)
+        listed = tuple(Listed(module, _listing(session, module, target.compiler)) for module in modules)
     return Reproducer(test, trial.result, listed, check)
 
 
-def _listing(bench: Bench, module: bytes, compiler: Compiler) -> str:
+def _listing(session: Session, module: bytes, compiler: Compiler) -> str:
     try:
-        return bench.call(_disassemble, module, compiler)
+        return session.call(_disassemble, module, compiler)
     except Error:
         return ""
 

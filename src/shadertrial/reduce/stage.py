@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from shadertrial.reduce.case import Case
 from shadertrial.reduce.frame import MODULE_FILE, Frame
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.script import COMPILER
+from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 from shadertrial.suite.local_config import LocalConfigs
@@ -15,21 +15,21 @@ from shadertrial.suite.testfile import TestFile
 
 
 class Stage:
-    def __init__(self, bench: Bench, frame: Frame) -> None:
-        self.bench = bench
+    def __init__(self, session: Session, frame: Frame) -> None:
+        self.session = session
         self.frame = frame
 
     def run(self, case: Case, target: Target) -> Attempt:
-        attempt = self.bench.run(self.write(case), target, confirmed=None).attempt
+        attempt = self.session.run(self.write(case), target, confirmed=None).attempt
         assert attempt, "a candidate has no conditions"
         return attempt
 
     def build(self, case: Case, target: Target) -> Attempt:
-        return self.bench.build(self.write(case), target, trusted=True)
+        return self.session.build(self.write(case), target, trusted=True)
 
     def write(self, case: Case) -> TestFile:
         """Each thread has one file, which it writes over."""
-        folder = self.bench.workers.directory / f"candidate-{threading.get_ident()}"
+        folder = self.session.workers.directory / f"candidate-{threading.get_ident()}"
         folder.mkdir(exist_ok=True)
         if case.module:
             (folder / MODULE_FILE).write_bytes(case.module)

@@ -120,7 +120,7 @@ class ValueOracle(DeviceOracle):
         rule = self._failed_rule()
         if not rule:
             assert self.target.device
-            observed = self._stage.bench.execute(self.target.device, self._original, modules).buffers
+            observed = self._stage.session.execute(self.target.device, self._original, modules).buffers
             pairs = zip(model.behaviour.buffers, observed, strict=True)
             wrong = [_rule_for(actual) for right, actual in pairs if compare(_rule_for(actual), right, actual)]
             named = [each for each in wrong if self._mismatch and each.actual == self._mismatch.buffer]

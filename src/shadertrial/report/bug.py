@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from shadertrial.expectations.faults import Fault
+from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.history import Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import essentials

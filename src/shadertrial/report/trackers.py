@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from shadertrial.expectations.faults import Fault
+from shadertrial.expectations.failure_groups import Fault
 from shadertrial.records import Blame
 
 

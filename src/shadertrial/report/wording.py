@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from shadertrial.expectations.faults import Fault
+from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.history import History, Trend
 from shadertrial.records import Configuration, Outcome, Run, Status
 from shadertrial.results.timeline import Cell

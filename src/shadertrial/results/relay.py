@@ -19,7 +19,7 @@ from shadertrial.results.intake import Intake, Received
 from shadertrial.results.readers.sections import Hints
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
-from shadertrial.runner.processes import Allowance
+from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.workers import Workers, default_worker_count
 from shadertrial.toolchain.settings import Settings
 
@@ -40,10 +40,10 @@ class _Tally(Struct, frozen=True):
 def record_in_turns(intake: Intake, batches: Sequence[Batch], hints: Hints, count: int | None) -> None:
     def leg(batch: Batch, previous: list[Future[_Tally]]) -> _Tally:
         with workers.tools.worker() as worker:
-            worker.call(Allowance(0), _read_ahead, intake.store.path, intake.settings, batch, hints)
+            worker.call(TimeBudget(0), _read_ahead, intake.store.path, intake.settings, batch, hints)
             for future in previous:
                 future.result()
-            return worker.call(Allowance(0), _record)
+            return worker.call(TimeBudget(0), _record)
 
     count = min(count or default_worker_count(), MAX_WORKERS)
     with ThreadPoolExecutor(count) as threads, Workers(count) as workers, ExitStack() as stack:

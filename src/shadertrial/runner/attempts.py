@@ -16,7 +16,7 @@ from shadertrial.runner.confirm import FLAKY, Series, confirm, needs_confirming
 from shadertrial.runner.job import Job
 from shadertrial.runner.options import Options
 from shadertrial.runner.pool import Pool
-from shadertrial.runner.processes import Allowance
+from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.script import COMPILER, GOLDEN_IMAGES, OFFLOADER, Paths, parse_script
 from shadertrial.runner.shell import Shell
 from shadertrial.runner.toolbox import Toolbox, Use
@@ -75,9 +75,9 @@ class Attempts:
         lines = parse_script(job.directives.script, job.config, job.test.path)
         kept = None if replay or job.build_only else self._options.keep_temps
         with _kept_folder(kept, job) if kept else self._workers.scratch.lend() as scratch:
-            allowance = job.allowance or Allowance(job.config.timeout or self._options.timeout)
+            budget = job.budget or TimeBudget(job.config.timeout or self._options.timeout)
             files = Files(None if kept else scratch)
-            toolbox = Toolbox(job, self._workers, self._cache, files, scratch, allowance, stand_ins)
+            toolbox = Toolbox(job, self._workers, self._cache, files, scratch, budget, stand_ins)
             paths = Paths(job.test.path, scratch, self._words(job))
             shell = Shell(toolbox, files, paths, scratch, job.environment)
             exit_code = shell.execute(lines)

@@ -9,7 +9,7 @@ from shadertrial.compilers.stamps import recall, remember
 from shadertrial.errors import Error
 from shadertrial.records import Completed, Invocation, Kind, Outcome
 from shadertrial.runner.pool import WorkerLostError
-from shadertrial.runner.processes import Allowance
+from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.targets import Target, target_flags
 from shadertrial.runner.workers import Workers
 from shadertrial.symptoms.machine import MAX_COMPILER_BYTES, missing_back_end
@@ -58,10 +58,10 @@ class _Host:
     def call(self, function: Callable[..., Completed | None], /, *arguments: object) -> Completed | None:
         try:
             with self._workers.compiler(self._compiler).worker() as worker:
-                return worker.call(Allowance(_SECONDS_TO_ANSWER), function, *arguments)
+                return worker.call(TimeBudget(_SECONDS_TO_ANSWER), function, *arguments)
         except WorkerLostError as lost:
             return lost.completed
 
     def spawn(self, argv: Sequence[str], invocation: Invocation, /) -> Completed:
-        allowance = Allowance(_SECONDS_TO_ANSWER)
-        return self._workers.supervisor.run(argv, invocation, allowance, memory_limit=MAX_COMPILER_BYTES)
+        budget = TimeBudget(_SECONDS_TO_ANSWER)
+        return self._workers.supervisor.run(argv, invocation, budget, memory_limit=MAX_COMPILER_BYTES)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from shadertrial.runner.processes import Allowance
+from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.targets import Target
 from shadertrial.suite.directives import Directives
 from shadertrial.suite.local_config import FolderConfig
@@ -27,5 +27,5 @@ class Job(Struct, frozen=True, kw_only=True, eq=False):
     """Whether an earlier compile may stand for its own."""
     compiler_arguments: tuple[str, ...] = ()
     """Added to each compile."""
-    allowance: Allowance | None = None
+    budget: TimeBudget | None = None
     """A time limit that it shares with other work on the test, in place of one of its own."""

@@ -10,8 +10,8 @@ from typing import IO, Any, TypeVar
 
 from shadertrial.errors import Error
 from shadertrial.records import Completed, Kind
-from shadertrial.runner.faults import faulting_module
-from shadertrial.runner.processes import Allowance, Process, Supervisor
+from shadertrial.runner.crash_handler import faulting_module
+from shadertrial.runner.processes import Process, Supervisor, TimeBudget
 from shadertrial.runner.worker import Reply, receive, send
 from shadertrial.symptoms.machine import ATTEMPTS_WHEN_STOPPED, stopped, was_stopped
 
@@ -61,12 +61,12 @@ class Worker:
         self.history: deque[Any] = deque(maxlen=_HISTORY_LENGTH)
         """The latest of whatever its users note as able to leave state behind."""
 
-    def call(self, allowance: Allowance, function: Callable[..., T], *arguments: object) -> T:
+    def call(self, budget: TimeBudget, function: Callable[..., T], *arguments: object) -> T:
         """Call a module-level function there. An `Error` that it raises is raised here."""
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
         self.healthy, message = False, None
-        with self._supervisor.watch(self._process, allowance) as watch, suppress(OSError):
+        with self._supervisor.watch(self._process, budget) as watch, suppress(OSError):
             send(requests, (function, arguments))
             message = receive(replies)
         if message is None or watch.verdict:

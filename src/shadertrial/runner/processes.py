@@ -42,7 +42,7 @@ class CancelledError(Exception):
     """The run is ending, so what a process did last means nothing."""
 
 
-class Allowance:
+class TimeBudget:
     """The time that one test has left. Waiting for a free worker does not use it up."""
 
     def __init__(self, seconds: float) -> None:
@@ -137,15 +137,15 @@ class Supervisor:
 
     @contextmanager
     def watch(
-        self, process: Process, allowance: Allowance, outputs: Sequence[IO[bytes]] = (), memory_limit: int = 0
+        self, process: Process, budget: TimeBudget, outputs: Sequence[IO[bytes]] = (), memory_limit: int = 0
     ) -> Iterator[Watch]:
-        watch = Watch(process, self._clock(), allowance.remaining, outputs, memory_limit)
+        watch = Watch(process, self._clock(), budget.remaining, outputs, memory_limit)
         with self._lock:
             self._processes[process] = watch
         try:
             yield watch
         finally:
-            allowance.remaining -= self._clock() - watch.began
+            budget.remaining -= self._clock() - watch.began
             with self._lock:
                 if process in self._processes:
                     self._processes[process] = None
@@ -155,7 +155,7 @@ class Supervisor:
         self,
         command: Sequence[str],
         invocation: Invocation,
-        allowance: Allowance,
+        budget: TimeBudget,
         *,
         merge: bool = False,
         memory_limit: int = 0,
@@ -168,7 +168,7 @@ class Supervisor:
             streams = stdin, stdout, stdout if merge else stderr
             process = self.start(command, streams, invocation.directory, invocation.environment)
             try:
-                with self.watch(process, allowance, (stdout, stderr), memory_limit) as watch:
+                with self.watch(process, budget, (stdout, stderr), memory_limit) as watch:
                     exit_code = process.wait()
             finally:
                 self.stop(process)

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from shadertrial.devices.protocol import DeviceSpec
 from shadertrial.errors import InputError
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.formats import require_formats, says_format_is_missing
 from shadertrial.runner.pool import Pool
+from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Trial
 from shadertrial.suite.expressions import feature_names
@@ -48,14 +48,14 @@ def _demands(test: TestFile) -> _Demands:
     return _Demands("AccelerationStructure" in text, "-validation-layer" in text, len(text))
 
 
-def run_all(bench: Bench, cells: Sequence[Cell], confirmed: Set[tuple[str, str]]) -> Iterator[Trial]:
+def run_all(session: Session, cells: Sequence[Cell], confirmed: Set[tuple[str, str]]) -> Iterator[Trial]:
     """Give each cell's trial as it ends. Devices take turns, and a device's workers end with its last test."""
 
     def run(cells: Sequence[Cell], stand_ins: Mapping[Pool, Pool]) -> Iterator[tuple[Target, Trial]]:
-        return ((target, bench.run(test, target, confirmed=confirmed, stand_ins=stand_ins)) for test, target in cells)
+        return ((target, session.run(test, target, confirmed=confirmed, stand_ins=stand_ins)) for test, target in cells)
 
     def run_together(device: DeviceSpec, cells: Sequence[Cell]) -> Iterator[tuple[Target, Trial]]:
-        shared = bench.workers.device(device, bench.options.layers)
+        shared = session.workers.device(device, session.options.layers)
         with shared.private() as private:
             yield from run(cells, {shared: private})
 
@@ -63,7 +63,7 @@ def run_all(bench: Bench, cells: Sequence[Cell], confirmed: Set[tuple[str, str]]
     tasks = []
     for device, group in groupby(cells, lambda cell: cell[1].device):
         on_device = list(group)
-        if bench.workers.count > 1:  # A run should not end waiting for a slow test.
+        if session.workers.count > 1:  # A run should not end waiting for a slow test.
             on_device.sort(key=lambda cell: demands(cell[0]), reverse=True)
         # lavapipe spends seconds on the first acceleration structure in each process, so one worker builds them all.
         together = [cell for cell in on_device if cell[1].info and cell[1].info.software and demands(cell[0]).rays]
@@ -73,20 +73,20 @@ def run_all(bench: Bench, cells: Sequence[Cell], confirmed: Set[tuple[str, str]]
         tasks += [run([cell], {}) for cell in on_device]
 
     remaining = Counter(target.device for _, target in cells)
-    for target, trial in bench.interleave(tasks):
+    for target, trial in session.interleave(tasks):
         if trial.result.outcome and says_format_is_missing(trial.result.outcome):
-            require_formats([target], bench.workers)
+            require_formats([target], session.workers)
         remaining[target.device] -= 1
         if target.device and not remaining[target.device]:
-            bench.workers.release(target.device)
+            session.workers.release(target.device)
         yield trial
 
 
-def unknown_features(bench: Bench, tests: Sequence[TestFile], targets: Sequence[Target]) -> list[UnknownFeature]:
+def unknown_features(session: Session, tests: Sequence[TestFile], targets: Sequence[Target]) -> list[UnknownFeature]:
     """Among the directives of tests that have been run."""
     places: dict[str, list[tuple[TestFile, int]]] = {}
     for test in tests:
-        if directives := bench.directives(test):
+        if directives := session.directives(test):
             for condition in directives.conditions:
                 for name in feature_names(condition.expression):
                     places.setdefault(name, []).append((test, condition.line))
@@ -97,5 +97,5 @@ def unknown_features(bench: Bench, tests: Sequence[TestFile], targets: Sequence[
     return [
         UnknownFeature(name, tuple(f"{test.name}:{line}" for test, line in uses))
         for name, uses in sorted(places.items())
-        if not is_set_for(uses[0][0], name) and not bench.rules.can_produce(name)
+        if not is_set_for(uses[0][0], name) and not session.rules.can_produce(name)
     ]

@@ -36,23 +36,23 @@ class Starter:
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
-        self._nursery = None
+        self._fork_server = None
         if sys.platform == "linux" and os.environ.get(START_METHOD_VARIABLE) != "spawn":
-            from shadertrial.runner import nursery
+            from shadertrial.runner import forkserver
 
-            self._nursery = nursery.Nursery() if nursery.can_fork() else None
+            self._fork_server = forkserver.ForkServer() if forkserver.can_fork() else None
 
     def start(self, recipe: Recipe, supervisor: Supervisor, log: IO[bytes]) -> Process:
         """The worker's requests are its standard input, its replies its output, and the log takes what it prints."""
         environment = {**self._environment, **_ENVIRONMENT, **recipe.environment}
         # The dynamic linker reads its variables only when a program starts.
-        if self._nursery and not recipe.launcher and not any(name.startswith("LD_") for name in recipe.environment):
-            with suppress(Error):  # Something killed the nursery.
-                return supervisor.adopt(self._nursery.start(log, environment, recipe.imports))
+        if self._fork_server and not recipe.launcher and not any(name.startswith("LD_") for name in recipe.environment):
+            with suppress(Error):  # Something killed the fork server.
+                return supervisor.adopt(self._fork_server.start(log, environment, recipe.imports))
         command = [*recipe.launcher, sys.executable, "-P", "-c", _BOOTSTRAP, *sys.path]
         streams = subprocess.PIPE, subprocess.PIPE, log
         return supervisor.start(command, streams, environment=environment)
 
     def close(self) -> None:
-        if self._nursery:
-            self._nursery.close()
+        if self._fork_server:
+            self._fork_server.close()

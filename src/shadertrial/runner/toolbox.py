@@ -20,7 +20,7 @@ from shadertrial.runner import device_host, trust
 from shadertrial.runner.job import Job
 from shadertrial.runner.offloader import OffloaderArguments, parse_arguments
 from shadertrial.runner.pool import Pool, WorkerLostError
-from shadertrial.runner.processes import Allowance
+from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.script import COMPILER, OFFLOADER
 from shadertrial.runner.shell import Call
 from shadertrial.runner.text_tools import TEXT_TOOLS, run_text_tool
@@ -61,7 +61,7 @@ class Toolbox:
         cache: CompileCache,
         files: Files,
         scratch: Path,
-        allowance: Allowance,
+        budget: TimeBudget,
         stand_ins: Mapping[Pool, Pool],
     ) -> None:
         self._job = job
@@ -69,7 +69,7 @@ class Toolbox:
         self._cache = cache
         self._files = files
         self._scratch = scratch
-        self._allowance = allowance
+        self._budget = budget
         self._stand_ins = stand_ins
         self.compilations: list[Compilation] = []
         self.offloads: list[Offload] = []
@@ -117,7 +117,7 @@ class Toolbox:
 
     def spawn(self, argv: Sequence[str], invocation: Invocation, /) -> Completed:
         with self._workers.programs:
-            return self._workers.supervisor.run(argv, invocation, self._allowance, memory_limit=MAX_COMPILER_BYTES)
+            return self._workers.supervisor.run(argv, invocation, self._budget, memory_limit=MAX_COMPILER_BYTES)
 
     def _dispatch(self, call: Call) -> Completed:
         if call.name == COMPILER:
@@ -194,7 +194,7 @@ class Toolbox:
         """These run in a worker, where a pattern that backtracks for ever can be timed out."""
         try:
             with self._workers.tools.worker() as worker:
-                return worker.call(self._allowance, run_text_tool, call.name, call.invocation)
+                return worker.call(self._budget, run_text_tool, call.name, call.invocation)
         except WorkerLostError as lost:
             if lost.completed.kind is Kind.TIMEOUT:
                 raise
@@ -212,14 +212,14 @@ class Toolbox:
             raise FileNotFoundError(f"{call.program!r}: command not found")
         with self._workers.programs:
             argv = [*command, *invocation.arguments]
-            return self._workers.supervisor.run(argv, invocation, self._allowance, merge=call.redirects.merged)
+            return self._workers.supervisor.run(argv, invocation, self._budget, merge=call.redirects.merged)
 
     def _in_worker(self, step: Step, pool: Pool, function: Callable[..., T], *arguments: object) -> tuple[T, bytes]:
         """Gives the function's value, and what native code printed meanwhile."""
         with self._stand_ins.get(pool, pool).worker() as worker:
             self._uses[step] = Use(pool, tuple(worker.history))
             worker.history.append(self._job)
-            value = worker.call(self._allowance, function, *arguments)
+            value = worker.call(self._budget, function, *arguments)
             if isinstance(value, Completed) and value.kind is Kind.CRASH:
                 worker.healthy = False  # It lost its device.
             return value, worker.take_output()

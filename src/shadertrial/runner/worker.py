@@ -15,7 +15,7 @@ from typing import IO, Any, NoReturn
 from msgspec import Struct
 
 from shadertrial.errors import Error
-from shadertrial.runner import faults
+from shadertrial.runner import crash_handler
 
 Request = tuple[Callable[..., Any], tuple[Any, ...]]
 
@@ -36,7 +36,7 @@ def serve() -> NoReturn:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    faults.install()
+    crash_handler.install()
     for request in _until_parent_ends(requests):
         send(replies, _answer(request))
     _end()
@@ -90,7 +90,7 @@ def _answer(request: bytes) -> Reply:
     except Exception as error:
         import traceback
 
-        faults.exit_if_native(error)
+        crash_handler.exit_if_native(error)
         return Reply(None, WorkerBugError(traceback.format_exc()), _peak_memory())
 
 

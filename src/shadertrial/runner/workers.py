@@ -18,7 +18,7 @@ from shadertrial.devices.specs import VULKAN, list_devices, pinned_fallback
 from shadertrial.errors import Error
 from shadertrial.runner import device_host
 from shadertrial.runner.pool import Pool, Worker, WorkerLostError, again_if_stopped
-from shadertrial.runner.processes import Allowance, Supervisor
+from shadertrial.runner.processes import Supervisor, TimeBudget
 from shadertrial.runner.scratch import ScratchFolders
 from shadertrial.runner.starter import Recipe, Starter
 from shadertrial.toolchain import pinned
@@ -105,7 +105,7 @@ class Workers:
     def list_devices(self, spec: DeviceSpec) -> Sequence[DeviceInfo]:
         """Every device that the spec matches, asked of a worker that then ends."""
         with closing(self._start(_device_worker(spec))) as worker:
-            return worker.call(Allowance(_OPEN_SECONDS), list_devices, spec)
+            return worker.call(TimeBudget(_OPEN_SECONDS), list_devices, spec)
 
     def release(self, spec: DeviceSpec) -> None:
         """End the idle workers of a device that is not needed for now."""
@@ -144,7 +144,7 @@ def _device_worker(spec: DeviceSpec) -> Recipe:
 def _describe(pool: Pool, spec: DeviceSpec, layers: Layers) -> DeviceInfo:
     def ask() -> DeviceInfo:
         with pool.worker() as worker:
-            info = worker.call(Allowance(_OPEN_SECONDS), device_host.describe, spec, layers)
+            info = worker.call(TimeBudget(_OPEN_SECONDS), device_host.describe, spec, layers)
             worker.take_output()
             return info
 

@@ -28,7 +28,7 @@ def validator_rejects_module(case: Case) -> Ruling | None:
     laboratory = case.dossier.laboratory
     rejecting = (each for each in case.compilers if _fails_alike(case, each))
     compiler = next((each for each in rejecting if case.configuration.compiler in ("", each.family)), None)
-    check = compiler and check_validator(laboratory.bench, case.dossier.test, laboratory.target(compiler, case.api))
+    check = compiler and check_validator(laboratory.session, case.dossier.test, laboratory.target(compiler, case.api))
     if not compiler or not check or check.rejected.objection is None:
         refusal = compiler_refuses_what_compiles(case)
         next_step = log_rows.FILE_COMPILER_BUG if case.is_local else ruling.next_step

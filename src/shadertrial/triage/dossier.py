@@ -20,8 +20,8 @@ from shadertrial.lint.linter import Linter
 from shadertrial.lint.model import Defect, Severity
 from shadertrial.lint.subject import Subject
 from shadertrial.records import Kind
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.pool import WorkerLostError
+from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt, Offload
 from shadertrial.runner.worker import WorkerBugError
@@ -53,10 +53,10 @@ class Specimen(Struct, frozen=True, kw_only=True):
 class Laboratory:
     """What the dossiers of one triage share. It may be used from any thread."""
 
-    def __init__(self, bench: Bench, compilers: Sequence[Compiler]) -> None:
-        self.bench, self.compilers = bench, compilers
-        self.linter = Linter(bench, compilers)
-        self._target = cache(bench.compile_target)
+    def __init__(self, session: Session, compilers: Sequence[Compiler]) -> None:
+        self.session, self.compilers = session, compilers
+        self.linter = Linter(session, compilers)
+        self._target = cache(session.compile_target)
         self.folder = cache(read_folder)
 
     def target(self, compiler: Compiler, api: str) -> Target:
@@ -78,7 +78,7 @@ class Dossier:
     def build(self, compiler: Compiler, api: str, *arguments: str, relaxed: bool = False) -> Attempt:
         def build() -> Attempt:
             target = self.laboratory.target(compiler, api)
-            return self.laboratory.bench.build(
+            return self.laboratory.session.build(
                 self.test, without_strict_floats(target) if relaxed else target, arguments
             )
 
@@ -134,7 +134,7 @@ class Dossier:
     def call(self, key: Hashable, function: Callable[..., T], *arguments: object) -> T:
         """Call a function in a worker, once for each key. Raises `NoAnswerError`."""
         try:
-            return self._once(key, lambda: self.laboratory.bench.call(function, *arguments))
+            return self._once(key, lambda: self.laboratory.session.call(function, *arguments))
         except (WorkerLostError, WorkerBugError) as error:
             raise NoAnswerError(str(error).strip().splitlines()[-1]) from error
 

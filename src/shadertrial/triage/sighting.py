@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
-from shadertrial.expectations.faults import Fault
+from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.vocabulary import Role, role
 from shadertrial.records import Configuration, Kind, Outcome, Status, Step
 from shadertrial.results.timeline import Cell

@@ -6,9 +6,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from shadertrial.compilers.arguments import CommandLine, parse_command_line
-from shadertrial.compilers.likeness import Likeness, compare_modules
+from shadertrial.compilers.module_diff import Similarity, compare_modules
 from shadertrial.records import Kind, Outcome, Step, StepLog
-from shadertrial.runner.bench import Bench
+from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Compilation
 from shadertrial.shaders.capabilities import without
@@ -36,7 +36,7 @@ class Rejected(Struct, frozen=True, kw_only=True):
 
 class ValidatorCheck(Struct, frozen=True):
     rejected: Rejected
-    likeness: Likeness | None = None
+    similarity: Similarity | None = None
     """To the module of a build that accepts the shader, if there is one."""
 
     @property
@@ -48,8 +48,8 @@ class ValidatorCheck(Struct, frozen=True):
     def evidence(self) -> tuple[str, ...]:
         objection = self.rejected.objection
         points = [f"its own validator says: {self.rejected.complaint}"]
-        if self.likeness:
-            how = "differs from" if self.likeness is Likeness.DIFFERENT else "is the same as"
+        if self.similarity:
+            how = "differs from" if self.similarity is Similarity.DIFFERENT else "is the same as"
             points.append(f"with -Vd, its module {how} the other build's")
         if objection is None:
             return (*points, "DXIL has no independent validator")
@@ -57,39 +57,43 @@ class ValidatorCheck(Struct, frozen=True):
         return (*points, f"an independent spirv-val {opinion}")
 
 
-def check_validator(bench: Bench, test: TestFile, target: Target, other: Target | None = None) -> ValidatorCheck | None:
+def check_validator(
+    session: Session, test: TestFile, target: Target, other: Target | None = None
+) -> ValidatorCheck | None:
     """For the first compile of the test that the target's validator rejects; None if there is none to examine.
 
     `other` is another build for the same API. Only splitting and compiling are done.
     """
-    compilations = bench.build(test, target, KEEP_MODULE).compilations
+    compilations = session.build(test, target, KEEP_MODULE).compilations
     for index, compilation in enumerate(compilations):
-        if not compilation.negated and (rejected := examine_rejection(bench, test, target, index, compilation)):
-            others = bench.build(test, other, KEEP_MODULE).compilations[index:] if other else ()
-            return judge_rejection(bench, rejected, others[0].module if others else None)
+        if not compilation.negated and (rejected := examine_rejection(session, test, target, index, compilation)):
+            others = session.build(test, other, KEEP_MODULE).compilations[index:] if other else ()
+            return judge_rejection(session, rejected, others[0].module if others else None)
     return None
 
 
-def examine_rejection(bench: Bench, test: TestFile, target: Target, index: int, first: Compilation) -> Rejected | None:
+def examine_rejection(
+    session: Session, test: TestFile, target: Target, index: int, first: Compilation
+) -> Rejected | None:
     """Repeat the test's compile number `index` without validation. None unless validation is what failed in `first`."""
     outcome = compile_outcome(first)
     if outcome.kind is not Kind.INVALID_MODULE:
         return None
-    again = bench.build(test, target, ("-Vd", *KEEP_MODULE)).compilations[index:]
+    again = session.build(test, target, ("-Vd", *KEEP_MODULE)).compilations[index:]
     if not again or not (module := again[0].module):
         return None
     objection = None
     if is_spirv(module):
         line = parse_command_line(first.arguments, Path())
-        objection = bench.call(_objection, module, line, target.compiler.family)
+        objection = session.call(_objection, module, line, target.compiler.family)
     complaint = outcome.message.removeprefix("generated SPIR-V is invalid: ")
     return Rejected(complaint=complaint, module=module, objection=objection)
 
 
-def judge_rejection(bench: Bench, rejected: Rejected, accepted: bytes | None) -> ValidatorCheck:
+def judge_rejection(session: Session, rejected: Rejected, accepted: bytes | None) -> ValidatorCheck:
     """`accepted` is what another build made of the same shader."""
     return ValidatorCheck(
-        rejected, bench.call(compare_modules, rejected.module, accepted).likeness if accepted else None
+        rejected, session.call(compare_modules, rejected.module, accepted).similarity if accepted else None
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from shadertrial.expectations.conditions import Conditions
-from shadertrial.expectations.faults import Fault, find_faults
+from shadertrial.expectations.failure_groups import Fault, find_faults
 from shadertrial.records import Blame, Confidence, Verdict
 from shadertrial.results.timeline import Cell, Column
 from shadertrial.results.workflows import Workflows

@@ -13,7 +13,7 @@ from shadertrial.devices.protocol import DeviceError, DeviceLostError, Layers, N
 from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.runner import device_host
-from shadertrial.runner.processes import Allowance
+from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.workers import Workers
 
 LAYERS = Layers(debug=True)
@@ -37,7 +37,7 @@ def workers():
 def in_new_worker(workers, spec):
     def call(function, *arguments):
         with workers.device(spec, LAYERS).private() as pool, pool.worker() as worker:
-            return worker.call(Allowance(120), function, *arguments)
+            return worker.call(TimeBudget(120), function, *arguments)
 
     return call
 
@@ -51,7 +51,7 @@ def execute(workers, spec, compile_hlsl):
         modules = [compile_hlsl(code, profile=f"{stage}_6_0", spirv=False) for stage, code in sources.items()]
         pipeline = load_pipeline(text.encode(), "pipeline.yaml")
         with workers.device(spec, LAYERS).worker() as worker:
-            execution = worker.call(Allowance(120), device_host.execute, spec, LAYERS, pipeline, modules)
+            execution = worker.call(TimeBudget(120), device_host.execute, spec, LAYERS, pipeline, modules)
         assert execution.validation_errors == ()
         return {buffer.name: buffer for buffer in execution.buffers}
 

@@ -1,8 +1,8 @@
 import pytest
 
 from shadertrial.devices.specs import parse_device
-from shadertrial.runner.bench import Bench
 from shadertrial.runner.options import Options
+from shadertrial.runner.session import Session
 from shadertrial.toolchain import spirv_tools
 
 
@@ -17,15 +17,15 @@ def assemble(toolchain):
 class Driver:
     """A Vulkan device in a process of its own."""
 
-    def __init__(self, bench, spec):
-        self._bench, self._spec = bench, spec
-        self.wave_size = bench.workers.find(spec, bench.options.layers)[1].wave_size
+    def __init__(self, session, spec):
+        self._session, self._spec = session, spec
+        self.wave_size = session.workers.find(spec, session.options.layers)[1].wave_size
 
     def run(self, pipeline, module):
-        return self._bench.execute(self._spec, pipeline, [module])
+        return self._session.execute(self._spec, pipeline, [module])
 
 
 @pytest.fixture(scope="package")
 def driver(lavapipe):
-    with Bench(Options(workers=1)) as bench:
-        yield Driver(bench, parse_device(f"icd:{lavapipe}"))
+    with Session(Options(workers=1)) as session:
+        yield Driver(session, parse_device(f"icd:{lavapipe}"))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from shadertrial.devices import specs
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.runner import device_host
-from shadertrial.runner.processes import Allowance
+from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.workers import Workers
 from tests.devices.vulkan.pipelines import SYNCHRONIZATION_CHECKS, VALIDATED
 
@@ -62,7 +62,7 @@ def call(workers, spec):
 
     def call(function, *arguments, layers=VALIDATED):
         with workers.device(spec, layers).worker() as worker:
-            return worker.call(Allowance(120), function, spec, layers, *arguments)
+            return worker.call(TimeBudget(120), function, spec, layers, *arguments)
 
     return call
 

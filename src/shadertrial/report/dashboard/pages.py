@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from shadertrial.expectations.faults import Fault
+from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.xfails import lines_to_copy

@@ -21,7 +21,7 @@ CHUNK = 1 << 16
 MAX_NESTING = 3
 MAX_MEMBERS = 10_000
 MAX_UNSEEKABLE_ZIP = 256 << 20
-# Logs shrink about twenty times. Past the allowance, a far higher ratio means an archive made to exhaust its reader.
+# Logs shrink about twenty times. Past the budget, a far higher ratio means an archive made to exhaust its reader.
 MAX_EXPANSION = 200
 EXPANSION_ALLOWANCE = 256 << 20
 

@@ -1,7 +1,7 @@
 """A quicker way to start workers, on Linux: forking them from a process that has already imported what they need.
 
 A new interpreter takes as long to start as twenty tests take to run, and every crash and every confirmation needs one.
-The nursery is forked from this process while that is still safe, and never loads a driver or a compiler itself.
+The fork server is forked from this process while that is still safe, and never loads a driver or a compiler itself.
 """
 
 import gc
@@ -34,7 +34,7 @@ def can_fork() -> bool:
         return False
 
 
-class Nursery:
+class ForkServer:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -44,7 +44,7 @@ class Nursery:
                 _tend(theirs)
 
     def start(self, log: IO[bytes], environment: Mapping[str, str], imports: Sequence[str]) -> "Child":
-        """Fork a worker, once the nursery has imported these modules."""
+        """Fork a worker, once the fork server has imported these modules."""
         (worker_reads, requests), (replies, worker_writes) = os.pipe(), os.pipe()
         try:
             pid = self.ask((environment, imports), (worker_reads, worker_writes, log.fileno()))
@@ -58,7 +58,7 @@ class Nursery:
             socket.send_fds(self._socket, [pickle.dumps(request)], descriptors)
             if reply := self._socket.recv(_MAX_MESSAGE_BYTES):
                 return int(reply)
-        raise NurseryLostError("the process that starts workers has ended")
+        raise ForkServerLostError("the process that starts workers has ended")
 
     def close(self) -> None:
         if self._socket.fileno() >= 0:
@@ -67,15 +67,15 @@ class Nursery:
             os.waitpid(self._pid, 0)
 
 
-class NurseryLostError(Error):
+class ForkServerLostError(Error):
     pass
 
 
 class Child:
     """A forked worker, with the part of `subprocess.Popen` that the supervisor uses."""
 
-    def __init__(self, nursery: Nursery, pid: int, stdin: IO[bytes], stdout: IO[bytes]) -> None:
-        self._nursery = nursery
+    def __init__(self, fork_server: ForkServer, pid: int, stdin: IO[bytes], stdout: IO[bytes]) -> None:
+        self._fork_server = fork_server
         self._exit_code: int | None = None
         self._lock = threading.Lock()
         self.pid, self.stdin, self.stdout = pid, stdin, stdout
@@ -89,13 +89,13 @@ class Child:
         with self._lock:
             if self._exit_code is None:
                 self._exit_code = -signal.SIGKILL
-                with suppress(NurseryLostError):
-                    self._exit_code = self._nursery.ask(self.pid)
+                with suppress(ForkServerLostError):
+                    self._exit_code = self._fork_server.ask(self.pid)
             return self._exit_code
 
 
 def _tend(channel: socket.socket) -> NoReturn:
-    """The nursery's life: fork a worker, or wait for one, until the other end closes."""
+    """The fork server's life: fork a worker, or wait for one, until the other end closes."""
     workers: set[int] = set()
     try:
         _detach(channel.fileno())
@@ -147,7 +147,7 @@ def _fork_worker(
             os.environ.update(environment)
             serve()
         finally:
-            os._exit(1)  # Not by way of the nursery's own ending.
+            os._exit(1)  # Not by way of the fork server's own ending.
     os.setpgid(pid, pid)
     for descriptor in streams:
         os.close(descriptor)

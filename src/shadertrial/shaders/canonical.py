@@ -35,14 +35,14 @@ _DEFINITION = re.compile(f"^ *(%{_NAME}) =", re.MULTILINE)
 _METADATA = re.compile(r"!\d+\b")
 
 
-class Essence(Struct, frozen=True):
+class CanonicalForm(Struct, frozen=True):
     key: Sequence[object]
     """Equal only for modules that do the same."""
     lines: Sequence[str]
     """For people to read."""
 
 
-def spirv_essence(module: Module) -> Essence:
+def canonical_spirv(module: Module) -> CanonicalForm:
     """Ids are numbered, and types and constants listed, by first use: debug information shifts both."""
     used = {id for each in module.instructions for id in (each.type, *each.ids)}
     kept = [each for each in module.instructions if not _is_debug(module, each)]
@@ -61,7 +61,7 @@ def spirv_essence(module: Module) -> Essence:
 
     header = "; SPIR-V {}.{}".format(*module.version)
     lines = [render(module, each) for each in sorted(ordered, key=lambda each: each.index)]
-    return Essence([header, *map(canonical, ordered)], [header, *lines])
+    return CanonicalForm([header, *map(canonical, ordered)], [header, *lines])
 
 
 def _is_debug(module: Module, instruction: Instruction) -> bool:
@@ -88,7 +88,7 @@ def _with_declarations(module: Module, roots: Sequence[Instruction]) -> Iterator
             pending += filter(_is_declaration, (module.definitions[id] for id in (each.type, *each.ids) if id))
 
 
-def dxil_essence(container: Container, listing: str) -> Essence:
+def canonical_dxil(container: Container, listing: str) -> CanonicalForm:
     """`listing` is the disassembly. Where there is none, the bitcode counts as one more opaque part."""
     lines = [
         f"; part {part.name}: {len(part.data)} bytes, SHA-256 {hashlib.sha256(part.data).hexdigest()[:32]}"
@@ -101,7 +101,7 @@ def dxil_essence(container: Container, listing: str) -> Essence:
     code = re.sub(r"#\d+", lambda found: attributes.get(found[0], found[0]), _ATTRIBUTES.sub("", code + "\n"))
     code = _RESOURCE_NAME.sub('!""', code)
     lines += _with_used_metadata(_FUNCTION_BODY.sub(_with_numbered_values, code).splitlines())
-    return Essence(lines, lines)
+    return CanonicalForm(lines, lines)
 
 
 def _with_numbered_values(function: re.Match[str]) -> str:

@@ -12,8 +12,8 @@ from shadertrial.compilers import dxc_library
 from shadertrial.compilers.find import default_dxc
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error
+from shadertrial.shaders.canonical import CanonicalForm, canonical_dxil, canonical_spirv
 from shadertrial.shaders.dxil_container import read_container
-from shadertrial.shaders.essence import Essence, dxil_essence, spirv_essence
 from shadertrial.shaders.spirv import is_spirv, read_module
 
 _NUMBERED = re.compile(r"[%!]\d+\b")
@@ -22,7 +22,7 @@ _CONTEXT_LINES = 2
 _BYTES_IN_A_LINE = 16
 
 
-class Likeness(StrEnum):
+class Similarity(StrEnum):
     IDENTICAL = "identical"
     DEBUG_ONLY = "debug-only"
     """Identical but for debug information and provenance."""
@@ -30,7 +30,7 @@ class Likeness(StrEnum):
 
 
 class Difference(Struct, frozen=True):
-    likeness: Likeness
+    similarity: Similarity
     diff: tuple[str, ...] = ()
     """The hunks of a unified diff."""
 
@@ -38,11 +38,11 @@ class Difference(Struct, frozen=True):
 def compare_modules(first: bytes, second: bytes, compilers: Sequence[Compiler] = ()) -> Difference:
     """DXIL is disassembled by native code, so a process that must survive bad input calls this in a worker."""
     if first == second:
-        return Difference(Likeness.IDENTICAL)
-    one, other = (_essence(module, compilers) for module in (first, second))
+        return Difference(Similarity.IDENTICAL)
+    one, other = (_canonical(module, compilers) for module in (first, second))
     if one.key == other.key:
-        return Difference(Likeness.DEBUG_ONLY)
-    return Difference(Likeness.DIFFERENT, diff_lines(one.lines, _renumbered(other.lines, like=one.lines)))
+        return Difference(Similarity.DEBUG_ONLY)
+    return Difference(Similarity.DIFFERENT, diff_lines(one.lines, _renumbered(other.lines, like=one.lines)))
 
 
 def diff_lines(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
@@ -59,13 +59,13 @@ def dxil_listing(module: bytes, compilers: Sequence[Compiler]) -> str:
     return (listing or b"").rstrip(b"\0").decode(errors="replace")
 
 
-def _essence(module: bytes, compilers: Sequence[Compiler]) -> Essence:
+def _canonical(module: bytes, compilers: Sequence[Compiler]) -> CanonicalForm:
     with suppress(Error):
         if is_spirv(module):
-            return spirv_essence(read_module(module))
-        return dxil_essence(read_container(module), dxil_listing(module, compilers))
+            return canonical_spirv(read_module(module))
+        return canonical_dxil(read_container(module), dxil_listing(module, compilers))
     rows = [module[start : start + _BYTES_IN_A_LINE].hex(" ") for start in range(0, len(module), _BYTES_IN_A_LINE)]
-    return Essence(rows, rows)
+    return CanonicalForm(rows, rows)
 
 
 def _renumbered(lines: Sequence[str], like: Sequence[str]) -> list[str]:

@@ -25,7 +25,7 @@ from shadertrial.runner.job import Job
 from shadertrial.runner.options import Options
 from shadertrial.runner.places import in_test_file
 from shadertrial.runner.pool import Pool, again_if_stopped
-from shadertrial.runner.processes import Allowance, CancelledError
+from shadertrial.runner.processes import CancelledError, TimeBudget
 from shadertrial.runner.targets import LabelledDevice, Target, label_devices, make_target
 from shadertrial.runner.trial import Attempt, Trial
 from shadertrial.runner.workers import Workers
@@ -41,7 +41,7 @@ _INTERRUPT_SECONDS = 0.2  # On Windows, Ctrl-C does not wake a wait.
 _SPARE_THREADS = 2  # These prepare the next tests and wait for the slow ones, so that no worker idles.
 
 
-class Bench:
+class Session:
     """Use it as a context manager: leaving it ends every process that it started."""
 
     def __init__(self, options: Options, workers: Workers | None = None) -> None:
@@ -120,11 +120,11 @@ class Bench:
         compiler_arguments: Sequence[str] = (),
         *,
         trusted: bool = False,
-        allowance: Allowance | None = None,
+        budget: TimeBudget | None = None,
     ) -> Attempt:
         """Split and compile a test, whatever its conditions say, and note what the offloader would be given."""
         try:
-            job = replace(self._job(test, target, _config(test, target, trusted), trusted), allowance=allowance)
+            job = replace(self._job(test, target, _config(test, target, trusted), trusted), budget=budget)
             return self._attempts.once(replace(job, build_only=True, compiler_arguments=tuple(compiler_arguments)))
         except InputError as error:
             return _unresolved(error, test)
@@ -138,9 +138,9 @@ class Bench:
         layers = self.options.layers
         return self._call(self.workers.device(device, layers), device_host.execute, device, layers, pipeline, modules)
 
-    def call(self, function: Callable[..., T], *arguments: object, allowance: Allowance | None = None) -> T:
+    def call(self, function: Callable[..., T], *arguments: object, budget: TimeBudget | None = None) -> T:
         """Call a module-level function in a worker process, under the time limit. Raises `WorkerLostError`."""
-        return self._call(self.workers.tools, function, *arguments, allowance=allowance)
+        return self._call(self.workers.tools, function, *arguments, budget=budget)
 
     def each(self, function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
         """Apply a function in threads that keep the workers busy, and give the values as they come. Never nest it."""
@@ -170,13 +170,11 @@ class Bench:
             for future in pending:
                 future.cancel()
 
-    def _call(
-        self, pool: Pool, function: Callable[..., T], *arguments: object, allowance: Allowance | None = None
-    ) -> T:
+    def _call(self, pool: Pool, function: Callable[..., T], *arguments: object, budget: TimeBudget | None = None) -> T:
         def call() -> T:
             with pool.worker() as worker:
                 try:
-                    return worker.call(allowance or Allowance(self.options.timeout), function, *arguments)
+                    return worker.call(budget or TimeBudget(self.options.timeout), function, *arguments)
                 except DeviceLostError:
                     worker.healthy = False
                     raise

@@ -10,6 +10,7 @@ from shadertrial import __version__
 from shadertrial.devices.protocol import Device, DeviceError, DeviceInfo, DeviceSpec, Execution, Layers, NoDeviceError
 from shadertrial.devices.reference.choices import DEFAULT_WAVE_SIZE, WAVE_SIZES, Choices
 from shadertrial.pipeline.model import Pipeline
+from shadertrial.records import Api
 
 _FEATURES = frozenset(
     """
@@ -74,7 +75,7 @@ def list_devices(spec: DeviceSpec) -> Sequence[DeviceInfo]:
         sizes = ", ".join(map(str, WAVE_SIZES))
         raise NoDeviceError(f"there is no device 'reference:{spec.argument}': give wave=N, where N is one of {sizes}")
     info = DeviceInfo(
-        api="Vulkan",
+        api=Api.VULKAN,
         description=f"shadertrial reference device (wave size {wave_size})",
         driver="shadertrial",
         driver_version=__version__,

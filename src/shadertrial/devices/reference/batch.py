@@ -85,7 +85,7 @@ class Batch:
         return grid.reshape(*components, -1, self.wave_size)
 
     def from_waves(self, grid: Array) -> Array:
-        """The reverse. A last axis of length 1 holds one value for each wave."""
+        """Undo `to_waves`. A last axis of length 1 holds one value for each wave."""
         if grid.shape[-1] == 1:
             return grid[..., self.wave, 0]
         return grid.reshape(*grid.shape[:-2], -1)[..., self.slot]

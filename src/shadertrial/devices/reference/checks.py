@@ -28,7 +28,7 @@ class Checks:
         self.buffers = self._printed | self._compared
 
     def pass_on(self, buffers: Buffers) -> bool:
-        """As far as can be told."""
+        """Whether the test would pass on these buffers, as far as that can be told."""
         broken = check_results(replace(self._pipeline, buffers=buffers))
         return not broken and (self._accepts is None or self._accepts(buffers))
 
@@ -47,7 +47,7 @@ class Checks:
         return changed
 
     def sensitive(self, buffers: Buffers, elements: Elements) -> Elements:
-        """Those of the elements that are in a buffer where other values in their place would be noticed."""
+        """Keep only the elements whose buffer is checked closely enough for other values to be noticed."""
         return {
             buffer.name: elements[buffer.name]
             for position, buffer in enumerate(buffers)
@@ -76,7 +76,7 @@ class Checks:
 
 
 def _length(buffer: Buffer) -> int:
-    """Of one block."""
+    """The number of elements in one block of the buffer."""
     return buffer.size // buffer.format.size
 
 

@@ -13,11 +13,11 @@ class Intermediates(StrEnum):
     """How often floating-point expressions are rounded. `NoContraction` keeps instructions apart."""
 
     DECLARED = "declared"
-    """After each instruction and, at 32 or 64 bits, each step inside one such as `OpDot`. `Fma` is fused."""
+    """Round after each instruction and, at 32 or 64 bits, each step inside one such as `OpDot`. `Fma` is fused."""
     STEPWISE = "stepwise"
-    """After each step at 16 bits too, and between the two of `Fma`."""
+    """Round after each step at 16 bits too, and between the two steps of `Fma`."""
     FUSED = "fused"
-    """Not inside an instruction, nor between an `OpFMul` and an `OpFAdd` or `OpFSub` of its product."""
+    """Do not round inside an instruction, nor between a product and a sum that uses it."""
     WIDE = "wide"
     """16-bit arithmetic is done at 32 bits, and rounded when it is stored or its bits are taken."""
 
@@ -34,7 +34,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     """Arithmetic takes and gives +0 in place of -0."""
     intermediates: Intermediates = Intermediates.DECLARED
     round_toward_zero: bool = False
-    """In place of rounding to the nearest even value."""
+    """Results are rounded toward zero, and not to the nearest even value."""
     reverse_atomics: bool = False
     """Of the invocations that run one atomic instruction together, the last goes first."""
     races: Literal["", "reads", "writes"] = ""

@@ -26,7 +26,7 @@ from shadertrial.shaders.spirv import Instruction, SourceLine, render
 MAX_INVOCATIONS_FOR_CHOICES = 1 << 16
 """A larger dispatch is examined for undefined behaviour only, since every choice would cost another run."""
 _FEW_LABELS = 2000
-"""For a larger dispatch, where exact unions would take most of the time."""
+"""The limit on labels for a larger dispatch, where exact unions would take most of the time."""
 _FINDINGS_PER_RULE = 8
 
 

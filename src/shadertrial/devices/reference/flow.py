@@ -15,7 +15,7 @@ from shadertrial.shaders.spirv import Instruction, MalformedModuleError, Module
 
 _MERGES = ("OpSelectionMerge", "OpLoopMerge")
 _BRANCHES = {"OpBranch": 0, "OpBranchConditional": 1, "OpSwitch": 1}
-"""Each with the number of ids before its targets."""
+"""The branch instructions, each with the number of ids that come before its targets."""
 RETURNS = ("OpReturn", "OpReturnValue")
 _EXITS = (*RETURNS, "OpUnreachable", "OpKill", "OpTerminateInvocation")
 _WITHOUT_EFFECT = ("OpLine", "OpNoLine", "OpNop", "OpLifetimeStart", "OpLifetimeStop", "OpAssumeTrueKHR")

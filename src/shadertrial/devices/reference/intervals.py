@@ -31,7 +31,7 @@ class Span:
         return Span(reduce(np.minimum, values), reduce(np.maximum, values), self.width)
 
     def map(self, function: Callable[[Array], Array]) -> "Span":
-        """For a monotonic function, exactly."""
+        """Apply a monotonic function, without rounding."""
         return self.hull(function(self.low), function(self.high))
 
     def rounded(self) -> "Span":

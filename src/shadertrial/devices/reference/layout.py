@@ -10,7 +10,7 @@ from shadertrial.errors import UnsupportedError
 from shadertrial.shaders.spirv import Type
 
 MAX_VALUE_BYTES = 1 << 22
-"""For one variable or value of one invocation. A buffer may be of any size."""
+"""The limit for one variable or value of one invocation. A buffer may be of any size."""
 NULL_REGION = 0
 
 
@@ -38,7 +38,7 @@ class Layout:
 
     @cached_property
     def offsets(self) -> NDArray[Any]:
-        """Of each scalar, in the shape of the value, with a lane axis."""
+        """The byte offset of each scalar, in the shape of the value and with a lane axis."""
         if self.element is None:
             return np.zeros(1, np.int64)
         return np.asarray(np.add.outer(np.arange(self.checked().count) * self.stride, self.element.offsets))

@@ -44,7 +44,7 @@ class Step(Struct, frozen=True, eq=False):
     inputs: tuple[int, ...]
     traits: Traits = frozenset()
     layout: Layout | None = None
-    """That of the result."""
+    """The layout of the result."""
     outlives_block: bool = False
     """Whether another block uses the result, so that lanes which have left a loop need their old value."""
 
@@ -60,7 +60,7 @@ class Run(Struct, kw_only=True, eq=False):
     choices: Choices
     observer: Observer
     clocks: Mapping[str, Clock]
-    """By kind of memory. Empty if races are not looked for."""
+    """A clock for each kind of memory, or none at all if races are not looked for."""
 
 
 class Machine:
@@ -100,19 +100,19 @@ class Machine:
 
     @property
     def type(self) -> Type:
-        """That of the result."""
+        """The type of the result."""
         return self.run.module.types[self.step.instruction.type]
 
     @property
     def dtype(self) -> DType:
-        """That of the result's components."""
+        """The NumPy type of the result's components."""
         layout = self.step.layout
         if layout is None or layout.dtype is None:
             raise TypeError("the result is not a number")
         return layout.dtype
 
     def declared_dtype(self, operand: int) -> DType:
-        """That of an operand. Its data can be wider: see `Intermediates.WIDE`."""
+        """The NumPy type that an operand is declared with. Its data can be wider: see `Intermediates.WIDE`."""
         return np.dtype(self.run.layouts.of(self.run.module.type_of(self.step.inputs[operand])).dtype)
 
     def at(self, array: Array, lane: int) -> Any:

@@ -42,7 +42,7 @@ class Region:
         return taint if taint is not None and np.count_nonzero(taint) else None
 
     def set_taint(self, places: Array, size: int, taint: Taint) -> None:
-        """For scalars of `size` bytes that start at the places."""
+        """Set the taint of the scalars of `size` bytes that start at the places."""
         if self.labels is None:
             if taint is None:
                 return

@@ -25,12 +25,12 @@ class LateWrite(Struct, frozen=True):
     invocation: int
     bits: int
     epoch: int
-    """That of the read."""
+    """The epoch in which the read ran."""
     detail: str
 
 
 LateRaces = dict[tuple[int, str, int], dict[int, LateWrite]]
-"""By batch, region and reading instruction, and then by place."""
+"""The writes that raced with earlier reads: by batch, region and reading instruction, and then by place."""
 
 
 class Observer:
@@ -48,9 +48,9 @@ class Observer:
         self.labels = Labels(labels)
         self.traced = {index: np.array([self.labels.new(Origin(index))], np.int32) for index in traced}
         self.known_races: LateRaces = known_races or {}
-        """Those that an earlier run found too late. This run taints their reads."""
+        """The races that an earlier run found too late. This run taints their reads."""
         self.late_races: LateRaces = {}
-        """Those that this run finds only after the read has run."""
+        """The races that this run finds only after the read has run."""
         self.steering: set[int] = set()
         """The labels of branch conditions and of addresses written to. What was *not* written carries no taint."""
         self.events: dict[tuple[Rule, int], tuple[Origin, str | None]] = {}

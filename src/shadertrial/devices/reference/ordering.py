@@ -28,7 +28,7 @@ class Clock:
         self._met: dict[str, Array] = {}
         """By scope, the epoch of each lane's last barrier."""
         self._all_met = 0
-        """That of the last barrier which every invocation of the dispatch has passed together."""
+        """The epoch of the last barrier that every invocation of the dispatch has passed together."""
 
     def stamps(self, lanes: Array) -> Array:
         return np.asarray((lanes + (self._batch.first + 1)) << _EPOCH_BITS | self.epoch)
@@ -52,7 +52,7 @@ class Clock:
         return epoch < max(self._all_met, self._published)
 
     def lane_of(self, stamps: Array) -> Array:
-        """Negative for an invocation of an earlier batch."""
+        """The lane that made each stamp. It is negative for an invocation of an earlier batch."""
         return (stamps >> _EPOCH_BITS) - (self._batch.first + 1)
 
     def open(self, stamps: Array, lanes: Array) -> Array:
@@ -116,7 +116,7 @@ class Accessors:
         return self._instructions[rows, places], self._stamps[rows, places] & _EPOCH_MASK
 
     def instruction(self, places: Array, rivals: Array) -> int:
-        """That of one of the rivals."""
+        """The instruction of one of the rival accesses."""
         row, turn = np.argwhere(rivals)[0]
         return int(self._instructions[row, places[turn]])
 
@@ -127,7 +127,7 @@ class History:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self.accessors: dict[str, Accessors] = {}
-        """By kind of access: read, write or atomic."""
+        """Who has accessed each place, by kind of access: read, write or atomic."""
         self.stale: Array | None = None
         """In a replay, what each cell held before it last changed."""
         self.own: dict[tuple[int, int], int] = {}

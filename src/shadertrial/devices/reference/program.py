@@ -28,7 +28,7 @@ from shadertrial.pipeline.model import Buffer, Pipeline, PipelineKind
 from shadertrial.shaders.spirv import EntryPoint, Instruction, MalformedModuleError, Module, read_module
 
 STEP_LIMIT = 1_000_000
-"""For one batch. An instruction is one step, and one more for every 2,048 lanes."""
+"""The most steps that one batch may take. An instruction is one step, and one more for every 2,048 lanes."""
 MAX_INVOCATIONS = 1 << 32
 MAX_GROUP_LANES = 1024
 _BATCH_LANES = 1 << 14
@@ -48,10 +48,10 @@ class Replay:
     def __init__(self, run: Run, visits: Counter[Block], steps: int) -> None:
         self._run, self._visits = run, visits
         self.buffers: tuple[Buffer, ...] = run.resources.buffers()
-        """All of the pipeline's, in its order."""
+        """All of the pipeline's buffers, in its order."""
         self.races_unchecked = run.resources.races_unchecked
         self.steps = steps
-        """The most that a batch took, in the units of `step_limit`."""
+        """The most steps that any batch took."""
 
     def buffer(self, name: str) -> Buffer:
         return next(buffer for buffer in self.buffers if buffer.name == name)

@@ -50,7 +50,7 @@ class SharedAccess(Access):
         return value
 
     def wrote(self, old: Array, new: Array, *, atomic: bool = False) -> None:
-        """For each scalar that took part: what its cell held before the instruction, and what it wrote."""
+        """Look for races with a write, given what each cell held before it and what it wrote."""
         index, places, lanes = self.picked
         old, new, final = unsigned(old), unsigned(new), unsigned(self.cells)[index]
         if self.m.choices.races == "reads":

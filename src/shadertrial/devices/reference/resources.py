@@ -55,7 +55,7 @@ class Texels:
 
     @classmethod
     def none(cls) -> "Texels":
-        """For a descriptor that has no data."""
+        """The texels of a descriptor that has no data, such as one that is not bound."""
         return cls(Buffer(name="", format=Format.UINT32, data=(b"",), channels=4), ResourceKind.BUFFER)
 
     @cached_property
@@ -137,7 +137,7 @@ class Resources:
         return [self.regions[binding.first + index] for index in range(binding.count)] if binding else []
 
     def buffers(self) -> tuple[Buffer, ...]:
-        """All of the pipeline's, as the shader has left them."""
+        """All of the pipeline's buffers, as the shader has left them."""
         written = {}
         for buffer, binding, counters in self._outputs:
             blocks = zip(self._regions_of(binding), buffer.data, strict=True)
@@ -149,7 +149,7 @@ class Resources:
         return tuple(written.get(buffer.name, buffer) for buffer in self._pipeline.buffers)
 
     def taints(self) -> Iterator[tuple[str, Array]]:
-        """For each buffer with any, a row of labels for each element. A row for each counter follows the data."""
+        """Each tainted buffer's labels: a row for each element, and then a row for each counter."""
         for buffer, binding, counters in self._outputs:
             data, counts = self._regions_of(binding), self._regions_of(counters)
             if any(region.labels is not None for region in data + counts):

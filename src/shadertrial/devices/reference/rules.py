@@ -22,7 +22,7 @@ def _set(**fields: object) -> tuple[Alternative]:
 
 
 _JUNK = _set(junk=0xFF) + _set(junk=0x5A)
-"""As integers -1 and a large positive number, as floats a NaN and a large one, as booleans true and false."""
+"""Two bytes to fill undefined values with: -1 and a large integer, a NaN and a large float, or true and false."""
 
 
 def _other_denormals(choices: Choices) -> Choices:

@@ -11,7 +11,7 @@ from shadertrial.devices.reference.rules import Rule
 from shadertrial.devices.reference.values import Array, Lanes, Pointer, Taint, Value, fitted
 
 MAX_LABELS = 200_000
-"""Bounds the memory."""
+"""The limit on labels, which bounds the memory that they take."""
 
 
 class Origin(Struct, frozen=True, eq=False):
@@ -61,13 +61,13 @@ class Labels:
         return np.asarray(high)
 
     def fold(self, taint: Taint) -> Taint:
-        """For each lane, the union over its components."""
+        """Join the taints of a value's components into one for each lane."""
         if taint is None or taint.ndim == 1:
             return taint
         return reduce(self.join, taint.reshape(-1, taint.shape[-1]), None)
 
     def of(self, value: Value) -> Taint:
-        """For each lane, the union over all of a value."""
+        """Join all the taints in a value, a structure too, into one for each lane."""
         return reduce(self.join, map(self.of, value), None) if isinstance(value, tuple) else self.fold(value.taint)
 
     def add(self, value: Any, taint: Taint) -> Any:

@@ -11,17 +11,17 @@ Bound = Callable[..., Span]
 
 
 class Accuracy(Struct, frozen=True, kw_only=True):
-    """By the name of the operation. One that is not listed is exact, unless it has `Trait.UNBOUNDED`."""
+    """The bounds of operations, by name. One that is not listed is exact, unless it has `Trait.UNBOUNDED`."""
 
     stated: Mapping[str, Bound]
-    """Correctly rounded, or with a bound of their own."""
+    """These are correctly rounded, or have a bound of their own."""
     inherited: Mapping[str, Bound]
     """These may be as far from the exact result, on either side, as their formula can get."""
 
 
 class ApiRules(Struct, frozen=True, kw_only=True, eq=False):
     name: str
-    """As it is written in a sentence."""
+    """The API's name, as it is written in a sentence."""
 
     robust_buffers: bool
     """Whether a read past the end of a buffer gives zero, and a write there is dropped. Images always behave so."""

@@ -125,7 +125,7 @@ def _take_turns(update: _Update, index: Array, initial: Array, operand: Array) -
 
 
 def _shared_taint(m: Machine, access: Access, index: Array, taint: Taint) -> Taint:
-    """For each turn, the union over all turns at its cell: any of them may have come first."""
+    """Give each turn the taints of all turns at its cell, since any of them may have come first."""
     if taint is None:
         return None
     labels: dict[int, int] = {}

@@ -26,7 +26,7 @@ def scope_name(scope: Lanes) -> str:
 
 
 def fenced_clocks(m: Machine, semantics: Lanes) -> Iterator[Clock]:
-    """Those of the kinds of memory that the semantics name."""
+    """The clocks of the kinds of memory that the semantics name."""
     bits = int(semantics.data[0])
     # Vulkan forbids this, so it is a validator's to report. Clang writes it for a barrier on group-shared memory.
     if bits == _SEMANTICS["SequentiallyConsistent"]:

@@ -87,7 +87,7 @@ def _refract(incident: Array, normal: Array, eta: Array) -> Array:
 
 
 def _determinant(matrix: Array) -> Array:
-    """By Leibniz's formula, which is exact wherever the products are."""
+    """This uses Leibniz's formula, which is exact wherever the products are."""
     size = len(matrix)
     if size > 4:
         raise ValueError("a matrix has at most four columns")

@@ -53,7 +53,7 @@ class Image:
         return self.texels.table[:2, 0, level]
 
     def offset(self, x: Array, y: Array, slice: Array, level: Array) -> Array:
-        """Of a texel, in bytes; `NOWHERE` if it is outside."""
+        """The byte offset of a texel, or `NOWHERE` if it is outside the image."""
         texels = self.texels
         if self.is_buffer:
             return x * texels.size

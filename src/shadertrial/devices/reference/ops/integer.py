@@ -19,7 +19,7 @@ def _reverse_bits(value: Array) -> Array:
 
 
 def highest_bit(value: Array) -> Array:
-    """Of an unsigned value; -1 for zero."""
+    """The position of an unsigned value's highest set bit, or -1 for zero."""
     for shift in (1, 2, 4, 8, 16, 32):
         value = value | value >> shift
     return np.asarray(np.bitwise_count(value).astype(np.int32) - 1)
@@ -152,7 +152,7 @@ register("OpBitFieldUExtract", bit_field, formula=lambda base, offset, mask: bas
 
 
 def _exact(array: Array) -> Any:
-    """As Python's integers, which do not overflow."""
+    """Convert to Python's integers, which do not overflow."""
     return array.astype(object)
 
 

@@ -15,7 +15,7 @@ from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, Lanes, Pointer, Value, move, signed, stack
 
 _MAX_INDEX = 1 << 30
-"""Into a run-time array. It keeps offsets far from overflow."""
+"""The greatest index into a run-time array. The limit keeps offsets far from overflow."""
 
 
 def _indices(index: Lanes) -> int | Array:
@@ -100,8 +100,8 @@ def load(m: Machine, pointer: Pointer, *scopes: Lanes) -> Any:
 
 def _descriptors(numbers: Array, layout: Layout) -> Array:
     if isinstance(layout, DescriptorArray) and layout.element:
-        places = range(layout.type.count)
-        return stack([_descriptors((numbers + n) * (n < layout.count), layout.element) for n in places])
+        bound = (np.where(n < layout.count, numbers + n, NULL_REGION) for n in range(layout.type.count))
+        return stack([_descriptors(each, layout.element) for each in bound])
     return stack([numbers, numbers]) if layout.type.kind == "SampledImage" else numbers
 
 

@@ -88,7 +88,7 @@ class _Lookup:
         return _whole(np.ceil(np.clip(self.clamp(lod), 0, self.image.texels.levels - 1) + 0.5) - 1)
 
     def texel(self, at: Array, level: Array) -> Lanes:
-        """After wrapping and, if the instruction asks for it, comparison."""
+        """The texel at wrapped coordinates or, if the instruction compares depths, the comparison's result."""
         image, texels = self.image, self.image.texels
         x, y = _ADDRESS_MODES[self.sampler.address](at, np.maximum(image.extent(level), 1))
         offset = image.offset(x, y, self.slice, level)

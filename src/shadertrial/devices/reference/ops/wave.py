@@ -47,12 +47,12 @@ def wave_operation(name: str, *traits: Trait, **parameters: Any) -> Callable[[Ha
 
 
 def _grid(m: Machine, array: Array, identity: Any) -> Array:
-    """As (waves, lanes of a wave), with the identity in place of each lane that is not active."""
+    """Reshape an array to (waves, lanes of a wave), with the identity in place of each inactive lane."""
     return m.batch.to_waves(array if m.full else np.where(m.active, array, identity), identity)
 
 
 def _across(m: Machine, taint: Taint, *, everyone: bool = False) -> Taint:
-    """For each lane, the union over the active lanes of its wave, or over all of them."""
+    """Give each lane the taints of its wave's active lanes or, with `everyone`, of all its lanes."""
     if taint is None:
         return None
     grid: Any = m.batch.to_waves(taint) if everyone else _grid(m, taint, 0)
@@ -144,7 +144,7 @@ def ballot(m: Machine, predicate: Lanes) -> Lanes:
 
 
 def _bits(m: Machine, ballot: Lanes) -> Array:
-    """Those that stand for lanes of a wave: (lanes of the batch, lanes of a wave)."""
+    """A ballot's bits as flags, in the shape (lanes of the batch, lanes of a wave)."""
     words = np.ascontiguousarray(over_lanes(ballot.data, m.batch.size).T)
     return np.unpackbits(words.view(np.uint8), axis=1, count=m.batch.wave_size, bitorder="little").view(np.bool_)
 

@@ -23,12 +23,12 @@ import psutil
 from msgspec.structs import replace
 
 from shadertrial.api import reduce
-from shadertrial.api._setup import choose_compilers, choose_devices, choose_one_test
 from shadertrial.reduce.case import Case, Source
 from shadertrial.reduce.frame import take_apart
 from shadertrial.reduce.reduction import choose_oracle, find_failure
 from shadertrial.reduce.search import Search
 from shadertrial.reduce.stage import Stage
+from shadertrial.runner.choices import choose_compilers, choose_devices, choose_one_test
 from shadertrial.runner.options import Options
 from shadertrial.runner.session import Session
 from shadertrial.toolchain.settings import Settings

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from shadertrial.api._setup import choose_devices
 from shadertrial.records import Invocation
+from shadertrial.runner.choices import choose_devices
 from shadertrial.runner.options import Options
 from shadertrial.runner.session import Session
 from shadertrial.runner.toolbox import Toolbox

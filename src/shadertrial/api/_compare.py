@@ -5,18 +5,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-from shadertrial.api._setup import choose_compilers, choose_options, choose_tests
 from shadertrial.builds.compare import CompareReport, compare_builds
 from shadertrial.builds.folder import open_folder, read_folder, write_folder
-from shadertrial.builds.outputs import BuildOutputs, TestOutputs, collect_outputs, describe_build
-from shadertrial.compilers.model import Compiler
+from shadertrial.builds.outputs import BuildOutputs, compile_tests
 from shadertrial.errors import Error
-from shadertrial.runner.formats import require_formats
+from shadertrial.records import Api
+from shadertrial.runner.choices import choose_compilers, choose_options
 from shadertrial.runner.options import Options
 from shadertrial.runner.selection import Filter
 from shadertrial.runner.session import Session
-from shadertrial.runner.targets import Target
-from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import load_settings
 
 Paths = Sequence[str | PathLike[str]]
@@ -24,7 +21,7 @@ Format = Literal["spirv", "dxil"]
 Progress = Callable[[int, int], None]
 """Called with how many tests have been compiled, and how many there are to compile."""
 
-_APIS = {"spirv": "Vulkan", "dxil": "DirectX"}
+_APIS = {"spirv": Api.VULKAN, "dxil": Api.DIRECTX}
 
 
 def compare(
@@ -50,7 +47,7 @@ def compare(
     if len(chosen) != 2:
         raise Error("give --compiler twice to compare two builds, or once with -o to save one build's outputs")
     with Session(choose_options(settings, workers=workers, timeout=timeout)) as session:
-        first, second = _compile_all(session, paths, chosen, target, select, progress)
+        first, second = compile_tests(session, paths, chosen, _APIS[target], select, progress)
         return compare_builds(session, first, second, chosen)
 
 
@@ -69,7 +66,7 @@ def save_outputs(
     settings, destination = load_settings(), open_folder(folder)
     chosen = choose_compilers([compiler] if compiler else [], settings)[:1]
     with Session(choose_options(settings, workers=workers, timeout=timeout)) as session:
-        (outputs,) = _compile_all(session, paths, chosen, target, select, progress)
+        (outputs,) = compile_tests(session, paths, chosen, _APIS[target], select, progress)
     write_folder(destination, outputs)
     return outputs
 
@@ -81,29 +78,3 @@ def compare_folders(first: Path, second: Path, *, workers: int | None = None) ->
         raise Error(f"{first} and {second} have no shader's name in common")
     with Session(Options(workers=workers)) as session:
         return compare_builds(session, one, other)
-
-
-def _compile_all(
-    session: Session,
-    paths: Paths,
-    compilers: Sequence[Compiler],
-    format: Format,
-    select: Filter | None,
-    progress: Progress | None,
-) -> list[BuildOutputs]:
-    targets = [session.compile_target(compiler, _APIS[format]) for compiler in compilers]
-    require_formats(targets, session.workers)
-    tests = choose_tests([Path(path) for path in paths], targets, select or Filter())
-    cells = [(test, target) for target in targets for test in tests]
-
-    def collect(cell: tuple[TestFile, Target]) -> tuple[TestFile, Target, TestOutputs]:
-        return *cell, collect_outputs(session, *cell)
-
-    found: dict[Target, dict[str, TestOutputs]] = {target: {} for target in targets}
-    for done, (test, target, outputs) in enumerate(session.each(collect, cells), 1):
-        found[target][test.name] = outputs
-        if progress:
-            progress(done, len(cells))
-    return [
-        BuildOutputs(label=each.compiler.label, description=describe_build(each), tests=found[each]) for each in found
-    ]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from shadertrial.api._stored import open_survey
+from shadertrial.expectations.queries import open_survey
 from shadertrial.report.dashboard.pages import RUNS_SHOWN
 from shadertrial.report.dashboard.site import write_site
 from shadertrial.results.shards import saved_problems
@@ -16,6 +16,5 @@ def dashboard(
     with open_survey(store, branch) as survey:
         standings, configurations = survey.standings(most_spans=RUNS_SHOWN), survey.configurations
         verdicts = known_verdicts(survey, standings)
-        newest = max((survey.store.run(keys[-1]) for keys in survey.run_keys.values()), key=lambda run: run.started)
-        problems = saved_problems(survey.store, [newest.id])
+        problems = saved_problems(survey.store, [survey.newest_run.id])
     return write_site(output, standings, configurations, verdicts, problems, title)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from shadertrial.api._stored import find_standing, open_survey
+from shadertrial.expectations.queries import find_standing, open_survey
 from shadertrial.expectations.survey import Standing
 
 

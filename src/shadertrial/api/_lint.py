@@ -7,13 +7,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from shadertrial.api._setup import choose_compilers, choose_options
 from shadertrial.compilers.find import NoCompilerError, find_compiler
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error
 from shadertrial.lint.fixes import apply_fixes
 from shadertrial.lint.linter import RULE_NAMES, Linter
 from shadertrial.lint.model import Defect, Review, Severity
+from shadertrial.runner.choices import choose_compilers, choose_options
 from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import discover
 from shadertrial.suite.testfile import TestFile

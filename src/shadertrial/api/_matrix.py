@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from shadertrial.api._stored import find_standings, open_survey, select_tests
-from shadertrial.errors import Error
-from shadertrial.expectations.baseline import Comparison, compare_with_main
+from shadertrial.expectations.baseline import Comparison
+from shadertrial.expectations.queries import compare_run, find_standings, open_survey
 from shadertrial.expectations.survey import Standing
 from shadertrial.results.shards import saved_problems
 from shadertrial.results.store import EVERY_BRANCH
@@ -27,17 +26,7 @@ def against_main(run: str = "latest", tests: Sequence[str] = (), *, store: Path 
     `run` is an id, `latest`, or `#12` for the latest results of a pull request.
     """
     with open_survey(store, EVERY_BRANCH) as survey:
-        opened = survey.store
-        if run.startswith("#"):
-            keys = [key for keys in opened.run_keys(run).values() for key in keys]
-        else:
-            keys = opened.find_runs(None if run == "latest" else run)
-        if not keys:
-            newest = opened.run(opened.find_runs(None)[0]).id
-            raise Error(f"the store has no run {run}; its latest is {newest}")
-        if comparisons := compare_with_main(opened, keys, select_tests(opened, tests)):
-            return comparisons
-        raise Error(f"run {run} has no results{' for those tests' * bool(tests)}")
+        return compare_run(survey.store, run, tests)
 
 
 def incompleteness(comparisons: Sequence[Comparison], *, store: Path | None = None) -> list[str]:

@@ -1,21 +1,10 @@
 """The result files of many machines, as one run."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from shadertrial.expectations.baseline import Comparison, compare_with_main
-from shadertrial.expectations.conditions import Conditions
-from shadertrial.expectations.failure_groups import find_faults
-from shadertrial.expectations.survey import Cause, group_by_cause
-from shadertrial.report.job_summary import Merged
-from shadertrial.results.shards import gather, save_problems
-from shadertrial.results.store import Store
-from shadertrial.results.timeline import Column
-from shadertrial.results.workflows import Workflows
-from shadertrial.toolchain.settings import load_settings
+from shadertrial.expectations.merging import Merged, merge_shards
+from shadertrial.results.shards import gather
 
 
 def merge(
@@ -26,23 +15,4 @@ def merge(
     What is there is recorded even if the whole is not: look at `problems`. `expect` names the configurations that
     must be there. `run` is the id to record under, by default that of the earliest shard.
     """
-    gathered = gather(paths, expect)
-    if not gathered.columns:
-        return Merged(problems=gathered.problems)
-    run = run or min(column.run.id for column in gathered.columns)
-    settings = load_settings()
-    with Store(settings.store_path(store)) as opened:
-        save_problems(opened, run, gathered.problems)
-        opened.record_all(Column(replace(each.run, id=run, attempt=attempt), each.results) for each in gathered.columns)
-        with opened.snapshot():
-            keys = [key for key in opened.find_runs(run) if opened.run(key).attempt == attempt]
-            comparisons = compare_with_main(opened, keys)
-    conditions = Conditions((column.run.configuration for column in gathered.columns), Workflows(settings))
-    causes = _causes(comparisons, conditions)
-    return Merged(run=run, problems=gathered.problems, comparisons=tuple(comparisons), causes=tuple(causes))
-
-
-def _causes(comparisons: Sequence[Comparison], conditions: Conditions) -> list[Cause]:
-    cells = sorted((comparison.cell for comparison in comparisons), key=lambda cell: cell.result.test)
-    rows = (list(row) for _, row in groupby(cells, lambda cell: cell.result.test))
-    return group_by_cause(fault for row in rows for fault in find_faults(row, conditions) if fault.unexpected)
+    return merge_shards(gather(paths, expect), run, attempt, store)

@@ -7,14 +7,6 @@ from os import PathLike
 from pathlib import Path
 
 from shadertrial.api._report import report
-from shadertrial.api._setup import (
-    choose_compilers,
-    choose_devices,
-    choose_one_test,
-    choose_options,
-    needs_device,
-    with_installed,
-)
 from shadertrial.compilers.model import Compiler
 from shadertrial.records import Run, timestamp
 from shadertrial.reduce.reduction import Ending, Reduction, Size, find_failure, shrink
@@ -24,6 +16,14 @@ from shadertrial.reduce.stage import as_configured_for
 from shadertrial.report.bug import BugReport
 from shadertrial.report.bundle import Bundle
 from shadertrial.results.store import Store
+from shadertrial.runner.choices import (
+    choose_compilers,
+    choose_devices,
+    choose_one_test,
+    choose_options,
+    needs_device,
+    with_installed,
+)
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.toolchain.settings import load_settings

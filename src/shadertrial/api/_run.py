@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from shadertrial.api._setup import any_needs_device, choose_compilers, choose_devices, choose_options, choose_tests
 from shadertrial.records import Verdict
 from shadertrial.results.local_run import Recording, RunReport
+from shadertrial.runner.choices import any_needs_device, choose_compilers, choose_devices, choose_options, choose_tests
 from shadertrial.runner.selection import Filter
 from shadertrial.runner.trial import Trial
 from shadertrial.runner.workers import Workers
@@ -72,8 +72,8 @@ def run(
         for _, spec in chosen_devices:
             pool.open_ahead(spec, options.layers)
         # lit is slow to import, so that waits until the devices are opening.
-        from shadertrial.api._labels import with_lasting_labels
-        from shadertrial.api._reruns import path_arguments, target_arguments
+        from shadertrial.results.labels import with_lasting_labels
+        from shadertrial.runner.reruns import path_arguments, target_arguments
         from shadertrial.runner.schedule import run_all, unknown_features
         from shadertrial.runner.session import Session
 
@@ -131,7 +131,7 @@ def _follow(trials: Iterable[Trial], total: int, recording: Recording, observer:
 
 
 def _cheap_verdicts(report: RunReport, settings: Settings) -> tuple[Verdict, ...]:
-    """Those that need no compiling. A run without a surprise does not even import them."""
+    """The verdicts that need no compiling. Triage is imported only if a test has failed unexpectedly."""
     if not any(result.status.unexpected and result.status.failed for result in report.results):
         return ()
     from shadertrial.results.workflows import Workflows

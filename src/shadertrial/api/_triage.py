@@ -5,13 +5,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from shadertrial.api._setup import choose_compilers, choose_options, with_installed
-from shadertrial.api._stored import find_standings, open_survey
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error, InputError
+from shadertrial.expectations.queries import find_standings, open_survey
 from shadertrial.expectations.survey import Standing
 from shadertrial.records import Verdict
 from shadertrial.results.store import Store
+from shadertrial.runner.choices import choose_compilers, choose_options, with_installed
 from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import suite_root
 from shadertrial.toolchain.settings import Settings, load_settings

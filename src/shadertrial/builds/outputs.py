@@ -1,11 +1,17 @@
 """What one compiler build makes of each shader of some tests."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 
 from msgspec import Struct
 
 from shadertrial.compilers.keys import spellings
-from shadertrial.records import Step
+from shadertrial.compilers.model import Compiler
+from shadertrial.records import Api, Step
+from shadertrial.runner.choices import choose_tests
+from shadertrial.runner.formats import require_formats
+from shadertrial.runner.selection import Filter
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
@@ -41,7 +47,34 @@ class BuildOutputs(Struct, frozen=True, kw_only=True):
     tests: Mapping[str, TestOutputs]
 
 
-def collect_outputs(session: Session, test: TestFile, target: Target) -> TestOutputs:
+def compile_tests(
+    session: Session,
+    paths: Sequence[str | PathLike[str]],
+    compilers: Sequence[Compiler],
+    api: Api,
+    select: Filter | None,
+    progress: Callable[[int, int], None] | None,
+) -> list[BuildOutputs]:
+    """What each compiler makes of the tests, with `%dxc_target` compiling for `api`."""
+    targets = [session.compile_target(compiler, api) for compiler in compilers]
+    require_formats(targets, session.workers)
+    tests = choose_tests([Path(path) for path in paths], targets, select or Filter())
+    cells = [(test, target) for target in targets for test in tests]
+
+    def collect(cell: tuple[TestFile, Target]) -> tuple[TestFile, Target, TestOutputs]:
+        return *cell, _collect_outputs(session, *cell)
+
+    found: dict[Target, dict[str, TestOutputs]] = {target: {} for target in targets}
+    for done, (test, target, outputs) in enumerate(session.each(collect, cells), 1):
+        found[target][test.name] = outputs
+        if progress:
+            progress(done, len(cells))
+    return [
+        BuildOutputs(label=each.compiler.label, description=_describe_build(each), tests=found[each]) for each in found
+    ]
+
+
+def _collect_outputs(session: Session, test: TestFile, target: Target) -> TestOutputs:
     attempt = session.build(test, target, KEEP_MODULE, trusted=True)
     outputs = []
     for index, compilation in enumerate(attempt.compilations):
@@ -67,6 +100,6 @@ def without_places(printed: bytes, test: TestFile, attempt: Attempt) -> str:
     return text
 
 
-def describe_build(target: Target) -> str:
+def _describe_build(target: Target) -> str:
     compiler = target.compiler
     return f"{compiler.banner or compiler.path}, on {target.configuration.host}"

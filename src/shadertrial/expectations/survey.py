@@ -88,6 +88,10 @@ class Survey:
     def conditions(self) -> Conditions:
         return Conditions(self.configurations, self.workflows)
 
+    @property
+    def newest_run(self) -> Run:
+        return max((self.store.run(keys[-1]) for keys in self.run_keys.values()), key=lambda run: run.started)
+
     def standings(self, tests: Iterable[str] | None = None, most_spans: int | None = 0) -> list[Standing]:
         """For these tests, by name; one without results has none. None stands for all that have not been deleted."""
         return sorted(self._standings(tests, most_spans), key=lambda standing: standing.test)

@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from msgspec import Struct
-
 from shadertrial.expectations.baseline import Comparison
+from shadertrial.expectations.merging import Merged
 from shadertrial.expectations.survey import Cause
 from shadertrial.records import Result, Status
 from shadertrial.report import markdown
@@ -19,21 +18,6 @@ from shadertrial.report.wording import fault_symptom, some, symptom
 _MOST_ROWS = 200
 _MOST_CHARACTERS = 300
 _MOST_ANNOTATIONS = 10
-
-
-class Merged(Struct, frozen=True, kw_only=True):
-    run: str = ""
-    """The id that the store has it under."""
-    problems: tuple[str, ...] = ()
-    """Missing, duplicated or unreadable shards."""
-    comparisons: tuple[Comparison, ...] = ()
-    """Every result, beside main's."""
-    causes: tuple[Cause, ...] = ()
-    """Of the unexpected failures."""
-
-    @property
-    def unexpected(self) -> list[Comparison]:
-        return [each for each in self.comparisons if each.cell.result.status.unexpected]
 
 
 def headline(merged: Merged) -> str:

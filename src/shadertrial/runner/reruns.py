@@ -15,7 +15,7 @@ _SPEC = re.compile(r"(?:([^=/\\:(]+)=)?(icd:|offloader:|)(.*)", re.DOTALL)
 
 
 def path_arguments(test: TestFile, places: Sequence[Path]) -> tuple[str, ...]:
-    """Outside a suite, a test's name starts from the folder that was given, so that has to be given again."""
+    """The arguments that choose a test again. Outside a suite, its name depends on the folder that was given."""
     given = test.root in (Path(os.path.abspath(place)) for place in places)  # noqa: PTH100 (as discovery does)
     if given and "/" in test.name and test.path.exists() and suite_root(test.path) != test.root:
         return _shortest(test.root), "--filter", f"^{re.escape(test.name)}$"
@@ -25,12 +25,15 @@ def path_arguments(test: TestFile, places: Sequence[Path]) -> tuple[str, ...]:
 def target_arguments(
     targets: Sequence[Target], compilers: Sequence[str], devices: Sequence[str], options: Options
 ) -> dict[str, tuple[str, ...]]:
-    """By configuration. `compilers` and `devices` are the specs that were given in place of the settings' own."""
+    """The flags that choose each configuration again. `compilers` and `devices` are the command line's specs."""
     settings = options.settings
     shared = [word for feature in settings.features for word in ("--feature", feature)]
-    shared += ["--golden-images", str(options.golden_images)] * bool(options.golden_images)
-    shared += ["--validation-layer"] * options.layers.validation
-    shared += ["--timeout", f"{options.timeout:g}"] * (options.timeout != Options().timeout)
+    if options.golden_images:
+        shared += ["--golden-images", str(options.golden_images)]
+    if options.layers.validation:
+        shared.append("--validation-layer")
+    if options.timeout != Options().timeout:
+        shared += ["--timeout", f"{options.timeout:g}"]
     compilers = list(dict.fromkeys(compilers)) or _from_here(settings.compilers, settings.directory)
     devices = list(dict.fromkeys(devices)) or _from_here(settings.devices, settings.directory)
     choices = [(compiler, device) for device in devices for compiler in compilers]
@@ -45,14 +48,14 @@ def target_arguments(
 
 
 def _flag(name: str, spec: str, label: str, label_when_alone: str) -> tuple[str, ...]:
-    """A label that only told it from others of the run, such as `dxc-2`, has to be spelled out."""
+    """The flag for one spec. A label that it would not get when alone, such as `dxc-2`, is spelled out."""
     if label != label_when_alone and not spec.startswith(f"{label}="):
         spec = f"{label}={spec}"
     return (name, spec) if spec else ()
 
 
 def _from_here(specs: Sequence[str], directory: str) -> list[str]:
-    """A path in the settings starts at their folder, and one on the command line at the working directory."""
+    """Rewrite the settings' specs, whose paths start at the settings' folder, for use on the command line."""
     moved = []
     for spec in dict.fromkeys(specs):
         if parts := _SPEC.fullmatch(spec):

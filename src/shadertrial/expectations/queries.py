@@ -7,6 +7,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from shadertrial.errors import Error
+from shadertrial.expectations.baseline import Comparison, compare_with_main
+from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.survey import Standing, Survey
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.workflows import Workflows
@@ -18,9 +20,9 @@ _MOST_NAMED = 5
 
 @contextmanager
 def open_survey(store: Path | None = None, branch: str | None = None, suite: Path | None = None) -> Iterator[Survey]:
-    """One consistent view of a store that exists; by default that of the settings. Writers wait until it ends.
+    """Open a consistent view of an existing store, by default the settings' one. Writers wait until it ends.
 
-    With `suite`, the root of one, it has only that suite's tests.
+    If `suite` is the root folder of a suite, the view has only that suite's tests.
     """
     settings = load_settings()
     with Store(settings.store_path(store), create=False, suite=suite) as opened, opened.snapshot():
@@ -35,7 +37,7 @@ def open_survey(store: Path | None = None, branch: str | None = None, suite: Pat
         yield survey
 
 
-def select_tests(store: Store, patterns: Sequence[str]) -> list[str] | None:
+def _select_tests(store: Store, patterns: Sequence[str]) -> list[str] | None:
     """The store's tests that match; None, which stands for all of them, when there is no pattern."""
     if not patterns:
         return None
@@ -44,7 +46,7 @@ def select_tests(store: Store, patterns: Sequence[str]) -> list[str] | None:
 
 
 def find_standings(survey: Survey, patterns: Sequence[str], most_spans: int | None = 0) -> list[Standing]:
-    standings = survey.standings(select_tests(survey.store, patterns), most_spans)
+    standings = survey.standings(_select_tests(survey.store, patterns), most_spans)
     if patterns and not standings:
         raise Error(f"{', '.join(patterns)} has results only on other branches; `--branch '*'` takes those too")
     return standings
@@ -56,6 +58,30 @@ def find_standing(survey: Survey, pattern: str, most_spans: int | None = 0) -> S
         names = ", ".join(each.test for each in (standing, *others)[:_MOST_NAMED])
         raise Error(f"{pattern} matches {len(others) + 1} tests, such as {names}; name one")
     return standing
+
+
+def choose_fault(standing: Standing, configuration: str | None) -> Fault:
+    """The test's fault on a configuration, or without one its widest unexpected fault."""
+    for fault in standing.faults:
+        if configuration is None or configuration in fault.configurations:
+            return fault
+    if failing := sorted(name for fault in standing.faults for name in fault.configurations):
+        raise Error(f"{standing.test} does not fail on {configuration}, but on {', '.join(failing)}")
+    raise Error(f"there is nothing to report: none of the latest results of {standing.test} is a failure")
+
+
+def compare_run(store: Store, run: str, patterns: Sequence[str]) -> list[Comparison]:
+    """Compare a run with main. `run` is an id, `latest`, or `#12` for the latest results of a pull request."""
+    if run.startswith("#"):
+        keys = [key for keys in store.run_keys(run).values() for key in keys]
+    else:
+        keys = store.find_runs(None if run == "latest" else run)
+    if not keys:
+        newest = store.run(store.find_runs(None)[0]).id
+        raise Error(f"the store has no run {run}; its latest is {newest}")
+    if comparisons := compare_with_main(store, keys, _select_tests(store, patterns)):
+        return comparisons
+    raise Error(f"run {run} has no results for those tests" if patterns else f"run {run} has no results")
 
 
 def _at_path(store: Store, pattern: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""What commands that compile or execute share: their arguments, with the settings file for defaults."""
+"""From a command's arguments to the compilers, devices, tests and options that it uses. The settings give defaults."""
 
 import re
 from collections.abc import Sequence
@@ -27,14 +27,14 @@ _LABELLED = re.compile(r"([\w.+-]+)=(.*)", re.DOTALL)
 
 
 def choose_compilers(specs: Sequence[str], settings: Settings) -> tuple[Compiler, ...]:
-    """Those of the arguments, else those of the settings, else DXC."""
+    """Find the compilers that the arguments name, or else those that the settings name, or else DXC."""
     if specs:
         return find_compilers(specs, Path())
     return find_compilers(settings.compilers or ["dxc"], Path(settings.directory))
 
 
 def with_installed(compilers: Sequence[Compiler]) -> list[Compiler]:
-    """The installed DXC and Clang join those that are named, for second opinions."""
+    """Add the installed DXC and Clang to the compilers, so that they can give second opinions."""
     found = list(compilers)
     for spec in ("dxc", "clang"):
         with suppress(NoCompilerError):
@@ -46,7 +46,7 @@ def with_installed(compilers: Sequence[Compiler]) -> list[Compiler]:
 
 
 def choose_devices(specs: Sequence[str], settings: Settings) -> list[tuple[str, DeviceSpec]]:
-    """Those of the arguments, else those of the settings, else the best Vulkan device; each with its label, if any."""
+    """The label and spec of each device in the arguments, or else in the settings, or else of the best on Vulkan."""
     base = Path() if specs else Path(settings.directory)
     return [parse_labelled_device(spec, base) for spec in dict.fromkeys(specs or settings.devices or ["vulkan:"])]
 

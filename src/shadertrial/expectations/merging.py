@@ -1,0 +1,55 @@
+"""Recording the shards from many machines as one run, and comparing that with main."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.expectations.baseline import Comparison, compare_with_main
+from shadertrial.expectations.conditions import Conditions
+from shadertrial.expectations.failure_groups import find_faults
+from shadertrial.expectations.survey import Cause, group_by_cause
+from shadertrial.results.shards import Gathered, save_problems
+from shadertrial.results.store import Store
+from shadertrial.results.timeline import Column
+from shadertrial.results.workflows import Workflows
+from shadertrial.toolchain.settings import load_settings
+
+
+class Merged(Struct, frozen=True, kw_only=True):
+    run: str = ""
+    """The id that the store has it under."""
+    problems: tuple[str, ...] = ()
+    """Missing, duplicated or unreadable shards."""
+    comparisons: tuple[Comparison, ...] = ()
+    """Every result, beside main's."""
+    causes: tuple[Cause, ...] = ()
+    """The unexpected failures, grouped by cause."""
+
+    @property
+    def unexpected(self) -> list[Comparison]:
+        return [each for each in self.comparisons if each.cell.result.status.unexpected]
+
+
+def merge_shards(gathered: Gathered, run: str, attempt: int, store: Path | None) -> Merged:
+    if not gathered.columns:
+        return Merged(problems=gathered.problems)
+    run = run or min(column.run.id for column in gathered.columns)
+    settings = load_settings()
+    with Store(settings.store_path(store)) as opened:
+        save_problems(opened, run, gathered.problems)
+        opened.record_all(Column(replace(each.run, id=run, attempt=attempt), each.results) for each in gathered.columns)
+        with opened.snapshot():
+            keys = [key for key in opened.find_runs(run) if opened.run(key).attempt == attempt]
+            comparisons = compare_with_main(opened, keys)
+    conditions = Conditions((column.run.configuration for column in gathered.columns), Workflows(settings))
+    causes = _causes(comparisons, conditions)
+    return Merged(run=run, problems=gathered.problems, comparisons=tuple(comparisons), causes=tuple(causes))
+
+
+def _causes(comparisons: Sequence[Comparison], conditions: Conditions) -> list[Cause]:
+    cells = sorted((comparison.cell for comparison in comparisons), key=lambda cell: cell.result.test)
+    rows = (list(row) for _, row in groupby(cells, lambda cell: cell.result.test))
+    return group_by_cause(fault for row in rows for fault in find_faults(row, conditions) if fault.unexpected)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from shadertrial.records import Configuration, Kind, Mismatch, Outcome, Result, Run, Status, Step
+from shadertrial.records import Api, Configuration, Kind, Mismatch, Outcome, Result, Run, Status, Step
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows
@@ -98,7 +98,7 @@ def record_hostile():
     mismatch = Mismatch(buffer=HOSTILE, rule=HOSTILE, format=HOSTILE)
     outcome = Outcome(kind=Kind.CRASH, step=Step.EXECUTE, mismatches=(mismatch,), **texts)
     described = dict.fromkeys(("compiler", "compiler_version", "device", "driver", "host"), HOSTILE)
-    configuration = local(HOSTILE, "Vulkan", HOSTILE, api="Vulkan", **described)
+    configuration = local(HOSTILE, "Vulkan", HOSTILE, api=Api.VULKAN, **described)
     for day, fields in enumerate(({"status": Status.PASS, "outcome": None}, {"outcome": outcome}), 1):
         texts = dict.fromkeys(("id", "started", "compiler_commit"), f"{day}{HOSTILE}") | {"suite": HOSTILE}
         run = ci_run("", day, configuration=configuration, url="javascript:window.pwned=1", **texts)

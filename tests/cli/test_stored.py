@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from shadertrial.api import matrix, report
-from shadertrial.records import Blame, Confidence, Verdict
+from shadertrial.records import Api, Blame, Confidence, Verdict
 from shadertrial.report.tables import Layout
 from shadertrial.results.store import Store
 from shadertrial.triage.saved import save_verdicts
@@ -151,7 +151,7 @@ def test_a_report_has_what_a_maintainer_needs(history, capfd):
     ("blame", "tracker"), [("compiler", "DirectXShaderCompiler"), ("driver", "mesa"), ("test", "offload-test-suite")]
 )
 def test_a_report_of_a_local_run_names_the_tracker_of_whoever_is_blamed(blame, tracker):
-    box = local("dxc/lvp", "DXC", "Vulkan", "Lavapipe", compiler="DXC", api="Vulkan", driver_version="26.2.3")
+    box = local("dxc/lvp", "DXC", "Vulkan", "Lavapipe", compiler="DXC", api=Api.VULKAN, driver_version="26.2.3")
     record((ci_run("", configuration=box, origin="local", event=""), [result("t", box.name, "W")]))
     verdict = Verdict(
         test="t",

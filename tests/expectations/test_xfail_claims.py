@@ -7,7 +7,7 @@ import pytest
 
 from shadertrial.api import matrix, run, xfail
 from shadertrial.expectations.xfails import lines_to_copy
-from shadertrial.records import Kind, Outcome, Run, Status, Step
+from shadertrial.records import Api, Kind, Outcome, Run, Status, Step
 from shadertrial.report.colour import Paint
 from shadertrial.report.run_summary import summary
 from tests.expectations.test_xfails import BUG, HEAD, RUN, edit
@@ -156,7 +156,7 @@ def test_a_removal_moves_no_line_of_a_shader_whose_checks_count_them():
 
 @pytest.mark.parametrize(("flag", "after"), [("", []), (" -validation-layer", ["Lavapipe && DXC"])])
 def test_a_validation_error_gets_a_line_only_if_the_test_asks_for_validation(flag, after):
-    configuration = local("dxc/llvmpipe", "DXC", "Vulkan", "Lavapipe", api="Vulkan")
+    configuration = local("dxc/llvmpipe", "DXC", "Vulkan", "Lavapipe", api=Api.VULKAN)
     invalid = Outcome(kind=Kind.VALIDATION, step=Step.EXECUTE, signature="validation error: VUID-A")
     record((Run(id="1", configuration=configuration), [result("t.test", configuration.name, "F", outcome=invalid)]))
     plan = plan_for({}, script=f"# RUN: %offloader{flag}\n")

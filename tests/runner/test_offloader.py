@@ -4,7 +4,7 @@ import pytest
 
 from shadertrial.devices.protocol import DeviceError, DeviceInfo, DeviceLostError, Execution, Layers
 from shadertrial.errors import UnsupportedError
-from shadertrial.records import Invocation, Kind
+from shadertrial.records import Api, Invocation, Kind
 from shadertrial.runner.offloader import OffloaderArguments, offload, parse_arguments
 from shadertrial.suite.llvm_options import UsageError
 from tests.pipeline.samples import RAY_TRACING, with_buffers
@@ -15,7 +15,7 @@ BUFFERS = ("Name: A, Format: Int32, Data: [ 1 ]", "Name: B, Format: Int32, Data:
 class IdleDevice:
     """Leaves the buffers as they are, or fails as it is told to."""
 
-    info = DeviceInfo(api="Vulkan", description="idle")
+    info = DeviceInfo(api=Api.VULKAN, description="idle")
 
     def __init__(self, error=None, validation_errors=()):
         self.error, self.validation_errors = error, validation_errors
@@ -39,7 +39,7 @@ def run(command, device=None, pipeline=None, **options):
 def test_flags_take_one_dash_or_two_and_a_value_either_way():
     line = "--validation-layer p -api=vk a -adapter-regex x=y -r Out --o=o.png -quiet -quiet=0 -- -b"
     assert parse_arguments(line.split()) == OffloaderArguments(
-        pipeline="p", shaders=("a", "-b"), layers=Layers(validation=True), api="Vulkan", adapter_regex="x=y",
+        pipeline="p", shaders=("a", "-b"), layers=Layers(validation=True), api=Api.VULKAN, adapter_regex="x=y",
         image="Out", output="o.png",
     )  # fmt: skip
 

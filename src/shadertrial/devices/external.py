@@ -25,7 +25,7 @@ from shadertrial.devices.specs import GPU_NAME_VARIABLE
 from shadertrial.errors import Error, UnsupportedError
 from shadertrial.pipeline.dump import write_pipeline
 from shadertrial.pipeline.model import Buffer, Expectation, Format, Pipeline, Rule
-from shadertrial.records import Completed, Kind, Step, StepLog
+from shadertrial.records import Api, Completed, Kind, Step, StepLog
 from shadertrial.symptoms import diagnose
 from shadertrial.symptoms.machine import stopped, was_stopped
 from shadertrial.symptoms.messages import validation_error
@@ -34,7 +34,7 @@ MAX_OUTPUT_BYTES = 32 << 20
 """Of the buffers that one pipeline writes: they come back as text, some six times their size."""
 
 # In order of preference: there is no other way to Metal.
-_API_FLAGS = {"Metal": "mtl", "DirectX": "dx", "Vulkan": "vk"}
+_API_FLAGS = {Api.METAL: "mtl", Api.DIRECTX: "dx", Api.VULKAN: "vk"}
 _SOFTWARE = re.compile("llvmpipe|SwiftShader|Microsoft Basic Render Driver")
 _PROBE = "shadertrial-probe"
 _BITS = "Actual Buffer Values:"
@@ -45,7 +45,7 @@ class ExternalDevice:
         self.info = info
         self._command = [offloader, "-quiet", f"-api={_API_FLAGS[info.api]}"]
         self._command.append("-adapter-regex=^" + re.sub(r"[][\\.^$|?*+(){}]", r"\\\g<0>", info.description))
-        self._command += ["-debug-layer"] * layers.debug + ["-validation-layer"] * layers.validation
+        self._command += layers.flags
 
     def run(self, pipeline: Pipeline, modules: Sequence[bytes]) -> Execution:
         written = _written_buffers(pipeline)
@@ -125,7 +125,7 @@ def _describe(entry: dict[str, Any]) -> DeviceInfo:
     capabilities = {name: _value(text) for name, text in dict(entry["Features"]).items()}
     driver, version = entry.get("Driver", ""), entry.get("Driver Version", "")
     return DeviceInfo(
-        api=entry["API"],
+        api=Api(entry["API"]),
         description=entry["Description"],
         driver=driver,
         driver_version=version,

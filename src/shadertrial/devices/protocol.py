@@ -1,17 +1,18 @@
 """The whole contract between shadertrial and a back end.
 
-A back end is a module with the two functions of `Backend`. It is imported only in worker processes,
-and it never compares results.
+A back end is a module with the two functions of `Backend`. It is imported only in worker processes.
+It returns buffers, and the runner checks them against the test's expected results.
 """
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from shadertrial.errors import Error
 from shadertrial.pipeline.model import Buffer, Pipeline
-from shadertrial.records import Completed, Finding
+from shadertrial.records import Api, Completed, Finding
 
 
 class DeviceError(Error):
@@ -44,6 +45,10 @@ class Layers(Struct, frozen=True, kw_only=True):
     debug: bool = False
     validation: bool = False
 
+    @property
+    def flags(self) -> list[str]:
+        return [flag for flag, on in (("-debug-layer", self.debug), ("-validation-layer", self.validation)) if on]
+
 
 class LayerInfo(Struct, frozen=True, kw_only=True):
     """A Vulkan layer that is installed."""
@@ -57,8 +62,8 @@ class LayerInfo(Struct, frozen=True, kw_only=True):
 class DeviceInfo(Struct, frozen=True, kw_only=True):
     """What upstream's `api-query` says of a device, and a little more."""
 
-    api: str
-    """`Vulkan`, `DirectX` or `Metal`."""
+    api: Api
+    """A back end may also give the name: `Vulkan`, `DirectX` or `Metal`."""
     description: str
     driver: str = ""
     driver_version: str = ""
@@ -79,6 +84,9 @@ class DeviceInfo(Struct, frozen=True, kw_only=True):
     wave_size: int = 0
     software: bool = False
     """Whether it runs on the CPU, so that one worker for each core suits it."""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "api", Api(self.api))
 
 
 class Execution(Struct, frozen=True, kw_only=True):

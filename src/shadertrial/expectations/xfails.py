@@ -1,6 +1,5 @@
 """The XFAIL edits that one test's results call for."""
 
-import re
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
@@ -15,11 +14,10 @@ from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import STAND_INS, Role, role
 from shadertrial.expectations.xfail_lines import NO_LINK, Addition, Clause, XfailLines, comment_marker, is_conjunction
-from shadertrial.records import Kind, Status
+from shadertrial.records import Status
 from shadertrial.suite.expressions import feature_names
 from shadertrial.suite.testfile import TestFile
-
-_UNIMPLEMENTED = re.compile(r"unimplemented|not (?:yet )?(?:implemented|supported)|unsupported", re.IGNORECASE)
+from shadertrial.symptoms.unimplemented import says_unimplemented
 
 
 class Action(StrEnum):
@@ -86,7 +84,7 @@ def lines_to_copy(fault: Fault) -> str:
 def xfail_comment(fault: Fault | None, bug: str = "", unimplemented: bool = False) -> str:
     """The line above a new XFAIL. It holds no text from a log, where lit would obey a `RUN:`."""
     outcome = fault.outcome if fault else None
-    refused = outcome is not None and outcome.kind is Kind.COMPILE_ERROR and _UNIMPLEMENTED.search(outcome.message)
+    refused = outcome is not None and says_unimplemented(outcome)
     return f"{'Unimplemented' if unimplemented or refused else 'Bug'} {bug or NO_LINK}"
 
 

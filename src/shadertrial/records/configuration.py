@@ -26,7 +26,7 @@ class Api(StrEnum):
 
 
 class Configuration(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """One column of the matrix. A text field is empty when the source did not say."""
+    """One column of the matrix. A field is empty, or None, when the source did not say."""
 
     name: str
     """`COMPILER/DEVICE`, or a workflow's name. History follows it."""
@@ -35,8 +35,7 @@ class Configuration(Struct, frozen=True, kw_only=True, omit_defaults=True):
     compiler_version: str = ""
     compiler_identity: str = ""
     """A digest of the compiler's own files. Only a local run has one."""
-    api: str = ""
-    """`Vulkan`, `DirectX` or `Metal`."""
+    api: Api | None = None
     device: str = ""
     driver: str = ""
     driver_version: str = ""

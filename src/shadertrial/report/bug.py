@@ -10,7 +10,7 @@ from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.history import Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import essentials
-from shadertrial.records import Blame, Configuration, Kind, Outcome, Run, Step, Verdict
+from shadertrial.records import Api, Blame, Configuration, Kind, Outcome, Run, Step, Verdict
 from shadertrial.report import markdown
 from shadertrial.report.elements import differing_elements
 from shadertrial.report.markdown import code, link, text
@@ -26,6 +26,7 @@ from shadertrial.report.wording import (
     some,
     trend_phrase,
 )
+from shadertrial.suite.features import description_pattern
 
 _DEEDS = {
     Kind.WRONG_VALUE: "gives wrong values",
@@ -34,15 +35,6 @@ _DEEDS = {
     Kind.VALIDATION: "breaks a validation rule",
     Kind.CRASH: "crashes",
     Kind.TIMEOUT: "times out",
-}
-# What a device's description holds when lit gives it the feature.
-_DESCRIPTIONS = {
-    "AMD": "AMD|Radeon",
-    "Intel": "Intel",
-    "NV": "NVIDIA",
-    "QC": "Qualcomm",
-    "Lavapipe": "llvmpipe",
-    "SwiftShader": "SwiftShader",
 }
 _MOST_MISMATCHES = 3
 
@@ -175,7 +167,7 @@ def _described(run: Run) -> dict[str, str]:
     return {
         "compiler": f"{each.compiler} {each.compiler_version}".strip(),
         "compiler commit": run.compiler_commit,
-        "API": each.api,
+        "API": each.api or "",
         "device": each.device,
         "driver": f"{each.driver} {each.driver_version}".strip(),
         "host": each.host,
@@ -201,9 +193,10 @@ def _device_spec(configuration: Configuration) -> str:
         return "warp"
     if "Reference" in configuration.features:
         return "reference"
-    prefix = {"Vulkan": "vulkan:", "DirectX": "d3d12:"}.get(configuration.api)
-    vendors = (pattern for feature, pattern in _DESCRIPTIONS.items() if feature in configuration.features)
-    return prefix + next(vendors, re.escape(one_line(configuration.device))) if prefix else ""
+    if configuration.api not in (Api.VULKAN, Api.DIRECTX):
+        return ""
+    prefix = "vulkan:" if configuration.api is Api.VULKAN else "d3d12:"
+    return prefix + (description_pattern(configuration.features) or re.escape(one_line(configuration.device)))
 
 
 def _bullets(points: Sequence[str]) -> str:

@@ -121,7 +121,7 @@ def _versions(target: Target) -> Iterator[str]:
     facts = {
         "compiler": compiler.banner or f"{each.compiler} {each.compiler_version}",
         "compiler digest": compiler.identity,
-        "API": each.api,
+        "API": each.api or "",
         "device": each.device,
         "driver": f"{each.driver} {each.driver_version}",
         "wave size": str((target.info and target.info.wave_size) or ""),

@@ -19,7 +19,7 @@ def some(names: Sequence[str], most: int = 3) -> str:
 
 def side_by_side(configurations: Iterable[Configuration]) -> list[Configuration]:
     """The columns of a grid: by compiler and then API, so that a fault of either is one block."""
-    return sorted(configurations, key=lambda each: (each.compiler, each.api, each.name))
+    return sorted(configurations, key=lambda each: (each.compiler, each.api or "", each.name))
 
 
 def failures_first(cells: Iterable[Cell]) -> list[Cell]:

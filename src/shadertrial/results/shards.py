@@ -86,7 +86,7 @@ def _set_up(run: Run) -> dict[str, str]:
     used = run.configuration
     return {
         "compilers": f"{used.compiler} {used.compiler_version} {used.compiler_identity[:12]}",
-        "drivers": f"{used.api} {used.driver} {used.driver_version}",
+        "drivers": f"{used.api or ''} {used.driver} {used.driver_version}",
         "commits of the suite": run.suite_commit[:12],
     }
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from shadertrial.records import Configuration
+from shadertrial.records import Api, Configuration
 from shadertrial.toolchain.settings import Settings
 
 _COMPILERS = ("DXC", "Clang")
-_APIS = {"d3d12": "DirectX", "vk": "Vulkan", "mtl": "Metal"}
+_APIS = {"d3d12": Api.DIRECTX, "vk": Api.VULKAN, "mtl": Api.METAL}
 _SYSTEMS = ("Windows", "Darwin", "Linux")
 _SYNONYMS = {"vk": "vulkan", "d3d12": "directx", "dx": "directx", "nvidia": "nv", "qualcomm": "qc", "mtl": "metal"}
 _TARGET = r"check-hlsl-(clang-)?(warp-d3d12|d3d12|vk-lavapipe|vk|mtl)"
@@ -124,9 +124,8 @@ class Workflows:
 
 def configuration_with(name: str, features: Iterable[str]) -> Configuration:
     known = frozenset(features)
-    compiler, api, host = (
-        next((each for each in group if each in known), "") for group in (_COMPILERS, _APIS.values(), _SYSTEMS)
-    )
+    compiler, host = (next((each for each in group if each in known), "") for group in (_COMPILERS, _SYSTEMS))
+    api = next((each for each in _APIS.values() if each in known), None)
     return Configuration(name=name, compiler=compiler, api=api, host=host, features=known)
 
 

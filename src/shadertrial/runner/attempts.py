@@ -106,7 +106,11 @@ def fingerprint(job: Job, attempt: Attempt) -> str:
         for offload in attempt.offloads:
             parts += [repr(offload.layers).encode(), offload.pipeline, *offload.modules]
     elif job.target.compiler.identity:
-        parts = [job.target.compiler.identity.encode(), job.target.configuration.api.encode(), job.text.encode()]
+        parts = [
+            job.target.compiler.identity.encode(),
+            (job.target.configuration.api or "").encode(),
+            job.text.encode(),
+        ]
     else:
         return ""
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:32]

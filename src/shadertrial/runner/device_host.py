@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from shadertrial.devices.protocol import DeviceInfo, DeviceSpec, Execution, Layers
 from shadertrial.devices.specs import open_device
 from shadertrial.pipeline.model import Pipeline
-from shadertrial.records import Completed, Finding, Invocation
+from shadertrial.records import Api, Completed, Finding, Invocation
 from shadertrial.runner import offloader
 from shadertrial.toolchain import pinned
 
@@ -29,7 +29,7 @@ def offload(
     device = _device(spec, layers)
     completed = offloader.offload(arguments, invocation, device, stdout_wanted=stdout_wanted)
     # The finding needs the pinned SPIR-V tools, and is not worth a download, or a failure where there is no network.
-    if layers.validation and device.info.api == "Vulkan" and not completed.exit_code and pinned.installed():
+    if layers.validation and device.info.api is Api.VULKAN and not completed.exit_code and pinned.installed():
         modules = offloader.read_modules(arguments, invocation)
         return replace(completed, findings=(*completed.findings, *_optional_features(modules, device.info)))
     return completed

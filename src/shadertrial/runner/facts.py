@@ -8,6 +8,7 @@ from pathlib import Path
 
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices.protocol import DeviceInfo
+from shadertrial.records import Api
 from shadertrial.suite.features import Facts
 
 _LATEST_SHADER_MODEL = 9  # Only D3D12 has a shader model to ask for; upstream grants the other APIs all of them.
@@ -51,10 +52,10 @@ def version_number(text: str) -> str:
 def device_facts(device: DeviceInfo) -> dict[str, list[str]]:
     capabilities = device.capabilities
     latest = _LATEST_SHADER_MODEL
-    if device.api == "DirectX":
+    if device.api is Api.DIRECTX:
         latest = int(str(capabilities.get("HighestShaderModel", "6.0")).partition(".")[2] or 0)
     fewest, most = (int(capabilities.get(f"WaveLaneCount{end}", 0)) for end in ("Min", "Max"))
-    converter = _metal_converter() if device.api == "Metal" else ""
+    converter = _metal_converter() if device.api is Api.METAL else ""
     return {
         **{name: [_spelled(value)] for name, value in capabilities.items()},
         "api": [device.api],
@@ -86,7 +87,8 @@ def _cpu_flags() -> list[str]:
     if sys.platform == "win32":
         import ctypes
 
-        return ["avx512f"] * bool(ctypes.windll.kernel32.IsProcessorFeaturePresent(_PF_AVX512F_INSTRUCTIONS_AVAILABLE))
+        present = ctypes.windll.kernel32.IsProcessorFeaturePresent(_PF_AVX512F_INSTRUCTIONS_AVAILABLE)
+        return ["avx512f"] if present else []
     if not (info := Path("/proc/cpuinfo")).exists():
         return []
     with info.open(encoding="ascii", errors="replace") as lines:

@@ -7,14 +7,14 @@ from shadertrial.compilers.compile import compile_shader
 from shadertrial.compilers.model import Compiler
 from shadertrial.compilers.stamps import recall, remember
 from shadertrial.errors import Error
-from shadertrial.records import Completed, Invocation, Kind, Outcome
+from shadertrial.records import Api, Completed, Invocation, Kind, Outcome
 from shadertrial.runner.pool import WorkerLostError
 from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.targets import Target, target_flags
 from shadertrial.runner.workers import Workers
 from shadertrial.symptoms.machine import MAX_COMPILER_BYTES, missing_back_end
 
-FORMATS = {"Vulkan": "SPIR-V", "DirectX": "DXIL"}
+FORMATS = {api: api.module_format for api in (Api.VULKAN, Api.DIRECTX)}
 
 _EMPTY_SHADER = b"[numthreads(1, 1, 1)] void main() {}\n"
 _SECONDS_TO_ANSWER = 20
@@ -23,16 +23,16 @@ _SECONDS_TO_ANSWER = 20
 def require_formats(targets: Iterable[Target], workers: Workers) -> None:
     """Raise `Error` if a target's compiler cannot make the modules that its API takes."""
     for compiler, api in dict.fromkeys((target.compiler, target.configuration.api) for target in targets):
-        if api in FORMATS and lacks_format(compiler, api, workers):
+        if api and api in FORMATS and lacks_format(compiler, api, workers):
             raise Error(
                 f"{compiler.path} was built without {FORMATS[api]}, which {api} needs: "
                 "give --compiler a build that has it, or choose a device of another API"
             )
 
 
-def lacks_format(compiler: Compiler, api: str, workers: Workers) -> bool:
+def lacks_format(compiler: Compiler, api: Api, workers: Workers) -> bool:
     """Compile an empty shader. Only the compiler's own word counts: any other failure is for the tests to show."""
-    question, asked = ("has format", compiler.identity, api), time.time_ns()
+    question, asked = ("has format", compiler.identity, str(api)), time.time_ns()
     if recall(question, bool):
         return False
     with workers.scratch.lend() as folder:

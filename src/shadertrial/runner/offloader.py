@@ -12,12 +12,12 @@ from shadertrial.devices.protocol import Device, DeviceError, DeviceLostError, E
 from shadertrial.errors import Error, UnsupportedError
 from shadertrial.pipeline.model import Pipeline, PipelineKind
 from shadertrial.pipeline.tool_io import encoded, error_text, read_file, write_file
-from shadertrial.records import Completed, Invocation, Kind
+from shadertrial.records import Api, Completed, Invocation, Kind
 from shadertrial.suite.llvm_options import Option, Tool
 
 MAX_MODULE_BYTES = 256 << 20
 
-_APIS = {"dx": "DirectX", "vk": "Vulkan", "mtl": "Metal"}
+_APIS = {"dx": Api.DIRECTX, "vk": Api.VULKAN, "mtl": Api.METAL}
 _SPIRV_MAGIC, _DXIL_MAGIC = b"\x03\x02\x23\x07", b"DXBC"
 # The first that fits. Any other error is in what the test gave: its pipeline, files or flags.
 _KINDS = (
@@ -49,8 +49,8 @@ class OffloaderArguments(Struct, frozen=True, kw_only=True):
     pipeline: str = ""
     shaders: tuple[str, ...] = ()
     layers: Layers = Layers()
-    api: str = ""
-    """As `DeviceInfo.api` spells it; empty leaves it to the first shader."""
+    api: Api | None = None
+    """None means the API that takes the first shader."""
     warp: bool = False
     adapter_regex: str = ""
     image: str = ""
@@ -68,7 +68,7 @@ def parse_arguments(arguments: Sequence[str]) -> OffloaderArguments:
         pipeline=line.files[0] if line.files else "",
         shaders=line.files[1:],
         layers=Layers(debug="debug-layer" in line.switches, validation="validation-layer" in line.switches),
-        api=_APIS.get(line.values.get("api", ""), ""),
+        api=_APIS.get(line.values.get("api", "")),
         warp="warp" in line.switches,
         adapter_regex=line.values.get("adapter-regex", ""),
         image=line.values.get("r", ""),
@@ -86,12 +86,12 @@ def offload(
     return offload_to(lambda api: device, arguments, invocation)
 
 
-def offload_to(device_for: Callable[[str], Device], arguments: OffloaderArguments, invocation: Invocation) -> Completed:
+def offload_to(device_for: Callable[[Api], Device], arguments: OffloaderArguments, invocation: Invocation) -> Completed:
     """The same, asking for the device only once the input is known to be good and the API is known."""
     try:
         pipeline, modules = read_inputs(arguments, invocation)
         api = arguments.api or _api_of(modules[0])
-        if arguments.warp and api != "DirectX":
+        if arguments.warp and api is not Api.DIRECTX:
             raise Error("WARP required DirectX API")
         if not api:
             raise Error("Could not identify API to execute provided shader")
@@ -134,15 +134,15 @@ def read_modules(arguments: OffloaderArguments, invocation: Invocation) -> list[
     return [read_file(invocation, name, MAX_MODULE_BYTES) for name in arguments.shaders]
 
 
-def _api_of(module: bytes) -> str:
-    return {_SPIRV_MAGIC: "Vulkan", _DXIL_MAGIC: "DirectX"}.get(module[:4], "")
+def _api_of(module: bytes) -> Api | None:
+    return {_SPIRV_MAGIC: Api.VULKAN, _DXIL_MAGIC: Api.DIRECTX}.get(module[:4])
 
 
-def _check_api(arguments: OffloaderArguments, modules: Sequence[bytes], api: str) -> None:
+def _check_api(arguments: OffloaderArguments, modules: Sequence[bytes], api: Api) -> None:
     """A driver that is handed another API's module may do anything."""
-    if arguments.api not in ("", api):
+    if arguments.api not in (None, api):
         raise UnsupportedError(f"The command asks for {arguments.api}, and this is a {api} device")
-    accepted = ("DirectX", "") if api == "Metal" else (api,)
+    accepted = (Api.DIRECTX, None) if api is Api.METAL else (api,)
     for name, module in zip(arguments.shaders, modules, strict=False):
         if (made_for := _api_of(module)) in accepted:
             continue

@@ -16,7 +16,7 @@ from shadertrial.compilers.model import Compiler
 from shadertrial.devices.protocol import DeviceInfo, DeviceLostError, DeviceSpec, Execution
 from shadertrial.errors import Error, InputError
 from shadertrial.pipeline.model import Pipeline
-from shadertrial.records import Kind, Outcome, Result, Status, status_of
+from shadertrial.records import Api, Kind, Outcome, Result, Status, status_of
 from shadertrial.runner import device_host
 from shadertrial.runner.attempts import Attempts, fingerprint
 from shadertrial.runner.confirm import Series
@@ -75,10 +75,10 @@ class Session:
         require_formats([target for target in targets if target.compiler.identity], self.workers)
         return targets
 
-    def compile_target(self, compiler: Compiler, api: str = "") -> Target:
+    def compile_target(self, compiler: Compiler, api: Api | None = None) -> Target:
         """A target without a device: for `build`, with `Vulkan` or `DirectX`, or for tests that only compile."""
         info = DeviceInfo(api=api, description="") if api else None
-        return self._target(compiler, LabelledDevice(api.lower() or "none", None, info))
+        return self._target(compiler, LabelledDevice(api.lower() if api else "none", None, info))
 
     def run(
         self,

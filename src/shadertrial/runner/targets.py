@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices import specs
 from shadertrial.devices.protocol import DeviceInfo, DeviceSpec, Layers
 from shadertrial.errors import Error
-from shadertrial.records import Configuration
+from shadertrial.records import Api, Configuration
 from shadertrial.runner.facts import facts_of, machine, version_number
 from shadertrial.runner.script import COMPILER, GOLDEN_IMAGES, OFFLOADER
 from shadertrial.suite.features import FeatureRules
@@ -44,36 +45,40 @@ class Target(Struct, frozen=True, eq=False):
 def make_target(
     compiler: Compiler, device: LabelledDevice, rules: FeatureRules, layers: Layers, golden_images: Path | None
 ) -> Target:
-    info = device.info or DeviceInfo(api="", description="")
-    features = rules.derive(facts_of(compiler, device.info, golden_images=bool(golden_images))) | info.lit_features
+    features = rules.derive(facts_of(compiler, device.info, golden_images=bool(golden_images)))
     configuration = Configuration(
         name=f"{compiler.label}/{device.label}",
         compiler=compiler.family,
         compiler_version=compiler.version,
         compiler_identity=compiler.identity,
-        api=info.api,
-        device=info.description,
-        driver=info.driver,
-        driver_version=info.driver_version,
-        wave_size=info.wave_size,
         host=f"{platform.system()} {machine()}",
         features=features,
         features_complete=device.spec is not None,
-        device_features=info.enabled,
     )
+    if info := device.info:
+        configuration = replace(
+            configuration,
+            api=info.api,
+            device=info.description,
+            driver=info.driver,
+            driver_version=info.driver_version,
+            wave_size=info.wave_size,
+            features=features | info.lit_features,
+            device_features=info.enabled,
+        )
     substitutions = [
-        (r"%dxc_target(_lib)?\b", " ".join((COMPILER, *target_flags(compiler, info.api)))),
+        (r"%dxc_target(_lib)?\b", " ".join((COMPILER, *target_flags(compiler, configuration.api)))),
         (r"%dxc\b", COMPILER),
-        (r"%offloader\b", OFFLOADER + " -debug-layer" * layers.debug + " -validation-layer" * layers.validation),
+        (r"%offloader\b", " ".join((OFFLOADER, *layers.flags))),
     ]
     if golden_images:
         substitutions.append(("%goldenimage_dir", GOLDEN_IMAGES))
-    return Target(compiler, device.spec, device.info, configuration, LocalConfigs(features, substitutions))
+    return Target(compiler, device.spec, info, configuration, LocalConfigs(configuration.features, substitutions))
 
 
-def target_flags(compiler: Compiler, api: str) -> tuple[str, ...]:
+def target_flags(compiler: Compiler, api: Api | None) -> tuple[str, ...]:
     """What `%dxc_target` adds to the compiler's name."""
-    if api != "Vulkan":
+    if api is not Api.VULKAN:
         return ()
     flags = "-spirv", "-fspv-target-env=vulkan1.3"
     return (*flags, "-fspv-extension=DXC") if compiler.family == "Clang" else flags
@@ -108,7 +113,7 @@ def default_labels(device: LabelledDevice) -> tuple[str, ...]:
     else:
         description = _NOISE.sub("", re.sub(r"\((r|tm)\)", "", device.info.description.lower()))
         words = re.findall(r"[a-z0-9]+", description)[:_LABEL_WORDS] or ["device"]
-        name = "-".join(["d3d12"] * (device.info.api == "DirectX") + words)
+        name = "-".join(["d3d12", *words] if device.info.api is Api.DIRECTX else words)
     name = f"offloader-{name}" if device.spec.backend == specs.EXTERNAL else name
     version = version_number(device.info.driver_version)
     return (name, f"{name}-{version.partition('.')[0]}", f"{name}-{version}") if version else (name,)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from shadertrial.devices import specs
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Format, Pipeline, PipelineKind, ResourceKind
+from shadertrial.records import Api
 from shadertrial.runner.job import Job
 from shadertrial.runner.trial import Attempt
 
@@ -18,9 +19,9 @@ _NO_VULKAN_FORMAT = (Format.HEX8, Format.HEX16, Format.HEX32, Format.HEX64, Form
 def why_upstream_fails(job: Job, attempt: Attempt) -> str:
     """For a test that passed under an XFAIL, the gap that the XFAIL stands for; empty if it stands for none."""
     target = job.target
-    if target.device is None or target.device.backend == specs.EXTERNAL:
-        return ""
     api = target.configuration.api
+    if api is None or target.device is None or target.device.backend == specs.EXTERNAL:
+        return ""
     # A gap shows on every device of its API, so an XFAIL for one device or version is about something else.
     if not job.directives.expected_to_fail(frozenset({api, target.configuration.compiler})):
         return ""
@@ -29,7 +30,7 @@ def why_upstream_fails(job: Job, attempt: Attempt) -> str:
     return f"upstream's offloader lacks {gap} on {api}" if gap else ""
 
 
-def gaps(pipeline: Pipeline, api: str) -> Iterator[str]:
+def gaps(pipeline: Pipeline, api: Api) -> Iterator[str]:
     """What the pipeline needs that upstream's back end for this API lacks."""
     return _GAPS[api](pipeline) if api in _GAPS else iter(())
 
@@ -64,4 +65,4 @@ def _directx_gaps(pipeline: Pipeline) -> Iterator[str]:
         yield "a second Constant in RootParameters"
 
 
-_GAPS = {"Vulkan": _vulkan_gaps, "DirectX": _directx_gaps}
+_GAPS = {Api.VULKAN: _vulkan_gaps, Api.DIRECTX: _directx_gaps}

@@ -49,6 +49,12 @@ class FeatureRules:
         return [re.compile(_pattern_for(template, rule)) for template, rule in templates]
 
 
+def description_pattern(features: frozenset[str]) -> str | None:
+    """The pattern for a device's description by which the built-in rules give one of these features, such as `NV`."""
+    rules = (rule for rule in _built_in_rules() if rule.when.keys() == {"description"})
+    return next((rule.when["description"].removeprefix("(?i)") for rule in rules if features & set(rule.add)), None)
+
+
 @cache
 def _built_in_rules() -> tuple[FeatureRule, ...]:
     return msgspec.toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=Settings).feature_rules

@@ -13,6 +13,7 @@ from lit.TestingConfig import TestingConfig
 from msgspec import Struct
 
 from shadertrial.errors import InputError
+from shadertrial.records import Api
 from shadertrial.suite.discovery import LOCAL_CONFIG, Selection
 from shadertrial.toolchain.environment import program_environment
 
@@ -97,9 +98,9 @@ def _to_lit(config: FolderConfig, root: Path) -> Any:
     )
     # What the site configurations of offload-test-suite and DXC define, and their folders read.
     for attribute, feature in {
-        "offloadtest_enable_d3d12": "DirectX",
-        "offloadtest_enable_vulkan": "Vulkan",
-        "offloadtest_enable_metal": "Metal",
+        "offloadtest_enable_d3d12": Api.DIRECTX,
+        "offloadtest_enable_vulkan": Api.VULKAN,
+        "offloadtest_enable_metal": Api.METAL,
         "offloadtest_test_clang": "Clang",
         "offloadtest_test_warp": "WARP",
     }.items():

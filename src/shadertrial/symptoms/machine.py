@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from shadertrial.records import Completed, Kind, Step
+from shadertrial.records import Completed, Kind, ModuleFormat, Step
 from shadertrial.symptoms.crashes import has_crashed
 from shadertrial.symptoms.exit_codes import FROM_OUTSIDE, SHELL_OFFSET, exit_name
 
@@ -41,8 +41,10 @@ _QUOTED_SOURCE = re.compile(r"(?m)^.*\n[ |~]*\^")  # A line with a caret under i
 _OUT_OF_MEMORY = re.compile(r"(?i)out.?of.?(host.|device.)?memory|bad_alloc|MemoryError|VkResult = -[12]\)|0x8007000e")
 # Clang's words and DXC's.
 _MISSING_BACK_ENDS = {
-    "DXIL": re.compile(r"No available targets are compatible with triple \"dxil"),
-    "SPIR-V": re.compile(r"No available targets are compatible with triple \"spirv|SPIR-V CodeGen not available"),
+    ModuleFormat.DXIL: re.compile(r"No available targets are compatible with triple \"dxil"),
+    ModuleFormat.SPIRV: re.compile(
+        r"No available targets are compatible with triple \"spirv|SPIR-V CodeGen not available"
+    ),
 }
 
 
@@ -76,9 +78,9 @@ def says_out_of_memory(text: str) -> bool:
     return bool(_OUT_OF_MEMORY.search(text))
 
 
-def missing_back_end(text: str) -> str:
+def missing_back_end(text: str) -> ModuleFormat | None:
     """The format that a compiler says it was built without, if it says so."""
-    return next((name for name, words in _MISSING_BACK_ENDS.items() if words.search(text)), "")
+    return next((name for name, words in _MISSING_BACK_ENDS.items() if words.search(text)), None)
 
 
 def disk_shortage(scratch: Path) -> str:

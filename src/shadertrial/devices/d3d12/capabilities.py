@@ -9,6 +9,7 @@ from shadertrial.devices.d3d12 import bindings as d3d
 from shadertrial.devices.d3d12 import vkd3d
 from shadertrial.devices.d3d12.dxgi import Adapter
 from shadertrial.devices.protocol import DeviceInfo
+from shadertrial.records import Api
 
 _SHADER_MODELS = {0x60 + minor: f"6.{minor}" for minor in range(9, -1, -1)} | {0x51: "5.1"}
 _ROOT_SIGNATURE_VERSIONS = {3: "1.2", 2: "1.1", 1: "1.0"}
@@ -19,7 +20,7 @@ _Data = TypeVar("_Data", bound=ctypes.Structure)
 def describe(adapter: Adapter, device: d3d.ID3D12Device) -> DeviceInfo:
     capabilities = _capabilities(device)
     info = DeviceInfo(
-        api="DirectX",
+        api=Api.DIRECTX,
         description=adapter.description,
         driver="DirectX",
         driver_version=adapter.driver_version,

@@ -14,6 +14,7 @@ from shadertrial.devices.vulkan.commands import enumerate_all, text
 from shadertrial.devices.vulkan.features import Features
 from shadertrial.devices.vulkan.instance import Instance, split_version
 from shadertrial.devices.vulkan.structures import Structure, chain
+from shadertrial.records import Api
 
 OLDEST_VERSION = (1, 2)
 _PREFERENCE = (
@@ -111,7 +112,7 @@ class Adapter:
         usable = self.version >= OLDEST_VERSION
         major, minor = split_version(self._properties.apiVersion)
         return DeviceInfo(
-            api="Vulkan",
+            api=Api.VULKAN,
             description=self.description,
             driver=text(self._core12.driverName),
             driver_version=text(self._core12.driverInfo),

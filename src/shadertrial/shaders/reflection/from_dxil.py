@@ -5,6 +5,7 @@ import struct
 from typing import Any
 
 from shadertrial.pipeline.model import ResourceKind, Stage
+from shadertrial.records import ModuleFormat
 from shadertrial.shaders.bitcode import named_metadata
 from shadertrial.shaders.dxil_container import ContainerError, read_container
 from shadertrial.shaders.reflection.model import Entry, Feature, Reflection, ShaderResource
@@ -51,7 +52,7 @@ def reflect_dxil(data: bytes) -> Reflection:
         metadata = named_metadata(program[_BITCODE_HEADER_OFFSET + offset :][:size])
         (tables,) = metadata.get("dx.resources", [[]])
         return Reflection(
-            format="DXIL",
+            format=ModuleFormat.DXIL,
             entries=tuple(_entry(node, kind) for node in metadata["dx.entryPoints"] if node[1]),
             resources=tuple(_resource(node, table) for table, nodes in enumerate(tables) for node in nodes or ()),
             features=frozenset(feature for flag, feature in _FEATURE_FLAGS.items() if flags & flag),

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from shadertrial.pipeline.model import ResourceKind, Stage
+from shadertrial.records import ModuleFormat
 from shadertrial.shaders.capabilities import capabilities
 from shadertrial.shaders.reflection.model import Entry, Feature, Reflection, ShaderResource
 from shadertrial.shaders.spirv import Instruction, Module, Type
@@ -51,7 +52,7 @@ def reflect_spirv(module: Module) -> Reflection:
         for each in module.entry_points
     )
     return Reflection(
-        format="SPIR-V",
+        format=ModuleFormat.SPIRV,
         entries=tuple(entries),
         resources=_resources(module),
         features=frozenset(_features(module)),

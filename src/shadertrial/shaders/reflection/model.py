@@ -1,11 +1,11 @@
 """The reflection record. Its kinds and stages are those of the pipeline language."""
 
 from enum import StrEnum
-from typing import Literal
 
 from msgspec import Struct
 
 from shadertrial.pipeline.model import ResourceKind, Stage
+from shadertrial.records import ModuleFormat
 
 
 class Feature(StrEnum):
@@ -54,7 +54,7 @@ class Entry(Struct, frozen=True, kw_only=True):
 
 
 class Reflection(Struct, frozen=True, kw_only=True):
-    format: Literal["SPIR-V", "DXIL"]
+    format: ModuleFormat
     entries: tuple[Entry, ...]
     resources: tuple[ShaderResource, ...]
     """Only those that the shader uses."""

@@ -23,11 +23,11 @@ import psutil
 from msgspec.structs import replace
 
 from shadertrial.api import reduce
-from shadertrial.reduce.case import Case, Source
-from shadertrial.reduce.frame import take_apart
+from shadertrial.reduce.candidate import Candidate, Source
+from shadertrial.reduce.candidate_runner import CandidateRunner
 from shadertrial.reduce.reduction import choose_oracle, find_failure
 from shadertrial.reduce.search import Search
-from shadertrial.reduce.stage import Stage
+from shadertrial.reduce.template import take_apart
 from shadertrial.runner.choices import choose_compilers, choose_devices, choose_one_test
 from shadertrial.runner.options import Options
 from shadertrial.runner.session import Session
@@ -74,11 +74,11 @@ class Lap:
 class Clock:
     """Passes questions to the oracle, and notes when the fewest tokens were first reached."""
 
-    def __init__(self, judge, start: Case) -> None:
+    def __init__(self, judge, start: Candidate) -> None:
         self._judge, self._began, self._cpu, self._questions = judge, time.monotonic(), cpu_seconds(), 0
         self.best = Lap(start.tokens, 0, 0, 0)
 
-    def judge(self, case: Case) -> Case | None:
+    def judge(self, case: Candidate) -> Candidate | None:
         self._questions += 1
         if (accepted := self._judge(case)) and case.tokens < self.best.tokens:
             self.best = self.lap(case.tokens)
@@ -104,8 +104,8 @@ def race(test: Path, compiler: str, device: str, peer: str, limit: float) -> str
     for side in ("ours", "peer"):
         with Session(Options(cache=False, timeout=20)) as session:
             failure = find_failure(session, file, session.targets([suspect], choose_devices([device], settings)))
-            frame, start = take_apart(file, failure.attempt, failure.target.configuration.features)
-            oracle = choose_oracle(Stage(session, frame), start, failure, [helper])
+            template, start = take_apart(file, failure.attempt, failure.target.configuration.features)
+            oracle = choose_oracle(CandidateRunner(session, template), start, failure, [helper])
             clock = Clock(oracle.judge, start)
             if side == "ours":
                 Search(oracle.start, session.workers.count, float("inf"), lambda _: None).run(
@@ -119,7 +119,7 @@ def race(test: Path, compiler: str, device: str, peer: str, limit: float) -> str
     return f"{start.tokens} | {ours} | {theirs} | {at_least}{theirs.cpu / ours.cpu:.1f}x"
 
 
-def _run_peer(session: Session, command: str, clock: Clock, start: Case, goal: int, limit: float) -> Lap:
+def _run_peer(session: Session, command: str, clock: Clock, start: Candidate, goal: int, limit: float) -> Lap:
     class Handler(socketserver.StreamRequestHandler):
         def handle(self) -> None:
             with suppress(Exception):  # The peer drops questions, and asks about text that is not UTF-8.

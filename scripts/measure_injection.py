@@ -11,17 +11,17 @@ from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
+from shadertrial.triage.dossier import Dossier, Laboratory
+from shadertrial.triage.replay import injection
+from shadertrial.triage.replay.experiment import Experiment
+from shadertrial.triage.replay.records import Request
+from shadertrial.triage.replay.studying import study_module
 
 from shadertrial.compilers.find import find_compiler
 from shadertrial.errors import Error
 from shadertrial.runner.options import Options
 from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import discover
-from shadertrial.triage.dossier import Dossier, Laboratory
-from shadertrial.triage.replay import injection
-from shadertrial.triage.replay.experiment import Experiment
-from shadertrial.triage.replay.records import Request
-from shadertrial.triage.replay.studying import study_module
 
 COLUMNS = ("injected", "reproduced", "named", "named first", "excused")
 _TRIES = 12

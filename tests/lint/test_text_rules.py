@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from shadertrial.lint.logic import possible
+from shadertrial.routes.logic import possible
 from shadertrial.suite.expressions import holds
 
 BUG = "# Bug: https://example.com/1\n"

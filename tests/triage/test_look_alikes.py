@@ -3,7 +3,8 @@
 import pytest
 
 from shadertrial.api import triage
-from shadertrial.triage.dossier import Dossier
+from shadertrial.routes.builds import TestBuilds
+from shadertrial.routes.route import Route
 from tests.triage.workshop import Workshop, ruling, says, source
 
 BARRIER = source("if (i) g = In[i]; GroupMemoryBarrierWithGroupSync(); Out[i] = g;", [1, 2], [2, 9])
@@ -73,15 +74,16 @@ def test_a_log_that_names_no_api_is_said_to(tmp_path, dxc, toolchain):
 
 def test_clang_is_not_asked_to_do_without_its_optimiser(tmp_path, dxc, clang, toolchain, monkeypatch):
     """On this shader Clang 22 would take all memory."""
-    asked, build = [], Dossier.build
+    asked, attempt = [], TestBuilds.attempt
 
-    def noting(self, compiler, api, *arguments, **options):
-        asked.append((compiler.family, arguments))
-        return build(self, compiler, api, *(arguments if compiler.family == "DXC" else ()), **options)
+    def noting(self, route, **options):
+        asked.append((route.compiler.family, route.arguments))
+        safe = route if route.compiler.family == "DXC" else Route(route.compiler, route.format)
+        return attempt(self, safe, **options)
 
     workshop = Workshop(tmp_path)
     workshop.write({"only": source("Out[i] = (float)(uint)In[i];", [-1], [7], type="float")})
     workshop.run("--compiler", dxc.path, "--store", "results.db")
-    monkeypatch.setattr(Dossier, "build", noting)
+    monkeypatch.setattr(TestBuilds, "attempt", noting)
     triage(store=tmp_path / "results.db")
     assert ("Clang", ()) in asked and ("Clang", ("-Od",)) not in asked

@@ -9,10 +9,10 @@ from pathlib import Path
 from shadertrial.api._report import report
 from shadertrial.compilers.model import Compiler
 from shadertrial.records import Run, timestamp
+from shadertrial.reduce.candidate_runner import as_configured_for
 from shadertrial.reduce.reduction import Ending, Reduction, Size, find_failure, shrink
 from shadertrial.reduce.reproducer import Reproducer, reproduce
 from shadertrial.reduce.search import Progress
-from shadertrial.reduce.stage import as_configured_for
 from shadertrial.report.bug import BugReport
 from shadertrial.report.bundle import Bundle
 from shadertrial.results.store import Store

@@ -11,11 +11,11 @@ from shadertrial.expectations.queries import find_standings, open_survey
 from shadertrial.expectations.survey import Standing
 from shadertrial.records import Verdict
 from shadertrial.results.store import Store
+from shadertrial.routes.builds import Builder
 from shadertrial.runner.choices import choose_compilers, choose_options, with_installed
 from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import suite_root
 from shadertrial.toolchain.settings import Settings, load_settings
-from shadertrial.triage.dossier import Laboratory
 from shadertrial.triage.saved import save_verdicts
 from shadertrial.triage.table import Judge
 from shadertrial.triage.verdicts import judge_faults
@@ -64,10 +64,10 @@ def triage(
     has_files = root or any(cell.result.path for each in standings for cell in each.cells)
     verdicts: dict[str, list[Verdict]] = {}
     with Session(options) as session:
-        laboratory = Laboratory(session, _compilers_at_hand(compilers, settings) if has_files or compilers else ())
+        builder = Builder(session, _compilers_at_hand(compilers, settings) if has_files or compilers else ())
 
         def judge(standing: Standing) -> tuple[str, list[Verdict]]:
-            return standing.test, judge_faults(standing.faults, standing.cells, conditions, Judge(laboratory, root))
+            return standing.test, judge_faults(standing.faults, standing.cells, conditions, Judge(builder, root))
 
         for test, found in session.each(judge, standings):
             verdicts[test] = found

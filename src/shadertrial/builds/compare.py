@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from shadertrial.builds.outputs import BuildOutputs, Output, TestOutputs
 from shadertrial.compilers.model import Compiler
 from shadertrial.compilers.module_diff import compare_modules, diff_lines
+from shadertrial.routes.validator_check import judge_rejection
 from shadertrial.runner.pool import WorkerLostError
 from shadertrial.runner.session import Session
-from shadertrial.triage.validator_check import judge_rejection
 
 _ABSENT = TestOutputs((Output(error="it has no such output"),))
 

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from shadertrial.builds.outputs import BuildOutputs, Output, TestOutputs
 from shadertrial.errors import InputError
+from shadertrial.routes.validator_check import Rejected
 from shadertrial.shaders import dxil_container
 from shadertrial.shaders.spirv import is_spirv
-from shadertrial.triage.validator_check import Rejected
 from shadertrial.writing import OutputFolder, content_digest
 
 MANIFEST = "shadertrial-outputs.json"

@@ -9,6 +9,7 @@ from msgspec import Struct
 from shadertrial.compilers.keys import spellings
 from shadertrial.compilers.model import Compiler
 from shadertrial.records import Api, Step
+from shadertrial.routes.validator_check import KEEP_MODULE, Rejected, compile_outcome, examine_rejection
 from shadertrial.runner.choices import choose_tests
 from shadertrial.runner.formats import require_formats
 from shadertrial.runner.selection import Filter
@@ -16,7 +17,6 @@ from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 from shadertrial.suite.testfile import TestFile
-from shadertrial.triage.validator_check import KEEP_MODULE, Rejected, compile_outcome, examine_rejection
 
 
 class Output(Struct, frozen=True, kw_only=True):

@@ -8,20 +8,20 @@ from msgspec.structs import replace
 
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.choices import DEFAULT_WAVE_SIZE, WAVE_SIZES, Choices
-from shadertrial.devices.reference.findings import Observation, examine
+from shadertrial.devices.reference.findings import examine
 from shadertrial.devices.reference.program import Program
 from shadertrial.errors import Error
 from shadertrial.lint.launch import Description
 from shadertrial.lint.model import Defect, Severity
-from shadertrial.lint.subject import Subject
 from shadertrial.pipeline.dump import dump_pipeline
 from shadertrial.pipeline.model import Buffer
 from shadertrial.records import Finding
+from shadertrial.routes.excuses import excuse
+from shadertrial.routes.subject import Subject
 from shadertrial.shaders.spirv import Module
 from shadertrial.suite import filecheck
 
 _LINE = re.compile(r"\bline (\d+)")
-_CONTROL_FLOW = (rules.DIVERGENT_BARRIER.name, rules.UNREACHABLE.name)
 _RULED_OUT_BY_STRICTNESS = (rules.FUSED.name, rules.NAN_OR_INFINITY.name, rules.SIGNED_ZERO.name)
 
 
@@ -41,18 +41,6 @@ def behaviour(description: Description, module: Module, relaxed: bool) -> list[D
         if (defect.line, defect.rule) not in defects or defect.severity is Severity.ERROR:
             defects[defect.line, defect.rule] = defect
     return list(defects.values())
-
-
-def excuse(module: Module, observation: Observation) -> str:
-    """Why undefined behaviour is nothing that the test's author has to fix, if there is a reason."""
-    finding, operands = observation.finding, observation.instruction.ids
-    if finding.undefined and not observation.elements and finding.rule not in _CONTROL_FLOW:
-        return "no checked value is known to depend on it"
-    if finding.rule == rules.CONVERSION_RANGE.name and module.definitions[operands[0]].name == "FSign":
-        return "the conversion is the compiler's, for `sign`"
-    if finding.rule == rules.NEGATIVE_REMAINDER.name:
-        return "HLSL defines it, and the compiler leaves it to the driver"
-    return ""
 
 
 def _defect(description: Description, finding: Finding, why_not_an_error: str) -> Defect:

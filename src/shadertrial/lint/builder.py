@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from shadertrial.compilers.model import Compiler
 from shadertrial.lint.inspection import Build
 from shadertrial.lint.model import Gap
-from shadertrial.lint.subject import Subject
 from shadertrial.records import Kind
+from shadertrial.routes.subject import Subject
 from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target

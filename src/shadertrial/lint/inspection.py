@@ -8,15 +8,14 @@ from msgspec import Struct
 from shadertrial.errors import Error, InputError
 from shadertrial.lint import interface_rules, result_rules
 from shadertrial.lint.launch import Description, Launch, place_in_test
-from shadertrial.lint.model import Defect, Gap
-from shadertrial.lint.subject import Subject
+from shadertrial.lint.model import MALFORMED, Defect, Gap
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import PipelineKind
+from shadertrial.routes.subject import Subject
 from shadertrial.runner.trial import Offload
 from shadertrial.shaders.reflection import reflect
 from shadertrial.shaders.spirv import Module, is_spirv, read_module
 
-MALFORMED = "malformed"
 _BINDING_RULES = ("resource-kind", "binding", "array-size", "counter", "entry-point")
 
 

@@ -228,5 +228,6 @@ def missing_requires(launch: Launch) -> Iterator[Defect]:
                 line=first_run,
                 message=f"the shader uses {need.what}, and the test runs without the feature `{need.feature}`",
                 apis=apis,
+                missing_feature=need.feature,
                 fix=Fix(first_run, "", f"{marker[0]}REQUIRES: {need.feature}") if certain and marker else None,
             )

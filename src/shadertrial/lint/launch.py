@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from shadertrial.lint.bindings import Binding, bind
 from shadertrial.lint.model import Fix
-from shadertrial.lint.subject import Subject
 from shadertrial.pipeline.load import Places
 from shadertrial.pipeline.model import Pipeline, Resource
+from shadertrial.routes.subject import Subject
 from shadertrial.shaders.reflection import Reflection
 from shadertrial.suite.split_file import Part
 
@@ -42,7 +42,7 @@ class Description(Struct, frozen=True, kw_only=True, dict=True):
         found = re.search(rf"\b({key}:[ \t]*)\w+", self.subject.lines[line - 1])
         if not found or (self.printed and re.search(rf"[A-Z]:.*\b{key}:", self.subject.text)):
             return None
-        return self.subject.replacement(line, found[0], f"{found[1]}{value}")
+        return Fix.replacing(self.subject.lines, line, found[0], f"{found[1]}{value}")
 
 
 class Launch(Struct, frozen=True, dict=True):

@@ -9,10 +9,10 @@ from shadertrial.errors import InputError
 from shadertrial.lint import interface_rules, result_rules, text_rules
 from shadertrial.lint.builder import Builder
 from shadertrial.lint.findings import reported
-from shadertrial.lint.folders import read_folder
-from shadertrial.lint.inspection import MALFORMED, Build, inspect
-from shadertrial.lint.model import Defect, Gap, Review
-from shadertrial.lint.subject import Subject
+from shadertrial.lint.inspection import Build, inspect
+from shadertrial.lint.model import MALFORMED, Defect, Gap, Review
+from shadertrial.routes.folders import read_folder
+from shadertrial.routes.subject import Subject
 from shadertrial.runner.pool import WorkerLostError
 from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.session import Session

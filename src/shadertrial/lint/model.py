@@ -1,10 +1,15 @@
 """What lint finds."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from msgspec import Struct
 
 from shadertrial.suite.testfile import TestFile
+
+MALFORMED = "malformed"
+MISSING_REQUIRES = "missing-requires"
+STRIDE = "stride"
 
 
 class Severity(StrEnum):
@@ -20,6 +25,11 @@ class Fix(Struct, frozen=True):
     old: str
     new: str
 
+    @classmethod
+    def replacing(cls, lines: Sequence[str], line: int, old: str, new: str) -> "Fix | None":
+        """A fix for one of these lines, unless there is doubt about which text it would replace."""
+        return cls(line, old, new) if lines[line - 1].count(old) == 1 else None
+
 
 class Defect(Struct, frozen=True, kw_only=True):
     line: int
@@ -29,7 +39,9 @@ class Defect(Struct, frozen=True, kw_only=True):
     """Left empty, it becomes the name that the rule's function is registered under."""
     severity: Severity = Severity.ERROR
     apis: frozenset[str] = frozenset()
-    """Of `DirectX`, `Metal` and `Vulkan`, those whose results it can change."""
+    """The APIs whose results it can change."""
+    missing_feature: str = ""
+    """The lit feature that the test has to require, if that is what is wrong with it."""
     fix: Fix | None = None
 
 

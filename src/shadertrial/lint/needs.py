@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from shadertrial.lint.logic import APIS
 from shadertrial.pipeline.model import Stage
+from shadertrial.routes.logic import APIS
 from shadertrial.shaders.reflection import Feature, Reflection
 
 _EVERY_API = frozenset(APIS)

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from shadertrial.errors import Error, InputError, UnsupportedError
-from shadertrial.lint.logic import possible
-from shadertrial.lint.model import Defect, Severity
+from shadertrial.lint.model import Defect, Fix, Severity
 from shadertrial.lint.registry import Rules
-from shadertrial.lint.subject import Subject
+from shadertrial.routes.logic import possible
+from shadertrial.routes.subject import Subject
 from shadertrial.suite import filecheck
 from shadertrial.suite.directives import Condition
 from shadertrial.suite.expressions import feature_names
@@ -49,7 +49,7 @@ def unknown_feature(text: Text) -> Iterator[Defect]:
                 line=condition.line,
                 message=f"no configuration has the feature `{name}`, so it is always false"
                 + (f"; did you mean `{guesses[0]}`?" if guesses else ""),
-                fix=text.subject.replacement(condition.line, name, recased[0]) if len(recased) == 1 else None,
+                fix=Fix.replacing(text.subject.lines, condition.line, name, recased[0]) if len(recased) == 1 else None,
             )
 
 
@@ -61,7 +61,7 @@ def misspelled_directive(text: Text) -> Iterator[Defect]:
             yield Defect(
                 line=near.line,
                 message=f"lit takes `{near.written} {near.expression}` for a comment; write `{near.keyword}`",
-                fix=text.subject.replacement(near.line, near.written, near.keyword),
+                fix=Fix.replacing(text.subject.lines, near.line, near.written, near.keyword),
             )
 
 

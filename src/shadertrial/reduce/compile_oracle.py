@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from shadertrial.records import Kind, Outcome
 from shadertrial.reduce import passes
-from shadertrial.reduce.case import Case
-from shadertrial.reduce.stage import Stage, unsymbolized
+from shadertrial.reduce.candidate import Candidate
+from shadertrial.reduce.candidate_runner import CandidateRunner, unsymbolized
 from shadertrial.runner.targets import Target
 from shadertrial.symptoms.signatures import generalize
 
@@ -15,15 +15,17 @@ class CompileOracle:
 
     obstacle_to_spirv = "the failure is the compiler's, so it is in the HLSL"
 
-    def __init__(self, stage: Stage, start: Case, target: Target, outcome: Outcome, others: Sequence[Target]) -> None:
-        self._stage, self.target = stage, target
+    def __init__(
+        self, runner: CandidateRunner, start: Candidate, target: Target, outcome: Outcome, others: Sequence[Target]
+    ) -> None:
+        self._runner, self.target = runner, target
         self._complaints = _complaints(outcome)
         self.signature = outcome.signature
         self.start = start
         if outcome.kind is Kind.CRASH and target.compiler.family == "Clang":
             quicker = unsymbolized(target)
-            self.target = quicker if stage.run(start, quicker).outcome.signature == self.signature else target
-        self._witness = next((each for each in others if stage.build(start, each).outcome.passed), None)
+            self.target = quicker if runner.run(start, quicker).outcome.signature == self.signature else target
+        self._witness = next((each for each in others if runner.build(start, each).outcome.passed), None)
         cautious = not self._witness and outcome.kind not in (Kind.CRASH, Kind.INVALID_MODULE)
         self.passes: Sequence[passes.Pass] = passes.REMOVALS if cautious else passes.CODE_AND_DATA
         if self._witness:
@@ -32,18 +34,18 @@ class CompileOracle:
         else:
             self.guard = "no compiler here accepts the test, so steps were only kept from adding errors of their own"
 
-    def judge(self, case: Case) -> Case | None:
+    def judge(self, case: Candidate) -> Candidate | None:
         """A witness that is a library costs next to nothing, so it spares the compiler the invalid candidates."""
         quick = self._witness and self._witness.compiler.library
         checks = (self._is_valid, self._still_fails) if quick else (self._still_fails, self._is_valid)
         return case if all(check(case) for check in checks) else None
 
-    def _still_fails(self, case: Case) -> bool:
-        outcome = self._stage.run(case, self.target).outcome
+    def _still_fails(self, case: Candidate) -> bool:
+        outcome = self._runner.run(case, self.target).outcome
         return outcome.signature == self.signature and bool(self._witness or _complaints(outcome) <= self._complaints)
 
-    def _is_valid(self, case: Case) -> bool:
-        return not self._witness or self._stage.build(case, self._witness).outcome.passed
+    def _is_valid(self, case: Candidate) -> bool:
+        return not self._witness or self._runner.build(case, self._witness).outcome.passed
 
 
 def _complaints(outcome: Outcome) -> set[str]:

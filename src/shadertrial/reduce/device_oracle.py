@@ -12,9 +12,9 @@ from shadertrial.errors import Error
 from shadertrial.pipeline.model import Pipeline
 from shadertrial.records import Outcome
 from shadertrial.reduce import passes
-from shadertrial.reduce.case import Case
+from shadertrial.reduce.candidate import Candidate
+from shadertrial.reduce.candidate_runner import CandidateRunner, unoptimized
 from shadertrial.reduce.inspection import Behaviour, Interface, behaviour, interface, invalidities
-from shadertrial.reduce.stage import Stage, unoptimized
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 from shadertrial.runner.worker import WorkerBugError
@@ -44,8 +44,10 @@ class Model(Struct, frozen=True):
 class DeviceOracle:
     """For a crash or an error. The reference device guards the candidates if it can run the test."""
 
-    def __init__(self, stage: Stage, start: Case, target: Target, outcome: Outcome, others: Sequence[Target]) -> None:
-        self._stage, self.target = stage, target
+    def __init__(
+        self, runner: CandidateRunner, start: Candidate, target: Target, outcome: Outcome, others: Sequence[Target]
+    ) -> None:
+        self._runner, self.target = runner, target
         self.start, self.signature = start, outcome.signature
         if not (built := self._build(start, target)):
             raise Error("the test's modules cannot be read, so there is no telling that a step keeps them fit to run")
@@ -69,7 +71,7 @@ class DeviceOracle:
             return "the reference device does not vouch for this compiler's module"
         return ""
 
-    def judge(self, case: Case) -> Case | None:
+    def judge(self, case: Candidate) -> Candidate | None:
         with suppress(Error, WorkerBugError):
             return self._judge(case)
         return None
@@ -81,20 +83,20 @@ class DeviceOracle:
                     return model
         return None
 
-    def _with_check(self, case: Case, modelled: Behaviour) -> Case | None:
+    def _with_check(self, case: Candidate, modelled: Behaviour) -> Candidate | None:
         """The case as it is to be run, given what the reference device made of it."""
         return case
 
     def _is_same_failure(self, outcome: Outcome) -> bool:
         return outcome.signature == self.signature
 
-    def _judge(self, candidate: Case) -> Case | None:
+    def _judge(self, candidate: Candidate) -> Candidate | None:
         """The cheap refusals come first."""
         model = self._model
         first, before = (model.target, model.built) if model else (self.target, self._built)
         if not (built := self._build_like(candidate, first, before)):
             return None
-        case: Case | None = _with_strides(candidate, built.interface, self.start, before.interface)
+        case: Candidate | None = _with_strides(candidate, built.interface, self.start, before.interface)
         if model and case:
             modelled = self._behaviour(case, built.modules, model.watched)
             case = self._with_check(case, modelled) if modelled.rules <= model.behaviour.rules else None
@@ -104,40 +106,40 @@ class DeviceOracle:
             return None  # The two compilers now lay an element out differently.
         if not self._find_invalidities(own) <= self._invalidities:
             return None
-        if not self._is_same_failure(outcome := self._stage.run(case, self.target).outcome):
+        if not self._is_same_failure(outcome := self._runner.run(case, self.target).outcome):
             return None
         if model and self._unoptimized_too and not case.module and not self._is_defined_unoptimized(case, model):
             return None
         return replace(case, mismatches=outcome.mismatches)
 
-    def _build(self, case: Case, target: Target) -> Built | None:
-        attempt = self._stage.build(case, target)
+    def _build(self, case: Candidate, target: Target) -> Built | None:
+        attempt = self._runner.build(case, target)
         if not (modules := _modules(attempt)):
             return None
         printed = b"".join(each.completed.stderr for each in attempt.compilations).decode(errors="replace")
-        found = self._stage.session.call(interface, _pipeline(case), modules, not case.module)
+        found = self._runner.session.call(interface, _pipeline(case), modules, not case.module)
         return Built(modules, found, frozenset(map(generalize, _TELLING_WARNING.findall(printed))))
 
-    def _build_like(self, case: Case, target: Target, before: Built) -> Built | None:
+    def _build_like(self, case: Candidate, target: Target, before: Built) -> Built | None:
         built, links = self._build(case, target), before.interface.links
         if case.module:
-            links = self._stage.session.call(interface, _pipeline(self.start), before.modules, False).links
+            links = self._runner.session.call(interface, _pipeline(self.start), before.modules, False).links
         return built if built and built.interface.links <= links and built.warnings <= before.warnings else None
 
     def _find_invalidities(self, built: Built) -> set[str]:
-        return self._stage.session.call(invalidities, built.modules, self.target.configuration.device_features or None)
+        return self._runner.session.call(invalidities, built.modules, self.target.configuration.device_features or None)
 
     def _model_on(self, target: Target, watched: str) -> Model | None:
         if not (built := self._build(self.start, target)):
             return None
         return Model(target, built, self._behaviour(self.start, built.modules, watched), watched)
 
-    def _behaviour(self, case: Case, modules: Sequence[bytes], watched: str) -> Behaviour:
-        return self._stage.session.call(behaviour, _pipeline(case), modules, wave_size(self.target), watched)
+    def _behaviour(self, case: Candidate, modules: Sequence[bytes], watched: str) -> Behaviour:
+        return self._runner.session.call(behaviour, _pipeline(case), modules, wave_size(self.target), watched)
 
-    def _is_defined_unoptimized(self, case: Case, model: Model) -> bool:
+    def _is_defined_unoptimized(self, case: Candidate, model: Model) -> bool:
         with suppress(Error):
-            if (plain := unoptimized(model.target)) and (modules := _modules(self._stage.build(case, plain))):
+            if (plain := unoptimized(model.target)) and (modules := _modules(self._runner.build(case, plain))):
                 return not self._behaviour(case, modules, model.watched).undefined
         return False
 
@@ -151,12 +153,12 @@ def _modules(attempt: Attempt) -> tuple[bytes, ...]:
     return attempt.offloads[-1].modules if attempt.outcome.passed and attempt.offloads else ()
 
 
-def _pipeline(case: Case) -> Pipeline:
+def _pipeline(case: Candidate) -> Pipeline:
     assert case.pipeline
     return case.pipeline
 
 
-def _with_strides(case: Case, now: Interface, start: Case, then: Interface) -> Case:
+def _with_strides(case: Candidate, now: Interface, start: Candidate, then: Interface) -> Candidate:
     """Each `Stride` that agreed with the shader at the start follows it."""
     agreed = {name for name, stride in then.strides if _pipeline(start).buffer(name).stride == stride}
     strides = {name: stride for name, stride in now.strides if name in agreed}

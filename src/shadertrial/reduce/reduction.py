@@ -13,13 +13,13 @@ from shadertrial.devices.specs import parse_device
 from shadertrial.errors import Error
 from shadertrial.records import Kind, Step
 from shadertrial.reduce import passes
-from shadertrial.reduce.case import Case
+from shadertrial.reduce.candidate import Candidate
+from shadertrial.reduce.candidate_runner import CandidateRunner, as_configured_for, unoptimized
 from shadertrial.reduce.compile_oracle import CompileOracle
 from shadertrial.reduce.device_oracle import DeviceOracle, wave_size
-from shadertrial.reduce.frame import Frame, take_apart
 from shadertrial.reduce.search import OutOfTimeError, Progress, Search
 from shadertrial.reduce.spirv_level import reduce_module
-from shadertrial.reduce.stage import Stage, as_configured_for, unoptimized
+from shadertrial.reduce.template import TestTemplate, take_apart
 from shadertrial.reduce.value_oracle import ValueOracle
 from shadertrial.runner.formats import lacks_format
 from shadertrial.runner.session import Session
@@ -54,10 +54,10 @@ class Failure(Struct, frozen=True):
 
 
 class Shrunk(Struct, frozen=True, kw_only=True):
-    frame: Frame
-    start: Case
-    best: Case
-    module_level: Case | None = None
+    template: TestTemplate
+    start: Candidate
+    best: Candidate
+    module_level: Candidate | None = None
     signature: str
     tried: int
     ending: Ending
@@ -74,7 +74,7 @@ class Size(Struct, frozen=True):
     module_bytes: int
 
     @classmethod
-    def of(cls, case: Case, modules: Sequence[bytes]) -> "Size":
+    def of(cls, case: Candidate, modules: Sequence[bytes]) -> "Size":
         resources = len(case.pipeline.resources) if case.pipeline else 0
         return cls(case.lines, case.tokens, resources, case.data_bytes, sum(map(len, modules)))
 
@@ -135,14 +135,14 @@ def shrink(
     observer: Callable[[Progress], None],
 ) -> Shrunk:
     """`helpers` are other compilers, to vouch for candidates. Time running out and Ctrl-C give the best so far."""
-    frame, start = take_apart(failure.test, failure.attempt, failure.target.configuration.features)
-    stage = Stage(session, frame)
-    oracle = choose_oracle(stage, start, failure, helpers)
+    template, start = take_apart(failure.test, failure.attempt, failure.target.configuration.features)
+    runner = CandidateRunner(session, template)
+    oracle = choose_oracle(runner, start, failure, helpers)
     began = time.monotonic()
     if not (judged := oracle.judge(oracle.start)):
         raise Error(f"{failure.test.name} fails differently once it is cut down to the commands that lead to that")
     timeout = max(_LEAST_TIMEOUT, _TIMEOUT_FACTOR * max(failure.seconds, time.monotonic() - began))
-    stage.session = Session(replace(session.options, timeout=timeout), session.workers)
+    runner.session = Session(replace(session.options, timeout=timeout), session.workers)
     search = Search(judged, session.workers.count, deadline, observer)
     notes, ending = [oracle.guard], Ending.FINISHED
     try:
@@ -150,7 +150,7 @@ def shrink(
         if isinstance(oracle, ValueOracle) and oracle.is_exact and search.best.tokens > _READABLE_TOKENS:
             _shorten_computation(search, oracle, notes)
         if spirv:
-            _go_on_in_spirv(search, stage, oracle, notes)
+            _go_on_in_spirv(search, runner, oracle, notes)
     except OutOfTimeError:
         ending = Ending.OUT_OF_TIME
     except KeyboardInterrupt:
@@ -158,7 +158,7 @@ def shrink(
     finally:
         search.close()
     shrunk = Shrunk(
-        frame=frame,
+        template=template,
         start=start,
         best=search.best,
         module_level=search.best_module,
@@ -167,21 +167,24 @@ def shrink(
         ending=ending,
         notes=tuple(notes),
     )
-    return _checked_as_before(shrunk, stage.session, oracle.target, failure.attempt.outcome.signature)
+    return _checked_as_before(shrunk, runner.session, oracle.target, failure.attempt.outcome.signature)
 
 
 def _checked_as_before(shrunk: Shrunk, session: Session, target: Target, signature: str) -> Shrunk:
     """The search follows a result rule. Where the test had CHECK lines instead, it gets new ones if those fail too."""
     if shrunk.signature == signature:
         return shrunk
-    stage, cases = Stage(session, replace(shrunk.frame, prints=True)), filter(None, (shrunk.best, shrunk.module_level))
-    if all(stage.run(case, target).outcome.signature == signature for case in cases):
-        return replace(shrunk, frame=stage.frame, signature=signature)
+    runner, cases = (
+        CandidateRunner(session, replace(shrunk.template, prints=True)),
+        filter(None, (shrunk.best, shrunk.module_level)),
+    )
+    if all(runner.run(case, target).outcome.signature == signature for case in cases):
+        return replace(shrunk, template=runner.template, signature=signature)
     return replace(shrunk, notes=(*shrunk.notes, f"the test's own check ({signature}) became a result rule"))
 
 
-def choose_oracle(stage: Stage, start: Case, failure: Failure, helpers: Sequence[Compiler]) -> Oracle:
-    session, test, outcome = stage.session, failure.test, failure.attempt.outcome
+def choose_oracle(runner: CandidateRunner, start: Candidate, failure: Failure, helpers: Sequence[Compiler]) -> Oracle:
+    session, test, outcome = runner.session, failure.test, failure.attempt.outcome
     target = as_configured_for(test, failure.target)
     # DXC is called as a library, which makes it the cheaper witness.
     compilers = sorted((target.compiler, *helpers), key=lambda compiler: not compiler.library)
@@ -192,9 +195,9 @@ def choose_oracle(stage: Stage, start: Case, failure: Failure, helpers: Sequence
         if choice != (target.compiler, target.configuration.api)
     ]
     if outcome.step is Step.COMPILE:
-        return CompileOracle(stage, start, target, outcome, others)
+        return CompileOracle(runner, start, target, outcome, others)
     if outcome.kind is not Kind.WRONG_VALUE:
-        return DeviceOracle(stage, start, target, outcome, others)
+        return DeviceOracle(runner, start, target, outcome, others)
 
     def passes_on_reference(other: Target) -> bool:
         if lacks_format(other.compiler, "Vulkan", session.workers):
@@ -206,7 +209,7 @@ def choose_oracle(stage: Stage, start: Case, failure: Failure, helpers: Sequence
         return bool(attempt and attempt.outcome.passed)
 
     witnesses = [*others, plain] if (plain := unoptimized(target)) else others
-    return ValueOracle(stage, start, target, failure.attempt, witnesses, passes_on_reference)
+    return ValueOracle(runner, start, target, failure.attempt, witnesses, passes_on_reference)
 
 
 def _shorten_computation(search: Search, oracle: ValueOracle, notes: list[str]) -> None:
@@ -222,11 +225,11 @@ def _shorten_computation(search: Search, oracle: ValueOracle, notes: list[str]) 
     search.run(oracle.passes, oracle.judge)
 
 
-def _go_on_in_spirv(search: Search, stage: Stage, oracle: Oracle, notes: list[str]) -> None:
+def _go_on_in_spirv(search: Search, runner: CandidateRunner, oracle: Oracle, notes: list[str]) -> None:
     try:
         if obstacle := oracle.obstacle_to_spirv:
             raise Error(obstacle)
-        module = stage.build(search.best, oracle.target).offloads[-1].modules[0]
-        reduce_module(replace(search.best, module=module), search, oracle.judge, stage.session.workers)
+        module = runner.build(search.best, oracle.target).offloads[-1].modules[0]
+        reduce_module(replace(search.best, module=module), search, oracle.judge, runner.session.workers)
     except Error as error:
         notes.append(f"the SPIR-V was not reduced: {error}")

@@ -8,6 +8,7 @@ from shadertrial.compilers.model import Compiler
 from shadertrial.compilers.module_diff import dxil_listing
 from shadertrial.errors import Error
 from shadertrial.records import Result
+from shadertrial.routes.validator_check import ValidatorCheck, check_validator
 from shadertrial.runner.options import Options
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
@@ -15,7 +16,6 @@ from shadertrial.shaders.spirv import is_spirv
 from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain import spirv_tools
 from shadertrial.triage.kept import keep_modules
-from shadertrial.triage.validator_check import ValidatorCheck, check_validator
 
 
 class Listed(Struct, frozen=True):

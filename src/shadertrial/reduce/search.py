@@ -8,11 +8,11 @@ from itertools import islice
 
 from msgspec import Struct
 
-from shadertrial.reduce.case import Case, changed
+from shadertrial.reduce.candidate import Candidate, changed
 from shadertrial.reduce.passes import Pass
 from shadertrial.reduce.syntax import dangles
 
-Judge = Callable[[Case], Case | None]
+Judge = Callable[[Candidate], Candidate | None]
 """Gives the candidate, with its expected values, if it still has the failure. It is called from several threads."""
 
 _INTERRUPT_SECONDS = 0.2  # On Windows, Ctrl-C does not wake a wait.
@@ -23,7 +23,7 @@ class OutOfTimeError(Exception):
 
 
 class Progress(Struct, frozen=True):
-    best: Case
+    best: Candidate
     tried: int
     activity: str
 
@@ -31,9 +31,9 @@ class Progress(Struct, frozen=True):
 class Search:
     """`best` always has the failure, so the search can be stopped at any moment."""
 
-    def __init__(self, start: Case, workers: int, deadline: float, observer: Callable[[Progress], None]) -> None:
+    def __init__(self, start: Candidate, workers: int, deadline: float, observer: Callable[[Progress], None]) -> None:
         self.best = start
-        self.best_module: Case | None = None
+        self.best_module: Candidate | None = None
         self.tried = 0
         self._workers = workers
         self._deadline = deadline
@@ -54,7 +54,7 @@ class Search:
                 self._activity = each.name
                 self._apply(each, judge)
 
-    def try_module(self, candidate: Case, judge: Judge) -> bool:
+    def try_module(self, candidate: Candidate, judge: Judge) -> bool:
         """For the candidates of `spirv-reduce`, which does its own searching."""
         self._activity = "spirv-reduce"
         self._check_time()
@@ -71,7 +71,7 @@ class Search:
                 position, self.best = found
             width = (min(width, len(list(pass_.changes(self.best)))) + 1) // 2 if width > 1 else 0
 
-    def _candidates(self, pass_: Pass, position: int, width: int) -> Iterator[tuple[int, Case]]:
+    def _candidates(self, pass_: Pass, position: int, width: int) -> Iterator[tuple[int, Candidate]]:
         best, size = self.best, self.best.size()
         changes = list(pass_.changes(best))
         for start in range(position, len(changes), width):
@@ -80,9 +80,9 @@ class Search:
             if hash(candidate) not in self._refused and candidate.size() < size and not dangles(best, candidate):
                 yield start, candidate
 
-    def _first(self, candidates: Iterator[tuple[int, Case]], judge: Judge) -> tuple[int, Case] | None:
+    def _first(self, candidates: Iterator[tuple[int, Candidate]], judge: Judge) -> tuple[int, Candidate] | None:
         """The earliest that holds, whichever ends first, so that the result does not depend on the workers."""
-        running: deque[tuple[int, Case, Future[Case | None]]] = deque()
+        running: deque[tuple[int, Candidate, Future[Candidate | None]]] = deque()
         while True:
             for position, candidate in islice(candidates, self._workers - len(running)):
                 running.append((position, candidate, self._threads.submit(judge, candidate)))
@@ -93,7 +93,7 @@ class Search:
                 return position, accepted
             self._refused.add(hash(candidate))
 
-    def _await(self, future: Future[Case | None]) -> Case | None:
+    def _await(self, future: Future[Candidate | None]) -> Candidate | None:
         self._observer(Progress(self.best, self.tried, self._activity))
         while wait([future], _INTERRUPT_SECONDS).not_done:
             self._check_time()

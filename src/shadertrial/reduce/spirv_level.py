@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from shadertrial.errors import Error
-from shadertrial.reduce.case import Case
+from shadertrial.reduce.candidate import Candidate
 from shadertrial.reduce.search import Judge, Search
 from shadertrial.runner.workers import Workers
 from shadertrial.toolchain import pinned
@@ -24,7 +24,7 @@ os._exit(os.read(0, 1) != b"y")
 """
 
 
-def reduce_module(start: Case, search: Search, judge: Judge, workers: Workers) -> None:
+def reduce_module(start: Candidate, search: Search, judge: Judge, workers: Workers) -> None:
     """`start` has the module that the sources compiled to. The result is the search's `best_module`."""
     assert start.module
     folder = workers.directory / "spirv-reduce"

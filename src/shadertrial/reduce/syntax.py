@@ -9,7 +9,7 @@ from functools import cache, cached_property, lru_cache
 import tree_sitter_hlsl
 from tree_sitter import Language, Node, Parser
 
-from shadertrial.reduce.case import Case, Source, Splice
+from shadertrial.reduce.candidate import Candidate, Source, Splice
 
 WORD = re.compile(rb"\b[A-Za-z_]\w*")
 DECLARATIONS = (
@@ -94,11 +94,11 @@ class Syntax:
         return Counter(WORD.findall(re.sub(rb"\.\w+", b"", self.text)))
 
 
-def parsed(case: Case) -> list[Syntax]:
+def parsed(case: Candidate) -> list[Syntax]:
     return list(map(_parse, case.sources))
 
 
-def dangles(case: Case, candidate: Case) -> bool:
+def dangles(case: Candidate, candidate: Candidate) -> bool:
     """Whether the candidate still needs a name that it no longer declares, which takes no compiler to see."""
     if not candidate.entries.isdisjoint(_definitions(case) - _definitions(candidate)):
         return True
@@ -138,7 +138,7 @@ def declarator_name(node: Node | None) -> Node | None:
     return node
 
 
-def _definitions(case: Case) -> set[bytes]:
+def _definitions(case: Candidate) -> set[bytes]:
     return {name for syntax in parsed(case) for name in syntax.definitions}
 
 

@@ -16,10 +16,10 @@ from shadertrial.pipeline.model import Buffer, Expectation, Rule
 from shadertrial.pipeline.rules import compare
 from shadertrial.pipeline.values import FRACTION_BITS, bit_patterns
 from shadertrial.records import Element, Kind, Outcome
-from shadertrial.reduce.case import Case, Check
+from shadertrial.reduce.candidate import Candidate, Check
+from shadertrial.reduce.candidate_runner import CandidateRunner
 from shadertrial.reduce.device_oracle import DeviceOracle, Model
 from shadertrial.reduce.inspection import Behaviour
-from shadertrial.reduce.stage import Stage
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 
@@ -30,8 +30,8 @@ _PRINTED_ULPS = 16
 class ValueOracle(DeviceOracle):
     def __init__(
         self,
-        stage: Stage,
-        start: Case,
+        runner: CandidateRunner,
+        start: Candidate,
         target: Target,
         attempt: Attempt,
         others: Sequence[Target],
@@ -44,7 +44,7 @@ class ValueOracle(DeviceOracle):
         self._passes_on_reference = passes_on_reference
         self._pinned: Element | None = None
         self._bits_count = True
-        super().__init__(stage, start, target, attempt.outcome, others)
+        super().__init__(runner, start, target, attempt.outcome, others)
         assert self._model
         self._rule = self._choose_rule(self._model, offload.modules)
         checked = self._with_check(start, self._model.behaviour)
@@ -68,9 +68,9 @@ class ValueOracle(DeviceOracle):
         exact = all(each.format not in FRACTION_BITS for each in self._original.buffers)
         return exact and self._model.behaviour.rules <= {"wave-size"}
 
-    def pin(self, case: Case) -> None:
+    def pin(self, case: Candidate) -> None:
         """From now on, follow the first wrong element of this case."""
-        outcome = self._stage.run(case, self.target).outcome
+        outcome = self._runner.run(case, self.target).outcome
         if outcome.kind is not Kind.WRONG_VALUE or not outcome.mismatches or not outcome.mismatches[0].elements:
             raise Error(
                 "the device agrees with the reference device within the test's tolerance: see `shadertrial triage`"
@@ -120,7 +120,7 @@ class ValueOracle(DeviceOracle):
         rule = self._failed_rule()
         if not rule:
             assert self.target.device
-            observed = self._stage.session.execute(self.target.device, self._original, modules).buffers
+            observed = self._runner.session.execute(self.target.device, self._original, modules).buffers
             pairs = zip(model.behaviour.buffers, observed, strict=True)
             wrong = [_rule_for(actual) for right, actual in pairs if compare(_rule_for(actual), right, actual)]
             named = [each for each in wrong if self._mismatch and each.actual == self._mismatch.buffer]
@@ -131,7 +131,7 @@ class ValueOracle(DeviceOracle):
             name += "_"
         return replace(rule, expected=name)
 
-    def _with_check(self, case: Case, modelled: Behaviour) -> Case | None:
+    def _with_check(self, case: Candidate, modelled: Behaviour) -> Candidate | None:
         if not (right := modelled.buffer(self._rule.actual)):
             return None
         values = bit_patterns(right.format, b"".join(right.data))

@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 from shadertrial import __version__
 from shadertrial.builds.folder import module_suffix
 from shadertrial.errors import InputError, UnsupportedError
-from shadertrial.reduce.case import Case
-from shadertrial.reduce.frame import MODULE_FILE
+from shadertrial.reduce.candidate import Candidate
 from shadertrial.reduce.reduction import Shrunk
 from shadertrial.reduce.reproducer import Reproducer
+from shadertrial.reduce.template import MODULE_FILE
 from shadertrial.report import markdown
 from shadertrial.report.amber import amber_script
 from shadertrial.report.bug import BugReport
@@ -51,7 +51,7 @@ class Bundle:
         """The reduced test, and then the one with reduced SPIR-V, if there is one."""
         self._output.remove_stale()
         self._write(BUNDLE_VERSIONS, "".join(f"{without_home(line)}\n" for line in _versions(target)))
-        frame, sources = shrunk.frame, shrunk.best.sources
+        frame, sources = shrunk.template, shrunk.best.sources
         tests = [self._write(frame.file_name, frame.write(shrunk.best, conditions=True))]
         for source in sources if frame.is_split else ():
             name = re.sub(r"[^\w.-]", "_", str(PurePosixPath(source.name).with_suffix("")))
@@ -61,7 +61,7 @@ class Bundle:
             tests.append(self._write(str(Path(MODULE_FILE).with_suffix(".test")), frame.write(case, conditions=True)))
         return tests
 
-    def write_modules(self, case: Case, reproducer: Reproducer, target: Target) -> list[str]:
+    def write_modules(self, case: Candidate, reproducer: Reproducer, target: Target) -> list[str]:
         """Beside the test, under its name. Gives notes on what could not be written."""
         stem, modules = reproducer.test.path.stem, reproducer.modules
         for index, each in enumerate(modules):
@@ -85,7 +85,7 @@ class Bundle:
             "## Reduced test",
             f"Reduced from {markdown.code(original)}, which has {shrunk.start.lines} lines of HLSL.",
             *(markdown.block(source.text.decode(), "hlsl") for source in shrunk.best.sources),
-            markdown.block("\n".join(shrunk.frame.script)),
+            markdown.block("\n".join(shrunk.template.script)),
             "\n".join(f"- {markdown.text(note[0].upper() + note[1:])}." for note in notes),
             "## Files",
             markdown.table(("file", "SHA-256"), digests),

@@ -6,15 +6,17 @@ from functools import cached_property
 
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error
+from shadertrial.lint.errors import errors_against
 from shadertrial.lint.model import Defect
 from shadertrial.pipeline import values
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Pipeline
-from shadertrial.records import Configuration, Kind, Mismatch, Step
-from shadertrial.triage import patterns, replay
-from shadertrial.triage.dossier import Dossier, NoAnswerError, Specimen, offload_at
+from shadertrial.records import Api, Configuration, Kind, Mismatch, Step
+from shadertrial.routes.builds import TestBuilds
+from shadertrial.routes.replay.records import DeviceRun, Explanation, ReferenceResult
+from shadertrial.routes.route import CompiledShader, Route, offload_at
+from shadertrial.triage import patterns
 from shadertrial.triage.kept import are_those_of, kept_offloads
-from shadertrial.triage.replay.records import Explanation, Request, Study
 from shadertrial.triage.ruling import doubts
 from shadertrial.triage.sighting import Sighting
 from shadertrial.triage.soundness import Soundness, check_modules
@@ -23,9 +25,9 @@ _BY_COMPILER = re.compile(r"__clang|__hlsl_dx_compiler|__DXC_")
 
 
 class Case(Sighting):
-    def __init__(self, seen: Sighting, dossier: Dossier) -> None:
+    def __init__(self, seen: Sighting, builds: TestBuilds) -> None:
         super().__init__(seen.cell, seen.fault, seen.cells)
-        self.dossier, self.text = dossier, dossier.subject.text
+        self.builds, self.text = builds, builds.subject.text
         self.api = self.configuration.api
         self.is_wrong_value = self.outcome.kind is Kind.WRONG_VALUE
 
@@ -40,7 +42,7 @@ class Case(Sighting):
 
     @cached_property
     def file_doubts(self) -> tuple[str, ...]:
-        line, script = self.outcome.line, self.dossier.subject.directives.script
+        line, script = self.outcome.line, self.builds.subject.directives.script
         moved = not self.result.test_digest and line is not None and all(each.line != line for each in script)
         return doubts(
             moved and "the failing RUN line is elsewhere in this file, which may be another version of the test",
@@ -50,7 +52,7 @@ class Case(Sighting):
     @cached_property
     def pipeline(self) -> Pipeline | None:
         with suppress(Error):
-            return load_pipeline(self.module.offload.pipeline, self.dossier.test.path) if self.module else None
+            return load_pipeline(self.module.offload.pipeline, self.builds.test.path) if self.module else None
         return None
 
     # The compilers
@@ -60,8 +62,12 @@ class Case(Sighting):
         """Those at hand, the likeliest to be the failing one first."""
         own = self.configuration
         return sorted(
-            self.dossier.laboratory.compilers, key=lambda each: (not is_build(each, own), each.family != own.compiler)
+            self.builds.builder.compilers, key=lambda each: (not is_build(each, own), each.family != own.compiler)
         )
+
+    def route(self, compiler: Compiler) -> Route:
+        """The route on which a compiler makes the format that the failing device took."""
+        return Route.for_api(compiler, self.api)
 
     def source_doubt(self, family: str) -> str:
         """Why a compiler of that family may not have been given what the failing one was."""
@@ -69,28 +75,31 @@ class Case(Sighting):
         return "the source differs from one compiler to another" if differs else ""
 
     @cached_property
-    def _specimens(self) -> list[Specimen]:
+    def _specimens(self) -> list[CompiledShader]:
         if not self.on_device or not self.api:
             return []
-        return [*filter(None, (self.dossier.specimen(each, self.api, self.outcome.line) for each in self.compilers))]
+        return [*filter(None, (self.builds.shader(self.route(each), self.outcome.line) for each in self.compilers))]
 
     @cached_property
-    def _very_module(self) -> Specimen | None:
+    def _very_module(self) -> CompiledShader | None:
         if not self.result.modules:
             return None
         for each in self._specimens:
-            if each.compiler and are_those_of(self.dossier.build(each.compiler, self.api).offloads, self.result):
+            if each.route and are_those_of(self.builds.attempt(each.route).offloads, self.result):
                 return each
         offload = offload_at(kept_offloads(self.result), self.outcome.line) if self.on_device else None
-        return Specimen(maker=self.compiler, family=self.configuration.compiler, offload=offload) if offload else None
+        if not offload:
+            return None
+        format = Api(self.api).module_format if self.api in tuple(Api) else None
+        return CompiledShader(maker=self.compiler, family=self.configuration.compiler, offload=offload, format=format)
 
     @cached_property
-    def module(self) -> Specimen | None:
+    def module(self) -> CompiledShader | None:
         """The one that failed, or else the nearest thing to it."""
         return self._very_module or next(iter(self._specimens), None)
 
     @cached_property
-    def spirv(self) -> Specimen | None:
+    def spirv(self) -> CompiledShader | None:
         """`module`, if SPIR-V is what failed. It says nothing of the same compiler's DXIL."""
         return self.module if self.api == "Vulkan" else None
 
@@ -99,7 +108,7 @@ class Case(Sighting):
         return self._very_module is not None
 
     @cached_property
-    def witnesses(self) -> list[Specimen]:
+    def witnesses(self) -> list[CompiledShader]:
         """What the other compilers make of the test, where that is something else."""
         own = self.module.offload.modules if self.module else ()
         return [each for each in self._specimens if each.offload.modules != own]
@@ -126,26 +135,23 @@ class Case(Sighting):
 
     # The modules
 
-    def soundness(self, specimen: Specimen) -> Soundness:
+    def soundness(self, specimen: CompiledShader) -> Soundness:
         modules, enabled = specimen.offload.modules, self.configuration.device_features or None
-        return self.dossier.call(("validate", modules, enabled), check_modules, modules, enabled)
+        return self.builds.call(("validate", modules, enabled), check_modules, modules, enabled)
 
-    def errors(self, specimen: Specimen) -> list[Defect]:
-        return self.dossier.errors_against(specimen, self.api)
+    def errors(self, specimen: CompiledShader) -> list[Defect]:
+        return errors_against(self.builds, specimen, self.api)
 
-    def study(self, specimen: Specimen, *, against_device: bool = False) -> Study:
+    def study(self, specimen: CompiledShader, *, against_device: bool = False) -> ReferenceResult:
         """What the reference device makes of it. `module` is always held against the device's values."""
         if len(specimen.offload.modules) != 1:
-            return Study(obstacle="the reference device runs compute pipelines only")
+            return ReferenceResult(obstacle="the reference device runs compute pipelines only")
         if self.outcome.step in (Step.CHECK, Step.IMAGE) and not specimen.offload.printed:
-            return Study(obstacle="the check that failed does not read the offloader's output")
-        request = self._request(specimen, against_device)
-        try:
-            return self.dossier.call(("study", *_key(request)), replay.study, request)
-        except NoAnswerError as error:
-            return Study(obstacle=f"the reference device did not finish: {error}")
+            return ReferenceResult(obstacle="the check that failed does not read the offloader's output")
+        is_own = specimen is self.module
+        return self.builds.execute(specimen, self._device_run(with_values=is_own or against_device), locate=is_own)
 
-    def is_right(self, specimen: Specimen) -> bool:
+    def is_right(self, specimen: CompiledShader) -> bool:
         """Whether it is valid, and gets the expected answer on the reference device without undefined behaviour."""
         study = self.study(specimen)
         return study.passes and not study.undefined and not self.soundness(specimen).error
@@ -156,10 +162,7 @@ class Case(Sighting):
             return ()
         if not repair and self.study(self.spirv).reproduces:
             return ()
-        request = self._request(self.spirv)
-        with suppress(NoAnswerError):
-            return self.dossier.call(("explain", repair, *_key(request)), replay.explain, request, repair)
-        return ()
+        return self.builds.explain(self.spirv, self._device_run(with_values=True), repair=repair)
 
     @cached_property
     def shape(self) -> str:
@@ -169,17 +172,9 @@ class Case(Sighting):
         found = (patterns.describe(each, fills.get(each.buffer, b"") * (each.key == "Data")) for each in mismatches)
         return next(filter(None, found), "")
 
-    def _request(self, specimen: Specimen, against_device: bool = False) -> Request:
-        is_own = specimen is self.module
-        return Request(
-            subject=self.dossier.subject,
-            offload=specimen.offload,
-            check_options=self.dossier.check_options(self.api, specimen.offload.line),
-            wave_size=self.configuration.wave_size,
-            mismatches=self.outcome.mismatches if is_own or against_device else (),
-            complete=self.is_local,
-            with_lines=self.dossier.module_with_lines(specimen) if is_own else None,
-        )
+    def _device_run(self, *, with_values: bool) -> DeviceRun:
+        mismatches = self.outcome.mismatches if with_values else ()
+        return DeviceRun(wave_size=self.configuration.wave_size, mismatches=mismatches, complete=self.is_local)
 
 
 def is_build(compiler: Compiler, configuration: Configuration) -> bool:
@@ -187,11 +182,6 @@ def is_build(compiler: Compiler, configuration: Configuration) -> bool:
     if compiler.identity or configuration.compiler_identity:
         return compiler.identity == configuration.compiler_identity
     return configuration.name.startswith(f"{compiler.label}/")
-
-
-def _key(request: Request) -> tuple[object, ...]:
-    offload = request.offload
-    return offload.line, offload.modules, request.wave_size, request.mismatches, request.complete
 
 
 def _has_expected(pipeline: Pipeline, mismatch: Mismatch) -> bool:

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from shadertrial.compilers.model import Compiler
 from shadertrial.records import Blame, Kind, Step
+from shadertrial.routes.route import Route, compiler_name
+from shadertrial.routes.validator_check import check_validator
 from shadertrial.triage import log_rows
 from shadertrial.triage.case import Case, is_build
 from shadertrial.triage.ruling import Ruling, doubts
-from shadertrial.triage.validator_check import check_validator
 
 INLINE_SPIRV = re.compile(r"vk::(?:ext_|Spirv)")
 
@@ -25,10 +26,10 @@ def validator_rejects_module(case: Case) -> Ruling | None:
     """An independent validator tells an invalid module from a build whose own validator is broken."""
     if not (ruling := log_rows.compiler_rejects_own_module(case)):
         return None
-    laboratory = case.dossier.laboratory
+    builder = case.builds.builder
     rejecting = (each for each in case.compilers if _fails_alike(case, each))
     compiler = next((each for each in rejecting if case.configuration.compiler in ("", each.family)), None)
-    check = compiler and check_validator(laboratory.session, case.dossier.test, laboratory.target(compiler, case.api))
+    check = compiler and check_validator(builder.session, case.builds.test, builder.target(case.route(compiler)))
     if not compiler or not check or check.rejected.objection is None:
         refusal = compiler_refuses_what_compiles(case)
         next_step = log_rows.FILE_COMPILER_BUG if case.is_local else ruling.next_step
@@ -40,7 +41,7 @@ def validator_rejects_module(case: Case) -> Ruling | None:
         evidence=check.evidence,
         doubts=doubts(
             *case.file_doubts,
-            not is_own and f"this is what {laboratory.name(compiler)} does, which is not the compiler that failed",
+            not is_own and f"this is what {compiler_name(compiler)} does, which is not the compiler that failed",
             bool(INLINE_SPIRV.search(case.text)) and "the source has inline SPIR-V, which may be what is invalid",
         ),
         next_step=log_rows.FILE_COMPILER_BUG,
@@ -53,7 +54,7 @@ def compiler_refuses_what_compiles(case: Case) -> Ruling | None:
         return None
     witnesses = []
     for compiler, api in _other_builds(case):
-        if case.dossier.accepts(compiler, api):
+        if case.builds.accepts(Route.for_api(compiler, api)):
             witnesses.append((compiler, api, _weakness(case, compiler, api)))
             if not witnesses[-1][2]:
                 break
@@ -67,13 +68,13 @@ def compiler_refuses_what_compiles(case: Case) -> Ruling | None:
         cause=log_rows.refusal_cause(case),
         evidence=(
             f"{case.compiler} says: {case.outcome.message}",
-            f"{case.dossier.laboratory.name(compiler)} compiles the same source{target}",
+            f"{compiler_name(compiler)} compiles the same source{target}",
         ),
         doubts=doubts(
             weakness,
             *case.file_doubts,
             not case.is_local and "the log's compiler is not at hand",
-            any(case.dossier.accepts(each, case.api) for each in own) and "the same compiler accepts the test now",
+            any(case.builds.accepts(case.route(each)) for each in own) and "the same compiler accepts the test now",
             case.outcome.kind is Kind.UNKNOWN and "the compiler gave no reason, and may not have run at all",
         ),
         next_step="try a newer compiler, or " + log_rows.FILE_COMPILER_BUG,
@@ -83,23 +84,22 @@ def compiler_refuses_what_compiles(case: Case) -> Ruling | None:
 def every_compiler_refuses(case: Case) -> Ruling | None:
     if not case.in_compiler or case.compiled or case.outcome.kind is Kind.WRONG_OUTPUT:
         return None
-    outcomes = {each: case.dossier.build(each, case.api).outcome for each in case.compilers}
+    outcomes = {each: case.builds.attempt(case.route(each)).outcome for each in case.compilers}
     # A compiler that lacks the format, or that the machine cut short, has not refused anything.
     outcomes = {each: outcome for each, outcome in outcomes.items() if outcome.kind is not Kind.HARNESS}
     if not outcomes or any(each.step is not Step.COMPILE or each.kind is Kind.LIMIT for each in outcomes.values()):
         return None
-    laboratory = case.dossier.laboratory
     return Ruling(
         blame=Blame.UNKNOWN,
         cause=f"every compiler at hand refuses the source: {log_rows.detail(case)}",
-        evidence=tuple(f"{laboratory.name(each)} says: {outcome.message}" for each, outcome in outcomes.items()),
+        evidence=tuple(f"{compiler_name(each)} says: {outcome.message}" for each, outcome in outcomes.items()),
         doubts=("either the test is wrong, or it uses a feature that is newer than these compilers",),
         next_step="triage it again with a newer compiler, given by --compiler",
     )
 
 
 def _fails_alike(case: Case, compiler: Compiler) -> bool:
-    return case.dossier.build(compiler, case.api).outcome.signature == case.outcome.signature
+    return case.builds.attempt(case.route(compiler)).outcome.signature == case.outcome.signature
 
 
 def _other_builds(case: Case) -> Iterator[tuple[Compiler, str]]:

@@ -3,32 +3,31 @@
 import re
 from collections.abc import Sequence
 
-from shadertrial.lint.model import Defect
+from shadertrial.lint.errors import errors_in
+from shadertrial.lint.model import MISSING_REQUIRES, STRIDE, Defect
 from shadertrial.lint.needs import needs
 from shadertrial.records import Blame, Kind
+from shadertrial.routes.route import CompiledShader
 from shadertrial.shaders.reflection import reflect
 from shadertrial.symptoms.signatures import generalize
 from shadertrial.triage.case import Case
 from shadertrial.triage.compile_rows import INLINE_SPIRV
-from shadertrial.triage.dossier import Specimen
 from shadertrial.triage.log_rows import FILE_COMPILER_BUG, RESTRICT_TEST
 from shadertrial.triage.ruling import Ruling, doubts
 from shadertrial.triage.sighting import names
 
 _REFUSALS = (Kind.DEVICE_ERROR, Kind.VALIDATION)
 _LAYOUT_FLAG = re.compile(r"-fvk-use-(?:dx|scalar)-layout")
-_MISSING_FEATURE = re.compile(r"without the feature `([^`]+)`")
-_MISSING_REQUIRES = "missing-requires"
 _LIT_FEATURES = {"Float16": "Half", "Float64": "Double", "Int8": "Int8", "Int16": "Int16", "Int64": "Int64"}
 """By the capability for a type."""
-_PLAIN_IN_SOURCE = ("stride", _MISSING_REQUIRES)
+_PLAIN_IN_SOURCE = (STRIDE, MISSING_REQUIRES)
 """The rules whose facts the language fixes, so that no second compiler is needed to believe them."""
 
 
 def module_is_invalid(case: Case) -> Ruling | None:
     if not case.spirv or not _module_is_suspect(case) or not (soundness := case.soundness(case.spirv)).error:
         return None
-    if case.is_wrong_value and (study := case.study(case.spirv)).passes and study.latitude:
+    if case.is_wrong_value and (study := case.study(case.spirv)).passes and study.permitted:
         return None
     if _is_wrong_regardless(case):
         return None
@@ -107,7 +106,7 @@ def pipeline_disagrees_with_shader(case: Case) -> Ruling | None:
     return Ruling(
         blame=Blame.TEST,
         cause="a REQUIRES is missing"
-        if rules == {_MISSING_REQUIRES}
+        if rules == {MISSING_REQUIRES}
         else f"the pipeline disagrees with the shader ({errors[0].rule})",
         evidence=(*evidence, f"{case.api} depends on that, and a device may get by without it"),
         doubts=doubts(
@@ -118,7 +117,7 @@ def pipeline_disagrees_with_shader(case: Case) -> Ruling | None:
             and "there is no log, so the test may have failed before it ran",
             bool(elsewhere)
             and all(each.apis == {case.api} for each in errors)
-            and "stride" in rules
+            and STRIDE in rules
             and f"it fails alike on {names(elsewhere)}, which does not depend on that",
         ),
         next_step="fix the test: `shadertrial lint <test> --fix` makes the fixes that are certain",
@@ -143,7 +142,7 @@ def module_needs_what_device_lacks(case: Case) -> Ruling | None:
     """The test's fault if the source calls for it, and the compiler's if another does without."""
     if not case.spirv or not case.is_very_module or not (needed := case.soundness(case.spirv).needed):
         return None
-    explained = case.is_wrong_value and (case.study(case.spirv).reproduces or case.study(case.spirv).latitude)
+    explained = case.is_wrong_value and (case.study(case.spirv).reproduces or case.study(case.spirv).permitted)
     if explained or not _module_is_suspect(case):
         return None
     listed = ", ".join(needed)
@@ -190,7 +189,7 @@ def compiler_leaves_no_module(case: Case) -> Ruling | None:
     )
 
 
-def independent(case: Case, specimens: Sequence[Specimen]) -> list[Specimen]:
+def independent(case: Case, specimens: Sequence[CompiledShader]) -> list[CompiledShader]:
     """Two builds of one compiler share most of their bugs."""
     return [each for each in specimens if case.module and each.family != case.module.family]
 
@@ -219,10 +218,10 @@ def _is_wrong_regardless(case: Case) -> bool:
 
 def _can_explain(case: Case, defect: Defect) -> bool:
     """A missing REQUIRES matters only where the feature is known to be missing too."""
-    if defect.rule != _MISSING_REQUIRES:
+    if defect.rule != MISSING_REQUIRES:
         return True
-    feature, configuration = _MISSING_FEATURE.search(defect.message), case.configuration
-    return bool(feature and configuration.features_complete and feature[1] not in configuration.features)
+    configuration = case.configuration
+    return configuration.features_complete and defect.missing_feature not in configuration.features
 
 
 def _is_corroborated(case: Case, errors: Sequence[Defect]) -> bool:
@@ -230,7 +229,7 @@ def _is_corroborated(case: Case, errors: Sequence[Defect]) -> bool:
     if case.module and case.module.family == "DXC" and not case.spirv:
         return True  # DXC's DXIL is what defines a shader's interface.
     rules = {each.rule for each in errors}
-    other_target = any(each.rule in rules and each.apis - {case.api, "Metal"} for each in case.dossier.errors)
+    other_target = any(each.rule in rules and each.apis - {case.api, "Metal"} for each in errors_in(case.builds))
     return bool(rules.intersection(_PLAIN_IN_SOURCE) or independent(case, case.witnesses) or other_target)
 
 

@@ -6,12 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 
 from shadertrial.pipeline import values
-from shadertrial.pipeline.model import Expectation, Format, Rule
-from shadertrial.pipeline.rules import differences
+from shadertrial.pipeline.model import Format
 from shadertrial.records import Mismatch
+from shadertrial.routes.mismatches import MAX_ELEMENTS, wrong_elements
 
-MAX_ELEMENTS = 1 << 12
-"""How much of a buffer is looked at."""
 _FEW_ULPS = 64
 _LONGEST_SHIFT = 16
 _FORMATS = {format.value: format for format in Format}
@@ -58,16 +56,6 @@ def describe(mismatch: Mismatch, before: bytes = b"") -> str:
     phrase = next(filter(None, (pattern(buffers) for pattern in _PATTERNS)), "") if wrong else ""
     subject = f"the counters of {mismatch.buffer}" if mismatch.key == "Counters" else mismatch.buffer
     return phrase and f"{subject or 'the buffer'}: {phrase}"
-
-
-def wrong_elements(mismatch: Mismatch) -> list[int]:
-    """The indices of those that break the rule. A mismatch lists only the first, so the rest are found again."""
-    if len(mismatch.elements) >= mismatch.differing or not mismatch.actual or mismatch.format not in _FORMATS:
-        return [element.index for element in mismatch.elements]
-    rule, tolerance = Rule(mismatch.rule or Rule.EXACT), mismatch.tolerance
-    result = Expectation(name="", rule=rule, actual="", expected="", ulps=int(tolerance), epsilon=tolerance)
-    found = differences(result, _FORMATS[mismatch.format], mismatch.expected, mismatch.actual, MAX_ELEMENTS)[1]
-    return [element.index for element in found]
 
 
 def _nothing_stored(b: _Buffers) -> str:

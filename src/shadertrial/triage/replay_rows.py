@@ -4,17 +4,16 @@ import re
 from collections.abc import Sequence
 
 from shadertrial.records import Blame, Kind
+from shadertrial.routes.replay.records import PermittedBehaviour, ReferenceResult
+from shadertrial.routes.route import UNOPTIMIZED, CompiledShader
 from shadertrial.symptoms.exit_codes import FROM_OUTSIDE
 from shadertrial.triage import log_rows
 from shadertrial.triage.case import Case
-from shadertrial.triage.dossier import Specimen
 from shadertrial.triage.log_rows import FILE_COMPILER_BUG, FILE_DRIVER_BUG
 from shadertrial.triage.module_rows import independent, injected
-from shadertrial.triage.replay.records import Latitude, Study
 from shadertrial.triage.ruling import Ruling, doubts
 from shadertrial.triage.sighting import names, vendor_of
 
-_UNOPTIMISED = "-Od"
 _LANGUAGE_OF_CLANG = ("-HV", "202x")
 _DEFINED_BY_HLSL = ("oversized-shift",)
 """HLSL masks the count of a shift, so a compiler has to."""
@@ -83,7 +82,7 @@ def undefined_behaviour_reaches_a_checked_value(case: Case) -> Ruling | None:
 
 def vulkan_permits_the_values(case: Case) -> Ruling | None:
     """By a choice that it leaves open, or within its accuracy."""
-    if not case.spirv or not case.is_wrong_value or not (latitude := (study := case.study(case.spirv)).latitude):
+    if not case.spirv or not case.is_wrong_value or not (latitude := (study := case.study(case.spirv)).permitted):
         return None
     right = [] if study.passes else [each for each in case.witnesses if case.is_right(each)]
     if right and (latitude.rules[0] in _SCHEDULING or _has_other_build(case, right)):
@@ -142,7 +141,7 @@ def module_is_miscompiled(case: Case) -> Ruling | None:
             doubts=(*case.module_doubts, "the module that failed has it folded away, if it had it"),
             next_step="`shadertrial lint <test>` gives the line",
         )
-    contrast = f"{right.maker}{f' with {_UNOPTIMISED}' * (right is own)}"
+    contrast = f"{right.maker}{f' with {UNOPTIMIZED}' * (right is own)}"
     return Ruling(
         blame=Blame.COMPILER,
         cause=f"{case.spirv.family} miscompiles the shader: {_repair_or_symptom(case)}",
@@ -153,7 +152,7 @@ def module_is_miscompiled(case: Case) -> Ruling | None:
         doubts=doubts(
             *case.module_doubts,
             study.agrees is False and "the device is wrong in other elements than the reference",
-            *(study.leeway if study.agrees else ()),
+            *(study.caveats if study.agrees else ()),
             hidden and f"the source may have undefined behaviour that an optimiser exploits ({hidden})",
             *_optimisers_freedom(case, right),
             case.source_doubt(right.family),
@@ -163,18 +162,18 @@ def module_is_miscompiled(case: Case) -> Ruling | None:
     )
 
 
-def _language_doubt(case: Case, right: Specimen) -> str:
+def _language_doubt(case: Case, right: CompiledShader) -> str:
     """Clang types a bare literal as HLSL 202x does. Before that version DXC keeps 64 bits of it, and both are right."""
     assert case.spirv
     by_family = {each.family: each for each in (case.spirv, right)}
-    if len(by_family) < 2 or not (compiler := (dxc := by_family["DXC"]).compiler):
+    if len(by_family) < 2 or not (route := (dxc := by_family["DXC"]).route):
         return ""
-    newer = case.dossier.specimen(compiler, case.api, dxc.offload.line, *_LANGUAGE_OF_CLANG)
+    newer = case.builds.shader(route.with_arguments(*_LANGUAGE_OF_CLANG), dxc.offload.line)
     differs = newer and not case.study(newer).obstacle and case.study(newer).passes != case.study(dxc).passes
     return "DXC agrees with Clang under -HV 202x, so the test depends on the version of HLSL" if differs else ""
 
 
-def _optimisers_freedom(case: Case, right: Specimen) -> tuple[str, ...]:
+def _optimisers_freedom(case: Case, right: CompiledShader) -> tuple[str, ...]:
     """What an optimiser has folded away is still to be seen in the other module."""
     assert case.spirv
     own, other = case.study(case.spirv), case.study(right, against_device=True)
@@ -248,7 +247,7 @@ def device_fails_a_sound_module(case: Case) -> Ruling | None:
                 f"the reference device gets the expected values from the module of {case.spirv.maker}",
                 *injected(case),
             ),
-            doubts=(*case.module_doubts, *study.leeway),
+            doubts=(*case.module_doubts, *study.caveats),
             next_step="run it with operands for which Vulkan promises an accuracy, and no NaNs or denormals",
         )
     found, lacking = case.explanations(), ", ".join((*soundness.unused, *soundness.dormant, *soundness.needed))
@@ -265,7 +264,7 @@ def device_fails_a_sound_module(case: Case) -> Ruling | None:
             *case.module_doubts,
             lacking and f"the module declares {lacking}, which the device lacks",
             *(f"it has undefined behaviour elsewhere ({each.rule})" for each in study.undefined[:1]),
-            *(study.leeway if case.is_wrong_value else study.limits),
+            *(study.caveats if case.is_wrong_value else study.limits),
             _doubt_about_symptom(case),
         ),
         next_step=FILE_DRIVER_BUG
@@ -296,19 +295,19 @@ def _matrix_disagrees(case: Case) -> bool:
     return log_rows.matrix_pattern(case)[0] in (Blame.COMPILER, Blame.TEST)
 
 
-def _is_wrong_too(case: Case, study: Study) -> bool:
+def _is_wrong_too(case: Case, study: ReferenceResult) -> bool:
     """An older compiler's bug is not the log's if other devices pass with the log's compiler."""
     relevant = case.is_very_module or study.reproduces or not case.passing_on_other_devices
     return relevant and (case.is_wrong_value or not case.has_log) and not study.obstacle and not study.passes
 
 
-def _fail_too(case: Case) -> list[Specimen]:
+def _fail_too(case: Case) -> list[CompiledShader]:
     """The modules of other compilers that get wrong values on the reference device."""
     others = independent(case, case.witnesses)
     return [each for each in others if not (case.study(each).obstacle or case.study(each).passes)]
 
 
-def _wrong_on_reference(case: Case, study: Study) -> str:
+def _wrong_on_reference(case: Case, study: ReferenceResult) -> str:
     assert case.spirv
     values = "the same wrong values" if study.reproduces else "wrong values"
     return f"the reference device gets {values} from the module of {case.spirv.maker}"
@@ -320,42 +319,38 @@ def _repairs(case: Case) -> list[str]:
 
 def _repair_or_symptom(case: Case) -> str:
     found = case.explanations(repair=True)
-    return f"it passes with {found[0].phrase.removeprefix('every ')}" if found else case.outcome.message
+    return f"it passes with {found[0].fault}" if found else case.outcome.message
 
 
-def _has_other_build(case: Case, specimens: Sequence[Specimen]) -> bool:
+def _has_other_build(case: Case, specimens: Sequence[CompiledShader]) -> bool:
     """Of the compiler that failed: the best witness, since little else differs."""
     return len(independent(case, specimens)) < len(specimens)
 
 
-def _unoptimised(case: Case, specimen: Specimen) -> Specimen | None:
-    """None unless it is valid, and the reference device can run it.
-
-    Only DXC is asked. Clang 22 compiles little without its optimiser, and on some shaders takes all memory.
-    """
-    compiler, line = specimen.compiler if specimen.family == "DXC" else None, specimen.offload.line
-    plain = case.dossier.specimen(compiler, case.api, line, _UNOPTIMISED) if compiler else None
+def _unoptimised(case: Case, specimen: CompiledShader) -> CompiledShader | None:
+    """None unless it is valid, and the reference device can run it."""
+    plain = case.builds.unoptimized(specimen)
     return plain if plain and not case.soundness(plain).error and not case.study(plain).obstacle else None
 
 
-def _undefined_rules(case: Case, witness: Specimen) -> set[str]:
+def _undefined_rules(case: Case, witness: CompiledShader) -> set[str]:
     """An optimiser may fold undefined behaviour away, so the unoptimised module is asked too."""
     modules = filter(None, (witness, _unoptimised(case, witness)))
     return {each.rule for module in modules for each in case.study(module).undefined}
 
 
-def _strictness_is_ignored(case: Case, study: Study, rule: str) -> bool:
+def _strictness_is_ignored(case: Case, study: ReferenceResult, rule: str) -> bool:
     if rule not in _STRICTNESS:
         return False
     request, mode = _STRICTNESS[rule]
-    subject = case.dossier.subject
+    subject = case.builds.subject
     code = re.sub(r"//.*", "", "\n".join(part.text for part in subject.parts if part.name.endswith(".hlsl")))
     return mode not in study.modes and bool(
         re.search(request, "\n".join([code, *(each.text for each in subject.directives.script)]))
     )
 
 
-def _latitude_cause(latitude: Latitude) -> str:
+def _latitude_cause(latitude: PermittedBehaviour) -> str:
     if latitude.rules == ("accuracy",):
         return "the test is stricter than the accuracy that Vulkan promises"
     return f"the test depends on what Vulkan leaves open ({', '.join(latitude.rules)})"

@@ -7,11 +7,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from shadertrial.errors import Error
+from shadertrial.lint.errors import errors_in
 from shadertrial.records import Kind
+from shadertrial.routes.builds import Builder, NoAnswerError, TestBuilds
 from shadertrial.suite.testfile import digest_of
 from shadertrial.triage import compile_rows, log_rows, module_rows, replay_rows
 from shadertrial.triage.case import Case
-from shadertrial.triage.dossier import Dossier, Laboratory, NoAnswerError
 from shadertrial.triage.files import find_test
 from shadertrial.triage.ruling import Ruling
 from shadertrial.triage.sighting import Sighting
@@ -53,10 +54,10 @@ ROWS: tuple[Callable[[Case], Ruling | None], ...] = (
 class Judge:
     """Rules on the failures of one test, with its file if that can be found."""
 
-    def __init__(self, laboratory: Laboratory, suite: Path | None) -> None:
+    def __init__(self, builder: Builder, suite: Path | None) -> None:
         """`suite` is the folder that test names start from. Without it, a local run's own files are used."""
         self._suite = suite
-        self._dossier = cache(partial(Dossier, laboratory))
+        self._builds = cache(partial(TestBuilds, builder))
 
     def __call__(self, seen: Sighting) -> Ruling:
         result = seen.result
@@ -64,7 +65,7 @@ class Judge:
             why = f"{self._suite} has no such test" if self._suite else "the test file is gone" * bool(result.path)
             return _without_file(seen, why, "give the test's folder with --suite")
         try:
-            case = Case(seen, self._dossier(test))
+            case = Case(seen, self._builds(test))
             if result.test_digest not in ("", digest_of(case.text)):
                 return _without_file(seen, "the test file has changed since the run", "run the test again")
             if case.expects_other_values:
@@ -99,7 +100,7 @@ def _impasse(case: Case) -> tuple[str, str]:
     if not case.api:
         return "the log does not name the API", "ingest it again with --feature Vulkan, DirectX or Metal"
     if not case.module:
-        outcomes = (case.dossier.build(compiler, case.api).outcome for compiler in case.compilers)
+        outcomes = (case.builds.attempt(case.route(compiler)).outcome for compiler in case.compilers)
         if limit := next((each for each in outcomes if each.kind is Kind.LIMIT), None):
             return limit.message, "if you trust the test, run it with --device reference"
         return "no compiler at hand gives the test's modules", _WITH_THAT_BUILD
@@ -120,7 +121,7 @@ def _without_file(seen: Sighting, why: str, next_step: str) -> Ruling:
 
 def _defects(case: Case) -> Iterator[tuple[str, str]]:
     """All that is wrong, whether or not it explains the failure: the bare fact, and a sentence about it."""
-    for each in case.dossier.errors:
+    for each in errors_in(case.builds):
         aside = f"; {case.api} does not depend on it" * (bool(case.api) and case.api not in each.apis)
         yield each.message, f"line {each.line}: {each.rule}: {each.message}{aside}"
     if case.spirv:

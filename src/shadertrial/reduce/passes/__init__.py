@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from shadertrial.reduce.case import Case, Change
+from shadertrial.reduce.candidate import Candidate, Change
 from shadertrial.reduce.passes import expressions, inlining, resources, structure, vectors
 
 
 class Pass(Struct, frozen=True):
-    changes: Callable[[Case], Iterable[Change]]
+    changes: Callable[[Candidate], Iterable[Change]]
     combines: bool = False
     """Whether many of its changes are likely to hold together, so that they are tried in bulk first."""
 

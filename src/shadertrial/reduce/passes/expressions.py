@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from shadertrial.reduce.case import Case, Change, Splice
+from shadertrial.reduce.candidate import Candidate, Change, Splice
 from shadertrial.reduce.syntax import Syntax, ancestors, fields, items, kind_of, parsed
 
 _OPERANDS = {
@@ -23,7 +23,7 @@ _NOT_VALUES = ("hlsl_attribute", "attribute_declaration", "semantics", "preproc_
 _ZERO_OR_ONE = (b"0", b"1")
 
 
-def operands(case: Case) -> Iterator[Change]:
+def operands(case: Candidate) -> Iterator[Change]:
     """An operand or an argument in place of the whole."""
     for syntax in parsed(case):
         for node in _values(syntax, *_OPERANDS, *_LISTS, "call_expression", "assignment_expression"):
@@ -39,7 +39,7 @@ def _operands(node: Node) -> list[Node]:
     return node.named_children if node.type in _LISTS else fields(node, *_OPERANDS[node.type])
 
 
-def constants(case: Case) -> Iterator[Change]:
+def constants(case: Candidate) -> Iterator[Change]:
     """0 or 1 in place of a value."""
     for syntax in parsed(case):
         for node in _values(syntax, *_VALUES):
@@ -55,7 +55,7 @@ def _is_place(node: Node) -> bool:
     return bool(selected or assigned or (parent and node in fields(parent, "declarator", "function", "name")))
 
 
-def numbers(case: Case) -> Iterator[Change]:
+def numbers(case: Candidate) -> Iterator[Change]:
     """Zeros in place of numbers, and a group of one thread."""
     for syntax in parsed(case):
         for found in re.finditer(rb"(?<=numthreads\()[^()]*", syntax.text):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from tree_sitter import Node
 
-from shadertrial.reduce.case import Case, Change, Splice
+from shadertrial.reduce.candidate import Candidate, Change, Splice
 from shadertrial.reduce.syntax import CONTAINERS, WORD, Syntax, ancestors, fields, items, kind_of, parsed
 
 _PRIMARY = (
@@ -14,7 +14,7 @@ _PRIMARY = (
 )
 
 
-def variables(case: Case) -> Iterator[Change]:
+def variables(case: Candidate) -> Iterator[Change]:
     for syntax in parsed(case):
         for declaration in syntax.all("declaration"):
             declarators, scope = fields(declaration, "declarator"), declaration.parent
@@ -28,7 +28,7 @@ def variables(case: Case) -> Iterator[Change]:
                 yield Change([syntax.remove(declaration), *(syntax.replace(use, text) for use in uses)])
 
 
-def assignments(case: Case) -> Iterator[Change]:
+def assignments(case: Candidate) -> Iterator[Change]:
     """A variable is declared where it is next assigned to, which leaves it to `variables`."""
     for syntax in parsed(case):
         for declaration in syntax.all("declaration"):
@@ -46,7 +46,7 @@ def assignments(case: Case) -> Iterator[Change]:
             yield Change([syntax.remove(declaration), syntax.replace(assignment, b"%b%b = %b" % (head, names[0], new))])
 
 
-def functions(case: Case) -> Iterator[Change]:
+def functions(case: Candidate) -> Iterator[Change]:
     """The body goes before the statement that calls it, and the value that it ends with in place of the call."""
     for syntax in parsed(case):
         for function in syntax.all("function_definition"):
@@ -76,7 +76,7 @@ def _inlined(syntax: Syntax, function: Node, call: Node) -> Iterator[Splice]:
     yield syntax.replace(statement, before + after)
 
 
-def aliases(case: Case) -> Iterator[Change]:
+def aliases(case: Candidate) -> Iterator[Change]:
     """Macros and typedefs."""
     for syntax in parsed(case):
         for node in syntax.all("preproc_def", "preproc_function_def", "type_definition", "alias_declaration"):

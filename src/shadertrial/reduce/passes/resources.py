@@ -7,20 +7,20 @@ from functools import partial
 from msgspec.structs import replace
 
 from shadertrial.pipeline.model import Buffer, DescriptorSet, Pipeline
-from shadertrial.reduce.case import Case, Change, Splice
+from shadertrial.reduce.candidate import Candidate, Change, Splice
 from shadertrial.reduce.syntax import parsed
 
 _MOST_VALUES_TO_ZERO = 16
 """In a larger buffer, a try for each value would cost more than it clears up."""
 
 
-def unnamed_resources(case: Case) -> Iterator[Change]:
+def unnamed_resources(case: Candidate) -> Iterator[Change]:
     """Tests mostly call a resource the same in the shader and in the pipeline, so these are likely to be unused."""
     named = {word.decode() for syntax in parsed(case) for word in syntax.words}
     return (Change(adjust=partial(_without, name)) for name in _names(case.pipeline) if name not in named)
 
 
-def resources(case: Case) -> Iterator[Change]:
+def resources(case: Candidate) -> Iterator[Change]:
     yield from (Change(adjust=partial(_without, name)) for name in _names(case.pipeline))
     yield Change(adjust=lambda pipeline: replace(pipeline, push_constants=()))
 
@@ -49,11 +49,11 @@ def _without(name: str, pipeline: Pipeline) -> Pipeline:
     )
 
 
-def groups(case: Case) -> Iterator[Change]:
+def groups(case: Candidate) -> Iterator[Change]:
     yield Change(adjust=lambda pipeline: replace(pipeline, dispatch=replace(pipeline.dispatch, group_count=(1, 1, 1))))
 
 
-def used_elements(case: Case) -> Iterator[Change]:
+def used_elements(case: Candidate) -> Iterator[Change]:
     """Where a buffer's subscripts are all numbers, keep those elements alone and number them anew."""
     for buffer in _plain_buffers(case):
         subscript = re.compile(rb"\b%b\[([^\]]*)\]" % re.escape(buffer.name.encode()))
@@ -68,14 +68,14 @@ def _elements(kept: Sequence[int], size: int, block: bytes) -> bytes:
     return b"".join(block[index * size : (index + 1) * size] for index in kept) or block
 
 
-def shorter_data(case: Case) -> Iterator[Change]:
+def shorter_data(case: Candidate) -> Iterator[Change]:
     for buffer in _plain_buffers(case):
         count = buffer.size // buffer.element_size
         for power in range((count - 1).bit_length()):
             yield _of_data(buffer, partial(_elements, range(1 << power), buffer.element_size))
 
 
-def zeros(case: Case) -> Iterator[Change]:
+def zeros(case: Candidate) -> Iterator[Change]:
     for buffer in case.pipeline.buffers if case.pipeline else ():
         size = buffer.format.size if buffer.size <= _MOST_VALUES_TO_ZERO * buffer.format.size else buffer.size
         for start in range(0, buffer.size, size):
@@ -87,7 +87,7 @@ def _zeroed(start: int, size: int, block: bytes) -> bytes:
     return (block[:start] + bytes(size) + block[start + size :])[: len(block)]
 
 
-def _plain_buffers(case: Case) -> list[Buffer]:
+def _plain_buffers(case: Candidate) -> list[Buffer]:
     return [each for each in case.pipeline.buffers if not each.output_props.width] if case.pipeline else []
 
 

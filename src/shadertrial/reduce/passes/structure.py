@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct
 from tree_sitter import Node
 
-from shadertrial.reduce.case import Case, Change, Splice
+from shadertrial.reduce.candidate import Candidate, Change, Splice
 from shadertrial.reduce.syntax import CONTAINERS, DECLARATIONS, WORD, Syntax, fields, items, kind_of, parsed
 
 _LOOPS = ("for_statement", "while_statement", "do_statement")
 _MEMBERS = "field_declaration_list"
 
 
-def statements(case: Case) -> Iterator[Change]:
+def statements(case: Candidate) -> Iterator[Change]:
     """Declarations are left to `unused`, so that any run of these can go without breaking the rest."""
     for syntax in parsed(case):
         for node in syntax.nodes:
@@ -24,7 +24,7 @@ def statements(case: Case) -> Iterator[Change]:
                     yield Change([syntax.remove(node)])
 
 
-def unused(case: Case) -> Iterator[Change]:
+def unused(case: Candidate) -> Iterator[Change]:
     """Declarations that nothing else names, followed by those that only these name."""
     syntaxes = parsed(case)
     mentions: dict[bytes, set[tuple[str, int]]] = defaultdict(set)
@@ -89,7 +89,7 @@ def _is_constant(node: Node) -> bool:
     )
 
 
-def declarations(case: Case) -> Iterator[Change]:
+def declarations(case: Candidate) -> Iterator[Change]:
     """Whatever `unused` cannot see through: members, overloads, namesakes and directives."""
     for syntax in parsed(case):
         for node in reversed(syntax.nodes):
@@ -101,7 +101,7 @@ def declarations(case: Case) -> Iterator[Change]:
                     yield Change([syntax.remove(node)])
 
 
-def control_flow(case: Case) -> Iterator[Change]:
+def control_flow(case: Candidate) -> Iterator[Change]:
     """A branch, a loop's body or a block's statements in place of the whole."""
     for syntax in parsed(case):
         for node in syntax.nodes:
@@ -127,7 +127,7 @@ def _inside(syntax: Syntax, node: Node) -> bytes:
     return syntax[node][1:-1] if node.type == "compound_statement" else syntax[node]
 
 
-def parameters(case: Case) -> Iterator[Change]:
+def parameters(case: Candidate) -> Iterator[Change]:
     """A parameter, with its argument in every call."""
     for syntax in parsed(case):
         for declarator in syntax.all("function_declarator"):
@@ -142,7 +142,7 @@ def _callee(syntax: Syntax, call: Node) -> bytes:
     return syntax[fields(call, "function")[0]].rpartition(b".")[2]
 
 
-def list_items(case: Case) -> Iterator[Change]:
+def list_items(case: Candidate) -> Iterator[Change]:
     """One of several declarators or enumerators, an attribute, or a qualifier."""
     for syntax in parsed(case):
         for node in syntax.nodes:
@@ -152,7 +152,7 @@ def list_items(case: Case) -> Iterator[Change]:
                 yield Change([syntax.replace(node, b"")])
 
 
-def lines(case: Case) -> Iterator[Change]:
+def lines(case: Candidate) -> Iterator[Change]:
     """For what the grammar cannot read."""
     for syntax in parsed(case):
         if syntax.root.has_error or b"#if" in syntax.text:

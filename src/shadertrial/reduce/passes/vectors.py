@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from shadertrial.pipeline.model import Buffer, Pipeline
-from shadertrial.reduce.case import Case, Change, Splice
+from shadertrial.reduce.candidate import Candidate, Change, Splice
 from shadertrial.reduce.syntax import Syntax, fields, items, parsed
 
 _SCALAR = rb"\b(bool|half|float|double|u?int|(?:u?int|float)\d\d_t|min1\d[a-z]+)"
@@ -20,7 +20,7 @@ _CHOICES = ((0,), (1,), (2,), (3,), (0, 1), (2, 3))
 """The lanes to keep: one if that will do, and two for a failure that needs a vector."""
 
 
-def lanes(case: Case) -> Iterator[Change]:
+def lanes(case: Candidate) -> Iterator[Change]:
     syntaxes = parsed(case)
     if any(_VECTOR.search(syntax.text) for syntax in syntaxes):
         for kept in _CHOICES:
@@ -66,7 +66,7 @@ def _narrowed_buffer(buffer: Buffer, kept: Sequence[int]) -> Buffer:
     return replace(buffer, data=data, stride=buffer.stride and last - first, channels=min(buffer.channels, len(kept)))
 
 
-def types(case: Case) -> Iterator[Change]:
+def types(case: Candidate) -> Iterator[Change]:
     """One type at a time, wherever it is written, with no change to the data."""
     for syntax in parsed(case):
         for pattern, sizes in ((_VECTOR, (b"", b"2")), (_MATRIX, (b"", b"2", b"2x2"))):

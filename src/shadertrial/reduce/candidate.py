@@ -28,7 +28,7 @@ class Check(Struct, frozen=True):
     """What the checked buffer should hold."""
 
 
-class Case(Struct, frozen=True, kw_only=True, cache_hash=True):
+class Candidate(Struct, frozen=True, kw_only=True, cache_hash=True):
     sources: tuple[Source, ...]
     entries: frozenset[bytes] = frozenset()
     """The functions that are called from outside."""
@@ -77,7 +77,7 @@ class Change(Struct, frozen=True):
     adjust: Callable[[Pipeline], Pipeline] | None = None
 
 
-def changed(case: Case, changes: Sequence[Change]) -> Case:
+def changed(case: Candidate, changes: Sequence[Change]) -> Candidate:
     """Where two splices overlap, the outer one is made."""
     splices = sorted((each for change in changes for each in change.splices), key=lambda each: (each.start, -each.end))
     sources = []

@@ -6,8 +6,8 @@ from pathlib import PureWindowsPath
 
 from shadertrial.devices.reference.program import Program
 from shadertrial.errors import Error
+from shadertrial.routes.replay.experiment import Experiment
 from shadertrial.shaders.spirv import Instruction, Module, SourceLine, read_module, render
-from shadertrial.triage.replay.experiment import Experiment
 
 _LONGEST_QUOTE = 70
 
@@ -35,7 +35,7 @@ def _line_in_twin(experiment: Experiment, instruction: Instruction) -> SourceLin
     """The module that ran has no lines, so they come from a second compile, perhaps by another compiler."""
     if not experiment.request.with_lines:
         return None
-    twin = read_module(experiment.request.with_lines)
+    twin = read_module(experiment.request.with_lines[0])
     ours, theirs = _code(experiment.module), _code(twin)
     if [each.name for each in ours] == [each.name for each in theirs]:
         return twin.lines.get(theirs[ours.index(instruction)].index) if instruction in ours else None

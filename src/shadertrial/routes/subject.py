@@ -9,9 +9,8 @@ from functools import cached_property
 from msgspec import Struct
 
 from shadertrial.errors import InputError
-from shadertrial.lint.folders import Folder
-from shadertrial.lint.logic import APIS, possible
-from shadertrial.lint.model import Fix
+from shadertrial.routes.folders import Folder
+from shadertrial.routes.logic import APIS, possible
 from shadertrial.suite.directives import Directives, ScriptLine, parse_directives
 from shadertrial.suite.split_file import Part, split
 from shadertrial.suite.testfile import TestFile
@@ -87,7 +86,3 @@ class Subject(Struct, frozen=True, dict=True):
             if found and found[1].count("%") == found[1].count("%s") == 1:
                 with suppress(ValueError):
                     yield each, shlex.split(found[1])
-
-    def replacement(self, line: int, old: str, new: str) -> Fix | None:
-        """A fix, unless there is doubt about which text it would replace."""
-        return Fix(line, old, new) if self.lines[line - 1].count(old) == 1 else None

@@ -12,8 +12,8 @@ from shadertrial.devices.reference.ops import OTHER_SIGNEDNESS, traits_of
 from shadertrial.devices.reference.swaps import Call, Swap
 from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, signed, unsigned
+from shadertrial.routes.replay.assumptions import descriptor_array
 from shadertrial.shaders.spirv import Instruction, Module, Type
-from shadertrial.triage.replay.assumptions import descriptor_array
 
 
 class Mutation(Struct, frozen=True):

@@ -20,8 +20,8 @@ from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, signed, unsigned
 from shadertrial.pipeline import values
 from shadertrial.pipeline.model import Rule
+from shadertrial.routes.replay.experiment import Buffers, Experiment, Observed
 from shadertrial.shaders.spirv import Instruction
-from shadertrial.triage.replay.experiment import Buffers, Experiment, Observed
 
 _REPLAYS = 16
 _MARGIN = 4

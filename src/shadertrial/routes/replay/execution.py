@@ -6,51 +6,51 @@ import numpy as np
 
 from shadertrial.devices.reference.findings import Observation, examine
 from shadertrial.errors import Error
-from shadertrial.lint.behaviour import excuse
-from shadertrial.triage.replay import assumptions
-from shadertrial.triage.replay.accuracy import is_relaxed
-from shadertrial.triage.replay.experiment import Experiment
-from shadertrial.triage.replay.latitude import Allowances
-from shadertrial.triage.replay.places import locate
-from shadertrial.triage.replay.records import Request, Study, Undefined
+from shadertrial.routes.excuses import excuse
+from shadertrial.routes.replay import assumptions
+from shadertrial.routes.replay.accuracy import is_relaxed
+from shadertrial.routes.replay.experiment import Experiment
+from shadertrial.routes.replay.permitted import PermittedResults
+from shadertrial.routes.replay.places import locate
+from shadertrial.routes.replay.records import ReferenceResult, Request, Undefined
 
 
-def study_module(request: Request) -> Study:
+def execute_shader(request: Request) -> ReferenceResult:
     try:
         with np.errstate(all="ignore"):
             return _study(Experiment(request))
     except Error as error:
-        return Study(obstacle=str(error))
+        return ReferenceResult(obstacle=str(error))
 
 
-def _study(experiment: Experiment) -> Study:
+def _study(experiment: Experiment) -> ReferenceResult:
     accepts = experiment.accepts if experiment.is_printed else None
     examination = examine(experiment.program, experiment.choices, printed=None if accepts else (), accepts=accepts)
     undefined = [each for each in examination.observations if each.finding.undefined]
-    allowances = Allowances(experiment, [each for each in examination.observations if not each.finding.undefined])
+    results = PermittedResults(experiment, [each for each in examination.observations if not each.finding.undefined])
     buffers = experiment.clean.buffers
-    leeway = [*allowances.leeway(), *assumptions.reconvergence(experiment)]
+    caveats = [*results.caveats(), *assumptions.reconvergence(experiment)]
     overflows = assumptions.signed_overflows(experiment)
     promised = [each for each in overflows if "NoSignedWrap" in experiment.module.decorations(each.result)]
-    leeway += (f"{each.name} overflows, and the module promises that it does not" for each in promised[:1])
+    caveats += (f"{each.name} overflows, and the module promises that it does not" for each in promised[:1])
     formats = tuple(assumptions.image_formats(experiment))
     if not examination.complete:
-        leeway.append("the dispatch is too large for races and open choices to be examined")
+        caveats.append("the dispatch is too large for races and open choices to be examined")
     overlaps = [experiment.wrong_in(seen, buffers)[seen.wrong].any() for seen in experiment.observed]
-    return Study(
+    return ReferenceResult(
         passes=experiment.passes(buffers),
         agrees=bool(any(overlaps)) if overlaps else None,
         reproduces=experiment.reproduces(buffers),
         modes=frozenset(mode[0] for entry in experiment.module.entry_points for mode in entry.modes),
         relaxed=any(is_relaxed(experiment, each) for each in experiment.makers),
         undefined=tuple(_undefined(experiment, undefined)),
-        latitude=allowances.latitude(),
-        borderline=allowances.borderline,
+        permitted=results.permitted(),
+        borderline=results.borderline,
         overflow=f"a signed integer overflows, which a compiler may rule out{locate(experiment, overflows[:1])}"
         if overflows
         else "",
         indexing=tuple(assumptions.non_uniform_indexing(experiment)),
-        leeway=(*leeway, *formats),
+        caveats=(*caveats, *formats),
         limits=(*assumptions.limits(experiment), *formats),
     )
 

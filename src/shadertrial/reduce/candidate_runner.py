@@ -4,8 +4,8 @@ import threading
 
 from msgspec.structs import replace
 
-from shadertrial.reduce.case import Case
-from shadertrial.reduce.frame import MODULE_FILE, Frame
+from shadertrial.reduce.candidate import Candidate
+from shadertrial.reduce.template import MODULE_FILE, TestTemplate
 from shadertrial.runner.script import COMPILER
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
@@ -14,27 +14,27 @@ from shadertrial.suite.local_config import LocalConfigs
 from shadertrial.suite.testfile import TestFile
 
 
-class Stage:
-    def __init__(self, session: Session, frame: Frame) -> None:
+class CandidateRunner:
+    def __init__(self, session: Session, template: TestTemplate) -> None:
         self.session = session
-        self.frame = frame
+        self.template = template
 
-    def run(self, case: Case, target: Target) -> Attempt:
+    def run(self, case: Candidate, target: Target) -> Attempt:
         attempt = self.session.run(self.write(case), target, confirmed=None).attempt
         assert attempt, "a candidate has no conditions"
         return attempt
 
-    def build(self, case: Case, target: Target) -> Attempt:
+    def build(self, case: Candidate, target: Target) -> Attempt:
         return self.session.build(self.write(case), target, trusted=True)
 
-    def write(self, case: Case) -> TestFile:
+    def write(self, case: Candidate) -> TestFile:
         """Each thread has one file, which it writes over."""
         folder = self.session.workers.directory / f"candidate-{threading.get_ident()}"
         folder.mkdir(exist_ok=True)
         if case.module:
             (folder / MODULE_FILE).write_bytes(case.module)
-        path = folder / self.frame.file_name
-        path.write_bytes(self.frame.write(case).encode())
+        path = folder / self.template.file_name
+        path.write_bytes(self.template.write(case).encode())
         return TestFile.alone(path)
 
 

@@ -1,4 +1,4 @@
-"""Takes a test apart into the case to shrink and the frame around it, and puts the two together again."""
+"""Takes a test apart into the case to shrink and the template around it, and puts the two together again."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from shadertrial.pipeline.dump import dump_pipeline, write_pipeline
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Buffer, Pipeline
 from shadertrial.records import Step
-from shadertrial.reduce.case import Case, Source, tidy, without_comments
+from shadertrial.reduce.candidate import Candidate, Source, tidy, without_comments
 from shadertrial.runner.trial import Attempt, Offload
 from shadertrial.suite.directives import ScriptLine, read_directives
 from shadertrial.suite.expressions import holds
@@ -27,7 +27,7 @@ _CHECKING = re.compile(r"^not\s+|\s*(?:2>&1\s*)?\|\s*(?:not\s+)?%?FileCheck\b.*"
 _OWN_FOLDER = re.compile(r"%/?[Sp]\b")
 
 
-class Frame(Struct, frozen=True, kw_only=True):
+class TestTemplate(Struct, frozen=True, kw_only=True):
     script: tuple[str, ...]
     """The directives that lead to the failure, and no others."""
     requires: tuple[str, ...] = ()
@@ -41,7 +41,7 @@ class Frame(Struct, frozen=True, kw_only=True):
     def file_name(self) -> str:
         return "reduced.test" if self.is_split else "reduced.hlsl"
 
-    def write(self, case: Case, *, conditions: bool = False) -> str:
+    def write(self, case: Candidate, *, conditions: bool = False) -> str:
         directives = [f"REQUIRES: {each}" for each in self.requires if conditions]
         if not self.is_split:
             return "".join(f"// {line}\n" for line in (*directives, *self.script)) + case.sources[0].text.decode()
@@ -64,7 +64,7 @@ def _check_lines(pipeline: Pipeline, right: Buffer) -> list[str]:
     return [f"CHECK: {name}{{{{$}}}}", *(f"CHECK-NEXT: {line}" for line in rest)]
 
 
-def take_apart(test: TestFile, attempt: Attempt, features: frozenset[str]) -> tuple[Frame, Case]:
+def take_apart(test: TestFile, attempt: Attempt, features: frozenset[str]) -> tuple[TestTemplate, Candidate]:
     """Only what led to the failure is kept: no check, no other compile, and no pipeline if a compile failed."""
     text, directives = test.read_text(), read_directives(test)
     offload = attempt.offloads[-1] if attempt.offloads and attempt.outcome.step is not Step.COMPILE else None
@@ -85,7 +85,7 @@ def take_apart(test: TestFile, attempt: Attempt, features: frozenset[str]) -> tu
     if not sources:
         raise InputError("there is nothing to shrink: the failing shader's HLSL is not in the test file", test.path)
     outer_includes = not is_split and re.search(r'#\s*include\s*"', text)
-    frame = Frame(
+    template = TestTemplate(
         script=tuple(_directive(each, test.path.parent, include=bool(outer_includes)) for each in kept),
         requires=tuple(each.expression for each in directives.requires if holds(each.expression, features)),
         pipeline_name=_pipeline_name(test, parts, offload) if offload else "",
@@ -94,8 +94,8 @@ def take_apart(test: TestFile, attempt: Attempt, features: frozenset[str]) -> tu
     pipeline = load_pipeline(offload.pipeline, test.path) if offload else None
     entries = {command.value("E") or "main" for command in commands if not command.value("T").startswith("lib")}
     entries |= {shader.entry for shader in pipeline.shaders} if pipeline else set()
-    case = Case(sources=tuple(sources), entries=frozenset(map(str.encode, entries)))
-    return frame, replace(case, pipeline=replace(pipeline, results=())) if pipeline else case
+    case = Candidate(sources=tuple(sources), entries=frozenset(map(str.encode, entries)))
+    return template, replace(case, pipeline=replace(pipeline, results=())) if pipeline else case
 
 
 def _source(name: str, text: str) -> Source:

@@ -2,23 +2,30 @@
 
 from msgspec import Struct
 
-from shadertrial.lint.subject import Subject
 from shadertrial.records import Mismatch
+from shadertrial.routes.checks import FileCheckCall
+from shadertrial.routes.subject import Subject
 from shadertrial.runner.trial import Offload
+
+
+class DeviceRun(Struct, frozen=True, kw_only=True):
+    """What is known of a real device's run of the test. The default is to know of none."""
+
+    wave_size: int = 0
+    """The size that the device reports, or 0."""
+    mismatches: tuple[Mismatch, ...] = ()
+    complete: bool = False
+    """Whether every result rule that the device broke is among the mismatches."""
 
 
 class Request(Struct, frozen=True, kw_only=True):
     subject: Subject
     offload: Offload
-    check_options: tuple[str, ...] | None = None
-    """Those of the `FileCheck %s` that the offloader is piped into, if it is."""
-    wave_size: int = 0
-    """The device's, if it is known."""
-    mismatches: tuple[Mismatch, ...] = ()
-    complete: bool = False
-    """Whether every result rule that the device broke is among the mismatches."""
-    with_lines: bytes | None = None
-    """A module of the same source that has line numbers."""
+    check: FileCheckCall | None = None
+    """The FileCheck that the offloader is piped into, if it is."""
+    device: DeviceRun = DeviceRun()
+    with_lines: tuple[bytes, ...] = ()
+    """Modules of the same source that have line numbers."""
 
 
 class Undefined(Struct, frozen=True, kw_only=True):
@@ -32,7 +39,7 @@ class Undefined(Struct, frozen=True, kw_only=True):
     """Whether undefined behaviour reaches all the wrong elements (True) or none (False); None if that is open."""
 
 
-class Latitude(Struct, frozen=True, kw_only=True):
+class PermittedBehaviour(Struct, frozen=True, kw_only=True):
     """What Vulkan leaves open accounts for every wrong element."""
 
     rules: tuple[str, ...]
@@ -49,7 +56,7 @@ class Indexing(Struct, frozen=True):
     """The Vulkan feature that permits it."""
 
 
-class Study(Struct, frozen=True, kw_only=True):
+class ReferenceResult(Struct, frozen=True, kw_only=True):
     obstacle: str = ""
     """Why the reference device has no answer. If there is one, nothing else is set."""
     passes: bool = False
@@ -62,20 +69,28 @@ class Study(Struct, frozen=True, kw_only=True):
     relaxed: bool = False
     """Whether an instruction behind the wrong values has `RelaxedPrecision`."""
     undefined: tuple[Undefined, ...] = ()
-    latitude: Latitude | None = None
+    permitted: PermittedBehaviour | None = None
     borderline: bool = False
     """Whether none of the wrong elements is surely beyond what Vulkan permits."""
     overflow: str = ""
     """A sentence, if a signed result overflows where an optimiser would gain by assuming that it does not."""
     indexing: tuple[Indexing, ...] = ()
-    leeway: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
     """Ways in which a conforming device might still differ from the reference."""
     limits: tuple[str, ...] = ()
     """Ways in which a conforming device might refuse the module, or crash."""
 
 
 class Explanation(Struct, frozen=True, kw_only=True):
-    phrase: str
-    """Such as `OpIAdd done at 16 bits and zero-extended`."""
+    """One fault that, put into the module, gives the values that were asked for."""
+
+    fault: str
+    """What goes wrong, such as `OpIAdd done at 16 bits and zero-extended`."""
+    everywhere: bool
+    """Whether the module has several such instructions, and all of them have the fault."""
     place: str
     """The instruction and its line of HLSL, in brackets."""
+
+    @property
+    def phrase(self) -> str:
+        return f"every {self.fault}" if self.everywhere else self.fault

@@ -13,11 +13,11 @@ from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.swaps import Swap
 from shadertrial.devices.reference.traits import Trait
 from shadertrial.errors import Error
+from shadertrial.routes.replay.experiment import Buffers, Experiment
+from shadertrial.routes.replay.fault_models import MODELS, mutations
+from shadertrial.routes.replay.places import locate
+from shadertrial.routes.replay.records import Explanation, Request
 from shadertrial.shaders.spirv import Instruction
-from shadertrial.triage.replay.experiment import Buffers, Experiment
-from shadertrial.triage.replay.fault_models import MODELS, mutations
-from shadertrial.triage.replay.places import locate
-from shadertrial.triage.replay.records import Explanation, Request
 
 STEP_BUDGET = 60_000
 """For all the replays of one search, in the reference device's steps: a few seconds, and the same on any machine."""
@@ -34,6 +34,7 @@ class Injection(Struct, frozen=True, kw_only=True, eq=False):
     model: str
     phrase: str
     instructions: tuple[Instruction, ...] = ()
+    everywhere: bool = False
     swaps: Mapping[int, Swap] = {}
     strides: Mapping[int, int] = {}
     choices: Choices | None = None
@@ -49,7 +50,7 @@ class Injection(Struct, frozen=True, kw_only=True, eq=False):
 
     def includes(self, other: "Injection") -> bool:
         """Whether it is the same fault, in the same instructions or in more."""
-        return self.phrase.endswith(other.phrase) and other.swaps.keys() <= self.swaps.keys()
+        return self.phrase == other.phrase and other.swaps.keys() <= self.swaps.keys()
 
 
 def explain_values(request: Request, *, repair: bool) -> tuple[Explanation, ...]:
@@ -60,7 +61,7 @@ def explain_values(request: Request, *, repair: bool) -> tuple[Explanation, ...]
         else:
             found = search(experiment, experiment.reproduces) if experiment.observed else iter(())
         return tuple(
-            Explanation(phrase=each.phrase, place=locate(experiment, each.instructions))
+            Explanation(fault=each.phrase, everywhere=each.everywhere, place=locate(experiment, each.instructions))
             for each in islice(found, MOST_EXPLANATIONS)
         )
     return ()
@@ -99,7 +100,8 @@ def injections(experiment: Experiment) -> list[Injection]:
             found.append(
                 Injection(
                     model=model,
-                    phrase=f"{'every ' * (len(members) == len(group) > 1)}{name} {phrase}",
+                    phrase=f"{name} {phrase}",
+                    everywhere=len(members) == len(group) > 1,
                     instructions=members,
                     swaps={each.index: group[each] for each in members},
                 )

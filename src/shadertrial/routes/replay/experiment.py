@@ -19,10 +19,10 @@ from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Buffer, Format
 from shadertrial.pipeline.rules import check_results
 from shadertrial.records import Mismatch
+from shadertrial.routes.mismatches import wrong_elements
+from shadertrial.routes.replay.records import Request
 from shadertrial.shaders.spirv import Instruction
 from shadertrial.suite import filecheck
-from shadertrial.triage.patterns import wrong_elements
-from shadertrial.triage.replay.records import Request
 
 Buffers = Sequence[Buffer]
 
@@ -76,13 +76,15 @@ class Experiment:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.pipeline = load_pipeline(request.offload.pipeline, request.subject.test.path)
+        if len(request.offload.modules) != 1:
+            raise UnsupportedError("the reference device runs compute pipelines only")
         self.program = Program(self.pipeline, request.offload.modules[0])
         self.module = self.program.module
         self._checker = _checker(request)
         self.choices = Choices(wave_size=_wave_size(request))
         self.clean = self.program.run(self.choices)
         self.step_limit = 10 * self.clean.steps + 1000
-        self.observed = tuple(found for each in request.mismatches for found in self._place(each))
+        self.observed = tuple(found for each in request.device.mismatches for found in self._place(each))
 
     def replay(
         self,
@@ -123,7 +125,9 @@ class Experiment:
         for seen, same in zip(self.observed, equal, strict=True):
             if not same.all() and broken.get(seen.mismatch.result) != len(seen.wrong):
                 return False
-        if self.request.complete and not broken.keys() <= {each.result for each in self.request.mismatches}:
+        if self.request.device.complete and not broken.keys() <= {
+            each.result for each in self.request.device.mismatches
+        }:
             return False
         return bool(broken) or not self.accepts(buffers)
 
@@ -168,7 +172,8 @@ class Experiment:
                 expected=_bits(mismatch.expected, format),
                 actual=_bits(mismatch.actual, format),
                 wrong=np.array(wrong),
-                rounded=not (self.request.complete and mismatch.rule) and _has_six_digits(format, mismatch.actual),
+                rounded=not (self.request.device.complete and mismatch.rule)
+                and _has_six_digits(format, mismatch.actual),
             )
 
 
@@ -184,7 +189,7 @@ def _has_six_digits(format: Format, data: bytes) -> bool:
 
 def _wave_size(request: Request) -> int:
     asked = re.search(r"\[WaveSize\((\d{1,3})", request.subject.text)
-    return next((n for n in (request.wave_size, asked and int(asked[1])) if n in WAVE_SIZES), DEFAULT_WAVE_SIZE)
+    return next((n for n in (request.device.wave_size, asked and int(asked[1])) if n in WAVE_SIZES), DEFAULT_WAVE_SIZE)
 
 
 def _checker(request: Request) -> filecheck.Checker | None:
@@ -192,6 +197,6 @@ def _checker(request: Request) -> filecheck.Checker | None:
         raise UnsupportedError("the test expects the offloader to fail")
     if not request.offload.printed:
         return None
-    if request.check_options is None:
+    if request.check is None:
         raise UnsupportedError("the offloader's output is read by more than a plain `| FileCheck %s`")
-    return filecheck.Checker(request.subject.text, filecheck.parse_options(["test", *request.check_options]))
+    return filecheck.Checker(request.subject.text, filecheck.parse_options(request.check.arguments))

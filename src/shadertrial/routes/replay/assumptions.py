@@ -12,10 +12,10 @@ from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.swaps import Call, Swap
 from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, over_lanes, signed
+from shadertrial.routes.replay.experiment import Experiment
+from shadertrial.routes.replay.places import locate
+from shadertrial.routes.replay.records import Indexing
 from shadertrial.shaders.spirv import Instruction, Module, Type
-from shadertrial.triage.replay.experiment import Experiment
-from shadertrial.triage.replay.places import locate
-from shadertrial.triage.replay.records import Indexing
 
 # Vulkan, "Required Limits": the least that any device has.
 _LEAST_INVOCATIONS = 128

@@ -15,13 +15,12 @@ from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.taint import Origin
 from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array
+from shadertrial.routes.replay import accuracy
+from shadertrial.routes.replay.experiment import Buffers, Experiment, Observed
+from shadertrial.routes.replay.injection import search
+from shadertrial.routes.replay.places import locate
+from shadertrial.routes.replay.records import PermittedBehaviour
 from shadertrial.shaders.spirv import Instruction
-from shadertrial.triage.replay import accuracy
-from shadertrial.triage.replay.experiment import Buffers, Experiment, Observed
-from shadertrial.triage.replay.injection import search
-from shadertrial.triage.replay.places import locate
-from shadertrial.triage.replay.records import Latitude
-from shadertrial.triage.ruling import doubts
 
 ACCURACY = "accuracy"
 _ROUNDING = "rounding-mode"
@@ -71,19 +70,19 @@ _ANY_RESULT = (rules.NAN_OR_INFINITY, rules.UNSPECIFIED_RESULT)
 _UNSURE = (*_ANY_RESULT, rules.DENORMAL)
 
 
-class Allowances:
+class PermittedResults:
     """Sorts the wrong elements into those that are permitted, those that are surely not, and the rest."""
 
     def __init__(self, experiment: Experiment, open_choices: Sequence[Observation]) -> None:
         self._experiment = experiment
-        self._settled = rules.WAVE_SIZE.name if experiment.request.wave_size else ""
+        self._settled = rules.WAVE_SIZE.name if experiment.request.device.wave_size else ""
         """The choice that the device is known to have made."""
         self._choices = [each for each in open_choices if each.finding.rule != self._settled]
 
-    def latitude(self) -> Latitude | None:
+    def permitted(self) -> PermittedBehaviour | None:
         return self._by_schedule() or self._by_arithmetic()
 
-    def leeway(self) -> Iterator[str]:
+    def caveats(self) -> Iterator[str]:
         """Why no wrong element is surely beyond what Vulkan permits; nothing if one is."""
         experiment = self._experiment
         if self.borderline:
@@ -116,7 +115,7 @@ class Allowances:
     def _schedules(self) -> Iterator[tuple[_Way, str]]:
         """Each with its doubt. These hold for a whole dispatch."""
         experiment = self._experiment
-        own = experiment.request.wave_size
+        own = experiment.request.device.wave_size
         if any(name.startswith("GroupNonUniform") for name in experiment.module.capabilities):
             for size in sorted(WAVE_SIZES, key=lambda size: size != experiment.choices.wave_size):
                 doubt = f"the device reports a wave size of {own}" if own and own != size else ""
@@ -128,7 +127,7 @@ class Allowances:
         if any(Trait.ATOMIC in traits_of(each.name) for each in experiment.clean.executed):
             yield _way(rules.ATOMIC_ORDER.name, "atomics in the opposite order", reverse_atomics=True), ""
 
-    def _by_schedule(self) -> Latitude | None:
+    def _by_schedule(self) -> PermittedBehaviour | None:
         experiment, replays = self._experiment, self._schedule_replays
         passing = [way for way, _, buffers in replays if experiment.passes(buffers)]
         clean_passes = experiment.passes(experiment.clean.buffers)
@@ -139,17 +138,17 @@ class Allowances:
             own = way.choose(experiment.choices) == experiment.choices
             if experiment.reproduces(buffers):
                 evidence = f"with {way.phrase}, which Vulkan permits, the reference device gets the device's values"
-            elif own and not clean_passes and experiment.request.wave_size:
+            elif own and not clean_passes and experiment.request.device.wave_size:
                 evidence, doubt = f"with the device's {way.phrase}, the reference device fails", "its values differ"
             else:
                 continue
             remedy = _REMEDIES.get(way.rule, "give the test a workgroup of one row")
-            return Latitude(
+            return PermittedBehaviour(
                 rules=(way.rule,), evidence=(evidence, contrast), remedy=remedy, doubts=(doubt,) * bool(doubt)
             )
         return None
 
-    def _by_arithmetic(self) -> Latitude | None:
+    def _by_arithmetic(self) -> PermittedBehaviour | None:
         reasons: dict[str, _Reason] = {}
         tolerances = []
         for seen, span in zip(self._experiment.observed, self._ranges, strict=True):
@@ -166,12 +165,14 @@ class Allowances:
         if not reasons:
             return None
         remedies = dict.fromkeys([*filter(None, map(_REMEDIES.get, reasons)), *tolerances])
-        unplaced = len(self._experiment.observed) < len(self._experiment.request.mismatches)
-        return Latitude(
+        unplaced = len(self._experiment.observed) < len(self._experiment.request.device.mismatches)
+        return PermittedBehaviour(
             rules=tuple(sorted(reasons)),
             evidence=tuple(each.sentence + locate(self._experiment, each.instructions) for each in reasons.values()),
             remedy="; ".join(remedies) or "check only values that do not depend on it",
-            doubts=doubts(unplaced and "some of the wrong values are not known", self._rival(reasons)),
+            doubts=tuple(
+                filter(None, ("some of the wrong values are not known" if unplaced else "", self._rival(reasons)))
+            ),
         )
 
     def _rival(self, reasons: Collection[str]) -> str:

@@ -3,18 +3,18 @@
 This module has the two ways in, which the main process can name without importing the rest.
 """
 
-from shadertrial.triage.replay.records import Explanation, Request, Study
+from shadertrial.routes.replay.records import Explanation, ReferenceResult, Request
 
 
-def study(request: Request) -> Study:
+def execute(request: Request) -> ReferenceResult:
     """What the reference device makes of a module, and of the values that a device got from it."""
-    from shadertrial.triage.replay.studying import study_module
+    from shadertrial.routes.replay.execution import execute_shader
 
-    return study_module(request)
+    return execute_shader(request)
 
 
 def explain(request: Request, repair: bool) -> tuple[Explanation, ...]:
     """The single faults that reproduce the device's values or, with `repair`, that make a wrong module pass."""
-    from shadertrial.triage.replay.injection import explain_values
+    from shadertrial.routes.replay.injection import explain_values
 
     return explain_values(request, repair=repair)

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices import specs
 from shadertrial.errors import Error
-from shadertrial.results.store import Store
+from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.runner.targets import LabelledDevice, Target, default_labels
 
 _SYSTEM_MANIFESTS = (Path("/usr/share/vulkan/icd.d"), Path("/etc/vulkan/icd.d"))
@@ -33,6 +33,7 @@ class Installation(Struct, frozen=True, kw_only=True):
     selector: str = ""
     """What chose it among the devices at that path."""
     identity: str = ""
+    version: str = ""
 
 
 class _Claim(Struct, frozen=True):
@@ -78,12 +79,25 @@ def _settle_labels(
     for name, new in installations.items():
         if name not in chosen:
             taken = {*given, *chosen.values(), *(claim.label for claim in before)}
+            taken |= _labels_of_other_versions(store, topic, new.version)
             numbered = (f"{new.kind}-{number}" for number in count(2))
             chosen[name] = next(label for label in chain(new.labels, numbered) if label not in taken)
         claims = _with_claim(claims, _Claim(chosen[name], new))
     if set(claims) != set(before):
         store.set_note(key, msgspec.json.encode(claims).decode())
     return chosen
+
+
+def _labels_of_other_versions(store: Store, topic: str, version: str) -> set[str]:
+    """Results from another machine, or from a store of format 1, hold a label without having claimed it."""
+    labels = set()
+    for name, keys in store.run_keys(EVERY_BRANCH).items():
+        used = store.run(keys[-1]).configuration
+        compiler, _, device = name.partition("/")
+        label, last = (compiler, used.compiler_version) if topic == "compilers" else (device, used.driver_version)
+        if last not in ("", version):
+            labels.add(label)
+    return labels
 
 
 def _with_claim(claims: list[_Claim], new: _Claim) -> list[_Claim]:
@@ -123,7 +137,8 @@ def _device_label(target: Target) -> str:
 
 def _compiler(compiler: Compiler) -> Installation:
     kind = compiler.family.lower()
-    return Installation(kind=kind, labels=(kind,), path=_absolute(compiler.path), identity=compiler.identity)
+    path = _absolute(compiler.path)
+    return Installation(kind=kind, labels=(kind,), path=path, identity=compiler.identity, version=compiler.version)
 
 
 def _device(target: Target) -> Installation:
@@ -145,6 +160,7 @@ def _device(target: Target) -> Installation:
         selector=f"{info.driver} {selector}",
         # The system has one build of each version, whichever other drivers the loader opens with it.
         identity=info.driver_identity if path else f"{info.description} {info.driver} {info.driver_version}",
+        version=info.driver_version,
     )
 
 

@@ -58,7 +58,8 @@ def plan_for(letters, lines="", files=(), script=RUN + "# RUN: %offloader\n", **
         # The device has no part in a compile.
         ({"DXC/reference": "E"}, ["DXC && Vulkan"], ["DXC && Vulkan"]),
         ({"Clang/lavapipe": "E"}, ["Clang && Vulkan"], ["Clang && Vulkan"]),
-        ({"DXC/vkd3d": "E", "DXC/lavapipe": "P"}, ["DirectX"], ["DirectX"]),
+        ({"DXC/vkd3d": "E", "DXC/lavapipe": "P"}, ["DXC && DirectX"], ["DXC && DirectX"]),
+        ({"DXC/vkd3d": "E", "Clang/vkd3d": "E", "DXC/lavapipe": "P"}, ["DirectX"], ["DirectX"]),
         ({"DXC/nvidia": "E", "DXC/lavapipe": "P"}, [], []),
         # Nothing was seen of DirectX or Metal.
         ({"DXC/lavapipe": "W", "Clang/lavapipe": "P"}, ["DXC && Vulkan"], ["DXC && Vulkan"]),

@@ -40,7 +40,7 @@ class Condition(Struct, frozen=True, kw_only=True):
     expression: str
     """`*` for everywhere; empty if nothing is known of the failing configurations' features."""
     xfail: str = ""
-    """The expression kept to the APIs on which the test fails, which is as much as an XFAIL may claim."""
+    """The expression kept to the APIs on which the test fails, and to the compiler of a failed compile."""
     covers: tuple[str, ...] = ()
     """Every known configuration where it holds."""
     rivals: tuple[Rival, ...] = ()
@@ -131,9 +131,12 @@ class Conditions:
         found = self._candidates(usable, yes, no) if no else [self._in_common(usable, yes)]
         best, *others = dict.fromkeys(self._name_stand_ins(each, usable, yes) for each in found)
         tried = failing | passing | moot
+        claimed = self._within_apis(best, usable, yes, described & ~tried)
+        if not on_device:
+            claimed = self._within_compiler(claimed, usable, yes, described & ~tried)
         return Condition(
             expression=render(best),
-            xfail=render(self._within_apis(best, usable, yes, described & ~tried)),
+            xfail=render(claimed),
             covers=self._names(self._where(best)),
             rivals=self._rivals(best, others, described & ~tried) + self._version_rival(yes, no),
             untried=self._untried_apis(self._where(best), tried),
@@ -208,6 +211,14 @@ class Conditions:
         if yes & ~seen or not self._where(formula) & unseen & ~seen:
             return formula
         return join(AND, [formula, join(OR, places)])
+
+    def _within_compiler(self, formula: Formula, usable: list[Literal], yes: int, unseen: int) -> Formula:
+        """The formula, kept off the `unseen` configurations of other compilers if only one compiler fails."""
+        for each in usable:
+            is_only_one = role(each.feature) is Role.COMPILER and not each.negated and not yes & ~self._sure[each]
+            if is_only_one and self._where(formula) & unseen & ~self._sure[each]:
+                return join(AND, [formula, each])
+        return formula
 
     def _twins(self, usable: Iterable[Literal], yes: int, no: int) -> int:
         """The columns of `no` that some column of `yes` cannot be told from."""

@@ -122,6 +122,16 @@ def test_xunit_and_the_job_summary_lack_this_users_home(dxc, capfd, monkeypatch)
     assert str(Path.cwd()) not in Path("out.xml").read_text() + Path("out.md").read_text()
 
 
+@posix_only
+def test_the_verbose_log_lacks_this_users_home_and_still_finds_its_suite(dxc, capfd, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    write("suite/a.test", "# RUN: false %s\n")
+    log = command(capfd, "run", "suite", "-v", "--store", "other.db")[1]
+    assert '"~/suite"' in log and str(Path.cwd()) not in log
+    command(capfd, "ingest", str(write("run.log", log)))
+    assert "+# XFAIL" in command(capfd, "xfail", "suite")[1]
+
+
 @pytest.mark.parametrize(
     ("text", "published"),
     [

@@ -4,6 +4,7 @@ import msgspec
 from msgspec.structs import replace
 
 from shadertrial.records import Kind, Run, Status, Step, StepLog
+from shadertrial.report.home_paths import without_home
 from shadertrial.runner.trial import Trial
 from shadertrial.symptoms import step_of
 
@@ -18,15 +19,17 @@ def entry(trial: Trial, number: int, total: int, *, show_all: bool = False) -> s
     name = f"{result.configuration} :: {result.test}"
     status_line = f"{result.status}: {name} ({number} of {total})\n"
     if result.status.unexpected:
-        return f"{status_line}{_STARS} TEST '{name}' FAILED {_STARS}\n{body(trial)}\n{_STARS}\n"
-    return f"{status_line}{body(trial)}\n{_STARS}\n" if show_all else status_line
+        return f"{status_line}{_STARS} TEST '{name}' FAILED {_STARS}\n{without_home(body(trial))}\n{_STARS}\n"
+    return f"{status_line}{without_home(body(trial))}\n{_STARS}\n" if show_all else status_line
 
 
 def run_line(run: Run) -> str:
     """What `ingest` needs to know of a column. The device's extensions are left out, as they would fill a screen."""
     features = frozenset(each for each in run.configuration.features if not each.startswith("VK_"))
     brief = replace(run.configuration, features=features, features_complete=False, device_features=frozenset())
-    return f"-- Run: {msgspec.json.encode(replace(run, configuration=brief), order='deterministic').decode()}"
+    folders = {name: without_home(getattr(run, name)) for name in ("suite_root", "suite_location", "work_tree")}
+    shown = replace(run, configuration=brief, **folders)
+    return f"-- Run: {msgspec.json.encode(shown, order='deterministic').decode()}"
 
 
 def body(trial: Trial) -> str:

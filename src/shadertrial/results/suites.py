@@ -40,7 +40,8 @@ class Source(Struct, frozen=True, array_like=True):
     @classmethod
     def of(cls, run: Run) -> Self:
         here = run.machine == this_machine()
-        return cls(_family(run.suite), run.suite_root, run.suite_location, here, run.work_tree if here else "")
+        tree = os.path.expanduser(run.work_tree) if here else ""  # noqa: PTH111 (a log has `~` for the home folder)
+        return cls(_family(run.suite), run.suite_root, run.suite_location, here, tree)
 
 
 @cache

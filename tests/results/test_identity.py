@@ -204,6 +204,15 @@ def test_an_outdated_failure_keeps_its_xfail():
     assert "XFAIL" in Path("suite/a.hlsl").read_text("utf-8")
 
 
+@pytest.mark.parametrize("earlier", [GOOD, BAD])
+def test_a_result_from_before_an_edit_is_no_pass_to_go_by(earlier):
+    write({"suite/a.hlsl": earlier})
+    run(["suite"], compilers=["one=dxc"])
+    write({"suite/a.hlsl": BAD.replace("undeclared", "other")})
+    run(["suite"], compilers=["two=dxc"])
+    assert edited("suite") == ["a.hlsl"]
+
+
 def test_a_new_branch_keeps_the_results_until_it_moves():
     commit({"suite/a.hlsl": BAD})
     run(["suite"])
@@ -257,6 +266,13 @@ def test_compilers_side_by_side_are_columns_and_a_rebuilt_one_keeps_its_own(dxc)
     assert names(compilers=[other, one]) == ["dxc-2/none", "dxc/none"]
     Path("one").rename("moved")
     assert names(compilers=[one.replace("one", "moved", 1)]) == ["dxc/none"]
+
+
+def test_a_column_that_holds_another_versions_results_is_not_taken_over():
+    write({"suite/a.hlsl": GOOD})
+    older = local("dxc/none", compiler="DXC", compiler_version="1.6")
+    record((ci_run("", origin="local", event="", configuration=older), [result("a.hlsl", "dxc/none", "x")]))
+    assert names() + names() == ["dxc-2/none"] * 2
 
 
 def test_drivers_side_by_side_are_columns_and_an_upgraded_one_keeps_its_own(lavapipe):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from shadertrial.api import history
 from shadertrial.cli import main
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals, limits and scripts")
@@ -128,3 +129,12 @@ def test_a_compiler_without_the_format_stops_the_run_and_doctor_says_so(project,
     assert main(["doctor", *flags, "--device", "reference"]) == 1
     shown = capsys.readouterr().out
     assert "built without SPIR-V" in shown and "DXIL" not in shown
+
+
+def test_a_crash_that_the_same_compiler_does_not_repeat_is_not_fixed(project):
+    project.write("a.hlsl", f"// RUN: %dxc %s\n{SHADER}")
+    flags = wrapper(project, '[ -e "$0.calm" ] || kill -SEGV $$')
+    assert project.statuses(*flags) == {"a.hlsl": "FAIL"}
+    (project.root / "wrapper.calm").touch()
+    assert project.statuses(*flags) == {"a.hlsl": "PASS"}
+    assert history("a.hlsl", store=project.root / ".shadertrial/results.db").histories[0].trend == "flaky"

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from msgspec import Struct
 
-from shadertrial.records import Kind, Run, Status
+from shadertrial.records import Kind, Run, Status, Step
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Cell, Mark, Timeline
 
@@ -165,6 +165,8 @@ def _is_flaky(store: Store, timeline: Timeline, recent: list[int], *, steady: bo
     streaks = [list(group) for _, group in groupby(recent, lambda index: _FAILED[marks[index].status])]
     if len(streaks) == 1:
         return False
+    if _crashed_by_chance(store, timeline, streaks[-2][-1], streaks[-1]):
+        return True
     # Someone who edits a compiler breaks and mends a test at will; count only the flips since the last such change.
     for place in range(len(streaks) - 1, 0, -1):
         if _inputs_changed(store, timeline, streaks[place - 1][-1], streaks[place][0]):
@@ -188,11 +190,28 @@ def _inputs_changed(store: Store, timeline: Timeline, one: int, other: int) -> b
     if not all(store.run(timeline.runs[index]).by_hand for index in (one, other)):
         return False
     before, after = store.cell(timeline, one), store.cell(timeline, other)
+    if before.result.source_digest != after.result.source_digest:
+        return True
     if before.result.fingerprint or after.result.fingerprint:
         return before.result.fingerprint != after.result.fingerprint
     # Neither reached a device.
-    compilers = {cell.run.configuration.compiler_identity for cell in (before, after)}
-    return len(compilers) > 1 or before.result.source_digest != after.result.source_digest
+    return before.run.configuration.compiler_identity != after.run.configuration.compiler_identity
+
+
+def _crashed_by_chance(store: Store, timeline: Timeline, last_failure: int, passes: list[int]) -> bool:
+    """Whether a compiler that crashed on the test has since accepted it, though neither of them has changed.
+
+    A wrapper may hide a new build, so behind one a few passes in a row are a fix.
+    """
+    if timeline.marks[last_failure].kind is not Kind.CRASH:
+        return False
+    crash, latest = store.cell(timeline, last_failure), store.cell(timeline, passes[-1])
+    if not crash.result.outcome or crash.result.outcome.step is not Step.COMPILE:
+        return False
+    then, now = crash.run.configuration, latest.run.configuration
+    same_compiler = (then.compiler_identity, then.compiler_version) == (now.compiler_identity, now.compiler_version)
+    same_test = bool(crash.result.source_digest) and crash.result.source_digest == latest.result.source_digest
+    return same_compiler and same_test and bool(now.compiler_identity or (latest.run.by_hand and len(passes) < STEADY))
 
 
 def _same_inputs(one: Run, other: Run) -> bool:

@@ -119,7 +119,7 @@ class Survey:
             if cell.result.status.unexpected:
                 outdated.append(history.configuration)
             if history.failed:
-                unknown = Result(test=history.test, configuration=history.configuration, status=Status.PASS_OR_XFAIL)
+                unknown = Result(test=history.test, configuration=history.configuration, status=Status.UNSUPPORTED)
                 histories.append(replace(history, latest=Cell(cell.run, unknown)))
         return replace(self._standing(standing.test, tuple(histories)), outdated=tuple(outdated))
 

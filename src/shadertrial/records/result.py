@@ -76,7 +76,7 @@ class Result(Struct, frozen=True, kw_only=True):
     test_digest: str = ""
     """For a failure, the SHA-256 of the test's text, by which a later edit shows."""
     source_digest: str = ""
-    """For a failure or an XPASS, a digest of the test and the files that it names, without its XFAILs and comments."""
+    """For a test that ran, a digest of the test and the files that it names, without its XFAILs and comments."""
     modules: tuple[str, ...] = ()
     """The SHA-256 of each compiled module that went to the device."""
     fingerprint: str = ""

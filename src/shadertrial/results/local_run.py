@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from operator import attrgetter
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.errors import Error
-from shadertrial.records import Configuration, Result, Run, Verdict, timestamp
+from shadertrial.records import Configuration, Result, Run, Status, Verdict, timestamp
 from shadertrial.results.checkouts import MAIN_BRANCHES, find_checkout, has_edits, work_tree_of
 from shadertrial.results.revisions import source_digest
 from shadertrial.results.store import Store
@@ -75,6 +76,7 @@ class Recording:
         run_id = f"{time.strftime('%Y%m%d-%H%M%S', now)}-{os.urandom(3).hex()}"
         root = min(test.root for test in tests) if tests else None
         self._files = {test.name: test.path for test in tests}
+        self._digest = cache(source_digest)
         run = Run(id=run_id, configuration=Configuration(name=""), started=timestamp(now), shard=shard)
         run = _of_suite(run, root) if root else run
         self._runs = {
@@ -98,9 +100,8 @@ class Recording:
             self._error = str(error)
 
     def add(self, result: Result) -> None:
-        may_need_edit = result.status.failed or result.status.unexpected or result.passes_only_here
-        if may_need_edit and result.test in self._files:
-            result = replace(result, source_digest=source_digest(self._files[result.test]))
+        if result.status is not Status.UNSUPPORTED and result.test in self._files:
+            result = replace(result, source_digest=self._digest(self._files[result.test]))
         self._results[result.configuration].append(result)
         if time.monotonic() > self._due:
             self._save()

@@ -225,7 +225,7 @@ def _judge(cell: Result, job: Job, series: Series) -> Result:
         reason=reason,
         test_digest="" if outcome.passed else digest_of(job.text),
         modules=tuple(hashlib.sha256(module).hexdigest() for each in attempt.offloads for module in each.modules),
-        fingerprint="" if outcome.passed else fingerprint(job, attempt),
+        fingerprint=fingerprint(job, attempt) if attempt.offloads or not outcome.passed else "",
         findings=tuple(finding for step in attempt.steps for finding in step.completed.findings),
     )
 

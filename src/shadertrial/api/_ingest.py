@@ -1,14 +1,13 @@
 """`shadertrial ingest`: CI logs, pasted reports and result files into the store."""
 
 import os
-import sys
 from collections.abc import Callable, Iterable
-from itertools import groupby
 from pathlib import Path
 
 from msgspec import Struct
 
 from shadertrial.errors import InputError
+from shadertrial.results.ingestion import read_sources, sync_github
 from shadertrial.results.intake import Intake, Received
 from shadertrial.results.readers.sections import Hints
 from shadertrial.results.shards import absent_shards
@@ -48,17 +47,9 @@ def ingest(
     settings, hints = settings or load_settings(), hints or Hints()
     with Store(settings.store_path(store)) as opened:
         intake = Intake(opened, settings, tell)
-        for piped, names in groupby(sources, lambda source: source == "-"):
-            if piped:
-                intake.read_stream(sys.stdin.buffer, "standard input", hints)
-            else:
-                intake.read_paths([Path(name) for name in names], hints, workers)
+        read_sources(intake, sources, hints, workers)
         if github:
-            from shadertrial.results.github import Sync
-            from shadertrial.results.github_client import Client
-
-            with Client(os.environ, tell) as client:
-                Sync(github, client, intake, hints).run(since)
+            sync_github(intake, github, hints, since)
     for note in absent_shards(each.run for each in intake.received):
         tell(note)
     return Ingested(store=opened.path, runs=tuple(intake.received), changed=intake.changed, errors=tuple(intake.errors))

@@ -65,7 +65,7 @@ def write_folder(folder: OutputFolder, build: BuildOutputs) -> None:
     def entry(stem: str, output: Output) -> _Entry:
         rejected, file = output.rejected, ""
         if module := rejected.module if rejected else output.module:
-            file = stem + ".unvalidated" * bool(rejected) + module_suffix(module)
+            file = (f"{stem}.unvalidated" if rejected else stem) + module_suffix(module)
             files[file] = module
         verdicts = (rejected.complaint, rejected.objection) if rejected else ("", None)
         return _Entry(output.line, file, output.text, output.error, *verdicts)

@@ -50,12 +50,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
             # On Windows a redirected stream would have the ANSI code page, which lacks most characters.
             stream.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace")
     if arguments is None:
-        # Most objects of a command live as long as it does: looking for cycles among them, above all at exit, is waste.
+        # Most objects live until the command ends, so the garbage collector runs seldom, and not at all at exit.
         gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
         # A copy of this program under a drop-in tool's name is that tool.
         program = os.path.splitext(os.path.basename(sys.argv[0]))[0]  # noqa: PTH119, PTH122 (pathlib is slow to import)
-        arguments = [program] * (program in _DROP_IN) + sys.argv[1:]
+        arguments = [program, *sys.argv[1:]] if program in _DROP_IN else sys.argv[1:]
     try:
         status = _dispatch(list(arguments))
         sys.stdout.flush()
@@ -67,10 +67,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return EXIT_ERROR
     except (Error, OSError) as error:
-        from shadertrial.report.text import printable
-
-        print(f"shadertrial: error: {printable(str(error))}", file=sys.stderr)
+        print_error(str(error))
         return EXIT_ERROR
+
+
+def print_error(message: str) -> None:
+    from shadertrial.report.text import printable
+
+    print(f"shadertrial: error: {printable(message)}", file=sys.stderr)
 
 
 def _dispatch(arguments: list[str]) -> int:

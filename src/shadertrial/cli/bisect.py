@@ -1,12 +1,11 @@
 """`shadertrial bisect`."""
 
 import argparse
-import sys
 from typing import Any
 
 from shadertrial.api._bisect import DEFAULT_REPEAT, bisect, judge_build
 from shadertrial.builds.bisection import Judgement
-from shadertrial.cli import flags
+from shadertrial.cli import flags, print_error
 from shadertrial.errors import Error
 from shadertrial.report.builds import boundary_lines, step_lines, tally_line, tally_records
 from shadertrial.report.jsonl import write_json_lines
@@ -60,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
         if args.json:
             write_json_lines(args.json, tally_records(step.signature, [step.tally]))
     except (Error, OSError) as error:
-        print(f"shadertrial: error: {layout(str(error))}", file=sys.stderr)
+        print_error(layout(str(error)))
         return _GIT_ABORT
     print(*step_lines(step.signature, step.tally, layout, chosen=bool(args.signature)), sep="\n", file=stream)
     return _GIT_STATUS[step.tally.judgement]

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from shadertrial.api._dashboard import dashboard
-from shadertrial.cli.stored import add_source
+from shadertrial.cli import flags
 from shadertrial.report.text import printable
 
 
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, default=Path("dashboard"), metavar="DIR", help="the folder (default: dashboard)"
     )
     parser.add_argument("--title", default="shadertrial", help="the name at the top of every page")
-    add_source(parser)
+    flags.add_source(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -7,7 +7,6 @@ from shadertrial.api._doctor import doctor
 from shadertrial.cli import flags
 from shadertrial.report.colour import Paint
 from shadertrial.report.inventory import describe_inventory
-from shadertrial.report.jsonl import write_json_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,8 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     flags.check_writable(args.json)
     inventory = doctor(compilers=args.compilers, devices=args.devices)
-    if args.json:
-        write_json_lines(args.json, [*inventory.compilers, *inventory.devices])
-    if args.json != "-":
-        print("\n".join(describe_inventory(inventory, Paint(sys.stdout), extensions=args.verbose)))
+    lines = describe_inventory(inventory, Paint(sys.stdout), extensions=args.verbose)
+    flags.write_json_or_text(args, [*inventory.compilers, *inventory.devices], lines)
     return int(not inventory.ready)

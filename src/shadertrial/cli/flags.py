@@ -2,10 +2,11 @@
 
 import argparse
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
-from shadertrial.report.jsonl import JSON_LINES
+from shadertrial.report.jsonl import JSON_LINES, write_json_lines
 from shadertrial.writing import OutputFormat, check_output
 
 Flags = argparse._ActionsContainer
@@ -18,6 +19,13 @@ def add_store(parser: Flags) -> None:
     )
 
 
+def add_source(parser: argparse.ArgumentParser) -> None:
+    add_store(parser)
+    parser.add_argument(
+        "--branch", metavar="NAME", help="use this branch's runs, not main's; '#12' for a pull request's, '*' for all"
+    )
+
+
 def add_json(parser: Flags) -> None:
     parser.add_argument("--json", metavar="FILE", help="write JSON Lines to FILE, or - for standard output")
 
@@ -25,6 +33,14 @@ def add_json(parser: Flags) -> None:
 def text_stream(args: argparse.Namespace) -> TextIO:
     """Where the text for people goes: `--json -` has standard output to itself."""
     return sys.stderr if args.json == "-" else sys.stdout
+
+
+def write_json_or_text(args: argparse.Namespace, records: Iterable[object], lines: Iterable[str]) -> None:
+    """Write the records if `--json` asks for them, and print the lines unless the JSON has standard output."""
+    if args.json:
+        write_json_lines(args.json, records)
+    if args.json != "-":
+        print("\n".join(lines))
 
 
 def add_compilers(parser: argparse.ArgumentParser) -> None:
@@ -85,7 +101,7 @@ def add_timeout(parser: argparse.ArgumentParser, work: str = "one test", default
 
 
 def check_writable(json: str | None, format: OutputFormat = JSON_LINES) -> None:
-    """Refuse before the work a `--json` file that would be refused after it."""
+    """Refuse an unusable `--json` file now, so that the work is not done in vain."""
     if json and json != "-":
         check_output(Path(json), format)
 

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from shadertrial.api._ingest import Hints, ingest
-from shadertrial.cli import EXIT_ERROR, flags
+from shadertrial.cli import EXIT_ERROR, flags, print_error
 from shadertrial.errors import Error
 from shadertrial.records import Status
 from shadertrial.report.ingest import summary
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json != "-" and (done.runs or not done.errors):
         print(*summary(done.runs, done.changed, str(done.store)), sep="\n")
     for error in done.errors:
-        print(f"shadertrial: error: {printable(str(error))}", file=sys.stderr)
+        print_error(str(error))
     return EXIT_ERROR if done.errors else 0
 
 

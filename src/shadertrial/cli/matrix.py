@@ -4,10 +4,8 @@ import argparse
 import sys
 
 from shadertrial.api._matrix import against_main, incompleteness, matrix
-from shadertrial.cli.flags import add_json, check_writable
-from shadertrial.cli.stored import add_source
+from shadertrial.cli import flags
 from shadertrial.report import matrix as views
-from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.tables import Layout
 
 
@@ -19,12 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     view.add_argument("--causes", action="store_true", help="an entry for each signature, with XFAILs too")
     view.add_argument("--run", metavar="ID", help="compare one run, or `latest`, with main's results")
     view.add_argument("--pr", type=int, metavar="N", help="compare a pull request's latest results with main's")
-    add_source(parser)
-    add_json(parser)
+    flags.add_source(parser)
+    flags.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    check_writable(args.json)
+    flags.check_writable(args.json)
     out = Layout(sys.stdout)
     if args.run or args.pr is not None:
         comparisons = against_main(args.run or f"#{args.pr}", args.tests, store=args.store)
@@ -41,8 +39,5 @@ def run(args: argparse.Namespace) -> int:
             lines = views.overview(standings, out, everything=args.grid)
         records = views.matrix_records(standings)
         unexpected = any(standing.unexpected for standing in standings)
-    if args.json:
-        write_json_lines(args.json, records)
-    if args.json != "-":
-        print("\n".join(lines))
+    flags.write_json_or_text(args, records, lines)
     return int(unexpected)

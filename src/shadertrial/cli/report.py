@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 
 from shadertrial.api._report import report
-from shadertrial.cli.flags import add_compilers
-from shadertrial.cli.stored import add_source
+from shadertrial.cli import flags
 from shadertrial.report.markdown_files import REPORT, write_report
 from shadertrial.writing import check_output
 
@@ -16,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--configuration", metavar="NAME", help="report the fault that this configuration shows")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write the Markdown to FILE")
     parser.add_argument("--suite", type=Path, metavar="DIR", help="triage the test first, with the files in DIR")
-    add_compilers(parser)
-    add_source(parser)
+    flags.add_compilers(parser)
+    flags.add_source(parser)
 
 
 def run(args: argparse.Namespace) -> int:

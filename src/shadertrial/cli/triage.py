@@ -6,7 +6,6 @@ from pathlib import Path
 
 from shadertrial.api._triage import DEFAULT_TIMEOUT, triage
 from shadertrial.cli import flags
-from shadertrial.cli.stored import add_source
 from shadertrial.report.colour import YELLOW, Paint
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.progress import ProgressBar
@@ -18,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--suite", type=Path, metavar="DIR", help="the tests' files (default: those of a local run)")
     parser.add_argument("--unexpected", action="store_true", help="leave out the failures that an XFAIL covers")
     flags.add_compilers(parser)
-    add_source(parser)
+    flags.add_source(parser)
     flags.add_workers(parser)
     flags.add_timeout(parser, "one compile or experiment", DEFAULT_TIMEOUT)
     output = parser.add_argument_group("output")

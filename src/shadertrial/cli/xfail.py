@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 
 from shadertrial.api._xfail import xfail
-from shadertrial.cli.flags import add_json, check_writable
-from shadertrial.cli.stored import add_source
+from shadertrial.cli import flags
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.tables import Layout
 from shadertrial.report.xfail import patch, xfail_records
@@ -17,12 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--write", action="store_true", help="change the files")
     parser.add_argument("--bug", default="", metavar="URL", help="the link to put above each new or narrowed XFAIL")
     parser.add_argument("--unimplemented", action="store_true", help="call it Unimplemented rather than a Bug")
-    add_source(parser)
-    add_json(parser)
+    flags.add_source(parser)
+    flags.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    check_writable(args.json)
+    flags.check_writable(args.json)
     plans = xfail(
         args.paths,
         store=args.store,

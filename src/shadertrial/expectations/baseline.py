@@ -95,7 +95,8 @@ def _compare(store: Store, timeline: Timeline, earlier: Timeline | None, later: 
     # be this very change, merged.
     if later and change in (Change.BROKEN, Change.DIFFERENT, Change.NO_BASELINE):
         following = store.cell(later, 0)
-        unmerged = baseline is not None and "" != baseline.run.suite_commit == following.run.suite_commit
+        commit = baseline.run.suite_commit if baseline else ""
+        unmerged = commit and commit == following.run.suite_commit
         if not baseline or (unmerged and _change(history, following, None) is Change.ALREADY):
             return Comparison(cell, following, _change(history, following, None))
     return Comparison(cell, baseline, change)

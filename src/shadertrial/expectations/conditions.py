@@ -13,7 +13,7 @@ from shadertrial.expectations.dialect import Dialect
 from shadertrial.expectations.formulas import AND, OR, Formula, Literal, awkwardness, join, literals, render
 from shadertrial.expectations.search import bits, shortest
 from shadertrial.expectations.vocabulary import STAND_INS, Role, describes_device, role
-from shadertrial.records import Configuration
+from shadertrial.records import Api, Configuration
 from shadertrial.results.workflows import Workflows
 
 _MOST_RIVALS = 3
@@ -283,6 +283,6 @@ def _hypothetical_rival(best: Formula, other: Formula) -> Rival | None:
     [old], [new] = ours - theirs, theirs - ours
     if old.negated or new.negated or role(new.feature) in (Role.VERSION, Role.ALIAS):
         return None
-    if {old.feature, new.feature} == {"Metal", "Darwin"}:
+    if {old.feature, new.feature} == {Api.METAL, "Darwin"}:
         return None
     return Rival(render(other), f"a configuration with {new.feature} and without {old.feature}", known=False)

@@ -61,11 +61,8 @@ def find_faults(cells: Sequence[Cell], conditions: Conditions) -> list[Fault]:
     # one conjunction covers both; a table can also hold two unrelated faults.
     for group in sorted(signed.values(), key=len, reverse=True):
         for status, rows in unsigned.items():
-            if (
-                logged := {cell.result.configuration for cell in group if cell.result.status is status}
-                if rows
-                else None
-            ):
+            logged = {cell.result.configuration for cell in group if cell.result.status is status}
+            if logged and rows:
                 together = [names for names in infer(group + rows).alternatives if logged.intersection(names)]
                 joining = [row for row in rows if any(row.result.configuration in names for names in together)]
                 group += joining

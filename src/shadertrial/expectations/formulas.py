@@ -63,7 +63,9 @@ def length(formula: Formula) -> int:
 
 def awkwardness(formula: Formula) -> int:
     """Among equally long formulas, a maintainer would write the least awkward: plain names, and few negations."""
-    return sum(max(role(each.feature) - Role.COMPILER, 0) * 2 + each.negated * 3 for each in literals(formula))
+    return sum(
+        2 * max(role(each.feature) - Role.COMPILER, 0) + (3 if each.negated else 0) for each in literals(formula)
+    )
 
 
 def substitute(formula: Formula, old: Literal, new: Literal) -> Formula:
@@ -88,7 +90,7 @@ def factor(terms: Iterable[Formula]) -> Formula:
 def render(formula: Formula) -> str:
     """`QC && Vulkan && Clang`, but `Clang && Vulkan`: the likeliest culprit comes first."""
     if isinstance(formula, Literal):
-        return "!" * formula.negated + formula.feature
+        return f"!{formula.feature}" if formula.negated else formula.feature
     if formula == ALWAYS:
         return "*"
     roles = {role(part.feature) for part in formula.parts if isinstance(part, Literal) and not part.negated}

@@ -5,7 +5,7 @@ from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import Role, role
-from shadertrial.records import Kind, Status
+from shadertrial.records import Api, Kind, Status
 from shadertrial.suite.directives import Directives
 from shadertrial.suite.expressions import feature_names
 
@@ -40,7 +40,7 @@ def needs_validation_flag(fault: Fault, directives: Directives) -> bool:
     """Whether it fails only under `run --validation-layer`: on Vulkan, nothing but that flag loads the layer."""
     if fault.outcome is None or fault.outcome.kind is not Kind.VALIDATION:
         return False
-    local = all(cell.run.origin == "local" and cell.run.configuration.api == "Vulkan" for cell in fault.cells)
+    local = all(cell.run.origin == "local" and cell.run.configuration.api == Api.VULKAN for cell in fault.cells)
     return local and not any("-validation-layer" in line.text for line in directives.script)
 
 

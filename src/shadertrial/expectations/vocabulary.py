@@ -4,6 +4,8 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
+from shadertrial.records import Api
+
 
 class Role(IntEnum):
     """In the order of a title such as `[QC][Vulkan][Clang]`, then from the more telling to the less."""
@@ -20,7 +22,7 @@ class Role(IntEnum):
 
 _ROLES = {
     Role.VENDOR: r"AMD|Intel|NV|QC|WARP|Lavapipe|SwiftShader|MoltenVK|KosmicKrisp|Reference|vkd3d",
-    Role.API: r"Vulkan|DirectX|Metal",
+    Role.API: "|".join(Api),
     Role.COMPILER: r"Clang|DXC",
     Role.PLATFORM: r"Windows|Linux|Darwin|host-arm64|arm64|x64|x86|Intel-.*|AppleM\d+",
     Role.VERSION: r"(Clang|DXC|Lavapipe)-\d.*|metal-shaderconverter-.*",

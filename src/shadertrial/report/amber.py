@@ -78,9 +78,8 @@ def _requirements(module: Module, enabled: frozenset[str]) -> Iterator[str]:
     """What the module needs, as far as the failing run had it."""
     needs = [need for each in (*capabilities(module), *extensions(module)) for need in each.needs]
     narrow_or_wide = any(each.width not in (0, 32) for each in module.types.values())
-    needs += ["shaderSubgroupExtendedTypes"] * (
-        narrow_or_wide and any("GroupNonUniform" in c for c in module.capabilities)
-    )
+    if narrow_or_wide and any("GroupNonUniform" in each for each in module.capabilities):
+        needs.append("shaderSubgroupExtendedTypes")
     for need in (need for need in needs if need in enabled):
         later = next((each for each in _LATER_FEATURES if re.fullmatch(each[0], need)), None)
         if later:
@@ -170,7 +169,8 @@ def _pipeline(pipeline: Pipeline) -> Iterator[str]:
         for each in shader.specialization_constants
     )
     yield f"  ATTACH shader ENTRY_POINT {_no_end(shader.entry)}{constants}"
-    yield from ["  BIND BUFFER push_constants AS push_constant"] * bool(pipeline.push_constants)
+    if pipeline.push_constants:
+        yield "  BIND BUFFER push_constants AS push_constant"
     for number, each in enumerate(pipeline.descriptor_sets):
         yield from (f"  BIND {line}" for resource in each.resources for line in _bindings(pipeline, resource, number))
     yield "END"
@@ -185,7 +185,9 @@ def _bindings(pipeline: Pipeline, resource: Resource, set_number: int) -> Iterat
         return
     buffer = pipeline.buffer(resource.name)
     keyword = "BUFFER_ARRAY" if len(buffer.data) > 1 else "BUFFER"
-    descriptor = _DESCRIPTORS[resource.kind] + f" {sampler}" * (resource.kind is ResourceKind.SAMPLED_TEXTURE_2D)
+    descriptor = _DESCRIPTORS[resource.kind]
+    if resource.kind is ResourceKind.SAMPLED_TEXTURE_2D:
+        descriptor += f" {sampler}"
     yield f"{keyword} {' '.join(_names(buffer))} AS {descriptor} {place} {slots.binding}"
     if resource.has_counter:
         yield f"{keyword} {' '.join(_names(buffer, '_counter'))} AS storage {place} {slots.counter_binding}"
@@ -208,7 +210,8 @@ def _expectations(buffer: Buffer, mismatch: Mismatch, element: Element, typed: b
             raise UnsupportedError(f"{buffer.name} is too large")
         slack = max(_slack(format, mismatch, bits) for bits in wanted) if is_close else 0
         words = " ".join(_word(format, bits, typed) for bits in wanted)
-        yield f"{probe} {offset - channel * format.size}{f' TOLERANCE {slack:.3e}' * bool(slack)} EQ {words}"
+        tolerance = f" TOLERANCE {slack:.3e}" if slack else ""
+        yield f"{probe} {offset - channel * format.size}{tolerance} EQ {words}"
     elif not is_close:
         yield f"{probe} {offset} EQ {_word(format, element.expected, typed)}"
     elif bounds := _bounds(format, mismatch, element.expected):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 
 from shadertrial.devices.protocol import DeviceInfo
+from shadertrial.records import Api
 
 
 def render_devices(devices: Iterable[DeviceInfo]) -> str:
@@ -20,7 +21,7 @@ def _lines(device: DeviceInfo) -> Iterator[str]:
     yield "  Features: "
     for name, value in device.capabilities.items():
         yield f"    {name}: {str(value).lower() if isinstance(value, bool) else value}"
-    if device.api == "Vulkan":
+    if device.api == Api.VULKAN:
         yield "  Layers:"
         for layer in device.layers:
             yield f"  - LayerName: {_name(layer.name)}"

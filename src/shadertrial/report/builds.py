@@ -13,7 +13,7 @@ from shadertrial.builds.compare import Category, CompareReport, Comparison
 from shadertrial.builds.outputs import BuildOutputs
 from shadertrial.report.colour import BOLD, DIM, GREEN, RED, YELLOW
 from shadertrial.report.tables import Layout, one_line
-from shadertrial.report.text import counted
+from shadertrial.report.text import counted, joined
 
 _CATEGORIES = {
     Category.IDENTICAL: "identical",
@@ -23,7 +23,6 @@ _CATEGORIES = {
     Category.REJECTED: "rejected by both",
     Category.NOT_COMPARED: "not compared",
 }
-_DIFF_STYLES = {"-": RED, "+": GREEN, "@": DIM}
 _JUDGEMENT_STYLES = {Judgement.GOOD: GREEN, Judgement.BAD: RED, Judgement.SKIP: YELLOW}
 _DIFF_LINES = 24
 _MOST_DIFFS = 10
@@ -31,12 +30,13 @@ _MOST_DIFFS = 10
 
 def comparison_lines(report: CompareReport, layout: Layout, *, verbose: bool) -> Iterator[str]:
     for sign, build in zip(("---", "+++"), report.builds, strict=True):
-        yield layout(f"{sign} {build.label}" + f": {build.description}" * bool(build.description), BOLD)
+        yield layout(f"{sign} {joined(build.label, build.description)}", BOLD)
     diffs = 0
     for each in report.comparisons:
         if verbose or each.notable or each.category is Category.NOT_COMPARED:
             diffs += bool(each.diff)
-            yield from _shader_lines(each, layout, None if verbose else _DIFF_LINES * (diffs <= _MOST_DIFFS))
+            most = _DIFF_LINES if diffs <= _MOST_DIFFS else 0
+            yield from _shader_lines(each, layout, None if verbose else most)
     counts = Counter(each.category for each in report.comparisons)
     tally = ", ".join(f"{counts[category]} {words}" for category, words in _CATEGORIES.items() if counts[category])
     yield f"\n{counted(len(report.comparisons), 'shader')}: {tally}"
@@ -46,13 +46,13 @@ def comparison_lines(report: CompareReport, layout: Layout, *, verbose: bool) ->
 
 
 def _shader_lines(shader: Comparison, layout: Layout, most: int | None) -> Iterator[str]:
-    place = shader.test + f":{shader.line}" * bool(shader.line)
-    yield f"{layout(place, BOLD)}: {_CATEGORIES[shader.category]}" + layout(f": {shader.reason}" * bool(shader.reason))
+    place = f"{shader.test}:{shader.line}" if shader.line else shader.test
+    yield f"{layout(place, BOLD)}: {layout(joined(_CATEGORIES[shader.category], shader.reason))}"
     for refusal in shader.refusals:
         yield layout(f"  {refusal.build}: {'its validator is broken' if refusal.broken_validator else refusal.error}")
         yield from (layout(f"    {point}") for point in refusal.evidence)
     shown = shader.diff[:most]
-    yield from (f"  {layout(line, _DIFF_STYLES.get(line[:1], ''))}" for line in shown)
+    yield from (f"  {layout.diff_line(line)}" for line in shown)
     if hidden := len(shader.diff) - len(shown):
         yield layout(f"  ({counted(hidden, 'more line' if shown else 'line')} of diff with -v)", DIM)
 

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from shadertrial import __version__
 from shadertrial.builds.folder import module_suffix
 from shadertrial.errors import InputError, UnsupportedError
+from shadertrial.records import Api
 from shadertrial.reduce.candidate import Candidate
 from shadertrial.reduce.reduction import Shrunk
 from shadertrial.reduce.reproducer import Reproducer
@@ -65,12 +66,12 @@ class Bundle:
         """Beside the test, under its name. Gives notes on what could not be written."""
         stem, modules = reproducer.test.path.stem, reproducer.modules
         for index, each in enumerate(modules):
-            name, suffix = stem + f".{index}" * (len(modules) > 1), module_suffix(each.module)
+            name, suffix = f"{stem}.{index}" if len(modules) > 1 else stem, module_suffix(each.module)
             self._output.write({name + suffix: each.module})
             if each.listing:
                 self._write(name + _LISTING_SUFFIXES[suffix], without_home(each.listing))
         pipeline, configuration = case.pipeline, target.configuration
-        if pipeline and modules and configuration.api == "Vulkan":
+        if pipeline and modules and configuration.api == Api.VULKAN:
             name, first = f"{stem}.amber", modules[0]
             try:
                 features = configuration.device_features

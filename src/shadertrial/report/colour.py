@@ -8,6 +8,7 @@ from shadertrial.report.text import printable
 
 BOLD, DIM, RED, GREEN, YELLOW, MAGENTA = "1", "2", "31", "32", "33", "35"
 
+_DIFF_STYLES = {"-": RED, "+": GREEN, "@": DIM}
 _STATUS_STYLES = {
     Status.PASS: GREEN,
     Status.FAIL: RED,
@@ -29,6 +30,9 @@ class Paint:
     def __call__(self, text: str, style: str = "") -> str:
         text = printable(text)
         return f"\x1b[{style}m{text}\x1b[0m" if self._enabled and style else text
+
+    def diff_line(self, line: str) -> str:
+        return self(line, _DIFF_STYLES.get(line[:1], ""))
 
     def status(self, status: Status, text: str = "") -> str:
         return self(text or status, _STATUS_STYLES.get(status, DIM))

@@ -42,13 +42,13 @@ def _story(history: History, out: Layout) -> Iterator[str]:
 
 def _span_row(span: Span) -> tuple[str, ...]:
     what = span.mark.signature or (span.mark.kind if span.mark.status.failed else "") or ""
-    unstable = f" ({span.mark.instability})" * bool(span.mark.instability)
+    unstable = f" ({span.mark.instability})" if span.mark.instability else ""
     return span.first.started, span.first.id, span.mark.status, counted(span.count, "run"), what + unstable
 
 
 def _steady_row(history: History) -> tuple[str, ...]:
     [span] = history.spans
-    since = f" since {span.first.started}" * bool(span.first.started)
+    since = f" since {span.first.started}" if span.first.started else ""
     return history.configuration, span.mark.status, counted(span.count, "run") + since, span.mark.signature
 
 
@@ -73,7 +73,6 @@ def history_records(standing: Standing) -> Iterator[dict[str, object]]:
 
 
 def _run_record(run: Run) -> dict[str, object]:
-    known = {"timestamp": run.started, "url": run.url, "compiler_commit": run.compiler_commit}
-    return {"run": run.id} | {
-        key: value for key, value in (known | {"suite_commit": run.suite_commit}).items() if value
-    }
+    known = {"timestamp": run.started, "url": run.url}
+    known |= {"compiler_commit": run.compiler_commit, "suite_commit": run.suite_commit}
+    return {"run": run.id} | {key: value for key, value in known.items() if value}

@@ -17,8 +17,9 @@ def describe_inventory(inventory: Inventory, paint: Paint, *, extensions: bool) 
 
     def features(names: Set[str]) -> str:
         shown = sorted(name for name in names if extensions or not name.startswith("VK_"))
-        hidden = [f"and {len(names) - len(shown)} Vulkan extensions (-v names them)"] * (len(shown) < len(names))
-        text = " ".join(["features:", *shown, *hidden])
+        text = " ".join(["features:", *shown])
+        if hidden := len(names) - len(shown):
+            text += f" and {hidden} Vulkan extensions (-v names them)"
         return paint(
             textwrap.fill(text, _WIDTH, initial_indent="    ", subsequent_indent="      ", break_on_hyphens=False), DIM
         )

@@ -31,7 +31,8 @@ def headline(merged: Merged) -> str:
 def terminal_summary(merged: Merged, out: Layout) -> Iterator[str]:
     if merged.comparisons:
         yield from out.columns(_tally(merged))
-    yield out(headline(merged) + f"; `shadertrial matrix --run {merged.run}` has the details" * bool(merged.run))
+    details = f"; `shadertrial matrix --run {merged.run}` has the details" if merged.run else ""
+    yield out(headline(merged) + details)
 
 
 def job_summary(merged: Merged) -> str:
@@ -48,7 +49,8 @@ def job_summary(merged: Merged) -> str:
         results = [_result_row(each) for each in unexpected[:_MOST_ROWS]]
         header = ("status", "test", "configuration", "against main", "what happened")
         parts += ["### Unexpected results", markdown.table(header, results)]
-        parts += [f"And {len(unexpected) - _MOST_ROWS:,} more."] * (len(unexpected) > _MOST_ROWS)
+        if len(unexpected) > _MOST_ROWS:
+            parts += [f"And {len(unexpected) - _MOST_ROWS:,} more."]
     return "\n\n".join(parts) + "\n"
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 from shadertrial.lint.model import Defect, Review, Severity
 from shadertrial.report.annotation import annotation
 from shadertrial.report.colour import BOLD, DIM, GREEN, RED, YELLOW, Paint
+from shadertrial.report.text import plural
 
 NOT_CHECKED = "not-checked"
 PARTLY_CHECKED = "partly-checked"
@@ -57,7 +58,9 @@ def _within(path: Path, folder: Path) -> Path:
 def as_text(line: Line, paint: Paint) -> str:
     """`file:line: rule: message`"""
     is_gap, is_error = line.rule in (NOT_CHECKED, PARTLY_CHECKED), line.severity is Severity.ERROR
-    notes = [*(["warning"] * (not is_error and not is_gap)), *line.apis, *(["fixable"] * line.fixable)]
+    notes = [*line.apis] if is_error or is_gap else ["warning", *line.apis]
+    if line.fixable:
+        notes.append("fixable")
     rule = paint(line.rule, DIM if is_gap else RED if is_error else YELLOW)
     text = f"{paint(f'{line.path}:{line.line}', BOLD)}: {rule}: {paint(' '.join(line.message.split()))}"
     return text + (f" {paint('[' + ', '.join(notes) + ']', DIM)}" if notes else "")
@@ -86,10 +89,6 @@ def summary(reviews: Sequence[Review]) -> str:
         "{} not checked": unchecked,
         "{} checked in part (-v says why)": sum(bool(review.gaps) for review in reviews) - unchecked,
     }
-    found = " and ".join(_counted(severities[severity], severity) for severity in Severity)
+    found = " and ".join(f"{severities[severity]} {plural(severities[severity], severity)}" for severity in Severity)
     rest = "".join(f"; {text.format(count)}" for text, count in extras.items() if count)
-    return f"{found} in {_counted(len(reviews), 'test')}{rest}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return f"{found} in {len(reviews)} {plural(len(reviews), 'test')}{rest}"

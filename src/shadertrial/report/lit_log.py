@@ -66,6 +66,8 @@ def _box(title: str, output: bytes) -> str:
     if not output.strip():
         return ""
     note = f"data was truncated ({_OUTPUT_LIMIT}/{len(output)})" if len(output) > _OUTPUT_LIMIT else ""
-    lines = output[:_OUTPUT_LIMIT].decode(errors="replace").splitlines() + ["..."] * bool(note)
+    lines = output[:_OUTPUT_LIMIT].decode(errors="replace").splitlines()
+    if note:
+        lines.append("...")
     content = "".join(f"# | {line}\n" for line in lines)
     return f"# {f'.---{title}':-<{_BOX_WIDTH}}\n{content}# {f'`---{note}':-<{_BOX_WIDTH}}\n"

@@ -28,7 +28,7 @@ def text(words: str) -> str:
     position, line = 0, without_home(one_line(words)).strip()
     for match in _PROSE.finditer(line):
         touching = match.start() == position and pieces and pieces[-1].endswith("`") and not match[3]
-        pieces += [line[position : match.start()], " " * bool(touching), defuse(match)]
+        pieces += [line[position : match.start()], " " if touching else "", defuse(match)]
         position = match.end()
     return "".join(pieces) + line[position:]
 
@@ -36,7 +36,7 @@ def text(words: str) -> str:
 def code(words: str) -> str:
     line = without_home(one_line(words))
     fence = "`" * (_longest_backticks(line) + 1)
-    padding = " " * ("`" in line or not line)
+    padding = " " if "`" in line or not line else ""
     return f"{fence}{padding}{line}{padding}{fence}"
 
 

@@ -10,6 +10,7 @@ from itertools import groupby
 from shadertrial.records import Blame, Kind, Outcome, Result, Status
 from shadertrial.report.colour import BOLD, DIM, YELLOW, Paint
 from shadertrial.report.elements import differing_elements
+from shadertrial.report.text import joined, plural
 from shadertrial.results.local_run import RunReport
 
 _DIAGNOSTIC_LINES = 3
@@ -42,7 +43,9 @@ def _matrix(report: RunReport, tests: Sequence[str], paint: Paint) -> Iterator[s
         row = paint(f"{test:{margin}}")
         for name, width in zip(names, widths, strict=True):
             result = cells.get((test, name))
-            word = f"{result.status}{'?' * bool(result.instability)}" if result else "-"
+            word = result.status if result else "-"
+            if result and result.instability:
+                word += "?"
             row += f"  {paint.status(result.status, word) if result else word}{' ' * (width - len(word))}"
         yield row.rstrip()
 
@@ -66,8 +69,8 @@ def _cause(results: Sequence[Result], report: RunReport, paint: Paint) -> Iterat
     title = outcome.signature
     if outcome.passed:
         title = "passes this time" if first.instability else "passes, although XFAIL says that it fails"
-    count = f" ({len(results)} results)" * (len(results) > 1)
-    yield paint(f"{first.instability}: " * bool(first.instability) + title + count, BOLD)
+    count = f" ({len(results)} results)" if len(results) > 1 else ""
+    yield paint(joined(first.instability, title) + count, BOLD)
     cells = {(result.test, result.configuration) for result in results}
     verdicts = [each for each in report.verdicts if any((each.test, name) in cells for name in each.configurations)]
     # "Unknown" adds nothing, and nor does blaming a test for what the title calls a bad test.
@@ -99,7 +102,8 @@ def _details(result: Result, outcome: Outcome, *, is_first: bool) -> Iterator[st
         for mismatch in outcome.mismatches:
             yield from differing_elements(mismatch)
     elif outcome.kind is Kind.HARNESS and is_first:
-        yield from outcome.message.splitlines() * (outcome.message not in outcome.excerpt)
+        if outcome.message not in outcome.excerpt:
+            yield from outcome.message.splitlines()
         yield from outcome.excerpt.splitlines()
     elif is_first or outcome.kind in (Kind.WRONG_VALUE, Kind.WRONG_OUTPUT, Kind.BAD_TEST):
         yield from outcome.diagnostics[:_DIAGNOSTIC_LINES] or outcome.message.splitlines()
@@ -151,4 +155,4 @@ def _totals(report: RunReport, paint: Paint) -> Iterator[str]:
         f"{report.not_run} not run: interrupted": report.not_run,
     }
     shown = ", ".join(remark for remark, wanted in remarks.items() if wanted)
-    yield paint(f"{len(results)} result{'s' * (len(results) != 1)} in {report.seconds:.1f} s: {shown}", BOLD)
+    yield paint(f"{len(results)} {plural(len(results), 'result')} in {report.seconds:.1f} s: {shown}", BOLD)

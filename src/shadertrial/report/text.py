@@ -12,4 +12,13 @@ def printable(text: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {plural(count, noun)}"
+
+
+def plural(count: int, noun: str) -> str:
+    return noun if count == 1 else f"{noun}s"
+
+
+def joined(*parts: str) -> str:
+    """The parts that are not empty, with colons between them."""
+    return ": ".join(filter(None, parts))

@@ -7,12 +7,9 @@ from pathlib import Path
 import webencodings
 
 from shadertrial.expectations.xfails import Action, Edit, Plan
-from shadertrial.report.colour import DIM, GREEN, RED
 from shadertrial.report.tables import Layout, one_line
 from shadertrial.report.text import counted
 from shadertrial.report.wording import some
-
-_STYLES = {"+": GREEN, "-": RED, "@": DIM}
 
 
 def patch(plans: Sequence[Plan], *, written: bool, terminal: Layout | None) -> bytes:
@@ -54,12 +51,13 @@ def _diff(plan: Plan) -> Iterator[bytes]:
 def _lines(data: bytes) -> list[bytes]:
     text, encoding = webencodings.decode(data, webencodings.UTF8)
     *whole, last = (data if encoding.name == "utf-8" else text.encode()).split(b"\n")
-    return [line + b"\n" for line in whole] + [last] * bool(last)
+    lines = [line + b"\n" for line in whole]
+    return [*lines, last] if last else lines
 
 
 def _for_terminal(line: bytes, out: Layout) -> bytes:
     parts = line.decode(errors="replace").replace("\r\n", "\n").split("\n")[:-1]
-    return "".join(out(part, _STYLES.get(part[:1], "")) + "\n" for part in parts).encode()
+    return "".join(out.diff_line(part) + "\n" for part in parts).encode()
 
 
 def _summary(plans: Sequence[Plan], written: bool) -> str:

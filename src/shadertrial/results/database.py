@@ -6,7 +6,7 @@ than its mark has a row of its own. A known failure is the same night after nigh
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
@@ -77,8 +77,9 @@ class Database:
     cached between CI jobs, and read from a read-only place.
     """
 
-    def __init__(self, path: Path, *, create: bool) -> None:
-        self.path = path
+    def __init__(self, path: Path, migrate: Callable[[sqlite3.Connection], None], *, create: bool) -> None:
+        """`migrate` fills the tables that a store of format 1 gains when it is upgraded."""
+        self.path, self._migrate = path, migrate
         if create:
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -124,9 +125,7 @@ class Database:
             for statement in (_SOURCES if found else f"{_SCHEMA};{_SOURCES}").split(";"):
                 sql.execute(statement)
             if found:
-                from shadertrial.results.migration import fill_sources
-
-                fill_sources(sql)
+                self._migrate(sql)
             sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             sql.execute(f"PRAGMA user_version = {FORMAT}")
 

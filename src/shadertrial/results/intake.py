@@ -1,8 +1,7 @@
 """Reading sources into the store, and keeping count. One bad file does not stop the others."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -11,7 +10,7 @@ from msgspec.structs import replace
 
 from shadertrial.errors import InputError
 from shadertrial.records import Run, Status
-from shadertrial.results.batches import Batch, batches_of
+from shadertrial.results.batches import Batch
 from shadertrial.results.readers.documents import Reader, nothing_found
 from shadertrial.results.readers.files import DAMAGE, files_in
 from shadertrial.results.readers.sections import Hints
@@ -19,9 +18,6 @@ from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows
 from shadertrial.toolchain.settings import Settings
-
-_WORTH_SHARING = 4
-"""Fewer batches than this are read before other processes have started and warmed up."""
 
 
 class Received(Struct, frozen=True):
@@ -42,18 +38,6 @@ class Intake:
         """How many results were new to the store, or added to what it knew."""
         self.fruitful: set[Path] = set()
         """The sources that gave a result or an error."""
-
-    def read_paths(self, sources: Sequence[Path], hints: Hints, workers: int | None = None) -> None:
-        """Files, archives, or folders of them. A folder or an archive may hold other files too."""
-        batches = list(batches_of(sources))
-        if workers != 1 and len(batches) >= _WORTH_SHARING and all(each.is_shareable for each in chain(*batches)):
-            from shadertrial.results.relay import record_in_turns
-
-            record_in_turns(self, batches, hints, workers)
-        else:
-            for batch in batches:
-                self.changed += self.store.record_all(self.columns_of(batch, hints))
-        self.errors += [nothing_found(str(source)) for source in sources if source not in self.fruitful]
 
     def read_stream(self, stream: IO[bytes], name: str, hints: Hints) -> None:
         before = self._progress()

@@ -1,6 +1,7 @@
 """Whether a result is of a test as it now is."""
 
 import hashlib
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -26,7 +27,7 @@ def source_digest(path: Path) -> str:
             text = TestFile.alone(file).read_text()
             digest.update(_significant(text).encode(errors="replace"))
             beside = [path.parent / name.replace("\\", "/") for name in _BESIDE_TEST.findall(text)]
-            folders += filter(_is_folder, beside)
+            folders += filter(os.path.isdir, beside)
             included = [folder / name for name in _INCLUDE.findall(text) for folder in (file.parent, *folders)]
             for named in beside + included:
                 with suppress(OSError, ValueError, RuntimeError):
@@ -40,7 +41,7 @@ def is_outdated(cell: Cell, test: TestFile, checkout: Checkout | None) -> bool:
     """Whether the test has been edited since the result, or its checkout has gone to another branch."""
     run, result = cell.run, cell.result
     if checkout and run.by_hand and run.suite_commit not in ("", checkout.commit):
-        same_branch = run.suite_branch == checkout.branch != DETACHED
+        same_branch = run.suite_branch == checkout.branch and checkout.branch != DETACHED
         if not same_branch:
             return True
     if result.source_digest:
@@ -57,9 +58,3 @@ def is_outdated(cell: Cell, test: TestFile, checkout: Checkout | None) -> bool:
 def _significant(text: str) -> str:
     lines = (line.rstrip() for line in text.splitlines())
     return "\n".join(line for line in lines if line and (not _COMMENT.match(line) or _DIRECTIVE.search(line)))
-
-
-def _is_folder(path: Path) -> bool:
-    with suppress(OSError):
-        return path.is_dir()
-    return False

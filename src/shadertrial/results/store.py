@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from shadertrial.records import Configuration, Result, Run
 from shadertrial.results.checkouts import MAIN_BRANCHES
 from shadertrial.results.database import BLOCK, Database
+from shadertrial.results.migration import fill_sources
 from shadertrial.results.recording import Recorder, decode_configuration, decode_mark, decode_run, read_details
 from shadertrial.results.suites import Catalog, Source
 from shadertrial.results.timeline import Cell, Column, Mark, Timeline
@@ -37,7 +38,7 @@ class Store:
 
     def __init__(self, path: Path, *, create: bool = True, suite: Path | None = None) -> None:
         self.path = Path(path)
-        self._database = Database(self.path, create=create)
+        self._database = Database(self.path, fill_sources, create=create)
         self._suite = suite
         self._catalog: Catalog | None = None
         self._marks: dict[int, Mark] = {}

@@ -76,7 +76,7 @@ class Workflows:
         key = _key(text)
         found = [name for name in self._names if name in key]
         # "Windows D3D12 AMD Clang GBV" does not also mention "Windows D3D12 AMD Clang".
-        names = {self._names[name] for name in found if not any(name in other != name for other in found)}
+        names = {self._names[name] for name in found if not any(name in other for other in found if other != name)}
         if names:
             return self._by_name[names.pop()] if len(names) == 1 else None
         return self._on_runner(text.lower())

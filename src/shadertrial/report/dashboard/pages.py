@@ -40,7 +40,7 @@ class Pages:
         self._pages.append({"faults": faults, "histories": [self._history(each) for each in standing.histories]})
 
     def content(self) -> Data:
-        runs = [(one_line(run), one_line(started), url * is_linkable(url)) for run, started, url in self._runs]
+        runs = [(one_line(run), one_line(started), url if is_linkable(url) else "") for run, started, url in self._runs]
         return {"pages": self._pages, "runs": runs}
 
     def _run(self, run: Run) -> int:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from shadertrial.errors import InputError
-from shadertrial.records import Configuration, Result, Run, Status
+from shadertrial.records import Api, Configuration, Result, Run, Status
 from shadertrial.results.enrich import enrich_run
 from shadertrial.results.readers.sections import Hints, Section, agrees
 from shadertrial.results.timeline import Column
@@ -121,8 +121,8 @@ class Attribution:
             return known
         self.notes[f"{row.workflow} is not a known workflow; give its features in shadertrial.toml"] = None
         # Only these are safe to read off a name: "Lavapipe AMD" is not an AMD device.
-        named = self._workflows.features_named(row.workflow.split()) & {"Clang", "DXC", "DirectX", "Vulkan", "Metal"}
-        return configuration_with(row.workflow, named)
+        named = self._workflows.features_named(row.workflow.split())
+        return configuration_with(row.workflow, (each for each in named if each in (*_COMPILER_REPOSITORIES, *Api)))
 
     def _flagged(self, section: Section) -> Configuration | None:
         name, features = self._hints.configuration, self._hints.features

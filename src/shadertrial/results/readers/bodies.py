@@ -6,7 +6,7 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from shadertrial.records import Completed, Kind, Outcome, Status, Step, StepLog
+from shadertrial.records import Api, Completed, Kind, Outcome, Status, Step, StepLog
 from shadertrial.symptoms import diagnose, step_of
 from shadertrial.symptoms.exit_codes import describe_exit, unsigned
 from shadertrial.symptoms.steps import program_of
@@ -21,7 +21,7 @@ _RUN_LINE = re.compile(r"RUN: at line (\d{1,9})")
 _BOX = re.compile(r"\.---command (stdout|stderr)-*")
 _SCRIPT_PART = re.compile(r"\nCommand (\d+)(?: (Result|Output|Stderr))?:")
 _FILECHECK_COMPLAINT = re.compile(r"FileCheck error: |error: [A-Z][\w-]*: (?:expected|excluded|is not on|is on)")
-_API = re.compile(r"Using (DirectX|Vulkan|Metal) API")
+_API = re.compile(f"Using ({'|'.join(Api)}) API")
 _TROUBLE = re.compile(rb"(?i)error|fail|invalid|unknown|assert|exception|stack dump|bug report")
 _DEVICE_LABELS = ("Using Adapter:", "execution on device:")
 _TAEF_MARKERS = ("StartGroup:", "EndGroup:", "Test Authoring and Execution Framework")
@@ -206,10 +206,9 @@ def _external_shell(text: str, code: int) -> list[StepLog]:
     # The pipe has one exit code, so only its output tells whether the writer failed before FileCheck did.
     start = output.rfind("\n", 0, complaint.start()) + 1
     failed = code > 2 or code < 0 or re.search(r"rror: |Test failed: |Stack dump", output[:start])
-    return [
-        _step(writer, line, code if failed else 0, stdout, output[:start]),
-        _step(checks[0].command if checks else "", line, 1, "", output[start:]),
-    ][0 if writer or failed else 1 :]
+    written = _step(writer, line, code if failed else 0, stdout, output[:start])
+    checked = _step(checks[0].command if checks else "", line, 1, "", output[start:])
+    return [written, checked] if writer or failed else [checked]
 
 
 def _step(command: str, line: int | None, code: int, stdout: str, stderr: str) -> StepLog:

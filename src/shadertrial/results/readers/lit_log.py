@@ -144,11 +144,8 @@ class LitLog:
 
     def _section(self, suite: str) -> Section:
         if suite not in self._sections:
-            known = self.context
-            self._sections[suite] = Section(
-                origin="log", suite=suite, job=known.job, run_id=known.run_id, url=known.url,
-                pull_request=known.pull_request, started=known.started, commits=dict(self._job_commits()),
-            )  # fmt: skip
+            self._sections[suite] = self.context.for_suite(suite, "log")
+            self._sections[suite].commits = dict(self._job_commits())
         return self._sections[suite]
 
     def _start_again(self) -> None:

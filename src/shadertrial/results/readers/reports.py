@@ -122,11 +122,7 @@ class Report:
         self._ready += sections.values()
 
     def _pasted(self, suite: str) -> Section:
-        known = self._log.context
-        return Section(
-            origin="excerpt", suite=suite, job=known.job, run_id=known.run_id, url=known.url,
-            pull_request=known.pull_request, started=known.started,
-        )  # fmt: skip
+        return self._log.context.for_suite(suite, "excerpt")
 
     def _headless(self, text: str) -> list[Section]:
         """Output that was pasted without the status line and the banner that name its test."""

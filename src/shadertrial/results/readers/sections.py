@@ -64,6 +64,13 @@ class Section(Struct, kw_only=True):
     seconds: dict[str, float] = {}
     flaky: set[str] = set()
 
+    def for_suite(self, suite: str, origin: str) -> "Section":
+        """An empty section of the same run."""
+        return Section(
+            origin=origin, suite=suite, job=self.job, run_id=self.run_id, url=self.url,
+            pull_request=self.pull_request, started=self.started,
+        )  # fmt: skip
+
     def add(self, test: str, word: str) -> None:
         """Record one of lit's words, unless it is one for no result."""
         if word in STATUSES:

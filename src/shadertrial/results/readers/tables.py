@@ -100,9 +100,8 @@ class Tables:
             return
         width = len(self._roles)
         if _has_results(cells) and not any(cells[width:]):
-            cells = (cells + [""] * width)[
-                :width
-            ]  # Spreadsheets add empty cells to a row's end, and editors trim them.
+            # Spreadsheets add empty cells to a row's end, and editors trim them.
+            cells = (cells + [""] * width)[:width]
         if _has_results(cells) or len(cells) == width:
             self._row(cells)
 

@@ -21,7 +21,7 @@ class Bisection(Struct, frozen=True):
 
 class BuildJudgement(Struct, frozen=True):
     signature: str
-    """Empty if none was given and the test passed."""
+    """The failure that was looked for. Empty if none was given and the test passed."""
     tally: Tally
 
 

@@ -12,12 +12,12 @@ from msgspec import Struct
 
 CONFIDENCE = 0.99
 MOST_RUNS = 300
-"""On one build."""
+"""The most times that the test is run on one build."""
 
 _RATE_SIGHTINGS = 8
 """The last build is run until it has failed this often, to learn its rate."""
 _STEP_RISK = 0.1
-"""Of taking a bad build for good on the way. The search backs up when the last good build turns out to be bad."""
+"""The accepted risk that one step takes a bad build for good. The search backs up when it finds such a mistake."""
 
 
 class Judgement(StrEnum):
@@ -31,10 +31,10 @@ class Tally(Struct, frozen=True, kw_only=True):
 
     build: str
     failures: int = 0
-    """Runs with the failure that is followed."""
+    """How many runs showed the failure that is being bisected."""
     passes: int = 0
     obstacle: str = ""
-    """What kept a run from saying either."""
+    """Why a run neither passed nor showed that failure."""
 
     @property
     def judgement(self) -> Judgement:
@@ -46,16 +46,16 @@ class Tally(Struct, frozen=True, kw_only=True):
 
 
 Sample = Callable[[Tally, int, int], Tally]
-"""Adds runs to the tally of the build with an index: as many as asked, or fewer if that turns it bad."""
+"""Takes a tally, its build's index and a number of runs, and adds those runs. It stops at a build's first failure."""
 
 
 class Boundary(Struct, frozen=True, kw_only=True):
     tallies: tuple[Tally, ...]
     first_bad: int
     last_good: int | None
-    """The builds between the two could not be judged."""
+    """The index of the last good build. Any builds between it and the first bad one could not be judged."""
     confidence: float
-    """That no build up to the last good one has the failure."""
+    """The probability that no build up to the last good one has the failure."""
 
     @property
     def flaky(self) -> bool:
@@ -63,7 +63,7 @@ class Boundary(Struct, frozen=True, kw_only=True):
 
 
 def search(tallies: Sequence[Tally], sample: Sample) -> Boundary:
-    """The last of the builds is known to be bad."""
+    """Find the first bad build. The last of the builds must already be known to be bad."""
     seen = list(tallies)
     while seen[-1].failures < _RATE_SIGHTINGS and seen[-1].passes < MOST_RUNS:
         before, seen[-1] = seen[-1], sample(seen[-1], len(seen) - 1, _RATE_SIGHTINGS)
@@ -88,12 +88,12 @@ def search(tallies: Sequence[Tally], sample: Sample) -> Boundary:
 
 
 def least_noticed_rate(passes: int) -> float:
-    """A failure that shows this often would, at `CONFIDENCE`, have been seen in so many runs."""
+    """The lowest rate of failure that this many passes rule out, at `CONFIDENCE`."""
     return 1 - math.pow(1 - CONFIDENCE, 1 / passes)
 
 
 def _confidence(seen: Sequence[Tally], bad: int, good: int | None) -> float:
-    """By Bayes' rule, with each build as likely as any other to have been the first."""
+    """The probability that the good builds really are good, by Bayes' rule with each equally likely to be first."""
     if good is None:
         return 1.0
     rivals = sum(_unnoticed(seen[bad:], sum(each.passes for each in seen[first:bad])) for first in range(good + 1))

@@ -19,7 +19,7 @@ _UNSEEN_OUTPUTS = [name for name in OUTPUT_OPTIONS if name != "Fo"]
 
 
 def changed_cells(session: Session, cells: Sequence[Cell], baseline: Compiler) -> list[Cell]:
-    """Leaves out only what is shown to be unchanged. The compiles are cached, so the run does not repeat them."""
+    """The cells that are not shown to compile as with `baseline`. The run finds these compiles in the cache."""
     before = {
         target: session.targets([baseline], [("", target.device)])[0]
         if target.device
@@ -57,7 +57,7 @@ def _is_unchanged(session: Session, test: TestFile, old: Attempt, new: Attempt, 
 
 
 def _observed(test: TestFile, attempt: Attempt) -> list[object]:
-    """All that the compiles left, but for modules. A crash prints addresses, so its signature stands for it."""
+    """The exit codes and messages of a test's compiles. A crash prints addresses, so its signature is used."""
     ended = [each.completed for each in attempt.compilations]
     if attempt.outcome.kind is Kind.CRASH:
         ended.pop()

@@ -33,15 +33,15 @@ class Refusal(Struct, frozen=True, kw_only=True, omit_defaults=True):
     error: str
     broken_validator: bool = False
     evidence: tuple[str, ...] = ()
-    """From the check of its validator, if that is what refused."""
+    """What the check of the build's validator found, if it was the validator that refused."""
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
-    """Of one shader."""
+    """How the outputs of two builds differ for one shader."""
 
     test: str
     line: int | None = None
-    """That of its RUN directive."""
+    """The line of the RUN directive that compiles the shader."""
     category: Category
     diff: tuple[str, ...] = ()
     refusals: tuple[Refusal, ...] = ()
@@ -57,7 +57,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
 class CompareReport(Struct, frozen=True):
     builds: tuple[BuildOutputs, BuildOutputs]
     comparisons: tuple[Comparison, ...]
-    """By test, and within a test in order."""
+    """The shaders, sorted by test and then in the order that the test compiles them."""
 
     @property
     def ok(self) -> bool:
@@ -67,7 +67,7 @@ class CompareReport(Struct, frozen=True):
 def compare_builds(
     session: Session, first: BuildOutputs, second: BuildOutputs, compilers: Sequence[Compiler] = ()
 ) -> CompareReport:
-    """`compilers` may lend their disassembler."""
+    """Compare two builds' outputs, shader by shader. Any of `compilers` may be used to disassemble them."""
 
     def compare_test(name: str) -> list[Comparison]:
         return list(_compare_test(session, name, (first, second), compilers))

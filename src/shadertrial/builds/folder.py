@@ -21,7 +21,7 @@ _MODULE_SUFFIXES = (".spv", ".dxil", ".cso")
 class _Entry(Struct, frozen=True, omit_defaults=True):
     line: int | None = None
     file: str = ""
-    """The module; with a `complaint`, the one that `-Vd` gave."""
+    """The module's file. If the validator had a `complaint`, this module was compiled with `-Vd`."""
     text: str = ""
     error: str = ""
     complaint: str = ""
@@ -79,7 +79,7 @@ def write_folder(folder: OutputFolder, build: BuildOutputs) -> None:
 
 
 def read_folder(folder: Path) -> BuildOutputs:
-    """One that `write_folder` made, or any folder of modules, which are then named by their paths."""
+    """Read a folder that `write_folder` made, or any folder of modules, which are then named by their paths."""
     if not folder.is_dir():
         raise InputError("no such folder of outputs; to compare two builds over tests, give --compiler twice", folder)
     if not (folder / MANIFEST).exists():

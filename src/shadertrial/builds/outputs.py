@@ -20,7 +20,7 @@ from shadertrial.suite.testfile import TestFile
 
 
 class Output(Struct, frozen=True, kw_only=True):
-    """Of one compile command."""
+    """What one compile command produced."""
 
     line: int | None = None
     module: bytes | None = None
@@ -35,9 +35,9 @@ class TestOutputs(Struct, frozen=True):
     __test__ = False
 
     outputs: tuple[Output, ...]
-    """In order, as far as the test got."""
+    """The output of each compile command, in order, as far as the test got."""
     obstacle: str = ""
-    """What stopped it, if not the compiler."""
+    """What stopped the test, if it was not the compiler."""
 
 
 class BuildOutputs(Struct, frozen=True, kw_only=True):

@@ -100,7 +100,7 @@ class Sampler:
 
 
 def _got_past(signature: str, other: Outcome) -> bool:
-    """Another failure may hide the one that is followed, unless it comes at a later stage."""
+    """Whether another failure comes at a later stage than the bisected one, and so cannot be hiding it."""
     if signature.startswith(_OF_COMPILERS):
         return other.step not in (Step.SPLIT, Step.COMPILE)
     return signature.startswith(_OF_DEVICES) and other.kind is Kind.WRONG_VALUE

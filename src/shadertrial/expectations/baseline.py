@@ -13,7 +13,7 @@ from shadertrial.results.timeline import Cell, Timeline
 
 
 class Change(StrEnum):
-    """From the most alarming to the least."""
+    """How a result differs from main's. The members go from the most alarming to the least."""
 
     BROKEN = "broken"
     DIFFERENT = "fails differently"

@@ -38,7 +38,7 @@ class Rival(Struct, frozen=True):
 
 class Condition(Struct, frozen=True, kw_only=True):
     expression: str
-    """`*` for everywhere; empty if nothing is known of the failing configurations' features."""
+    """The lit expression: `*` for everywhere, or empty if the failing configurations have no known features."""
     xfail: str = ""
     """The expression kept to the APIs on which the test fails, and to the compiler of a failed compile."""
     covers: tuple[str, ...] = ()
@@ -111,7 +111,9 @@ class Conditions:
         on_device: bool = True,
         dialect: Dialect | None = None,
     ) -> Condition:
-        """Any other configuration may be covered or not. `moot` ones could not settle a doubt by being run again.
+        """Find a condition that holds on the `failing` configurations, and on none of the `passing` ones.
+
+        It may cover any other. `moot` lists those on which another run would not settle a doubt.
 
         Unless the test fails `on_device`, no feature of a device is used. With a `dialect`, only its features are.
         """
@@ -153,7 +155,7 @@ class Conditions:
         return [literal for literal in usable if dialect is None or dialect.knows(literal.feature)]
 
     def _candidates(self, usable: list[Literal], yes: int, no: int) -> list[Formula]:
-        """The shortest formulas, best first."""
+        """The shortest formulas that hold on all of `yes` and on none of `no`, the best first."""
         synonyms: dict[int, list[Literal]] = {}
         for literal in usable:
             mask = self._sure[literal] & yes | ~self._sure[_opposite(literal)] & no
@@ -170,7 +172,7 @@ class Conditions:
         return awkwardness(formula), OR in text, self._where(formula).bit_count(), text
 
     def _in_common(self, usable: list[Literal], yes: int) -> Formula:
-        """With no pass to go by, `*` would fit. Claim only the vendor, API and compiler that the failures share."""
+        """The vendor, API and compiler that the failures share. With no pass known, `*` would claim too much."""
         shared = [
             literal
             for literal in usable
@@ -183,7 +185,7 @@ class Conditions:
         return join(AND, shared)
 
     def _name_stand_ins(self, formula: Formula, usable: list[Literal], yes: int) -> Formula:
-        """An alternative that rests on stand-ins alone is kept to them: `vkd3d`, not all of `DirectX`."""
+        """Narrow each alternative that fails only on stand-ins to those devices: `vkd3d`, not all of `DirectX`."""
         stand_ins = [each for each in usable if each.feature in STAND_INS and not each.negated]
         alternatives = formulas.conjunctions(formula)
         kept = []
@@ -221,7 +223,7 @@ class Conditions:
         return formula
 
     def _twins(self, usable: Iterable[Literal], yes: int, no: int) -> int:
-        """The columns of `no` that some column of `yes` cannot be told from."""
+        """The passing configurations that no usable feature tells from some failing one."""
         pairs = [(self._sure[literal], self._sure[_opposite(literal)]) for literal in usable]
         told_apart = (reduce(or_, (false for true, false in pairs if true & column), 0) for column in bits(yes))
         return no & ~reduce(and_, told_apart)
@@ -237,7 +239,7 @@ class Conditions:
         return tuple(rivals.values())[:_MOST_RIVALS]
 
     def _version_rival(self, yes: int, no: int) -> tuple[Rival, ...]:
-        """A workflow's name has no version, so a local compiler's own bug looks like that of its device or host."""
+        """Offer the compiler's version as a rival. CI's is unknown, so a version's bug can look like a device's."""
         fitting = (
             literal.feature
             for literal, mask in self._sure.items()
@@ -276,7 +278,7 @@ def _opposite(literal: Literal) -> Literal:
 
 
 def _hypothetical_rival(best: Formula, other: Formula) -> Rival | None:
-    """Two features that go together on every known configuration may still be different causes."""
+    """Offer `other` as a rival if it swaps one feature for another that no known configuration separates from it."""
     ours, theirs = set(literals(best)), set(literals(other))
     if len(ours - theirs) != 1 or len(theirs - ours) != 1:
         return None

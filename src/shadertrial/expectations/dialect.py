@@ -21,7 +21,7 @@ _OFFLOAD_TOOL = re.compile(r"%offloader|%dxc_target")
 
 
 class Dialect(Struct, frozen=True):
-    """By default, that of offload-test-suite."""
+    """The features that one suite's lit can set. The defaults describe offload-test-suite."""
 
     offload: bool = True
     """False for a suite like DXC's, whose lit knows of no device and of no other compiler."""
@@ -35,9 +35,9 @@ class Dialect(Struct, frozen=True):
 
 
 def dialect_of(test: Path, directives: "Directives") -> Dialect | None:
-    """That of the nearest lit configuration, which is read and never run.
+    """The dialect of the lit configuration nearest to a test. That file is read, and never run.
 
-    Without one, settings make the suite shadertrial's own, where any feature will do: that is None. Loose tests
+    A suite with only shadertrial's settings can use any feature, so the answer is None. Tests with neither
     are taken to be meant for offload-test-suite, apart from the features that they name already.
     """
     from shadertrial.suite.expressions import feature_names  # lit is slow to import, and `matrix` does without it.

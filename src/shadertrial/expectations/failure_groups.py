@@ -82,7 +82,7 @@ def find_faults(cells: Sequence[Cell], conditions: Conditions) -> list[Fault]:
 
 
 def _on_device(cells: Sequence[Cell]) -> bool:
-    """Whether a device may have a part in the failure. Without a log, it may."""
+    """Whether a device may have a part in the failure. That is assumed when there is no log."""
     logged = [cell for cell in cells if cell.result.outcome]
     return not logged or not all(map(_fails_before_device, logged))
 

@@ -18,7 +18,7 @@ _MANY_FLIPS = 4
 
 
 class Trend(StrEnum):
-    """Of the test's commands, whatever its directives expect: XFAIL is failing and XPASS is passing."""
+    """How a test's commands have fared, whatever its directives expect: XFAIL is failing and XPASS is passing."""
 
     PASSING = "passing"
     FAILING = "failing"
@@ -31,7 +31,7 @@ class Trend(StrEnum):
 
 
 class Span(Struct, frozen=True):
-    """Results in a row that say the same."""
+    """Consecutive results that have the same status and signature."""
 
     mark: Mark
     count: int
@@ -52,13 +52,13 @@ class History(Struct, frozen=True, kw_only=True):
     trend: Trend
     runs: int
     spans: tuple[Span, ...]
-    """The latest ones, oldest first."""
+    """The most recent spans of equal results, oldest first."""
     transitions: int = 0
-    """In all, whether or not `spans` reaches back to them."""
+    """How often the result has changed, including before the earliest of `spans`."""
     failed: bool | None = None
-    """By the latest result that says."""
+    """Whether the test failed, according to the latest result that shows a pass or a failure."""
     recent: tuple[bool, ...] = ()
-    """Whether it failed, for the results within the window that say."""
+    """Whether the test failed, for each of the last `WINDOW` results that show a pass or a failure."""
     last_good: Run | None = None
     first_bad: Run | None = None
     """Where the present failure began."""
@@ -215,6 +215,6 @@ def _crashed_by_chance(store: Store, timeline: Timeline, last_failure: int, pass
 
 
 def _same_inputs(one: Run, other: Run) -> bool:
-    """A re-run, or two runs of the same commits."""
+    """Whether one run repeats the other, or both tested the same commits."""
     commits = one.compiler_commit, one.suite_commit
     return one.id == other.id or (all(commits) and commits == (other.compiler_commit, other.suite_commit))

@@ -23,7 +23,7 @@ def reason_to_leave(history: History) -> str:
 
 
 def passes_only_here(standing: Standing) -> set[str]:
-    """Where upstream's offloader would fail. An XPASS on the same API shows that it has caught up."""
+    """The configurations that pass where upstream's offloader would fail, unless their API also has an XPASS."""
     caught_up = {cell.run.configuration.api for cell in standing.cells if cell.result.status is Status.XPASS}
     return {
         cell.result.configuration

@@ -16,13 +16,16 @@ _ALL_TIES_LENGTH = 3
 _LONGEST_TERM = 4
 _MOST_TIES = 200
 _COVER_STATES = 3000
-"""After this many, the union is finished greedily, so that noise over many columns cannot take exponential time."""
+"""After this many states the union is finished greedily, so that noisy results cannot take exponential time."""
 
 _Pieces = list[tuple[int, Formula]]
 
 
 def shortest(literals: Mapping[int, Literal], yes: int, no: int) -> list[Formula]:
-    """`literals` maps where each holds to the literal. For each `yes` and `no`, one must hold on the first alone."""
+    """The shortest formulas that hold on all of `yes` and on none of `no`.
+
+    `literals` is keyed by the columns where each holds. Some literal must tell each `yes` column from each `no` column.
+    """
     search = _Search(literals)
     for size in range(1, _ALL_TIES_LENGTH + 1):
         if found := search.of_length(yes, no, size):
@@ -41,7 +44,7 @@ class _Search:
         self._known: dict[tuple[int, int, int], list[Formula]] = {}
 
     def of_length(self, yes: int, no: int, size: int) -> list[Formula]:
-        """Call it with rising sizes: it assumes that no shorter formula exists."""
+        """The fitting formulas with `size` literals. It assumes that no shorter one exists, so try sizes in order."""
         if size == 1:
             return [literal for mask, literal in self._literals if mask & yes == yes and not mask & no]
         if (yes, no, size) not in self._known:

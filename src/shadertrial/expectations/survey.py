@@ -31,7 +31,7 @@ class Standing(Struct, frozen=True):
 
     test: str
     histories: tuple[History, ...]
-    """One for each configuration with a result, by name."""
+    """A history for each configuration that has a result, sorted by the configuration's name."""
     faults: tuple[Fault, ...]
     outdated: tuple[str, ...] = ()
     """The configurations whose unexpected result `Survey.current` has left out."""
@@ -82,7 +82,7 @@ class Survey:
         self._contents: dict[tuple[str, str], set[int]] = {}
         self.run_keys = store.run_keys(branch)
         self.configurations = [store.run(keys[-1]).configuration for keys in self.run_keys.values()]
-        """Those with results, each as its latest run describes it."""
+        """The configurations that have results, each as its latest run describes it."""
 
     @cached_property
     def conditions(self) -> Conditions:
@@ -93,7 +93,7 @@ class Survey:
         return max((self.store.run(keys[-1]) for keys in self.run_keys.values()), key=lambda run: run.started)
 
     def standings(self, tests: Iterable[str] | None = None, most_spans: int | None = 0) -> list[Standing]:
-        """For these tests, by name; one without results has none. None stands for all that have not been deleted."""
+        """The standing of each of these tests that has results, sorted by name. None means all but deleted tests."""
         return sorted(self._standings(tests, most_spans), key=lambda standing: standing.test)
 
     def _standings(self, tests: Iterable[str] | None, most_spans: int | None) -> Iterator[Standing]:
@@ -137,7 +137,7 @@ class Survey:
         return len(from_ci) == len(cells) or (self._follows_checkout and self.store.catalog.is_deleted(test))
 
     def _tests_in(self, run: Run) -> set[int]:
-        """Those of all its shards and attempts."""
+        """The ids of the tests in all shards and attempts of a run."""
         identity = run.id, run.configuration.name
         if identity not in self._contents:
             keys = set(self.store.find_runs(run.id)).intersection(self.run_keys[run.configuration.name])
@@ -168,7 +168,7 @@ class Survey:
 
 
 def group_by_cause(faults: Iterable[Fault]) -> list[Cause]:
-    """The widest first. Where the signature says little, as for a timeout or no log, the conditions must agree too."""
+    """Group faults by signature, the largest group first. For a vague signature, the conditions must agree too."""
     groups: dict[tuple[str, str], list[Fault]] = {}
     for fault in faults:
         where = "" if is_distinctive(fault.signature) else fault.condition.expression

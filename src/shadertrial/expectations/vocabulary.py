@@ -8,7 +8,7 @@ from shadertrial.records import Api
 
 
 class Role(IntEnum):
-    """In the order of a title such as `[QC][Vulkan][Clang]`, then from the more telling to the less."""
+    """What a lit feature describes. The order is that of a title like `[QC][Vulkan][Clang]`, then by usefulness."""
 
     VENDOR = 0
     API = 1

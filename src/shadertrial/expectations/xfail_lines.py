@@ -36,7 +36,7 @@ class Clause(Struct, frozen=True):
     expression: str
     line: int
     span: tuple[int, int] | None
-    """Its columns; None in a directive that is continued over several lines, which is left alone."""
+    """The columns where it starts and ends. None in a directive of several lines, which is never edited."""
 
 
 class Addition(Struct, frozen=True):
@@ -135,7 +135,7 @@ class XfailLines:
         return f"{marker[0].rstrip() if marker else comment_marker(self.test.name)} "
 
     def _link(self, lines: list[str], index: int, comment: str) -> None:
-        """The new link goes nearest to the line. Other links stay, since they may be those of its other clauses."""
+        """Put a link comment just above an XFAIL line. Other links stay, since they may be for its other clauses."""
         above = self._paragraph_above(lines, index)
         if any(comment.split()[-1] in lines[each].split() for each in (*above, index)):
             return
@@ -163,7 +163,7 @@ class XfailLines:
         return line.lstrip().startswith(comment_marker(self.test.name))
 
     def _is_its_own_source(self) -> bool:
-        """In a test that is compiled as it stands, new lines go last: its checks may count lines."""
+        """Whether the test file is itself compiled. Its checks may then count lines, so new lines must go last."""
         splits = any("split-file" in line.text for line in self.directives.script)
         return not splits and self.test.path.suffix == ".hlsl" and not any("END." in line for line in self._lines)
 
@@ -202,7 +202,7 @@ class XfailLines:
         return bool(_COMMENT.match(self._lines[index])) and not _NOT_PROSE.search(self._lines[index])
 
     def _check(self, text: str, additions: Sequence[Addition], comments: Sequence[str]) -> None:
-        """lit finds a keyword anywhere in a line, so even a link or a feature's name could add a directive."""
+        """Refuse an edit that changes other directives. lit finds a keyword anywhere in a line, even in a link."""
         old, new = self.directives, parse_directives(text, self.test.path)
         meanings = [
             ([line.text for line in each.script], [c.expression for c in (*each.requires, *each.unsupported)])

@@ -29,7 +29,7 @@ class Action(StrEnum):
 class Edit(Struct, frozen=True, kw_only=True):
     action: Action
     line: int | None = None
-    """Of the XFAIL that it changes."""
+    """The line of the XFAIL that the edit changes."""
     before: str = ""
     after: str = ""
     because: tuple[str, ...]
@@ -124,7 +124,7 @@ class _Planner:
                 yield clause, edit
 
     def _find_stale(self) -> dict[Clause, list[str]]:
-        """The clauses that an XPASS contradicts, each with where."""
+        """The clauses that an XPASS contradicts, each with the configurations where the test passed."""
         stale: dict[Clause, list[str]] = {}
         for name in sorted(self._passing):
             if self._status[name] is not Status.XPASS:
@@ -266,7 +266,7 @@ class _Planner:
 
 
 def _may_fail(history: History) -> bool:
-    """Whether its cover must stay: the last result that says is a failure, or it is flaky, or xunit hides which."""
+    """Whether a configuration still needs its XFAIL: it last failed, it is flaky, or xunit hides its result."""
     return bool(history.failed) or history.trend is Trend.FLAKY or history.latest.result.status is Status.PASS_OR_XFAIL
 
 

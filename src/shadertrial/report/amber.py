@@ -47,7 +47,7 @@ _LATER_FEATURES = (
 def amber_script(
     name: str, pipeline: Pipeline, module: bytes, listing: str, mismatches: Sequence[Mismatch], enabled: frozenset[str]
 ) -> str:
-    """It expects the right values of the elements that were wrong. Raises `UnsupportedError` for what Amber lacks."""
+    """A script that checks the elements that were wrong. Raises `UnsupportedError` for what Amber lacks."""
     if pipeline.kind is not PipelineKind.COMPUTE or not listing:
         raise UnsupportedError("it is written only for Vulkan compute")
     read = read_module(module)
@@ -75,7 +75,7 @@ def _no_end(text: str) -> str:
 
 
 def _requirements(module: Module, enabled: frozenset[str]) -> Iterator[str]:
-    """What the module needs, as far as the failing run had it."""
+    """The lines that enable the features and extensions which the module needs and the failing run had."""
     needs = [need for each in (*capabilities(module), *extensions(module)) for need in each.needs]
     narrow_or_wide = any(each.width not in (0, 32) for each in module.types.values())
     if narrow_or_wide and any("GroupNonUniform" in each for each in module.capabilities):
@@ -137,7 +137,7 @@ def _is_signed(format: Format) -> bool:
 
 
 def _integer(format: Format) -> str:
-    """Floats go as their bits, since Amber's literals have no NaN, and would be rounded twice."""
+    """Amber's integer type for a format. Floats go as bits, since its literals lack NaN and would be rounded twice."""
     return f"{'' if _is_signed(format) else 'u'}int{8 * format.size}"
 
 

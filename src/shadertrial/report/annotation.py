@@ -8,6 +8,6 @@ _PROPERTY = _MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def annotation(level: str, message: str, **properties: str) -> str:
-    """One line. `level` is `error`, `warning` or `notice`."""
+    """The workflow command for one annotation. `level` is `error`, `warning` or `notice`."""
     listed = ",".join(f"{name}={value.translate(_PROPERTY)}" for name, value in properties.items())
     return printable(f"::{level} {listed}::{without_home(message).translate(_MESSAGE)}")

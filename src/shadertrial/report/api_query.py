@@ -35,5 +35,5 @@ def _lines(device: DeviceInfo) -> Iterator[str]:
 
 
 def _name(text: str) -> str:
-    """Bare, as upstream has it, unless YAML would then read something else."""
+    """A name without quotes, as upstream prints it, unless YAML would then misread it."""
     return json.dumps(text) if ": " in text or " #" in text or not text.isprintable() else text

@@ -30,9 +30,9 @@ _LISTING_SUFFIXES = {".spv": ".spvasm", ".dxil": ".ll"}
 
 class Bundle:
     def __init__(self, folder: Path | None, original: Path) -> None:
-        """Refuses now, before the work, a folder in which anything but an unedited bundle would be overwritten.
+        """Refuse, before any reducing, a folder in which anything but an unedited bundle would be overwritten.
 
-        Without a folder, it is one named after the test, and then the bundle of a namesake is not overwritten either.
+        The default folder is named after the test. It is also refused if it holds the bundle of another test.
         """
         self.folder = folder or Path(f"{original.stem}-reduced")
         subject = content_digest(os.fsencode(original.resolve()))
@@ -49,7 +49,7 @@ class Bundle:
         return _bundle_files(self.folder)
 
     def write_tests(self, shrunk: Shrunk, target: Target) -> list[Path]:
-        """The reduced test, and then the one with reduced SPIR-V, if there is one."""
+        """Write the reduced test, and the one with reduced SPIR-V if there is one. Returns their paths."""
         self._output.remove_stale()
         self._write(BUNDLE_VERSIONS, "".join(f"{without_home(line)}\n" for line in _versions(target)))
         frame, sources = shrunk.template, shrunk.best.sources
@@ -63,7 +63,7 @@ class Bundle:
         return tests
 
     def write_modules(self, case: Candidate, reproducer: Reproducer, target: Target) -> list[str]:
-        """Beside the test, under its name. Gives notes on what could not be written."""
+        """Write a test's modules and Amber script beside it. Returns notes on what could not be written."""
         stem, modules = reproducer.test.path.stem, reproducer.modules
         for index, each in enumerate(modules):
             name, suffix = f"{stem}.{index}" if len(modules) > 1 else stem, module_suffix(each.module)
@@ -103,7 +103,7 @@ def _bundle_files(folder: Path) -> list[Path]:
 
 
 def _unrecorded_files(folder: Path) -> dict[str, str]:
-    """Those of a bundle of version 0.1.0. Where it has a report, the digests in that tell which are unedited."""
+    """The unedited files of a bundle that version 0.1.0 wrote, going by the digests in its report if it has one."""
     if not is_bundle(folder):
         return {}
     report, files = folder / _REPORT, list(filter(Path.is_file, _bundle_files(folder)))

@@ -53,7 +53,7 @@ def _steady_row(history: History) -> tuple[str, ...]:
 
 
 def history_record(history: History) -> dict[str, object]:
-    """The trend and what goes with it."""
+    """The JSON fields for a history's trend, its first bad run and any change in its kind of failure."""
     record: dict[str, object] = {"trend": history.trend, "runs": history.runs}
     if history.trend is Trend.REGRESSED and history.first_bad and history.last_good:
         record |= {"first_bad": _run_record(history.first_bad), "last_good": _run_record(history.last_good)}

@@ -10,12 +10,12 @@ _PATH_START = r"(?:(?<![\w.~])|(?<=-I)|(?<=-F[a-z]))"
 
 
 def without_home(text: str) -> str:
-    """Covers this user's home wherever it is, and those of other machines in their usual places."""
+    """Put `~` for this user's home folder, and for any other home folder in one of the usual places."""
     return _homes(_own_home()).sub("~", text) if may_name_home(text) else text
 
 
 def may_name_home(text: str) -> bool:
-    """A quick test, which holds for JSON too, however that spells the separators."""
+    """Whether the text could name a home folder. The check is quick, and also works on encoded JSON."""
     return any(name in text for name in _telling_names(_own_home()))
 
 

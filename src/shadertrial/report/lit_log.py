@@ -24,7 +24,7 @@ def entry(trial: Trial, number: int, total: int, *, show_all: bool = False) -> s
 
 
 def run_line(run: Run) -> str:
-    """What `ingest` needs to know of a column. The device's extensions are left out, as they would fill a screen."""
+    """The line that describes a run to `ingest`. The device's extensions are left out, as they would fill a screen."""
     features = frozenset(each for each in run.configuration.features if not each.startswith("VK_"))
     brief = replace(run.configuration, features=features, features_complete=False, device_features=frozenset())
     folders = {name: without_home(getattr(run, name)) for name in ("suite_root", "suite_location", "work_tree")}

@@ -50,12 +50,12 @@ def is_linkable(url: str) -> bool:
 
 
 def link(label: str, url: str) -> str:
-    """The label alone if the address is not a plain web address."""
+    """A Markdown link, or the label alone if the address is not a plain web address."""
     return f"[{text(label)}]({url})" if is_linkable(url) and not {"[", "]"} & set(label) else text(label)
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """The cells are Markdown already. In a table a bar parts cells even within code, unless it is escaped."""
+    """A table of cells that are already Markdown. Bars are escaped, since they end a cell even within code."""
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in line) + " |" for line in lines)
 

@@ -13,7 +13,7 @@ _TEST_OR_LOG = re.compile(rb"^(?:#|//) ?RUN:|^(?:\S+Z )?[A-Z]+: .+ :: ", re.MULT
 
 
 def _is_unedited_report(file: BinaryIO) -> bool:
-    """A report of version 0.1.0 has no digest, and is known by its first lines."""
+    """Whether a report still matches its digest. One from version 0.1.0 has none, and is known by its first lines."""
     content = file.read(_MOST_BYTES)
     if seal := _SEAL.search(content):
         return seal.end() == len(content) and seal[1].decode() == content_digest(content[: seal.start()])
@@ -21,7 +21,7 @@ def _is_unedited_report(file: BinaryIO) -> bool:
 
 
 def _is_prose(file: BinaryIO) -> bool:
-    """Any step of a CI job may have written to its summary, so only what is clearly something else is refused."""
+    """Whether a file could be a job's summary. Any step may have written it, so only data, tests and logs are not."""
     content = file.read(_MOST_BYTES)
     is_data = b"\0" in content or content.startswith((b"{", b"<?xml"))
     return not is_data and (Path(file.name).suffix == ".md" or b"```" in content or not _TEST_OR_LOG.search(content))

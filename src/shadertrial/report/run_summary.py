@@ -51,7 +51,7 @@ def _matrix(report: RunReport, tests: Sequence[str], paint: Paint) -> Iterator[s
 
 
 def _by_cause(results: Sequence[Result]) -> list[list[Result]]:
-    """The causes with the most results come last, nearest to the prompt."""
+    """Group the results by cause. The largest groups come last, nearest to the prompt."""
     groups: dict[tuple[str, str], list[Result]] = {}
     for result in results:
         groups.setdefault((result.instability, _failure_of(result).signature), []).append(result)
@@ -86,14 +86,14 @@ def _cause(results: Sequence[Result], report: RunReport, paint: Paint) -> Iterat
 
 
 def _entry(result: Result, first_test: str) -> tuple[str, int | None, Status, list[str]]:
-    """What is said of a result. Configurations of which the same is said share it."""
+    """The test, line, status and details to print for a result. Configurations with equal ones share an entry."""
     outcome = _failure_of(result)
     details = _details(result, outcome, is_first=result.test == first_test)
     return result.test, outcome.line, result.status, list(details)
 
 
 def _details(result: Result, outcome: Outcome, *, is_first: bool) -> Iterator[str]:
-    """A message that only repeats its cause's title is given once."""
+    """The lines under a result. A message that only repeats the cause's title is given for the first test alone."""
     if result.instability and result.attempts:
         yield f"attempts: {', '.join(attempt.kind for attempt in result.attempts)}"
     elif result.instability:
@@ -117,7 +117,7 @@ def _rerun_command(result: Result, report: RunReport) -> str:
 
 
 def _limits(report: RunReport, paint: Paint) -> Iterator[str]:
-    """Tests that shadertrial could not run, which must not pass for tests that do not apply."""
+    """Count the tests that shadertrial could not run, so that nobody takes them for tests that do not apply."""
     limited = [result for result in report.results if result.outcome and result.outcome.kind is Kind.LIMIT]
     for (name, reason), count in Counter((result.configuration, result.reason) for result in limited).items():
         yield paint(f"not run on {name} ({count}): {reason}", YELLOW)

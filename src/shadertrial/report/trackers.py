@@ -28,7 +28,7 @@ _CLOSED_DRIVER = Tracker(f"{SUITE.name}, labelled driver-bug", SUITE.url)
 
 
 def choose_tracker(fault: Fault, blame: Blame) -> Tracker:
-    """The tracker of whoever is blamed; that of the test's own project while nobody is."""
+    """The issue tracker of whoever is blamed, or that of the test's own project if nobody is."""
     runs = [cell.run for cell in fault.cells]
     shared = frozenset.intersection(*(run.configuration.features for run in runs))
     compiler = next((tracker for feature, tracker in _COMPILERS.items() if feature in shared), None)

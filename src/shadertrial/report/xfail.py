@@ -13,7 +13,7 @@ from shadertrial.report.wording import some
 
 
 def patch(plans: Sequence[Plan], *, written: bool, terminal: Layout | None) -> bytes:
-    """For a file or a pipe, the tests' own bytes, so that it applies; for a terminal, only what is safe to show."""
+    """The edits as a patch. It has the tests' own bytes so that it applies, but a terminal gets printable text."""
     chunks = []
     for plan in plans:
         chunks += [f"# {one_line(remark)}\n".encode() for remark in _remarks(plan)]

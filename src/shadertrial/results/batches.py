@@ -14,7 +14,7 @@ from shadertrial.results.readers.ages import in_time_order
 from shadertrial.results.readers.files import DAMAGE, files_in, job_of, paths_under
 
 BATCH_BYTES = 8 << 20
-"""Enough text that a transaction's cost is small beside it."""
+"""The size of a batch. It is large enough to make the cost of its transaction negligible."""
 
 _PACKING = 15
 """About how much larger a log is than its archive."""
@@ -27,16 +27,16 @@ class Group(Struct, frozen=True):
     """What the user named."""
     paths: tuple[Path, ...]
     saved: str = ""
-    """When it was written, for its runs that have no date."""
+    """When the first file was written. This dates the runs in it that give no date."""
 
     @property
     def needs_store(self) -> bool:
-        """xunit loses the dots in folders' names, which are restored from the tests that have been recorded."""
+        """Whether the group has xunit XML, which loses the dots in folder names. The store's tests restore them."""
         return any(".xml" in path.suffixes for path in self.paths)
 
     @property
     def is_shareable(self) -> bool:
-        """Whether another process would read the same from it, and at any time."""
+        """Whether a worker can read the group: its files are regular ones, and reading them needs no store."""
         private = (path.parts[1:2] in (("dev",), ("proc",)) or not path.is_file() for path in self.paths)
         return not self.needs_store and not any(private)
 
@@ -83,7 +83,7 @@ def _groups(source: Path) -> list[Group]:
 
 
 def _job(path: Path) -> str:
-    """The Actions job whose log the file is, by its name or its first lines. An archive of logs is none's."""
+    """The name of the Actions job that wrote a log, from its file name or first lines. Empty for an archive of logs."""
     if job := job_of(path.name):
         return job
     with suppress(OSError, InputError, *DAMAGE), path.open("rb") as stream:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 MAIN_BRANCHES = ("", "main", "master")
 DETACHED = "HEAD"
-"""The branch of a checkout that is on none."""
+"""What stands for the branch when the checkout is not on any."""
 
 _MAIN_REFS = [f"refs/{place}/{name}" for place in ("heads", "remotes/origin") for name in ("main", "master")]
 
@@ -32,7 +32,7 @@ def work_tree_of(path: Path) -> Path | None:
 
 
 def find_checkout(path: Path) -> Checkout | None:
-    """None outside a repository, before its first commit, and where Git is not installed."""
+    """The checkout that holds a path. None outside a repository, before its first commit, or without Git."""
     top = work_tree_of(path)
     if not top or not (head := _lines(top, "rev-parse", "--git-common-dir", "HEAD", "--symbolic-full-name", "HEAD")):
         return None

@@ -96,11 +96,11 @@ class Database:
             raise
 
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
-        """One consistent view. Writers wait to commit until it ends."""
+        """A transaction that sees one consistent state of the store. Writers wait to commit until it ends."""
         return self._joined("BEGIN")
 
     def writing(self) -> AbstractContextManager[sqlite3.Connection]:
-        """All of it is recorded or none."""
+        """A transaction whose changes are all recorded, or none of them."""
         return self._joined("BEGIN IMMEDIATE")
 
     def _prepare(self, create: bool) -> None:
@@ -140,7 +140,7 @@ class Database:
         copy.execute("PRAGMA query_only = ON")
 
     def _format(self) -> int:
-        """0 for a blank file. Refuses anything else but a store of this format or an earlier one."""
+        """The store's format number, or 0 for a blank file. Raises for a newer store or another kind of file."""
         application, version, tables = (
             self.connection.execute(query).fetchone()[0]
             for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
@@ -177,7 +177,7 @@ class Database:
         except (UnicodeEncodeError, OverflowError) as error:
             raise Error(f"a name or number does not fit in the store: {error}") from None
         except (TypeError, LookupError, ValueError):
-            # SQLite has no checksums, so damage can show first as a missing or odd row. If it is not that, it is ours.
+            # SQLite has no checksums, so damage can show first as a missing or odd row. Otherwise this is our bug.
             if self._is_damaged():
                 raise InputError(_CAUSES[sqlite3.SQLITE_CORRUPT], self.path) from None
             raise

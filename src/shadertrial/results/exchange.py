@@ -36,7 +36,7 @@ class _Version(Struct):
 
 
 class _AnyLine(Struct):
-    """What every format keeps."""
+    """The part of a line that is the same in every version of the format."""
 
     about: _Version | None = None
 

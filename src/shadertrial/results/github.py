@@ -65,7 +65,7 @@ class _RunPage(Struct):
 
 
 class Sync:
-    """Of the hints, `branch`, `pull_request` and `run_id` choose runs here, since GitHub describes each run itself."""
+    """Fetches the logs of a repository's runs. The hints `branch`, `pull_request` and `run_id` choose which."""
 
     def __init__(self, repository: str, client: Client, intake: Intake, hints: Hints) -> None:
         if not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", repository, re.ASCII):
@@ -75,7 +75,7 @@ class Sync:
         self._expired = self._streak = 0
 
     def run(self, since: str = "") -> None:
-        """Newest first, so that a sync that is stopped early has the runs that matter most."""
+        """Sync the runs, newest first, so that a sync that is stopped early has those that matter most."""
         store, failures = self._intake.store, len(self._intake.errors)
         newest = None
         for run in self._runs(since or store.note(self._key) or ""):
@@ -111,7 +111,7 @@ class Sync:
             raise Error(f"GitHub has no {missing} {self._repository}; a private one needs GITHUB_TOKEN")
 
     def _sync(self, run: _WorkflowRun) -> None:
-        """Each finished attempt that is new. It is noted only once its results are in the store."""
+        """Read each new, finished attempt of a run. It is marked as synced only once its results are stored."""
         key = f"{self._key}/{run.id}"
         finished = (
             run.run_attempt if run.status == "completed" and run.conclusion not in _RAN_NOTHING else run.run_attempt - 1
@@ -139,7 +139,7 @@ class Sync:
             self._intake.store.set_note(key, str(attempt))
 
     def _read(self, run: _WorkflowRun, hints: Hints) -> bool:
-        """Whether there is nothing more to get from this attempt."""
+        """Read the logs of one attempt. Returns False if a later sync should try it again."""
         path = f"repos/{self._repository}/actions/runs/{run.id}/attempts/{hints.attempt}/logs"
         with tempfile.TemporaryFile() as archive:
             if self._client.download(path, archive):
@@ -152,12 +152,12 @@ class Sync:
         return run.created < utc_time((datetime.now(UTC) - _LOGS_APPEAR_WITHIN).isoformat())
 
     def _workflow(self, run: _WorkflowRun) -> str:
-        """The file is the better name: display names have been mixed up, and a run can set its own."""
+        """The name of a run's workflow. A known file name is preferred, since a run can set any display name."""
         file = run.path.partition("@")[0].rpartition("/")[2]
         return file if self._intake.workflows.named(file) else run.name or file or "workflow"
 
     def _pull_request(self, run: _WorkflowRun) -> int | None:
-        """A run lists every open pull request from its branch, even into other repositories, and none from a fork."""
+        """The pull request that a run tested. GitHub's list includes other repositories' ones, and omits forks'."""
         if not run.event.startswith("pull_request"):
             return None
         for pull in run.pull_requests or ():

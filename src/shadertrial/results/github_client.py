@@ -13,7 +13,7 @@ from shadertrial.errors import Error
 
 DEFAULT_URL = "https://api.github.com"
 MAX_WAIT = 15 * 60
-"""Seconds. For a longer rate limit the sync stops, and the next one goes on from there."""
+"""The most seconds to wait for a rate limit. For a longer one the sync stops, and the next sync goes on."""
 MAX_DOWNLOAD = 2 << 30
 MAX_PAGE = 64 << 20
 
@@ -71,7 +71,7 @@ class Client:
                 raise Error(f"the answer to {path} is not what GitHub's API documents: {error}") from None
 
     def download(self, path: str, file: IO[bytes]) -> bool:
-        """Whether it was there: logs expire, and can be deleted."""
+        """Save a resource to a file. Returns False if it is gone, as logs are when they expire."""
         return self._get(self.url.join(path), file, MAX_DOWNLOAD) is not None
 
     def _get(self, url: httpx.URL, file: IO[bytes], limit: int) -> httpx.Response | None:

@@ -46,13 +46,13 @@ class Intake:
             self.errors.append(nothing_found(name))
 
     def read_job_logs(self, stream: IO[bytes], name: str, hints: Hints) -> bool:
-        """Whether all of it could be read. Many workflows run no tests, so it need have no results."""
+        """Record a run's logs, and return whether all could be read. Logs without any result are no error."""
         failures = len(self.errors)
         self.changed += self.store.record_all(self._columns(self._reader(hints), stream, name))
         return len(self.errors) == failures
 
     def columns_of(self, batch: Batch, hints: Hints) -> Iterator[Column]:
-        """Reads and counts, but leaves recording to the caller."""
+        """Read a batch and count its results. The caller records them."""
         for group in batch:
             reader, before = self._reader(hints), self._progress()
             for path in group.paths:

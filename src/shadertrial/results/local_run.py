@@ -25,10 +25,10 @@ _SAVE_SECONDS = 2
 
 class RunReport(Struct, frozen=True, kw_only=True):
     columns: tuple[Column, ...]
-    """One for each configuration, its results sorted by test."""
+    """There is a column for each configuration, with its results sorted by test."""
     seconds: float = 0
     not_run: int = 0
-    """How many results an interruption cost."""
+    """How many results are missing because the run was interrupted."""
     unchanged: int | None = None
     """How many were left out because their compiled output had not changed, if that was asked for."""
     verdicts: tuple[Verdict, ...] = ()

@@ -23,14 +23,14 @@ _decode_outcome = msgspec.msgpack.Decoder(Outcome | None).decode
 
 
 def is_mainline(run: Run) -> bool:
-    """Whether the run counts as main's. One that does not say counts."""
+    """Whether the run counts as one of the main branch. A run that names no branch does."""
     if run.pull_request is not None or run.event.startswith(("pull_request", "merge_group")):
         return False
     return run.branch in MAIN_BRANCHES or run.event == "schedule"
 
 
 def read_details(sql: sqlite3.Connection, run: int, test: str) -> Result | None:
-    """None for a result that says no more than its mark."""
+    """A test's whole result in a run, or None if only its mark was stored."""
     row = sql.execute(
         "SELECT d.body, o.body FROM details d JOIN outcomes o ON o.id = d.outcome"
         " WHERE run = ? AND test = (SELECT id FROM tests WHERE name = ?)",
@@ -52,7 +52,7 @@ def decode_run(body: bytes, configuration: Configuration) -> Run:
 
 
 class Recorder:
-    """Lives for one transaction, so the ids that it remembers cannot be rolled back under it."""
+    """Writes the results of one transaction. It caches row ids, so it must not be used after a rollback."""
 
     def __init__(self, sql: sqlite3.Connection) -> None:
         self._sql = sql
@@ -62,7 +62,7 @@ class Recorder:
         self._sources: dict[Source, int] = {}
         self._members: dict[int, set[int]] = {}
         self._plain: dict[tuple[object, ...], int] = {}
-        """The marks of results that say no more than their mark, by what follows the configuration."""
+        """The id of the mark of each result without details, keyed by its fields but for test and configuration."""
 
     def record(self, run: Run, results: Iterable[Result], saved: str = "") -> int:
         """Returns how many results were new or enriched."""
@@ -162,9 +162,9 @@ class Recorder:
         return cursor.lastrowid or 0
 
     def _estimate_moment(self, name: str, number: int, saved: str) -> str:
-        """A run without a date comes just before the next by number, as CI numbers rise.
+        """Guess the time of a run that has no date. CI's numbers rise, so it goes just before the next by number.
 
-        Without a number it is as old as its file. Failing those, it is new.
+        A run without a number is as old as its file. If neither is known, the time is now.
         """
         if saved and not number:
             return saved

@@ -78,7 +78,7 @@ def _record() -> _Tally:
 
 
 def _read_then_record(store: Store, settings: Settings, batch: Batch, hints: Hints) -> Iterator[_Tally | None]:
-    """Pauses for its turn. A batch too large to hold until then is finished during the turn."""
+    """Read a batch, pause until it is this worker's turn, then record it. What is too large to hold is read then."""
     notes: list[str] = []
     intake = Intake(store, settings, notes.append)
     columns = intake.columns_of(batch, hints)

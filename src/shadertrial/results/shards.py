@@ -52,7 +52,7 @@ def gather(paths: Sequence[Path], expected: Sequence[str] = ()) -> Gathered:
 
 
 def _of_one_suite(columns: Sequence[Column]) -> tuple[Column, ...]:
-    """Other machines keep the tests in folders of their own. Where no repository says so, they are still one suite."""
+    """Give one suite root to the shards from other machines that name no repository, whatever their folders."""
     loose = [each.run for each in columns if not each.run.suite_location and each.run.machine != this_machine()]
     root = min((run.suite_root for run in loose), default="")
     return tuple(
@@ -61,7 +61,7 @@ def _of_one_suite(columns: Sequence[Column]) -> tuple[Column, ...]:
 
 
 def save_problems(store: Store, run: str, problems: Sequence[str]) -> None:
-    """Kept so that no later view takes the run for a whole one. Merging it again replaces them."""
+    """Store what a run lacks, so that no later command takes it for complete. A new merge replaces this."""
     store.set_note(f"problems {run}", msgspec.json.encode(problems).decode())
 
 

@@ -21,7 +21,7 @@ from shadertrial.results.timeline import Cell, Column, Mark, Timeline
 
 EVERY_BRANCH = "*"
 
-# Enough results to a transaction that the disk's flush does not show, and few enough that other writers get a turn.
+# Results in a transaction: enough to hide the cost of flushing the disk, and few enough to let other writers in.
 _BATCH = 20_000
 # Forgetting an old confirmation costs one more attempt at a failing test.
 _CONFIRMED_LIMIT = 10_000
@@ -33,7 +33,7 @@ class Store:
 
     A run is identified by its id, configuration name, attempt and shard. Where a query takes `branch`, None means
     main's runs and those of the branch that is checked out, `#12` those of a pull request, and `*` all. With `suite`,
-    the root of one, queries see only its tests.
+    the root folder of a suite, queries see only that suite's tests.
     """
 
     def __init__(self, path: Path, *, create: bool = True, suite: Path | None = None) -> None:
@@ -97,11 +97,11 @@ class Store:
             sql.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", notes.items())
 
     def snapshot(self) -> AbstractContextManager[object]:
-        """Within it, all queries see the same store and cost less. Writers wait, so keep it short."""
+        """A context in which all queries see the same state and cost less. Writers wait, so keep it short."""
         return self._database.reading()
 
     def exclusive(self) -> AbstractContextManager[object]:
-        """Within it, no other process writes, and all changes are made or none."""
+        """A context in which no other process writes, and whose changes are all made or none."""
         return self._database.writing()
 
     def tests(self) -> list[str]:
@@ -138,7 +138,7 @@ class Store:
         return self._keys("branch = ?1 OR '#' || pull_request = ?1", branch)
 
     def _keys(self, condition: str, *values: object, main_first: bool = False) -> dict[str, list[int]]:
-        """With `main_first`, a branch's own results override main's, even later ones."""
+        """The matching runs of each configuration. With `main_first`, a branch's runs count as newer than main's."""
         order = f"NOT mainline, {_ORDER}" if main_first else _ORDER
         if self._suite:
             relevant = {source for stored in self.catalog.tests.values() for source in stored}
@@ -185,7 +185,7 @@ class Store:
         return dict(sorted(cells.items()))
 
     def cell(self, timeline: Timeline, index: int = -1) -> Cell:
-        """One of a timeline's results, whole."""
+        """Load one of a timeline's results with all its details, by default the latest."""
         key, mark = timeline.runs[index], timeline.marks[index]
         with self._database.reading() as sql:
             name = timeline.stored_names[index] if timeline.stored_names else timeline.test
@@ -205,7 +205,7 @@ class Store:
             yield from self._joined_timelines(renamed, run_keys)
 
     def _joined_timelines(self, tests: Sequence[str], run_keys: dict[str, list[int]]) -> Iterator[Timeline]:
-        """For tests that share a stored name with another suite's, or that have several."""
+        """The timelines of tests that were stored under several names, or under one that another suite uses too."""
         known = self.catalog.tests
         with self._database.reading() as sql:
             sources = dict(sql.execute("SELECT key, source FROM runs"))

@@ -85,14 +85,14 @@ class Catalog:
         self._homes = {number: self._suite_at(root) for number, root in self._roots.items()}
         for number, suite in self._homes.items():
             suite.tests.update(members[number])
-        # Those that say most about their suite go first, so that the others can join them.
+        # The sources that say most about their suite go first, so that the others can join them.
         elsewhere = sources.keys() - self._homes.keys()
         for number in sorted(elsewhere, key=lambda n: (not sources[n].location, not sources[n].family, n)):
             self._homes[number] = self._best_fit(number) or self._new_suite(number)
             if not self._homes[number].roots:
                 self._homes[number].tests.update(members[number])
         self.tests = self._name_tests()
-        """For each name shown, the name that each source stored its results under."""
+        """For each test's displayed name, the name under which each source stored its results."""
 
     def checkout(self, path: Path) -> Checkout | None:
         return self._checkout_at(top) if (top := work_tree_of(path)) else None
@@ -124,7 +124,7 @@ class Catalog:
         return {number: branch for number, branch in branches.items() if branch not in MAIN_BRANCHES}
 
     def _branch_at(self, tree: str) -> str:
-        """Of several clones, the one that the user is in decides."""
+        """The branch that a work tree is on. If the user is in another clone of it, that clone's branch counts."""
         own = self.checkout(Path(tree)) if tree and os.path.isdir(tree) else None  # noqa: PTH112 (never raises)
         viewed = own and self.checkout(self._focus or Path())
         if own and viewed and viewed.repository == own.repository:
@@ -179,7 +179,7 @@ class Catalog:
         return self._focused if self._focused in best else next(iter(best), None)
 
     def _fit(self, number: int, suite: _Suite) -> tuple[bool, int] | None:
-        """Whether the suite has the name that the source gives, and how many of its tests. None if it is another."""
+        """Rank a suite for a source: whether their names agree, then how many tests they share. None rules it out."""
         source, tests = self._sources[number], self._members[number]
         if source.family and suite.family and source.family != suite.family:
             return None
@@ -239,7 +239,7 @@ def _family(name: str) -> str:
 
 
 def _declared_family(root: Path) -> str:
-    """From the suite's lit configuration, which is read and not executed."""
+    """The family that a suite's lit configuration names. That file is read, and never executed."""
     for name in ("lit.cfg.py", "lit.cfg"):
         with suppress(OSError):
             text = (root / name).read_text(encoding="utf-8", errors="replace")

@@ -1,4 +1,4 @@
-"""What the store answers with."""
+"""The records that queries of the store return."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from shadertrial.records import Kind, Outcome, Result, Run, Status
 
 
 class Mark(Struct, frozen=True, array_like=True):
-    """As much of a result as it takes to tell that it changed."""
+    """A short form of a result, with just enough to tell whether it differs from another."""
 
     status: Status
     kind: Kind | None = None
@@ -22,7 +22,7 @@ class Mark(Struct, frozen=True, array_like=True):
         return cls(result.status, result.outcome.kind, result.outcome.signature, result.instability)
 
     def result(self, test: str, configuration: str) -> Result:
-        """The result that says no more than this."""
+        """Expand the mark into a result without details."""
         outcome = Outcome(kind=self.kind, signature=self.signature) if self.kind else None
         return Result(
             test=test, configuration=configuration, status=self.status, outcome=outcome, instability=self.instability
@@ -35,7 +35,7 @@ class Timeline(Struct, frozen=True):
     test: str
     configuration: str
     runs: Sequence[int]
-    """Keys for `Store.run` and `Store.cell`."""
+    """The key of each result's run, as `Store.run` takes it."""
     marks: Sequence[Mark]
     stored_names: Sequence[str] = ()
     """The name that each run knew the test by, if that is not always `test`."""

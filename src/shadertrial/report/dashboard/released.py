@@ -20,7 +20,7 @@ _ASSET_DIGESTS = {
 
 
 def unrecorded_files(folder: Path) -> dict[str, str]:
-    """The name of each, and the digest that it had when it was written."""
+    """The name of each file of such a dashboard, with the digest that it had when it was written."""
     index = folder / "index.html"
     if not (index.is_file() and _MARKER in index.read_bytes()):
         return {}

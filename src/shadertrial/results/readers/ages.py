@@ -13,7 +13,7 @@ _NOT_A_SEQUENCE = re.compile(r"\.[a-z]+\.\d+(?:\.gz)?$|(?<!\d)\d\d?[-._]\d\d?[-.
 def in_time_order(names: Sequence[str], modified: Sequence[float]) -> Iterator[tuple[int, str]]:
     """The index of each file to read, with the time that it counts as written.
 
-    Copying changes a file's time, so files whose names differ only in numbers trade places and times to follow those.
+    Copying changes a file's time. So files whose names differ only in numbers are ordered, and dated, by number.
     """
     series: dict[str, list[int]] = {}
     for index, name in enumerate(names):

@@ -21,13 +21,13 @@ _SAYS_IT_PASSES = re.compile(r"\b(?:x?pass|works|worked|succe|fine\b|not\b|unlik
 
 
 class Attribution:
-    """For the sections of one file."""
+    """Turns the sections of one file into columns, and keeps notes of what it had to assume."""
 
     def __init__(self, name: str, workflows: Workflows, hints: Hints) -> None:
         self._name, self._workflows, self._hints = name, workflows, hints
         self.notes: dict[str, None] = {}
         self.rows: Sequence[Section] = ()
-        """Those of the file's tables."""
+        """The sections that come from the rows of the file's tables."""
         self.prose = ""
         self._suites: set[str] = set()
         self._told_of: set[tuple[str, str]] = set()
@@ -105,7 +105,7 @@ class Attribution:
         return self._unnamed(section)
 
     def _once(self, named: Configuration | None, log: Section) -> Configuration | None:
-        """A second log of one test is usually from somewhere else than the title says."""
+        """Use the configuration that the prose names only for a test's first log. A second is usually from another."""
         failures = {(named.name, test) for test in log.outcomes} if named else set()
         if not failures.isdisjoint(self._told_of):
             return None
@@ -113,7 +113,7 @@ class Attribution:
         return named
 
     def _known(self, name: str) -> Configuration | None:
-        """A name that only contains a workflow's, such as `... Clang Debug`, is another workflow's."""
+        """The workflow with this name. A name that merely contains one, such as `... Clang Debug`, does not match."""
         return self._workflows.named(name) or (self._workflows.find(name) if "check-hlsl" in name else None)
 
     def _of_row(self, row: Section) -> Configuration:
@@ -137,7 +137,7 @@ class Attribution:
         return configuration_with(name, _features_shown(section).union(features))
 
     def _from_prose(self, section: Section) -> Configuration | None:
-        """The one workflow that a report names, or that the tags of its title and the suite leave."""
+        """The one workflow that a report names, or else the only one that fits its title's tags and the suite."""
         if not is_gpu_suite(section.suite) or not self.prose:
             return None
         text = "\n".join(line for line in self.prose[:16384].split("\n") if "│" not in line and "|" not in line)

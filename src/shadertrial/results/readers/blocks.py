@@ -28,12 +28,12 @@ class Block(Struct, frozen=True):
     raw: str
     """Whole lines, each with a line feed *before* it, so that patterns can start with a literal."""
     job: str = ""
-    """As `gh run view --log` names it."""
+    """The job that printed the lines, as `gh run view --log` names it."""
     time: str = ""
-    """That of the first line; empty when the lines have none. Each run of lit starts a block."""
+    """The timestamp of the first line, or empty if the lines have none. Each run of lit starts a block."""
 
     def text(self, start: int = 0) -> str:
-        """The lines without carriage returns and timestamps, which costs more than looking for something in them."""
+        """The lines without carriage returns and timestamps. This is slow, so search `raw` first where possible."""
         text = self.raw[start:]
         if "\r" in text:
             text = _OVERPRINTING_RETURN.sub("\n", text).replace("\r", "")

@@ -36,7 +36,7 @@ _AUTHORS = (
 
 class Body(Struct, frozen=True):
     status: Status | None
-    """What the status is, given that it was unexpected; None when the text does not show that."""
+    """The status that the text implies if the result was unexpected. None when the text does not show it."""
     outcome: Outcome | None
     device: str = ""
     api: str = ""
@@ -125,7 +125,7 @@ def _in_unknown_step(outcome: Outcome, code: int | None) -> Outcome:
 
 
 def _with_a_failure(steps: list[StepLog], code: int) -> list[StepLog]:
-    """A paste may stop before the line that says that its last command failed."""
+    """Mark the last step as failed if none is: a paste may stop before the line that says so."""
     if not steps or any(step.completed.exit_code for step in steps):
         return steps
     last = steps[-1]
@@ -171,7 +171,7 @@ def _boxes(part: str) -> tuple[str, str]:
 
 
 def _script(text: str) -> list[StepLog]:
-    """The form of DXC's own lit, which numbers the commands."""
+    """Read the steps as DXC's own lit prints them, with a number for each command."""
     _, *parts = _SCRIPT_PART.split(text)
     commands: dict[str, dict[str | None, str]] = {}
     for number, field, value in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
@@ -218,7 +218,7 @@ def _step(command: str, line: int | None, code: int, stdout: str, stderr: str) -
 
 
 def _taef(text: str) -> Body:
-    """TAEF prints no exit code, and lit counts a skipped test as passed."""
+    """Read the output of a TAEF test. TAEF prints no exit code, and lit counts a skipped test as passed."""
     ends = set(re.findall(r"EndGroup: .{1,500} \[(\w+)\]", text))
     if ends and ends <= {"Passed", "Skipped", "NotRun"}:
         return Body(Status.XPASS, diagnose((), exit_code=0)) if "Passed" in ends else Body(Status.UNSUPPORTED, None)

@@ -24,7 +24,7 @@ class Delimited:
 
     @classmethod
     def headed_by(cls, line: str) -> "Delimited | None":
-        """None unless the line is the header of a list of results, or of a grid with tests down its side."""
+        """A splitter for the table that this line heads, if that is a list of results or a grid of tests."""
         if "|" in line or "│" in line or not may_have_header(f"\n{line}"):
             return None
         for separator in _SEPARATORS:
@@ -37,7 +37,7 @@ class Delimited:
         return None
 
     def split(self, line: str) -> list[str] | None:
-        """None until the row is whole. Raises `csv.Error`."""
+        """The cells of a row, or None if a quoted cell goes on in the next line. Raises `csv.Error`."""
         row, separator = self.unfinished + line, self._separator
         if separator == _ALIGNED:
             row, separator = re.sub("  +", "\t", row.strip()), "\t"
@@ -49,7 +49,7 @@ class Delimited:
 
 
 def may_have_header(text: str) -> bool:
-    """A quick test, which spares the lines of a build's output from being split."""
+    """Whether the text could hold a table's header. This quick check saves splitting a build's output."""
     text = text.lower()
     if ("workflow" in text or "configuration" in text) and ("status" in text or "result" in text):
         return True

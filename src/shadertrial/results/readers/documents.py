@@ -36,7 +36,7 @@ class Reader:
         self._commits: dict[str, dict[str, str]] = {}
 
     def read(self, file: File) -> Iterator[Column]:
-        """Nothing, if the file has no shape that is known."""
+        """The columns in a file. There are none if its format is not recognised."""
         head, pieces = _with_head(webencodings.iter_decode(file.chunks, "utf-8")[0])
         if head.startswith("{") and re.search(r'(?m)^\{(?=.*"test":)(?=.*"status":)', head):
             yield from self._own_results(pieces, file.name)
@@ -81,7 +81,7 @@ def nothing_found(name: str) -> InputError:
 
 
 def _ask_for_flags(causes: list[str], attribution: Attribution, sections: list[Section], name: str) -> NoReturn:
-    """One error names all that is missing, the configuration included."""
+    """Raise one error that names every flag that is needed, including --configuration."""
     try:
         attribution.columns(sections)
     except InputError as error:
@@ -90,7 +90,7 @@ def _ask_for_flags(causes: list[str], attribution: Attribution, sections: list[S
 
 
 def _with_head(pieces: Iterator[str]) -> tuple[str, Iterator[str]]:
-    """Enough of the text to tell its shape, and all of it."""
+    """The start of the text, which shows its format, and an iterator over the whole text."""
     head = ""
     for piece in pieces:
         head += piece

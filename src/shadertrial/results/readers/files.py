@@ -21,7 +21,7 @@ CHUNK = 1 << 16
 MAX_NESTING = 3
 MAX_MEMBERS = 10_000
 MAX_UNSEEKABLE_ZIP = 256 << 20
-# Logs shrink about twenty times. Past the budget, a far higher ratio means an archive made to exhaust its reader.
+# Logs shrink about twenty times. Past the allowance, a far higher ratio means an archive made to exhaust its reader.
 MAX_EXPANSION = 200
 EXPANSION_ALLOWANCE = 256 << 20
 
@@ -31,9 +31,9 @@ DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zipfile.BadZip
 
 class File(Struct, frozen=True):
     name: str
-    """For messages, and as a clue to the configuration. It is never opened."""
+    """The name is for messages, and is a clue to the configuration. No file is opened by it."""
     chunks: Iterator[bytes]
-    """To be read before the next file is asked for."""
+    """The content, which must be read before the next file is asked for."""
     saved: str = ""
     """When it was written, if the archive that holds it says."""
 
@@ -115,7 +115,7 @@ def _chunks(stream: IO[bytes], meter: _Meter) -> Iterator[bytes]:
 
 
 def _in_memory(stream: IO[bytes], name: str, meter: _Meter) -> IO[bytes]:
-    """A zip file's index is at its end."""
+    """Load a zip file that cannot be read in place: its index is at its end, so the reader must seek."""
     content = stream.read(MAX_UNSEEKABLE_ZIP + 1)
     if len(content) > MAX_UNSEEKABLE_ZIP:
         raise InputError(f"a zip file over {MAX_UNSEEKABLE_ZIP >> 20} MiB must be given as a file of its own", name)

@@ -75,7 +75,7 @@ class LitLog:
         self.is_job = bool(job)
         """Whether this is the whole log of a CI job, in which nothing was written by a reporter."""
         self.may_be_report = True
-        """While it may, lines with timestamps can be prose too."""
+        """True while the file is short enough to be a report. Until then, lines with timestamps can be prose too."""
         self._sections: dict[str, Section] = {}
         self._gh_job = self._time = self._repository = ""
         self._heading: str | None = None
@@ -149,7 +149,7 @@ class LitLog:
         return self._sections[suite]
 
     def _start_again(self) -> None:
-        """A test that comes twice is in another run, which the link to the first does not describe."""
+        """Start a new run, because a test has come a second time. The earlier run's link does not apply to it."""
         self.end_run()
         self.context = Section(origin="log", job=self.context.job, started=self._time)
 

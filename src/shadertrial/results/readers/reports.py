@@ -11,7 +11,7 @@ from shadertrial.results.readers.sections import Hints, Section, agrees, test_na
 from shadertrial.results.readers.tables import Tables
 from shadertrial.results.workflows import Workflows
 
-# No report is longer. Until then logs wait, since the table that says where they ran may follow them.
+# A longer file is no bug report. Up to this size logs are held back, since a later table may say where they ran.
 REPORT_SIZE = 1 << 20
 
 _LINK = re.compile(r"/actions/runs/(\d{1,18})(?!\d|/artifacts|/workflow)(?:/jobs?/\d+)?(?:\?pr=(\d{1,9}))?")
@@ -105,7 +105,7 @@ class Report:
                 log.run_id, log.url, log.pull_request = "", "", None
 
     def _label_listed_tests(self) -> None:
-        """Tests that are named with no status get the one from the flag, if nothing else was found."""
+        """Give the status from --status to the tests that are listed without one, or say that the flag is needed."""
         if not self._log.unlabelled:
             return
         if self._hints.status is None:
@@ -147,7 +147,7 @@ class Report:
         return [section]
 
     def _subject(self, text: str) -> str:
-        """The test that the flag names, or else the only one that the report does."""
+        """The test that --test names, or else the only test that the report mentions."""
         if self._hints.test:
             return test_name(self._hints.test)
         tests = {test for section in self.tables.sections for test in section.statuses}

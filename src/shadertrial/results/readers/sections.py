@@ -32,7 +32,7 @@ class Hints(Struct, frozen=True, kw_only=True):
     pull_request: int | None = None
     url: str = ""
     workflow: str = ""
-    """As GitHub names it. Unlike `configuration`, it yields nothing to the source."""
+    """The workflow as GitHub names it. Unlike `configuration`, it overrides what the source says."""
     commits: dict[str, str] = {}
 
 
@@ -49,13 +49,13 @@ class Section(Struct, kw_only=True):
     pull_request: int | None = None
     started: str = ""
     duration: str = ""
-    """lit's figure, which tells two runs with equal results apart."""
+    """The testing time that lit printed. It tells two runs with equal results apart."""
     device: str = ""
     api: str = ""
     stated: Run | None = None
     """The run as the log of `shadertrial run -v` describes it."""
     commits: dict[str, str] = {}
-    """By the name of the repository, in lower case and without its owner."""
+    """The commit of each repository, keyed by its name in lower case and without its owner."""
     follows: "Section | None" = None
     """The start of the same run, when that was too large to hold."""
     statuses: dict[str, Status] = {}
@@ -72,7 +72,7 @@ class Section(Struct, kw_only=True):
         )  # fmt: skip
 
     def add(self, test: str, word: str) -> None:
-        """Record one of lit's words, unless it is one for no result."""
+        """Record a test's status from lit's word for it. Words such as SKIPPED, which mean no result, are ignored."""
         if word in STATUSES:
             self.statuses[test] = STATUSES[word]
         if word == "FLAKYPASS":

@@ -165,14 +165,14 @@ class Tables:
         section.add(test, word)
 
     def _run_id(self, text: str) -> str:
-        """A spreadsheet may have taken it for a quantity."""
+        """Read a run's id, undoing the number formatting that a spreadsheet may have given it."""
         if re.fullmatch(r"\d[.,]\d+E\+\d+", text, re.IGNORECASE):
             raise InputError(f"the run id {text[:80]} has lost digits; format its column as text", self._name)
         text = re.sub(r"^#|(?<=\d)[.,]00?$", "", text).strip("-")
         return re.sub(r"\D", "", text) if re.fullmatch(r"\d{1,3}(?:[,. ']\d{3})+", text) else text
 
     def _grid_row(self, header: list[str], cells: list[str]) -> None:
-        """Tests down the side and configurations across the top."""
+        """Read a row of a grid that has tests down the side and configurations across the top."""
         if not re.fullmatch(r"[\w.+\\/-]+", cells[0]) or not re.search(r"[\\/]|\.(?:test|yaml)$", cells[0]):
             return
         for column, cell in zip(header if len(cells) > len(header) else header[1:], cells[1:], strict=False):

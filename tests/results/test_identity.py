@@ -1,8 +1,10 @@
 """A result belongs to one suite, one build, one branch and one version of a test."""
 
 import json
+import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -148,6 +150,24 @@ def test_an_edit_outdates_a_result(fix):
     [plan] = xfail([Path("suite")], write=True)
     assert "run it again" in plan.withheld[0]
     assert "XFAIL" not in Path("suite/a.hlsl").read_text("utf-8")
+
+
+def test_an_edit_outdates_a_result_of_our_own_log(capfd):
+    write({"suite/a.hlsl": f"{GOOD}// XFAIL: *\n"})
+    write({"run.log": command(capfd, "run", "-v", "suite", "--store", "other.db")[1]})
+    ingest(["run.log"])
+    assert edited("suite") == ["a.hlsl"]
+    write({"suite/a.hlsl": f"{BAD}// XFAIL: *\n"})
+    os.utime("suite/a.hlsl", (time.time() + 2,) * 2)  # A log has its time to the second.
+    assert edited("suite") == []
+
+
+def test_local_flips_without_an_edit_are_flakes():
+    write({"suite/a.test": f"# RUN: cat {Path('weather').absolute().as_posix()} | FileCheck %s\n# CHECK: sun\n"})
+    for weather in ("sun", "rain", "sun"):
+        write({"weather": weather})
+        run(["suite"])
+    assert history("a").histories[0].trend == "flaky"
 
 
 def test_an_edit_outdates_a_result_of_ci():

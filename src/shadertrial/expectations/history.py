@@ -192,7 +192,7 @@ def _inputs_changed(store: Store, timeline: Timeline, one: int, other: int) -> b
     before, after = store.cell(timeline, one), store.cell(timeline, other)
     if before.result.source_digest != after.result.source_digest:
         return True
-    if before.result.fingerprint or after.result.fingerprint:
+    if before.result.modules or after.result.modules or (before.result.fingerprint and after.result.fingerprint):
         return before.result.fingerprint != after.result.fingerprint
     # Neither reached a device.
     return before.run.configuration.compiler_identity != after.run.configuration.compiler_identity

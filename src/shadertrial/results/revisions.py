@@ -3,10 +3,12 @@
 import hashlib
 import os
 import re
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from shadertrial.errors import InputError
+from shadertrial.records import Run, timestamp
 from shadertrial.results.checkouts import DETACHED, Checkout, committed_text
 from shadertrial.results.timeline import Cell
 from shadertrial.suite.testfile import TestFile, digest_of
@@ -48,11 +50,22 @@ def is_outdated(cell: Cell, test: TestFile, checkout: Checkout | None) -> bool:
         return result.source_digest != source_digest(test.path)
     if result.test_digest:
         return result.test_digest != digest_of(test.read_text())
-    if run.by_hand or not checkout:
+    # A log has no digest, and nor has a pass in a store of format 1.
+    if run.started and _ran_from(run, test):
+        return timestamp(time.gmtime(test.path.stat().st_mtime)) > run.started
+    if not checkout or (run.by_hand and not run.suite_commit):
         return False
-    # A log has no digest. CI ran the commit that it names, and never an edit that is not yet committed.
+    # Another machine ran the commit that it names, and never an edit that is not yet committed here.
     then = committed_text(test.path, run.suite_commit) or committed_text(test.path, "HEAD")
     return then is not None and _significant(then) != _significant(test.read_text())
+
+
+def _ran_from(run: Run, test: TestFile) -> bool:
+    """Whether someone started the run on this very file, rather than on a copy."""
+    with suppress(OSError, RuntimeError, ValueError):
+        root = Path(run.suite_root).expanduser()
+        return not run.event and root.is_absolute() and test.path.resolve().is_relative_to(root.resolve())
+    return False
 
 
 def _significant(text: str) -> str:

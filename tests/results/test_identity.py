@@ -81,6 +81,17 @@ def test_two_suites_share_no_result(two_suites):
         history("basic")
 
 
+@pytest.mark.parametrize("through_file", [False, True])
+def test_one_run_of_two_suites_gives_each_its_results(capfd, through_file):
+    write({"math/lit.cfg": "", "math/add.hlsl": GOOD, "wave/lit.cfg": "", "wave/sum.hlsl": BAD})
+    command(capfd, "run", "math", "wave", "--json", "out.jsonl", *(["--store", "other.db"] if through_file else []))
+    if through_file:
+        ingest(["out.jsonl"])
+    assert (edited("math"), edited("wave")) == ([], ["sum.hlsl"])
+    run(["wave"])
+    assert statuses() == {"math/add.hlsl": ["PASS"], "wave/sum.hlsl": ["FAIL"]}
+
+
 def test_a_suite_that_was_never_run_borrows_no_result(two_suites):
     write({"new/basic.hlsl": BAD})
     with pytest.raises(Error, match="has results"):

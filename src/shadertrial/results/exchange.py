@@ -13,7 +13,7 @@ from msgspec.structs import asdict, replace
 
 from shadertrial.errors import InputError
 from shadertrial.records import Configuration, Result, Run
-from shadertrial.results.suites import root_of
+from shadertrial.results.suites import named_from, root_of
 from shadertrial.results.timeline import Column
 
 FORMAT = 1
@@ -89,7 +89,7 @@ def read_lines(lines: Iterable[str], path: str | Path) -> ResultFile:
                     incomplete.append(f"{path} has {len(part.results)} of the {part.about.results} results of {name}")
             if part.results and not run.suite_root:
                 run = replace(run, suite_root=root_of(part.results[0].test, part.results[0].path))
-            columns.append(Column(run, part.results))
+            columns.append(Column(run, named_from(run.suite_root, part.results)))
     return ResultFile(tuple(columns), tuple(incomplete))
 
 

@@ -16,7 +16,7 @@ from shadertrial.records import Configuration, Result, Run, Status, Verdict, tim
 from shadertrial.results.checkouts import MAIN_BRANCHES, find_checkout, has_edits, work_tree_of
 from shadertrial.results.revisions import source_digest
 from shadertrial.results.store import Store
-from shadertrial.results.suites import this_machine
+from shadertrial.results.suites import named_from, this_machine
 from shadertrial.results.timeline import Column
 from shadertrial.suite.testfile import TestFile, storable
 
@@ -74,7 +74,7 @@ class Recording:
         """
         now = time.gmtime()
         run_id = f"{time.strftime('%Y%m%d-%H%M%S', now)}-{os.urandom(3).hex()}"
-        root = min(test.root for test in tests) if tests else None
+        root = _common_root({test.root for test in tests}) if tests else None
         self._files = {test.name: test.path for test in tests}
         self._digest = cache(source_digest)
         run = Run(id=run_id, configuration=Configuration(name=""), started=timestamp(now), shard=shard)
@@ -123,7 +123,10 @@ class Recording:
         self._due = time.monotonic() + _SAVE_SECONDS
         if not self._store:
             return
-        unsaved = {name: results[self._saved[name] :] for name, results in self._results.items()}
+        unsaved = {
+            name: named_from(self._runs[name].suite_root, results[self._saved[name] :])
+            for name, results in self._results.items()
+        }
         try:
             self._store.record_all(Column(self._runs[name], results) for name, results in unsaved.items() if results)
         except Error as error:
@@ -131,6 +134,13 @@ class Recording:
         else:
             self._saved = {name: len(results) for name, results in self._results.items()}
             self._error = ""
+
+
+def _common_root(roots: set[Path]) -> Path:
+    try:
+        return Path(os.path.commonpath(list(roots)))
+    except ValueError:  # They are on different drives.
+        return min(roots)
 
 
 def _of_suite(run: Run, root: Path) -> Run:

@@ -17,9 +17,10 @@ from pathlib import Path
 from typing import Self
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from shadertrial.errors import Error
-from shadertrial.records import Run
+from shadertrial.records import Result, Run
 from shadertrial.results.checkouts import MAIN_BRANCHES, Checkout, find_checkout, work_tree_of
 
 _OFFLOAD_SUITE = "OffloadTest"
@@ -52,6 +53,16 @@ def this_machine() -> str:
 def root_of(test: str, path: str) -> str:
     """The folder that a test's name starts from, given its file."""
     return path[: -len(test) - 1] if path.replace("\\", "/").endswith(f"/{test}") else ""
+
+
+def named_from(root: str, results: Sequence[Result]) -> list[Result]:
+    """A run of several suites has the folder above them for its root, so the store names their tests from there."""
+    prefix = root.replace("\\", "/").rstrip("/") + "/"
+    paths = (result.path.replace("\\", "/") for result in results)
+    return [
+        replace(result, test=path.removeprefix(prefix)) if root and path.startswith(prefix) else result
+        for result, path in zip(results, paths, strict=True)
+    ]
 
 
 class _Suite(Struct, eq=False):

@@ -9,6 +9,7 @@ from shadertrial.api import Hints, ingest
 from shadertrial.records import Kind, Status, Step
 from shadertrial.results.store import Store
 from shadertrial.toolchain.settings import Settings
+from tests.stores import latest_cells
 
 RUNS = [
     f"{compiler}-{driver}" for compiler in ("dxc", "clang") for driver in ("lavapipe22", "lavapipe26", "swiftshader")
@@ -21,7 +22,7 @@ def cells_of(source, folder, **hints):
     done = ingest([source], **options)
     assert not done.errors and done.changed and not ingest([source], **options).changed
     with Store(done.store) as store:
-        return [cell for cells in store.latest().values() for cell in cells]
+        return [cell for cells in latest_cells(store).values() for cell in cells]
 
 
 @pytest.mark.parametrize("file", FILES)

@@ -104,3 +104,12 @@ def record_hostile():
         run = ci_run("", day, configuration=configuration, url="javascript:window.pwned=1", **texts)
         record((run, [result(HOSTILE, HOSTILE, "F", **fields)]))
     return HOSTILE
+
+
+def latest_cells(store, tests=None, branch=None):
+    """For each test, by name, its newest result on each configuration that has one."""
+    cells = {}
+    with store.snapshot():
+        for timeline in store.timelines(tests, store.run_keys(branch)):
+            cells.setdefault(timeline.test, []).append(store.cell(timeline))
+    return dict(sorted(cells.items()))

@@ -15,6 +15,7 @@ from shadertrial.results import github_client
 from shadertrial.results.store import Store
 from shadertrial.toolchain.settings import Settings
 from tests.results.readers.samples import CHECKOUTS, COMPILER_COMMIT, LOG, stamped, zipped
+from tests.stores import latest_cells
 
 TOKEN = "token-for-tests"
 ARCHIVE = zipped({"0_Windows-VK-QC-Clang _ test.txt": stamped(CHECKOUTS + LOG)})
@@ -148,7 +149,7 @@ def test_pull_requests_are_not_mains_runs(github):
     github.add(3, (job,), head_repository={"full_name": "fork/r"}, **matrix)
     assert [each.run.pull_request for each in github.sync().runs] == [31, 30, None]
     with Store(github.store) as store:
-        assert [cell.run.id for cell in store.latest()["Math/sum.test"]] == ["1"]
+        assert [cell.run.id for cell in latest_cells(store)["Math/sum.test"]] == ["1"]
 
 
 def test_the_token_stays_with_the_api(github):

@@ -14,7 +14,7 @@ from shadertrial.records import Element, Finding, Kind, Mismatch, Outcome, Statu
 from shadertrial.results.database import BLOCK
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Cell, Column
-from tests.stores import CRASH, LETTERS, QC_CLANG, STORE, WRONG, ci_run, record, result
+from tests.stores import CRASH, LETTERS, QC_CLANG, STORE, WRONG, ci_run, latest_cells, record, result
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def store():
 
 
 def latest(store, test="t", branch=None):
-    [cell] = store.latest([test], branch)[test]
+    [cell] = latest_cells(store, [test], branch)[test]
     return cell
 
 
@@ -37,7 +37,7 @@ def test_runs_and_results_come_back_whole(store):
     run = ci_run(QC_CLANG, shard=(2, 3), url="https://example.com/1")
     assert store.record(run, [whole, plain]) == 2
     with Store(STORE, create=False) as reopened:
-        assert reopened.latest() == {whole.test: [Cell(run, whole)], "plain": [Cell(run, plain)]}
+        assert latest_cells(reopened) == {whole.test: [Cell(run, whole)], "plain": [Cell(run, plain)]}
 
 
 def test_recording_twice_changes_no_byte(store):
@@ -159,7 +159,7 @@ def test_a_row_that_has_gone_missing_is_damage(store):
     store.record(ci_run("box"), [result("t", "box", "P")])
     sql("DELETE FROM configurations")
     with pytest.raises(Error, match="damaged"):
-        store.latest()
+        latest_cells(store)
 
 
 def test_reading_makes_no_store():
@@ -181,7 +181,7 @@ def test_a_full_or_read_only_disk_loses_nothing(store, pragma, message):
     store._database.connection.execute(f"PRAGMA {pragma}")
     with pytest.raises(Error, match=message):
         store.record_all([Column(ci_run("box", 2), [result(f"t{number}", "box", "C") for number in range(999)])])
-    assert list(store.latest()) == ["t"]
+    assert list(latest_cells(store)) == ["t"]
 
 
 WRITER = """

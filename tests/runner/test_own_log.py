@@ -4,6 +4,7 @@ from shadertrial.api import ingest
 from shadertrial.records import Kind, Step
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.toolchain.settings import Settings
+from tests.stores import latest_cells
 
 COMPILE_ONLY = "// RUN: %dxc -T cs_6_0 %s\n[numthreads(1, 1, 1)] void main() {}\n"
 
@@ -12,7 +13,7 @@ def cells_of(log, path):
     path.write_text(log, encoding="utf-8")
     assert not ingest([path], store=path.with_suffix(".db"), settings=Settings()).errors
     with Store(path.with_suffix(".db")) as store:
-        return {test: cells[0] for test, cells in store.latest(branch=EVERY_BRANCH).items()}
+        return {test: cells[0] for test, cells in latest_cells(store, branch=EVERY_BRANCH).items()}
 
 
 def test_the_verbose_log_keeps_its_compiler_and_api(project, tmp_path):

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from shadertrial.runner.doctor import take_inventory
-from shadertrial.runner.inventory import Inventory
+from shadertrial.runner.inventory import Inventory, take_inventory
 from shadertrial.toolchain.settings import Settings, load_settings
 
 

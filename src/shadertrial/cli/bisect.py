@@ -1,7 +1,6 @@
 """`shadertrial bisect`."""
 
 import argparse
-from typing import Any
 
 from shadertrial.api._bisect import DEFAULT_REPEAT, bisect, judge_build
 from shadertrial.builds.bisection import Judgement
@@ -42,8 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     stream = flags.text_stream(args)
     layout = Layout(stream)
-    how: dict[str, Any] = {"signature": args.signature, "repeat": args.repeat, "validation": args.validation_layer}
-    how |= {"features": args.features, "golden_images": args.golden_images, "timeout": args.timeout}
+    how = flags.test_environment(args) | {"signature": args.signature, "repeat": args.repeat}
     if len(args.compilers) > 1 or len(args.devices) > 1:
         flags.check_writable(args.json)
         how["observer"] = lambda tally: print(tally_line(tally, layout), file=stream, flush=True)

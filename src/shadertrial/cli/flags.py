@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from shadertrial.report.jsonl import JSON_LINES, write_json_lines
 from shadertrial.writing import OutputFormat, check_output
@@ -85,6 +85,12 @@ def add_test_environment(parser: argparse.ArgumentParser) -> None:
     add_features(parser, "add a lit feature")
     parser.add_argument("--golden-images", type=Path, metavar="DIR", help="the folder for %%goldenimage_dir")
     add_timeout(parser)
+
+
+def test_environment(args: argparse.Namespace) -> dict[str, Any]:
+    """The API's keyword arguments for the flags of `add_test_environment` and `add_validation_layer`."""
+    given = {name: getattr(args, name) for name in ("features", "golden_images", "timeout")}
+    return given | {"validation": args.validation_layer}
 
 
 def add_validation_layer(parser: argparse.ArgumentParser, tests: str = "the test") -> None:

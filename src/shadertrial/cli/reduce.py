@@ -46,12 +46,9 @@ def run(args: argparse.Namespace) -> int:
             output=args.output,
             budget=args.max_time,
             spirv=args.spirv,
-            features=args.features,
-            golden_images=args.golden_images,
-            validation=args.validation_layer,
             workers=args.workers,
-            timeout=args.timeout,
             observer=_Display(bar, args.max_time).show,
+            **flags.test_environment(args),
         )
     if args.json:
         write_json_lines(args.json, [reduction])

@@ -89,15 +89,12 @@ def run(args: argparse.Namespace) -> int:
                 devices=args.devices,
                 select=Filter(only=args.filter or "", without=args.filter_out or "", shard=shard),
                 changed_from=args.changed_from,
-                features=args.features,
-                golden_images=args.golden_images,
-                validation=args.validation_layer,
                 workers=args.workers,
-                timeout=args.timeout,
                 cache=not args.no_cache,
                 keep_temps=args.keep_temps,
                 store=args.store,
                 observer=display.show,
+                **flags.test_environment(args),
             )
         except RunInterrupted as interruption:
             report = interruption.report

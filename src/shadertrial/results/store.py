@@ -176,14 +176,6 @@ class Store:
                 self._runs[key] = decode_run(body, self._configurations[described])
         return self._runs[key]
 
-    def latest(self, tests: Iterable[str] | None = None, branch: str | None = None) -> dict[str, list[Cell]]:
-        """For each test, by name, its newest result on each configuration that has one."""
-        cells: dict[str, list[Cell]] = {}
-        with self.snapshot():
-            for timeline in self.timelines(tests, self.run_keys(branch)):
-                cells.setdefault(timeline.test, []).append(self.cell(timeline))
-        return dict(sorted(cells.items()))
-
     def cell(self, timeline: Timeline, index: int = -1) -> Cell:
         """Load one of a timeline's results with all its details, by default the latest."""
         key, mark = timeline.runs[index], timeline.marks[index]

@@ -5,6 +5,7 @@ import pytest
 from shadertrial.api import Hints, ingest
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.toolchain.settings import Settings
+from tests.stores import latest_cells
 
 
 class Reading:
@@ -15,7 +16,7 @@ class Reading:
         self.done = ingest([source], hints=hints, store=store, settings=Settings(), tell=self.notes.append)
         self.error = "\n".join(map(str, self.done.errors))
         with Store(store) as opened:
-            self.cells = [cell for cells in opened.latest(branch=EVERY_BRANCH).values() for cell in cells]
+            self.cells = [cell for cells in latest_cells(opened, branch=EVERY_BRANCH).values() for cell in cells]
         self.statuses = {cell.result.test: cell.result.status for cell in self.cells}
         self.outcomes = {cell.result.test: cell.result.outcome for cell in self.cells if cell.result.outcome}
         self.columns = {cell.run.configuration.name: cell for cell in self.cells}

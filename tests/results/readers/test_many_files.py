@@ -9,6 +9,7 @@ from shadertrial.results import batches, relay
 from shadertrial.results.store import Store
 from shadertrial.toolchain.settings import Settings
 from tests.results.readers.samples import CHECKOUTS, COMPILER_COMMIT, LOG, stamped
+from tests.stores import latest_cells
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def ingested(sources, store, workers):
     done = ingest(sources, hints=hints, store=store, workers=workers, settings=Settings(), tell=notes.append)
     with Store(store) as opened:
         order = [opened.run(key).id for key in opened.run_keys()["desk"]]
-        return done.runs, done.changed, [str(error) for error in done.errors], notes, order, opened.latest()
+        return done.runs, done.changed, [str(error) for error in done.errors], notes, order, latest_cells(opened)
 
 
 def test_records_messages_and_order_do_not_depend_on_the_workers(sources, tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from shadertrial.results.store import Store
 from shadertrial.toolchain.settings import Settings
 from shadertrial.triage.files import find_test
 from tests.results.readers.samples import CRASH, MISMATCH, SUM, body, failure
+from tests.stores import latest_cells
 
 QC = "Windows Vulkan QC Clang"
 CRASHED = failure("a.test", body("a.test", CRASH, 0xC0000005))
@@ -49,7 +50,7 @@ def ingested(folder, *names):
         [folder / name for name in names], hints=Hints(configuration=QC), store=store, settings=Settings()
     ).errors
     with Store(store) as opened:
-        return {test: cells[0].result.status for test, cells in opened.latest().items()}
+        return {test: cells[0].result.status for test, cells in latest_cells(opened).items()}
 
 
 def test_a_bare_file_name_in_the_title_is_the_test(read):

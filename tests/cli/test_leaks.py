@@ -78,7 +78,8 @@ def test_triage_reads_only_within_the_suite(dxc, capfd):
 
 
 def test_programs_get_only_the_variables_that_they_need(dxc, capfd, monkeypatch):
-    secrets = dict.fromkeys(("GITHUB_TOKEN", "DEPLOY_URL", "INTEL_API_KEY"), SECRET)
+    secrets = dict.fromkeys(("GITHUB_TOKEN", "DEPLOY_URL", "INTEL_API_KEY", "LLVM_WEBHOOK"), SECRET)
+    secrets["LLVM_MIRROR"] = f"https://bot:{SECRET}@example.invalid"
     passed = {"VK_LOADER_DEBUG": "for-drivers", "LAB_BENCH": "from-settings", "BOARD": "from-local-config"}
     passed["WRAPPED_COMPILER"] = str(write("compiler", "").absolute())
     for name, value in (secrets | passed).items():

@@ -26,7 +26,9 @@ _NEEDED_ON_WINDOWS = (
 )
 _IS_NEEDED = re.compile("|".join([*_NEEDED.values(), *([_NEEDED_ON_WINDOWS] if sys.platform == "win32" else [])]))
 # A vendor's prefix is also on that vendor's credentials, as in INTEL_API_KEY.
-_SOUNDS_SECRET = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|KEY|LICENSE|_AUTH|_PAT$")
+_SOUNDS_SECRET = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|KEY|LICENSE|WEBHOOK|_AUTH|_PAT$")
+_ADDRESS = re.compile(r"\w://")
+"""No driver or compiler needs a web address, and one may hold a password."""
 _OF_THE_CALLER = re.compile(r"_|(OLD)?PWD|(GITHUB|RUNNER)_\w+")
 """These paths are about the shell or the CI step that started us, and would mislead a test."""
 
@@ -46,7 +48,7 @@ def program_environment(named: Sequence[str] = ()) -> dict[str, str]:
 def _is_passed(name: str, value: str, named: Sequence[str]) -> bool:
     if any(fnmatch(name, pattern) for pattern in named):
         return True
-    if _SOUNDS_SECRET.search(name) or _OF_THE_CALLER.fullmatch(name):
+    if _SOUNDS_SECRET.search(name) or _OF_THE_CALLER.fullmatch(name) or _ADDRESS.search(value):
         return False
     is_path = os.path.isabs(value) and os.path.exists(value)  # noqa: PTH110, PTH117 (false for any name that is too long)
     return is_path or bool(_IS_NEEDED.fullmatch(name))

@@ -58,7 +58,8 @@ def folders(home):
 
 
 def start_install(prelude=""):
-    code = f"import shadertrial.toolchain.install as it; it.CHANNEL = {install.CHANNEL!r}\n{prelude}\nit.install()"
+    code = f"import shadertrial.toolchain.install as it; it.CHANNEL = {install.CHANNEL!r}\n{prelude}\n"
+    code += "from shadertrial.toolchain import pinned; pinned.ensure()"
     return subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE)
 
 

@@ -95,7 +95,8 @@ def _suits_library(compiler: Compiler, line: CommandLine, invocation: Invocation
         return False
     special = [f"-{name}" for name in line.given if name in _PROGRAM_OPTIONS]
     special += [name for name in line.inputs if name.startswith("@")]
-    special += ["-Fd FOLDER"] * line.value("Fd").endswith(("/", "\\"))
+    if line.value("Fd").endswith(("/", "\\")):
+        special.append("-Fd FOLDER")
     if compiler.command:
         # The program has SPIRV-Tools built in, and the tests beside it expect that version's spelling of names.
         lists_spirv = line.has("spirv") and line.wants_listing

@@ -71,7 +71,9 @@ def _produce(library: DxcLibrary, line: CommandLine) -> DxcResult:
     old_profile = re.fullmatch(r"(\w+?)_(4_[01]|5_[01])", line.value("T"))
     if not old_profile:
         return library.compile(source, arguments)
-    arguments += ["-T", f"{old_profile[1]}_6_0", *["-flegacy-resource-reservation"] * (old_profile[2] != "5_1")]
+    arguments += ["-T", f"{old_profile[1]}_6_0"]
+    if old_profile[2] != "5_1":
+        arguments.append("-flegacy-resource-reservation")
     result = library.compile(source, arguments)
     warning = b"warning: Promoting older shader model profile to 6.0 version.\n"
     return replace(result, diagnostics=warning + result.diagnostics)

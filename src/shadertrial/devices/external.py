@@ -21,7 +21,7 @@ from shadertrial.devices.protocol import (
     Layers,
     NoDeviceError,
 )
-from shadertrial.devices.specs import GPU_NAME_VARIABLE
+from shadertrial.devices.specs import GPU_NAME_VARIABLE, WARP_DESCRIPTION
 from shadertrial.errors import Error, UnsupportedError
 from shadertrial.pipeline.dump import write_pipeline
 from shadertrial.pipeline.model import Buffer, Expectation, Format, Pipeline, Rule
@@ -35,7 +35,7 @@ MAX_OUTPUT_BYTES = 32 << 20
 
 # In order of preference: there is no other way to Metal.
 _API_FLAGS = {Api.METAL: "mtl", Api.DIRECTX: "dx", Api.VULKAN: "vk"}
-_SOFTWARE = re.compile("llvmpipe|SwiftShader|Microsoft Basic Render Driver")
+_SOFTWARE = re.compile(f"llvmpipe|SwiftShader|{WARP_DESCRIPTION}")
 _PROBE = "shadertrial-probe"
 _BITS = "Actual Buffer Values:"
 

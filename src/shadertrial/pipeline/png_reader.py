@@ -109,7 +109,7 @@ def _decode_deep(file: _File) -> Pixels:
         target = pixels[top::down, left::across]
         for samples in _bands(stream, len(target), target.shape[1], channels) if target.size else ():
             if transparent is not None:
-                samples = np.dstack((samples, (samples != transparent).any(axis=2) * np.uint16(0xFFFF)))
+                samples = np.dstack((samples, np.where((samples != transparent).any(axis=2), np.uint16(0xFFFF), 0)))
             target[: len(samples)] = tones.displayed(samples)
             target = target[len(samples) :]
     return pixels
@@ -191,7 +191,8 @@ class _Tones:
     def displayed(self, samples: NDArray[Any]) -> Pixels:
         """Grey or colour samples, with or without alpha, over black."""
         has_alpha = samples.shape[2] % 2 == 0
-        shown = np.dstack([self._opaque.take(samples[..., channel]) for channel in range(samples.shape[2] - has_alpha)])
+        colours = samples.shape[2] - 1 if has_alpha else samples.shape[2]
+        shown = np.dstack([self._opaque.take(samples[..., channel]) for channel in range(colours)])
         if has_alpha and (translucent := samples[..., -1] != self._full).any():
             shown[translucent] = self._over_black(samples[translucent])
         return shown

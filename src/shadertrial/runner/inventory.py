@@ -10,6 +10,7 @@ from shadertrial.compilers.model import Compiler
 from shadertrial.devices.d3d12.vkd3d import MISSING
 from shadertrial.devices.protocol import DeviceInfo
 from shadertrial.errors import Error
+from shadertrial.records import ModuleFormat
 from shadertrial.runner.choices import parse_labelled_device
 from shadertrial.runner.facts import compiler_facts, device_facts, host_facts
 from shadertrial.runner.formats import FORMATS, lacks_format
@@ -29,8 +30,8 @@ class CompilerEntry(Struct, frozen=True, kw_only=True):
     spec: str
     compiler: Compiler | None = None
     features: frozenset[str] = frozenset()
-    lacks: tuple[str, ...] = ()
-    """The formats that it was built without: `SPIR-V` or `DXIL`."""
+    lacks: tuple[ModuleFormat, ...] = ()
+    """The formats that it was built without."""
     problem: str = ""
     """Why there is none, and how to get one."""
 

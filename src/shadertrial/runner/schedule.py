@@ -27,7 +27,7 @@ class UnknownFeature(Struct, frozen=True):
     places: tuple[str, ...]
 
     def __str__(self) -> str:
-        more = f" and {len(self.places) - 1} more" * (len(self.places) > 1)
+        more = f" and {len(self.places) - 1} more" if len(self.places) > 1 else ""
         return f"no feature rule can produce `{self.name}`, so it is false everywhere ({self.places[0]}{more})"
 
 

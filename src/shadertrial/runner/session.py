@@ -50,7 +50,7 @@ class Session:
         self.rules = FeatureRules(options.settings)
         self._attempts = Attempts(options, self.workers)
         # With one worker, tests run strictly in turn.
-        self._threads = ThreadPoolExecutor(self.workers.count + _SPARE_THREADS * (self.workers.count > 1))
+        self._threads = ThreadPoolExecutor(self.workers.count + _SPARE_THREADS if self.workers.count > 1 else 1)
         self._parsed: dict[Path, tuple[str, Directives]] = {}
 
     def __enter__(self) -> Self:

@@ -137,7 +137,9 @@ class Workers:
 
 
 def _device_worker(spec: DeviceSpec) -> Recipe:
-    imports = ["shadertrial.runner.pipeline_cache", "shadertrial.pipeline.rules", *[VULKAN] * (spec.backend == VULKAN)]
+    imports = ["shadertrial.runner.pipeline_cache", "shadertrial.pipeline.rules"]
+    if spec.backend == VULKAN:
+        imports.append(VULKAN)
     return Recipe(launcher=spec.launcher, environment=dict(spec.environment), imports=imports)
 
 

@@ -79,7 +79,7 @@ def read_root_signature(part: bytes) -> RootSignature:
         version, count, offset, sampler_count, sampler_offset, flags = struct.unpack_from("<6I", part)
         if version not in (1, 2, 3):
             raise ValueError(f"unknown version {version}")
-        sampler_format = "<4If3I2f3I" + "I" * (version >= 3)
+        sampler_format = "<4If3I2f4I" if version >= 3 else "<4If3I2f3I"
         return RootSignature(
             version=version,
             flags=flags,

@@ -38,7 +38,7 @@ def split(text: str, path: str | Path = "<text>") -> tuple[Part, ...]:
         if fault := _fault_in_name(name):
             raise InputError(fault, path, line)
         end = separators[index + 1].start() + 1 if index + 1 < len(separators) else len(text)
-        parts[name] = Part(name, line + bool(separator[2]), text[separator.end(2) : end])
+        parts[name] = Part(name, line + 1 if separator[2] else line, text[separator.end(2) : end])
     return tuple(parts.values())
 
 

@@ -59,10 +59,16 @@ def _signature(mismatch: Mismatch) -> str:
     return f"{Kind.WRONG_VALUE} in {re.sub(r'[0-9]+$', '', mismatch.buffer)} ({mismatch.format}){zero}"
 
 
+def _float_class(magnitude: int, infinity: int) -> str:
+    if magnitude == infinity:
+        return "infinity"
+    return "NaN" if magnitude > infinity else "number"
+
+
 def _float_pattern(element: Element, sign: int, infinity: int) -> str:
     """A way of being wrong that points to one cause whichever test shows it."""
     expected, actual = element.expected & ~sign, element.actual & ~sign
-    wanted, got = (("number", "infinity", "NaN")[(bits >= infinity) + (bits > infinity)] for bits in (expected, actual))
+    wanted, got = _float_class(expected, infinity), _float_class(actual, infinity)
     if wanted != got:
         return f"{got} instead of {wanted}"
     if expected == actual:

@@ -5,7 +5,7 @@ import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,31 +16,32 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
 from shadertrial.errors import Error
 from shadertrial.toolchain.directories import TOOLCHAIN_VARIABLE, toolchain_directory
-from shadertrial.toolchain.pinned import CHANNEL, PINS, PREFIX_NAME, Pinned, installed
 
+CHANNEL = "conda-forge"
 _PARTIAL = "partial-"
 
 
-def install() -> Pinned:
-    """Build the prefix in a folder of its own and rename it into place, one process at a time."""
-    directory = toolchain_directory()
+def install(pins: Mapping[str, str], prefix: Path, libraries: Path) -> None:
+    """Install the packages in a temporary folder and rename that to `prefix`, unless another process has done so.
+
+    `libraries` is the folder below the prefix where shared libraries go.
+    """
+    directory = prefix.parent
     with _locked(directory):
-        if pinned := installed():
-            return pinned
-        prefix = directory / PREFIX_NAME
+        if prefix.is_dir():
+            return
         print(
-            f"Fetching lavapipe {PINS['mesa-lavapipe']}, the Vulkan loader, the validation layer and SPIRV-Tools "
+            f"Fetching lavapipe {pins['mesa-lavapipe']}, the Vulkan loader, the validation layer and SPIRV-Tools "
             f"from {CHANNEL} into {directory}. This happens once.",
             file=sys.stderr,
         )
         work = Path(tempfile.mkdtemp(prefix=_PARTIAL, dir=directory))
         try:
-            asyncio.run(_fetch(work, prefix))
+            asyncio.run(_fetch(pins, work, prefix))
         except Exception as error:  # rattler's exceptions have no common base.
             raise Error(_advice(error, prefix)) from error
-        _anchor_layers(Pinned(work / "prefix"), Pinned(prefix))
+        _anchor_layers(work / "prefix", prefix, libraries)
         (work / "prefix").rename(prefix)
-        return Pinned(prefix)
 
 
 def remove() -> list[Path]:
@@ -74,13 +75,13 @@ def _locked(directory: Path) -> Iterator[None]:
         lock.release()
 
 
-async def _fetch(work: Path, prefix: Path) -> None:
+async def _fetch(pins: Mapping[str, str], work: Path, prefix: Path) -> None:
     columns = TextColumn("{task.description}"), BarColumn(), DownloadColumn()
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
         task = progress.add_task("Resolving", total=None)
         records = await rattler.solve(
             [CHANNEL],
-            [f"{name} =={version}" for name, version in PINS.items()],
+            [f"{name} =={version}" for name, version in pins.items()],
             gateway=rattler.Gateway(cache_dir=work / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
@@ -108,13 +109,13 @@ async def _fetch(work: Path, prefix: Path) -> None:
         )
 
 
-def _anchor_layers(built: Pinned, final: Pinned) -> None:
+def _anchor_layers(built: Path, prefix: Path, libraries: Path) -> None:
     """A layer's manifest gives a bare file name, which only the loader beside that file would find."""
-    for manifest in built.prefix.glob("**/explicit_layer.d/*.json"):
+    for manifest in built.glob("**/explicit_layer.d/*.json"):
         document = json.loads(manifest.read_bytes())
         name = document["layer"]["library_path"]
-        if (built.library_directory / name).is_file():
-            document["layer"]["library_path"] = str(final.library_directory / name)
+        if (built / libraries.relative_to(prefix) / name).is_file():
+            document["layer"]["library_path"] = str(libraries / name)
             manifest.write_text(json.dumps(document, indent=4), encoding="utf-8")
 
 

@@ -9,7 +9,6 @@ from msgspec import Struct
 from shadertrial.errors import Error
 from shadertrial.toolchain.directories import toolchain_directory
 
-CHANNEL = "conda-forge"
 PINS = {
     "mesa-lavapipe": "26.2.3",
     "libvulkan-loader": "1.4.341.0",
@@ -79,4 +78,6 @@ def ensure() -> Pinned:
         return pinned
     from shadertrial.toolchain.install import install
 
-    return install()
+    pinned = Pinned(toolchain_directory() / PREFIX_NAME)
+    install(PINS, pinned.prefix, pinned.library_directory)
+    return pinned

@@ -6,7 +6,8 @@ from typing import Any
 
 from shadertrial.devices.layout import align_up
 from shadertrial.devices.vulkan import vk
-from shadertrial.devices.vulkan.descriptors import Binding, create_bindings
+from shadertrial.devices.vulkan.descriptor_sets import create_bindings
+from shadertrial.devices.vulkan.descriptors import Binding
 from shadertrial.devices.vulkan.interface import check_bindings
 from shadertrial.devices.vulkan.job import Job
 from shadertrial.devices.vulkan.stages import require_stages, stage_bits

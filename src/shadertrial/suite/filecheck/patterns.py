@@ -104,7 +104,7 @@ def _end_of_substitution(text: str, start: int, position: int) -> int:
     for bracket in _BRACKET.finditer(text, start):
         if not depth and text.startswith("]]", bracket.start()):
             return bracket.start()
-        depth += (bracket[0] == "[") - (bracket[0] == "]")
+        depth += {"[": 1, "]": -1}.get(bracket[0], 0)
         if depth < 0:
             raise CheckSyntaxError('missing closing "]" for regex variable', position + bracket.start())
     raise CheckSyntaxError("Invalid substitution block, no ]] found", position + start - 2)

@@ -261,4 +261,4 @@ class _Scan(Struct):
             else:
                 self.variables.strings[capture.name] = captured
         # An empty line is found by the line end before it, which is no part of the match.
-        return Span(marks[0] + (check.type is CheckType.EMPTY), marks[-1])
+        return Span(marks[0] + 1 if check.type is CheckType.EMPTY else marks[0], marks[-1])

@@ -30,10 +30,10 @@ _VALUE_COUNTS = {
 
 class Option(Struct, frozen=True):
     name: str
-    """Without the leading dashes or slash, and up to and with any `=`. Empty for an input file."""
+    """The option's name, without leading dashes or slash but with any `=`. It is empty for an input file."""
     values: tuple[str, ...]
     words: tuple[str, ...]
-    """As it was written."""
+    """The words of the command line that make up the option."""
 
 
 class CommandLine(Struct, frozen=True):
@@ -48,7 +48,7 @@ class CommandLine(Struct, frozen=True):
         return self.given.get(name, [])
 
     def value(self, name: str) -> str:
-        """The last one counts. Empty when the option is absent."""
+        """The last value given for an option, or an empty string if it is absent."""
         return (self.values(name) or [""])[-1]
 
     @property
@@ -71,7 +71,7 @@ class CommandLine(Struct, frozen=True):
 
 
 def parse_command_line(arguments: Sequence[str], directory: Path) -> CommandLine:
-    """Never fails: complaining of a bad command line is left to the compiler."""
+    """Split a compiler's arguments into options. This never fails: the compiler reports a bad command line."""
     options = []
     words = iter(arguments)
     for word in words:
@@ -101,12 +101,12 @@ def with_plain_inputs(line: CommandLine) -> tuple[str, ...]:
 
 
 def plain_path(path: str) -> str:
-    """A compiler reads `/Data/a.hlsl` as the option `/D`, and `/./Data/a.hlsl` as the same file."""
+    """Spell a path so that it cannot be read as an option: `/Data/a.hlsl` looks like `/D`, and `/./Data` does not."""
     return f"/.{path}" if _READ_AS_OPTION.match(path) and "/" in path[1:] else path
 
 
 def _is_input(word: str, directory: Path) -> bool:
-    """`/Zi` is an option and `/home/a.hlsl` a file, even one that is missing."""
+    """Whether a word names an input file. `/Zi` is an option, and `/home/a.hlsl` is a file even if it is missing."""
     if not word.startswith("/"):
         return word == "-" or not word.startswith("-")
     if word.startswith(f"{directory}/") or ("/" in word[1:] and not _JOINED_OR_SEPARATE.match(word, 1)):

@@ -25,9 +25,9 @@ class Entry(Struct, frozen=True, array_like=True):
     outputs: tuple[bytes | None, ...]
     """One for each output file of the command line; None for one that was not written."""
     scratch: tuple[bytes, ...]
-    """The spellings of the temporary folder at the time."""
+    """The ways in which the temporary folder's path was spelled when the compile ran."""
     servable: bool = True
-    """False for a crash, which is kept only to be compared with the compiler's next answer."""
+    """Whether the entry can replace a compile. A crash is kept only to compare with the compiler's next answer."""
 
 
 VARIED: Final = "varied"
@@ -67,7 +67,7 @@ class CompileCache:
 
     @contextmanager
     def turn(self, key: str) -> Iterator[None]:
-        """Threads that want the same compile wait here for the first of them."""
+        """Hold a lock for one compile, so that threads that want the same one wait for the first."""
         with self._guard:
             turn = self._turns.setdefault(key, _Turn())
         with turn.lock:

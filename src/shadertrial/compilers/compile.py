@@ -22,7 +22,7 @@ _PROGRAM_OPTIONS = {
     *("?", "help", "help-hidden", "version", "external", "external-fn", "link", "recompile", "Cc", "Lx", "Ni", "No"),
     *("extractrootsignature", "verifyrootsignature", "getprivate", "ftime-trace", "ftime-trace="),
 }
-"""What only the `dxc` program does, not its library."""
+"""The options that the `dxc` program implements and its library does not."""
 
 
 def compile_shader(

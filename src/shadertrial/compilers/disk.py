@@ -16,14 +16,14 @@ T = TypeVar("T")
 
 DEFAULT_LIMIT = 512 << 20
 _SHARDS = 16
-"""A key's first hex digit names its folder. Each has an equal share of the limit and is trimmed by itself."""
+"""The cache's folders, one for each first hex digit of a key. Each is trimmed to an equal share of the limit."""
 _TRIMS_PER_FILL = 16
 _BLOCK = 4096
 _CHECKSUM = 4
 
 
 class DiskCache:
-    """There are no locks: a record starts with its checksum, so a torn or damaged one reads as absent."""
+    """A cache of files without locks. A record starts with its checksum, so a damaged one reads as absent."""
 
     def __init__(self, directory: Path, limit: int = DEFAULT_LIMIT) -> None:
         self._directory = directory
@@ -65,7 +65,7 @@ class DiskCache:
                 self._made.add(key[0])
             with open(f"{shard}/{key}", "wb", buffering=0) as stream:  # noqa: PTH123
                 stream.write(_checksum(key, data) + data)
-            # Listing the shard on every write would cost more than the write. The key serves as the dice.
+            # Listing the shard costs more than a write, so trim only now and then, using the key as a random number.
             if int(key[-8:], 16) / 16**8 < _TRIMS_PER_FILL * max(len(data), _BLOCK) / self._shard_limit:
                 self._trim(shard)
 

@@ -19,7 +19,7 @@ from shadertrial.records.outcome import Kind
 from shadertrial.toolchain import spirv_tools
 
 _DRIVER_OPTIONS = {"Fc", "Fh", "Vn", "dumpbin", "nologo", "disable-exception-handling"}
-"""The library refuses these."""
+"""The options that are handled here, because DXC's library refuses them."""
 
 # From DXC's ErrorCodes.h: what the library returns when it has caught its own crash.
 _INTERNAL_ERRORS = {
@@ -40,7 +40,7 @@ class _DisassemblyError(Exception):
 
 
 def run_dxc(compiler: Compiler, line: CommandLine, directory: Path, disassembler: Path | None) -> Completed | None:
-    """Act as `dxc` would. None says that the options are bad and the compiler's own program should say how."""
+    """Act as `dxc` would. Returns None for bad options, so that the real program can report them."""
     identified = next(file for file in compiler.files if file.path == compiler.library)
     if _loaded.setdefault(compiler.library, identified) != identified:
         raise Error(f"{compiler.library} was rebuilt after this process loaded it: start again")
@@ -130,7 +130,7 @@ def _disassemble(library: DxcLibrary, module: bytes, disassembler: Path | None) 
 
 
 def _write_listings(line: CommandLine, module: bytes, listing: bytes) -> bytes:
-    """Returns what is left for standard output."""
+    """Write the listings that the options ask for, and return the one that goes to standard output."""
     if line.value("Fc"):
         Path(line.value("Fc")).write_bytes(listing)
     if line.value("Fh"):

@@ -109,7 +109,7 @@ class DxcLibrary:
         return f"{major.value}.{minor.value}"
 
     def compile(self, source: bytes, arguments: Sequence[str]) -> DxcResult:
-        """Includes are read from the file system, relative ones from the working directory."""
+        """Compile a source. Includes are read from the file system, relative ones from the working directory."""
         text = webencodings.decode(source, "utf-8")[0].encode()
         buffer = _Buffer(text, len(text), _UTF8)
         words = (c_wchar_p * len(arguments))(*arguments)
@@ -158,7 +158,7 @@ def _read_result(call_status: int, result: _Object) -> DxcResult:
 
 @cache
 def load(path: str, validator: str = "") -> DxcLibrary:
-    """Each library is loaded once, and stays for the life of the process."""
+    """Load a DXC library. Each is loaded once, and stays for the life of the process."""
     return DxcLibrary(path, validator)
 
 

@@ -32,7 +32,7 @@ _OWN_PATH = re.compile(rb"__(?:(?:BASE_)?FILE(?:_NAME)?__|builtin_FILE)")
 
 class Sources(Struct, frozen=True):
     digests: dict[str, str]
-    """For each place, the digest of the file there, or an empty string."""
+    """For each path that an include might resolve to, the file's digest, or an empty string if there is none."""
     use_their_paths: bool
     """Whether `__FILE__` or the like appears."""
 
@@ -86,17 +86,17 @@ def _references(text: bytes) -> list[str] | None:
 
 
 def _plain(text: bytes) -> bytes:
-    """Without line splices, and without the digraph and trigraphs that could hide a directive."""
+    """Undo line splices, digraphs and trigraphs, any of which could hide a directive."""
     return _LINE_SPLICE.sub(b"", text.replace(b"??/", b"\\")).replace(b"??=", b"#").replace(b"%:", b"#")
 
 
 def _spellings(name: str) -> tuple[str, ...]:
-    """After an error, Clang tries the name again without the punctuation at its ends."""
+    """The file names that an include may mean. After an error, Clang retries without the punctuation at its ends."""
     return name, name.replace("\\", "/"), re.sub(r"^[\W_]+|[\W_]+$", "", name)
 
 
 def _join(folder: str, name: str) -> str:
-    """Without `..` and links, so that `../a/b.h` does not lead to ever longer names for the same folder."""
+    """Join a path and resolve `..` and links, so that `../a/b.h` cannot give ever longer names for one folder."""
     path = os.path.join(folder, name)  # noqa: PTH118 (a Path costs more than the read)
     if "./" not in name and ".\\" not in name:
         return path

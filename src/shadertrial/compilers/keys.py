@@ -15,13 +15,13 @@ from shadertrial.records.command import Invocation
 from shadertrial.suite.files import Files
 
 _FORMAT = 2
-"""Raise it when entries that are already on users' disks must not be served."""
+"""The version of the cache's keys. Raise it when entries already on users' disks must not be served."""
 
 _UNTRACKED_OPTIONS = re.compile(
     r"P|M[DF]|Fi|o|Xclang|mllvm|include|external|link|recompile|dumpbin|import-binding-table|(get|set)private"
     r"|(set|verify)rootsignature|ftime-.*|save-temps=?|config.*|fplugin.*|fpass-plugin=|#+|v"
 )
-"""These read or write files that the key does not know, or print what differs from run to run."""
+"""Options that prevent caching: they use files that the key does not cover, or their output varies."""
 _DEBUG_OPTIONS = re.compile(r"Z[is7]|Zss|Qembed_debug|fspv-debug=|g.*")
 _PATH_OPTIONS = {"dxv-path="}
 
@@ -30,7 +30,7 @@ _UNTRACKED_VARIABLES = {"Clang": ("CCC_OVERRIDE_OPTIONS", "COMPILER_PATH"), "DXC
 _DEVICE_VARIABLES = ("VK_", "OFFLOADTEST_")
 
 _CLANG_HELPERS = ("dxv", "spirv-val", "metal-shaderconverter", "llvm-objcopy")
-"""Clang hands its output to these when it finds them."""
+"""The programs that Clang runs on its output if it finds them."""
 _HELPER_LIBRARIES = (VALIDATOR_LIBRARY, "dxcompiler.dll", "libdxcompiler.so", "libdxcompiler.dylib")
 
 
@@ -39,14 +39,14 @@ def environment_of(invocation: Invocation) -> Mapping[str, str]:
 
 
 def loads_as_identified(invocation: Invocation) -> bool:
-    """Whether a compiler started so gets the libraries that it had when its identity was taken."""
+    """Whether this command would load the same libraries that went into the compiler's identity."""
     return invocation.environment is None or loader_settings(invocation.environment) == loader_settings(os.environ)
 
 
 def compile_key(
     compiler: Compiler, line: CommandLine, invocation: Invocation, files: Files, scratch: Path, tools: str
 ) -> str | None:
-    """None for a compile that cannot be cached. `tools` stands for any other software that takes part."""
+    """The cache key of a compile, or None if it cannot be cached. `tools` identifies other software that takes part."""
     environment, directory = environment_of(invocation), str(invocation.directory.absolute())
     if (
         invocation.stdin
@@ -97,7 +97,7 @@ def clang_helpers(compiler: Compiler, search_path: str, validator_folder: str) -
 
 
 def _built_in_headers(compiler: Compiler) -> list[str]:
-    """Clang includes these unasked, and looks in the user's folders first. Each starts with a separator."""
+    """The names of the headers that Clang includes unasked, each after a separator. A user's folder can shadow them."""
     folder = compiler.headers
     return [file.path.removeprefix(folder) for file in compiler.files if folder and file.path.startswith(folder)]
 

@@ -16,7 +16,7 @@ class Compiler(Struct, frozen=True, kw_only=True):
 
     label: str = ""
     family: Family
-    """As its lit feature spells it."""
+    """The compiler's family, spelled as its lit feature."""
     version: str = ""
     """Such as `1.8.2405` or `22.1.8`; empty when the compiler does not say."""
     banner: str = ""
@@ -32,7 +32,7 @@ class Compiler(Struct, frozen=True, kw_only=True):
     headers: str = ""
     """Clang's folder of built-in headers."""
     files: tuple[Stamped, ...] = ()
-    """The files behind the identity, as they were when it was taken."""
+    """The files that `identity` is a digest of, with their metadata at that time."""
 
     @property
     def numeric_version(self) -> tuple[int, ...]:

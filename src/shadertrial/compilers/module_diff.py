@@ -50,7 +50,7 @@ def diff_lines(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
 
 
 def dxil_listing(module: bytes, compilers: Sequence[Compiler]) -> str:
-    """By the first of the compilers that has a DXC library, or else the default DXC; empty without either."""
+    """Disassemble DXIL with the first compiler that has a DXC library, or else the default DXC; empty without one."""
     try:
         dxc = next((each for each in compilers if each.library), None) or default_dxc()
         listing = dxc_library.load(dxc.library, dxc.validator).disassemble(module).output
@@ -69,7 +69,7 @@ def _canonical(module: bytes, compilers: Sequence[Compiler]) -> CanonicalForm:
 
 
 def _renumbered(lines: Sequence[str], like: Sequence[str]) -> list[str]:
-    """One new instruction shifts every later id. Give matching lines their old ids, so that only it shows."""
+    """Give matching lines their old ids, so that a diff shows a new instruction and not every id that it shifted."""
     old_shapes, shapes = ([_NUMBERED.sub("%", line) for line in side] for side in (like, lines))
     names = {}
     for tag, old_start, old_end, start, end in SequenceMatcher(None, old_shapes, shapes).get_opcodes():

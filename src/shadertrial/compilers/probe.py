@@ -41,7 +41,7 @@ _OLDEST_LIBRARY = (1, 6)
 class Probe(Struct, frozen=True):
     compiler: Compiler
     watched: frozenset[str] = frozenset()
-    """Beside the compiler's files: places where a new file would change which ones it uses."""
+    """Paths at which a new file would change which files the compiler uses."""
 
 
 class _Answer(Struct, frozen=True):
@@ -53,7 +53,7 @@ class _Answer(Struct, frozen=True):
 
 
 def probe_program(path: Path) -> Probe:
-    """A program is known for what it says only if it is itself the compiler. Any other is a wrapper."""
+    """Identify a compiler program. One that is not itself the compiler is a wrapper, whose compiler is unknown."""
     answer = _ask([str(path), "--version"], trace=is_native(path))
     compiler = _from_banner(answer.text) or Compiler(family=_test_family(path))
     compiler = replace(compiler, command=(str(path),))
@@ -74,7 +74,7 @@ def probe_library(path: Path) -> Probe:
 
 
 def _try_library(path: Path, validator: str) -> tuple[Compiler | None, _Answer]:
-    """Call it in another process: Python cannot host a sanitized build, or one for another architecture."""
+    """Probe a library in another process, since Python cannot load a sanitized build or one for another machine."""
     answer = _ask([sys.executable, "-P", "-m", "shadertrial.compilers.dxc_library", str(path), validator], trace=True)
     compiler = _from_banner(answer.text)
     return (compiler if compiler and compiler.numeric_version >= _OLDEST_LIBRARY else None), answer
@@ -89,7 +89,7 @@ def _probe_clang(compiler: Compiler, program: Path, answer: _Answer) -> Probe:
     compiler = replace(compiler, command=(compiler.path, "--driver-mode=dxc"), headers=str(headers))
     configured = [path for path in program.parent.glob("*.cfg") if re.search("dxc|dxil|spirv|^clang.cfg", path.name)]
     if configured or "Configuration file:" in answer.text:
-        return Probe(compiler)  # It may add any option, and name any other file.
+        return Probe(compiler)  # A wrapper may add any option, and name any other file.
     files = [program, *answer.loaded, *_libraries_beside(program), *headers.glob("hlsl*"), *headers.glob("hlsl/**/*")]
     watched = {str(program.parent), str(headers), str(headers / "hlsl")}
     return Probe(_identified(compiler, files), answer.searched | watched)
@@ -109,7 +109,7 @@ def _probe_dxc(compiler: Compiler, program: Path, answer: _Answer) -> Probe:
 
 
 def _libraries_beside(path: Path) -> list[Path]:
-    """Windows has no trace, and looks for a DLL in the program's folder first."""
+    """On Windows, the DLLs in the program's folder. Loading cannot be traced there, and that folder comes first."""
     return sorted(path.parent.glob("*.dll")) if sys.platform == "win32" else []
 
 
@@ -128,7 +128,7 @@ def _from_banner(text: str) -> Compiler | None:
 
 
 def _test_family(path: Path) -> Family:
-    """For a program that has no `--version`. A build too broken to preprocess is judged by its name."""
+    """Tell DXC from Clang without `--version`. A build too broken to preprocess is judged by its name."""
     with tempfile.TemporaryDirectory() as directory:
         source = Path(directory, "family.hlsl")
         source.write_text(_FAMILY_TEST, encoding="utf-8")

@@ -101,7 +101,7 @@ def _holds_its_folder(entry: Entry) -> bool:
 
 
 def _is_compilers_own(completed: Completed) -> bool:
-    """Whether it accepted the source, refused it or crashed on it, and nothing else had a part in that."""
+    """Whether the result is the compiler's own answer to the source, and not caused by the state of the machine."""
     if completed.kind not in (None, Kind.CRASH):
         return False
     if completed.exit_code == 0 or _is_crash(completed):
@@ -115,7 +115,7 @@ def _is_crash(completed: Completed) -> bool:
 
 
 def _record(completed: Completed, before: Sequence[Stamped], scratch: tuple[bytes, ...]) -> Entry | None:
-    """None when an output file may be left from before, or is no ordinary file."""
+    """Make a cache entry, or return None if an output file may be left from before or is no ordinary file."""
     outputs: list[bytes | None] = []
     for old in before:
         path = Path(old.path)
@@ -129,7 +129,7 @@ def _record(completed: Completed, before: Sequence[Stamped], scratch: tuple[byte
 
 
 def _replay(entry: Entry, files: Files, outputs: Sequence[str], scratch: tuple[bytes, ...]) -> Completed | None:
-    """None leaves it to the compiler after all."""
+    """Reproduce a compile from its cache entry, or return None if the compiler has to run after all."""
     # Only diagnostics can be rewritten: in anything else, a path of another length would move what follows.
     if entry.scratch != scratch and _holds_its_folder(entry):
         return None
@@ -138,14 +138,14 @@ def _replay(entry: Entry, files: Files, outputs: Sequence[str], scratch: tuple[b
             if data is not None:
                 files.write(path, data)
             elif files.held(path) is not None or stamp(path).exists:
-                return None  # A failing Clang deletes it and DXC does not.
+                return None  # A failing Clang deletes an old output file, and DXC does not.
     except OSError:
         return None
     return replace(entry.completed, stderr=_stderr_in(entry, scratch))
 
 
 def _stderr_in(entry: Entry, scratch: tuple[bytes, ...]) -> bytes:
-    """Its diagnostics, as they would read in this temporary folder."""
+    """A cached compile's diagnostics, with the old temporary folder replaced by the present one."""
     stderr = entry.completed.stderr
     for old, new in dict(zip(entry.scratch, scratch, strict=True)).items():
         stderr = stderr.replace(old, new)

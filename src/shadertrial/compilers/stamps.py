@@ -22,11 +22,11 @@ class Stamped(Struct, frozen=True, array_like=True):
 
     path: str
     inode: str = ""
-    """Text, since on Windows it has up to 128 bits."""
+    """The inode number as text, since on Windows it has up to 128 bits."""
     size: int = 0
     modified: int = 0
     changed: int = 0
-    """On POSIX no tool can set this back, as `cp -p` and `touch -r` do with `modified`."""
+    """The time of the last change. On POSIX no tool can set it back, as `cp -p` and `touch -r` do with `modified`."""
 
     @property
     def exists(self) -> bool:

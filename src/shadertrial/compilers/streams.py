@@ -26,7 +26,7 @@ def overheard(descriptor: int) -> AbstractContextManager[bytearray]:
 
 @contextmanager
 def diverted(descriptor: int) -> Iterator[bytearray]:
-    """What is written to the stream within the block. It is filled in on leaving."""
+    """Capture what is written to a file descriptor within the block. The bytes are filled in when the block ends."""
     sink, original = _sink(descriptor), os.dup(descriptor)
     _c_runtime().fflush(None)
     os.dup2(sink.fileno(), descriptor)

@@ -31,9 +31,9 @@ from shadertrial.symptoms.machine import stopped, was_stopped
 from shadertrial.symptoms.messages import validation_error
 
 MAX_OUTPUT_BYTES = 32 << 20
-"""Of the buffers that one pipeline writes: they come back as text, some six times their size."""
+"""The limit on the buffers that one pipeline writes. They come back as text of some six times their size."""
 
-# In order of preference: there is no other way to Metal.
+# The APIs are in order of preference. Metal is first, since no built-in back end reaches it.
 _API_FLAGS = {Api.METAL: "mtl", Api.DIRECTX: "dx", Api.VULKAN: "vk"}
 _SOFTWARE = re.compile(f"llvmpipe|SwiftShader|{WARP_DESCRIPTION}")
 _PROBE = "shadertrial-probe"

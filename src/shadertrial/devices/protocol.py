@@ -68,19 +68,19 @@ class DeviceInfo(Struct, frozen=True, kw_only=True):
     driver: str = ""
     driver_version: str = ""
     driver_identity: str = ""
-    """Differs between any two builds of the driver, as far as that can be told."""
+    """A text that differs between any two builds of the driver, as far as that can be told."""
     gpu_generation: str = "Unknown"
     family_prefix: int = 0
     capabilities: Mapping[str, bool | int | str] = {}
     """`Features` in `api-query`'s output, under the same names."""
     extensions: Mapping[str, int] = {}
-    """Each with its version."""
+    """The device's extensions, each with its version."""
     layers: tuple[LayerInfo, ...] = ()
-    """Only `list_devices` looks for them."""
+    """The installed Vulkan layers. Only `list_devices` fills this in."""
     enabled: frozenset[str] = frozenset()
     """The features and extensions that the back end turns on."""
     lit_features: frozenset[str] = frozenset()
-    """Those that the back end adds to what the feature rules derive."""
+    """The lit features that the back end adds to those that the feature rules derive."""
     wave_size: int = 0
     software: bool = False
     """Whether it runs on the CPU, so that one worker for each core suits it."""
@@ -119,7 +119,7 @@ class Backend(Protocol):
         """Every device that the spec matches, the preferred one first; none if the API is not installed."""
 
     def open_device(self, spec: DeviceSpec, layers: Layers) -> Device:
-        """Open the first of them. Raises `NoDeviceError` if there is none."""
+        """Open the preferred device that the spec matches. Raises `NoDeviceError` if there is none."""
 
 
 class NoDeviceError(Error):

@@ -46,7 +46,7 @@ def vulkan_driver(manifest: Path, pattern: str = "") -> DeviceSpec:
 
 
 def pinned_fallback(spec: DeviceSpec) -> DeviceSpec | None:
-    """What to try when no device matches, if the pinned toolchain can help. That is fetched if need be."""
+    """The pinned lavapipe, if it can stand in for a spec that matches no device. It is fetched if need be."""
     if spec.backend != VULKAN or not re.search(spec.argument, _LAVAPIPE, re.IGNORECASE):
         return None
     if not spec.environment and not any(map(os.environ.get, _LOADER_VARIABLES)):
@@ -94,7 +94,7 @@ def _d3d12(argument: str, base: Path) -> DeviceSpec:
 
 
 def _external(argument: str, base: Path) -> DeviceSpec:
-    """`PATH`, or `PATH#REGEX` to choose among the devices of that build."""
+    """Read the argument of `offloader:`, which is `PATH`, or `PATH#REGEX` to choose among that build's devices."""
     path, mark, pattern = argument.rpartition("#")
     if not mark or os.path.exists(base / argument):  # noqa: PTH110 (false for a name that is not valid, too)
         return DeviceSpec(backend=EXTERNAL, argument=str(_existing(argument, base)))

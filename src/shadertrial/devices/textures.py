@@ -22,7 +22,7 @@ def texel_size(buffer: Buffer) -> int:
 
 
 def subresources(buffer: Buffer) -> list[Subresource]:
-    """Slice by slice, and within a slice from the largest mip: the order of the data, and of D3D12's indices."""
+    """A texture's mips, slice by slice and from the largest: the order of its data, and of D3D12's indices."""
     shape = buffer.output_props
     if min(shape.width, shape.height, shape.mip_levels, shape.array_slices) < 1:
         raise DeviceError(f"Texture '{buffer.name}' needs OutputProps with a positive Width and Height.")

@@ -14,7 +14,7 @@ def family_prefix(vendor_id: int, device_id: int) -> int:
 
 
 def gpu_generation(vendor_id: int, device_id: int) -> str:
-    """Only Intel's are told apart, since only they have lit features."""
+    """Name a GPU's generation. Only Intel's are told apart, since only they have lit features."""
     if vendor_id != _INTEL:
         return "Unknown"
     return _INTEL_GENERATIONS.get(family_prefix(vendor_id, device_id), "Intel Unknown")

@@ -20,7 +20,7 @@ from shadertrial.pipeline.layout import Flow, Written
 from shadertrial.pipeline.model import Buffer, Format, OutputProps
 
 MAX_FILL_BYTES = 2 << 30
-"""In all of a pipeline's buffers together. A 4096 x 4096 image of four floats is an eighth of it."""
+"""The limit on all of a pipeline's fills together. A 4096 x 4096 image of four floats is an eighth of it."""
 MAX_ARRAY_SIZE = 1 << 16
 MAX_MIP_LEVELS = 32
 
@@ -29,7 +29,7 @@ _INT, _SIZE = Integer(Format.INT32), Integer(Format.INT64)
 
 
 class _Contents:
-    """`ArraySize`, the counters, and either `Data` or a fill."""
+    """Reads and writes a buffer's contents: `ArraySize`, the counters, and either `Data` or a fill."""
 
     def take(self, mapping: dict[str, Node], fields: Fields) -> None:
         count = take(mapping, "ArraySize", ARRAY_SIZE.read, 1)
@@ -140,7 +140,7 @@ class Buffers(List):
         total = 0
         for index, entry in enumerate(sequence(node)):
             if type(entry) is dict and "FillSize" in entry:
-                with suppress(Invalid):  # Reading the buffer reports it.
+                with suppress(Invalid):  # The fault is reported when the buffer is read.
                     total += max(0, _SIZE.read(entry["FillSize"])) * ARRAY_SIZE.read(entry.get("ArraySize", "1"))
             if total > MAX_FILL_BYTES:
                 cause = f"FillSize brings the buffers to {total} bytes, over the limit of {MAX_FILL_BYTES >> 30} GiB"

@@ -131,7 +131,7 @@ class Elements:
         try:
             return b"".join(map(self._encode, items))
         except (TypeError, ValueError):
-            # Once more and slowly, to say which element it is.
+            # Convert again one by one, to find the element that is wrong.
             return b"".join(read_each(self.element, node))
 
     def texts(self, value: bytes, tidy: bool) -> list[str]:

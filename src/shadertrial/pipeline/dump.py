@@ -7,7 +7,7 @@ from shadertrial.pipeline.schema import PIPELINE
 
 
 def dump_pipeline(pipeline: Pipeline) -> str:
-    """The pipeline byte for byte as upstream's offloader prints it. That rounds floats, and is not an input."""
+    """Print the pipeline exactly as upstream's offloader does. That rounds floats, so it cannot be loaded back."""
     return lay_out(PIPELINE.write(pipeline, tidy=False), aligned=True)
 
 

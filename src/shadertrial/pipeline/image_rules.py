@@ -32,7 +32,7 @@ class ImageRule(Struct, frozen=True, kw_only=True):
     type: str
     limit: float = 0.0
     limits: tuple[float, ...] = ()
-    """For `Intervals`: the percentage of the pixels that each may hold."""
+    """For `Intervals`, the percentage of the pixels that may fall in each interval of the histogram."""
 
 
 class Difference(Struct, frozen=True, kw_only=True):
@@ -41,7 +41,7 @@ class Difference(Struct, frozen=True, kw_only=True):
     rms: float
     """As upstream defines it: the root of the mean distance, which is not squared first."""
     visible_rms: float
-    """The same over the visibly different pixels; NaN if there are none."""
+    """`rms` over only the visibly different pixels, or NaN if there are none."""
     histogram: tuple[int, ...]
     """The visibly different pixels, in intervals of distance 1 from `VISIBLE`; the last is open."""
 
@@ -103,7 +103,7 @@ def measure(expected: NDArray[np.uint8], actual: NDArray[np.uint8]) -> Differenc
 
 
 def _lab(pixels: NDArray[np.uint8]) -> NDArray[np.float64]:
-    """A row each of L*, a* and b*."""
+    """Convert pixels to the CIELAB colour space, as one row each of L*, a* and b*."""
     red, green, blue = (UNIT.take(pixels[:, channel]) for channel in range(3))
     x, y, z = (
         _compressed((red * weights[0] + green * weights[1] + blue * weights[2]) / white)

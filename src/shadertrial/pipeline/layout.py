@@ -23,7 +23,7 @@ class Flow(Struct, frozen=True):
     """A sequence that is written between brackets."""
 
     items: Iterable[str]
-    """Each may be a run of several, with `, ` between them. A large buffer's are made as they are needed."""
+    """The items as text, made lazily for a large buffer. One string may hold several, separated by `, `."""
     wraps: bool = True
 
 
@@ -46,7 +46,7 @@ def lay_out(document: dict[str, Written], *, aligned: bool) -> str:
 
 
 def _lines(node: Written, lead: str, indent: str, width: int) -> Iterator[str]:
-    """`lead` starts the first line, and `indent` the others."""
+    """Lay out a node as lines of YAML. `lead` starts the first line, and `indent` the others."""
     if isinstance(node, str):
         yield lead + node
     elif isinstance(node, Flow):
@@ -70,7 +70,7 @@ def _lines(node: Written, lead: str, indent: str, width: int) -> Iterator[str]:
 
 
 def _flow_lines(flow: Flow, lead: str) -> Iterator[str]:
-    """A line ends with the first separator that takes it past the wrap column."""
+    """Wrap a bracketed sequence. A line ends with the first separator that takes it past the wrap column."""
     lead += "[ "
     indent, rest = " " * len(lead), ""
     line = re.compile(f".{{{max(0, _WRAP_COLUMN - len(lead) - 1)},}}?, |.+" if flow.wraps else ".+")

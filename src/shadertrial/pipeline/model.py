@@ -110,9 +110,9 @@ class SpecializationConstant(Struct, frozen=True, kw_only=True):
     constant_id: int
     type: Format
     value: str
-    """As written."""
+    """The value as the YAML spells it."""
     data: bytes
-    """The value, encoded."""
+    """The value as bytes."""
 
 
 class Shader(Struct, frozen=True, kw_only=True):
@@ -188,7 +188,7 @@ class VulkanBinding(Struct, frozen=True, kw_only=True):
 
 class Resource(Struct, frozen=True, kw_only=True):
     name: str
-    """That of a buffer, a sampler (both, for a sampled texture) or a top-level acceleration structure."""
+    """The name of a buffer, a sampler (both, for a sampled texture) or a top-level acceleration structure."""
     kind: ResourceKind
     has_counter: bool = False
     tiles_mapped: int | None = None
@@ -326,7 +326,7 @@ class ShaderBindingTable(Struct, frozen=True, kw_only=True):
 
 
 class Pipeline(Struct, frozen=True, kw_only=True):
-    """Every name that it refers to exists: loading checks that."""
+    """A loaded pipeline. Loading has checked that every name in it refers to something."""
 
     kind: PipelineKind
     shaders: tuple[Shader, ...]
@@ -355,7 +355,7 @@ class Pipeline(Struct, frozen=True, kw_only=True):
 
     @property
     def resources(self) -> list[Resource]:
-        """Those of every descriptor set, and then those of the root descriptors."""
+        """The resources of every descriptor set, followed by those of the root descriptors."""
         in_sets = [resource for each in self.descriptor_sets for resource in each.resources]
         return in_sets + [parameter.resource for parameter in self.root_parameters if parameter.resource]
 

@@ -20,7 +20,7 @@ from shadertrial.errors import InputError
 from shadertrial.pipeline.png_writer import BAND_BYTES, FILTER_UP, SIGNATURE
 
 MAX_PIXELS = 1 << 27
-"""Twice 8192 x 8192."""
+"""The largest image that is read, which is twice 8192 x 8192."""
 
 Pixels = NDArray[np.uint8]
 
@@ -61,7 +61,7 @@ class _File(Struct, frozen=True):
 
 
 def decode_png(data: bytes, path: str) -> Pixels:
-    """Rows of RGB pixels."""
+    """Decode a PNG file into rows of 8-bit RGB pixels."""
     try:
         file = _split(data)
     except _DAMAGE:
@@ -101,7 +101,7 @@ def _decode_shallow(file: _File, data: bytes) -> Pixels:
 
 
 def _decode_deep(file: _File) -> Pixels:
-    """Pillow keeps only the high byte of a 16-bit colour, and the dark end of a linear image is in the low one."""
+    """Decode a 16-bit file. Pillow drops each colour's low byte, which holds the dark end of a linear image."""
     channels, tones, stream = _CHANNELS[file.colour_type], _Tones(file), _Inflater(file.chunks[b"IDAT"])
     transparent = np.frombuffer(file.chunks[b"tRNS"][0], ">u2") if channels % 2 and b"tRNS" in file.chunks else None
     pixels = np.empty((file.height, file.width, 3), np.uint8)
@@ -189,7 +189,7 @@ class _Tones:
         self._srgb[[110, 129]] = 176, 188  # libpng's approximation of the curve rounds these the other way.
 
     def displayed(self, samples: NDArray[Any]) -> Pixels:
-        """Grey or colour samples, with or without alpha, over black."""
+        """Convert grey or colour samples to displayed pixels, composing any alpha over black."""
         has_alpha = samples.shape[2] % 2 == 0
         colours = samples.shape[2] - 1 if has_alpha else samples.shape[2]
         shown = np.dstack([self._opaque.take(samples[..., channel]) for channel in range(colours)])
@@ -210,7 +210,7 @@ def _unless_negligible(gamma: float) -> float:
 
 
 def _power(levels: NDArray[Any], top: int, gamma: float, full: int) -> NDArray[np.int64]:
-    """Levels that run to `top`, raised to a power, as levels that run to `full`."""
+    """Raise levels on the scale from 0 to `top` to the power `gamma`, and rescale them to run up to `full`."""
     if gamma == 1:
         return levels if top == full else (levels.astype(np.int64) * full + (top + 1) // 2) // top
     scaled: NDArray[np.int64] = (full * (levels / top) ** gamma + 0.5).astype(np.int64)

@@ -40,7 +40,7 @@ def buffer_as_png(buffer: Buffer) -> Iterator[bytes]:
 
 
 def encode_png(pixels: NDArray[Any]) -> Iterator[bytes]:
-    """The parts of the file for rows of RGB or RGBA pixels: 8 bits a channel from bytes, else 16."""
+    """Encode rows of RGB or RGBA pixels as the parts of a PNG file. Bytes give 8 bits a channel, and others 16."""
     height, width, channels = pixels.shape
     depth = min(pixels.itemsize, 2)
     yield SIGNATURE

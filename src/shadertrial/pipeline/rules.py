@@ -58,7 +58,7 @@ def compare(result: Expectation, expected: Buffer, actual: Buffer) -> Mismatch |
 def differences(
     result: Expectation, format: Format, expected: bytes, actual: bytes, limit: int
 ) -> tuple[int, tuple[Element, ...]]:
-    """How many of the elements that both blocks have break the rule, and the first `limit` of those."""
+    """Count the elements that break the rule, and list the first `limit`. Only those in both blocks are compared."""
     size = format.size
     length = min(len(expected), len(actual)) // size
     find = _broken_one_by_one if length < _VECTOR_THRESHOLD else _broken_as_vectors
@@ -131,7 +131,7 @@ def _float_rule(result: Expectation, format: Format, narrow: Callable[[Any], Any
 
 
 def _within_ulps(format: Format, first: Any, second: Any, ulps: int) -> Any:
-    """Halves are put in order first. Wider floats are subtracted as they are, so opposite signs are far apart."""
+    """Compare floats by ULPs. Halves are first mapped to ordered integers; wider floats are subtracted as raw bits."""
     if format is Format.FLOAT16:
         first, second = (bits ^ (0x8000 | (bits >> 15) * 0x7FFF) for bits in (first, second))
     mask = (1 << (64 if format is Format.FLOAT64 else 32)) - 1

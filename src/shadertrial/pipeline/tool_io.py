@@ -22,7 +22,7 @@ def read_file(invocation: Invocation, name: str, limit: int) -> bytes:
 
 
 def write_file(invocation: Invocation, name: str, parts: Iterable[bytes]) -> bytes:
-    """Write a file that the command line names. The result is what belongs on standard output, which is `-`."""
+    """Write a file that the command line names. If the name is `-`, return the bytes for standard output instead."""
     if name == "-":
         return b"".join(parts)
     try:

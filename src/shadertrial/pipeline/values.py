@@ -19,7 +19,7 @@ _CODES = {
 _UNSIGNED_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
 _HEXADECIMAL = frozenset({Format.HEX8, Format.HEX16, Format.HEX32, Format.HEX64, Format.FLOAT16})
 FRACTION_BITS = {Format.FLOAT16: 10, Format.FLOAT32: 23, Format.DEPTH32: 23, Format.FLOAT64: 52}
-"""The formats that hold floating-point numbers."""
+"""The number of fraction bits in each floating-point format."""
 
 # The name of the group that matches gives the radix. A leading zero means octal, as in C.
 _INTEGER = re.compile(

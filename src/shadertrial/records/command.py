@@ -14,22 +14,22 @@ class Invocation(Struct, frozen=True):
     """What a built-in tool gets in place of a process of its own."""
 
     arguments: tuple[str, ...]
-    """Without the tool's name."""
+    """The command's arguments, without the tool's name."""
     directory: Path
     """Relative paths start here, not at the working directory of the process."""
     stdin: bytes = b""
     environment: Mapping[str, str] | None = None
-    """None stands for that of this process."""
+    """The command's environment variables. None means those of this process."""
     given: Mapping[str, bytes] = {}
     """The contents of files that the arguments name, and that need not be on disk."""
 
     def path(self, name: str) -> str:
-        """As text: making a `Path` costs more than reading a small file."""
+        """The full path of a file that the command names. It is a string, since making a `Path` is slow."""
         return os.path.join(self.directory, name)  # noqa: PTH118
 
 
 class Completed(Struct, frozen=True):
-    """What a program or built-in tool left behind. Past the three streams, a built-in tool adds what it knows."""
+    """The exit code and output of a command. A built-in tool also fills in the other fields."""
 
     exit_code: int = 0
     stdout: bytes = b""
@@ -49,7 +49,7 @@ class StepLog(Struct, frozen=True, kw_only=True):
 
     command: str
     step: Step | None = None
-    """None leaves it to be read from the command."""
+    """The part that the command plays in the test. None means that it has to be inferred from the command."""
     line: int | None = None
     completed: Completed
-    """The exit code is the one after `not`, as in lit's logs."""
+    """The command's result. As in lit's logs, any `not` has already been applied to the exit code."""

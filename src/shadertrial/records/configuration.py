@@ -11,9 +11,14 @@ class ModuleFormat(StrEnum):
     SPIRV = "SPIR-V"
     DXIL = "DXIL"
 
+    @property
+    def magic(self) -> bytes:
+        """The bytes that a little-endian module of this format starts with."""
+        return b"\x03\x02\x23\x07" if self is ModuleFormat.SPIRV else b"DXBC"
+
 
 class Api(StrEnum):
-    """Each value is the API's lit feature."""
+    """A graphics API. Each value is the name of that API's lit feature."""
 
     VULKAN = "Vulkan"
     DIRECTX = "DirectX"
@@ -21,7 +26,7 @@ class Api(StrEnum):
 
     @property
     def module_format(self) -> ModuleFormat:
-        """Metal takes DXIL, through Apple's converter."""
+        """The format of the modules that the API runs. Metal takes DXIL, through Apple's converter."""
         return ModuleFormat.SPIRV if self is Api.VULKAN else ModuleFormat.DXIL
 
 
@@ -29,7 +34,7 @@ class Configuration(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One column of the matrix. A field is empty, or None, when the source did not say."""
 
     name: str
-    """`COMPILER/DEVICE`, or a workflow's name. History follows it."""
+    """`COMPILER/DEVICE`, or a workflow's name. Runs under the same name form one history."""
     compiler: str = ""
     """The family, as its lit feature spells it: `DXC` or `Clang`."""
     compiler_version: str = ""

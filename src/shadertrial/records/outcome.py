@@ -19,9 +19,9 @@ class Step(StrEnum):
 class Kind(StrEnum):
     PASSED = "passed"
     WRONG_VALUE = "wrong value"
-    """A result rule, an image rule, or FileCheck over the printed buffers."""
+    """A result rule, an image rule, or FileCheck over the printed buffers found a wrong value."""
     WRONG_OUTPUT = "wrong output"
-    """FileCheck over anything else, or `not` before a command that succeeded."""
+    """FileCheck failed on output other than buffers, or a command under `not` succeeded."""
     COMPILE_ERROR = "compile error"
     INVALID_MODULE = "invalid module"
     """The compiler's own validator refused what the compiler made."""
@@ -66,12 +66,12 @@ class Mismatch(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A data format of the pipeline language, such as `Float16`."""
     expected: bytes = b""
     actual: bytes = b""
-    """Both whole buffers, little-endian, an array's parts end to end. Empty when too large to keep."""
+    """`expected` and `actual` are whole little-endian buffers, arrays end to end. Both are empty if too large."""
     elements: tuple[Element, ...] = ()
     """The first of the differing elements."""
     differing: int = 0
     length: int = 0
-    """How many elements differ, and out of how many."""
+    """The number of elements compared, of which `differing` broke the rule."""
 
 
 class Outcome(Struct, frozen=True, kw_only=True, omit_defaults=True):

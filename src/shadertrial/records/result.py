@@ -37,11 +37,11 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     compiler_commit: str = ""
     suite_commit: str = ""
     suite_branch: str = ""
-    """The suite's own branch. `branch` is the compiler's instead when only that is off main."""
+    """The suite's own branch. `branch` is the same, unless only the compiler was built from a branch."""
     suite_root: str = ""
     """The folder that the tests' names start from, on the machine that ran them."""
     suite_location: str = ""
-    """That folder's repository and its path there, as in `llvm/offload-test-suite/test`."""
+    """The repository of `suite_root` and its path there, as in `llvm/offload-test-suite/test`."""
     uncommitted: bool = False
     """Whether the suite was on main and had edits that were not committed."""
     work_tree: str = ""
@@ -63,7 +63,7 @@ class Result(Struct, frozen=True, kw_only=True):
     configuration: str
     status: Status
     outcome: Outcome | None = None
-    """What the status rests on. None when nothing ran, or when the source gave a status alone."""
+    """The outcome that decided the status. None when nothing ran, or when the source gave only a status."""
     attempts: tuple[Outcome, ...] = ()
     """Every attempt in order, when there was more than one."""
     instability: str = ""

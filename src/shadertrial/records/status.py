@@ -7,7 +7,7 @@ from shadertrial.records.outcome import Kind, Outcome
 
 
 class Status(StrEnum):
-    """lit's words."""
+    """A test's status, under the names that lit uses."""
 
     PASS = "PASS"
     FAIL = "FAIL"
@@ -17,7 +17,7 @@ class Status(StrEnum):
     TIMEOUT = "TIMEOUT"
     UNRESOLVED = "UNRESOLVED"
     PASS_OR_XFAIL = "PASS_OR_XFAIL"
-    """Not one of lit's: its xunit output writes those two alike."""
+    """Either of the two, where the source is lit's xunit output, which does not tell them apart."""
 
     @cached_property
     def unexpected(self) -> bool:

@@ -42,7 +42,7 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     rule: str
     undefined: bool
-    """Undefined behaviour, as opposed to a choice that the API leaves to the implementation."""
+    """True for undefined behaviour, and False for a choice that the API leaves to the implementation."""
     message: str
     instruction: str = ""
     invocation: tuple[int, int, int] | None = None

@@ -38,7 +38,7 @@ class Attempts:
         return self._attempt(job, {})[0]
 
     def settle(self, job: Job, confirmed: Set[tuple[str, str]] | None, stand_ins: Mapping[Pool, Pool]) -> Series:
-        """Run the job until its outcome can be believed. `confirmed` has the failures that already can; None, all."""
+        """Run the job, retrying a failure unless `confirmed` lists it. With None, no failure is retried."""
         first, use = self._attempt(job, stand_ins)
         outcome = first.outcome
         series = Series((first,), first)
@@ -60,11 +60,14 @@ class Attempts:
         with self._retrying, use.pool.private() as private:
             for other in earlier:
                 self._attempt(other, {use.pool: private}, replay=True)
-            # It compiles again too: the module that failed may be one that the compiler makes only now and then.
+            # A retry compiles again, since the compiler may make the failing module only now and then.
             return self._attempt(replace(job, cached=False), {use.pool: private})[0]
 
     def _attempt(self, job: Job, stand_ins: Mapping[Pool, Pool], *, replay: bool = False) -> tuple[Attempt, Use | None]:
-        """Also gives the worker that a failure came from. An attempt that was ended from outside does not count."""
+        """Run the job once, and name the worker that any failure came from.
+
+        An attempt ended from outside is repeated.
+        """
         for _ in range(ATTEMPTS_WHEN_STOPPED):
             attempt, use = self._execute(job, stand_ins, replay)
             if attempt.outcome.kind is not Kind.HARNESS or not was_stopped(attempt.outcome.exit_code):

@@ -96,7 +96,7 @@ def choose_options(
     if golden_images and not golden_images.is_dir():
         raise InputError("no such folder of golden images", golden_images)
     if keep_temps:
-        make_folder(keep_temps)  # Or every test would be recorded as UNRESOLVED.
+        make_folder(keep_temps)  # Otherwise every test would be recorded as UNRESOLVED.
     return Options(
         settings=replace(settings, features=(*settings.features, *features)),
         workers=workers or settings.workers,

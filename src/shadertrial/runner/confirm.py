@@ -21,7 +21,7 @@ class Series(Struct, frozen=True):
 
     attempts: tuple[Attempt, ...]
     decisive: Attempt
-    """The one that the status rests on."""
+    """The attempt that decides the test's status."""
     instability: str = ""
 
 

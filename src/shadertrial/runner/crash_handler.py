@@ -67,7 +67,7 @@ if sys.platform == "win32":
         kernel32.AddVectoredExceptionHandler(0, on_exception)
 
     def exit_if_native(error: Exception) -> None:
-        """ctypes turns a fault in a foreign call into an `OSError`. End as the program would have."""
+        """End the process as a crash if the error is a fault in native code, which ctypes reports as an `OSError`."""
         status = _last_status[0]
         if isinstance(error, OSError) and status:
             same_status = (error.winerror or 0) & 0xFFFFFFFF == status
@@ -113,4 +113,4 @@ else:
             handle(number, handler)
 
     def exit_if_native(error: Exception) -> None:
-        """Here a native fault is a signal, never an exception."""
+        """Do nothing: outside Windows, a fault in native code is a signal and never an exception."""

@@ -40,7 +40,7 @@ def execute(spec: DeviceSpec, layers: Layers, pipeline: Pipeline, modules: Seque
 
 
 def _optional_features(modules: Sequence[bytes], info: DeviceInfo) -> Iterator[Finding]:
-    """The validation layer is silent about a module that is valid here and would not be on every device."""
+    """Note the optional features that a module is valid only with. The validation layer does not mention them."""
     from shadertrial.shaders.validate import validate
 
     for feature in sorted({feature for module in modules for feature in validate(module, info.enabled).relies_on}):

@@ -44,7 +44,7 @@ def machine() -> str:
 
 
 def version_number(text: str) -> str:
-    """`26.2.3` out of `Mesa 26.2.3 (LLVM 21.1.8)`."""
+    """The version number in a text, such as `26.2.3` in `Mesa 26.2.3 (LLVM 21.1.8)`."""
     found = re.search(r"\d+(\.\d+)+", text)
     return found[0] if found else ""
 
@@ -77,7 +77,7 @@ def _spelled(value: object) -> str:
 
 
 def _prefixes(version: str) -> list[str]:
-    """`22`, `22.3` and `22.3.6`, so that a directive can be as exact as it needs."""
+    """Each prefix of a version, such as `22`, `22.3` and `22.3.6`, so that a directive can be as exact as it needs."""
     parts = version.split(".") if version else []
     return [".".join(parts[: count + 1]) for count in range(len(parts))]
 

@@ -95,7 +95,7 @@ class Child:
 
 
 def _tend(channel: socket.socket) -> NoReturn:
-    """The fork server's life: fork a worker, or wait for one, until the other end closes."""
+    """Run the fork server: fork a worker, or wait for one, on each request until the other end closes."""
     workers: set[int] = set()
     try:
         _detach(channel.fileno())
@@ -118,8 +118,8 @@ def _tend(channel: socket.socket) -> NoReturn:
 
 
 def _detach(channel: int) -> None:
-    """Keep nothing of the parent's that a new process would not have."""
-    gc.freeze()  # Its objects would close descriptors whose numbers now mean something else.
+    """Drop the parent's session, signal handlers and open files, which a new process would not have."""
+    gc.freeze()  # Collecting the parent's files would close descriptors whose numbers have been reused.
     os.setsid()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGCHLD):
         signal.signal(number, signal.SIG_DFL)
@@ -147,7 +147,7 @@ def _fork_worker(
             os.environ.update(environment)
             serve()
         finally:
-            os._exit(1)  # Not by way of the fork server's own ending.
+            os._exit(1)  # A worker must not run the fork server's cleanup.
     os.setpgid(pid, pid)
     for descriptor in streams:
         os.close(descriptor)

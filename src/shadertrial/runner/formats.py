@@ -31,7 +31,7 @@ def require_formats(targets: Iterable[Target], workers: Workers) -> None:
 
 
 def lacks_format(compiler: Compiler, api: Api, workers: Workers) -> bool:
-    """Compile an empty shader. Only the compiler's own word counts: any other failure is for the tests to show."""
+    """Compile an empty shader, and return whether the compiler says that it lacks the API's back end."""
     question, asked = ("has format", compiler.identity, str(api)), time.time_ns()
     if recall(question, bool):
         return False

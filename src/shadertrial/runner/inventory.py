@@ -33,7 +33,7 @@ class CompilerEntry(Struct, frozen=True, kw_only=True):
     lacks: tuple[ModuleFormat, ...] = ()
     """The formats that it was built without."""
     problem: str = ""
-    """Why there is none, and how to get one."""
+    """Why the compiler was not found, and how to get it."""
 
 
 class DeviceEntry(Struct, frozen=True, kw_only=True):

@@ -20,12 +20,12 @@ class Job(Struct, frozen=True, kw_only=True, eq=False):
     environment: Mapping[str, str]
     """The variables that its commands start with."""
     trusted: bool
-    """Whether the test is code, as it is for lit. Otherwise it is data: see `trust`."""
+    """Whether the test may run any command, as under lit. Otherwise `trust.py` limits what it can do."""
     build_only: bool = False
     """Whether it is only split and compiled."""
     cached: bool = True
-    """Whether an earlier compile may stand for its own."""
+    """Whether its compiles may be served from the cache."""
     compiler_arguments: tuple[str, ...] = ()
-    """Added to each compile."""
+    """Extra arguments for each of the test's compiles."""
     budget: TimeBudget | None = None
     """A time limit that it shares with other work on the test, in place of one of its own."""

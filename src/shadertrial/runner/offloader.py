@@ -18,8 +18,7 @@ from shadertrial.suite.llvm_options import Option, Tool
 MAX_MODULE_BYTES = 256 << 20
 
 _APIS = {"dx": Api.DIRECTX, "vk": Api.VULKAN, "mtl": Api.METAL}
-_SPIRV_MAGIC, _DXIL_MAGIC = b"\x03\x02\x23\x07", b"DXBC"
-# The first that fits. Any other error is in what the test gave: its pipeline, files or flags.
+# The first type that fits gives an error's kind. Other errors are in the test's pipeline, files or flags.
 _KINDS = (
     (DeviceLostError, Kind.CRASH),
     (DeviceError, Kind.DEVICE_ERROR),
@@ -62,7 +61,7 @@ class OffloaderArguments(Struct, frozen=True, kw_only=True):
 
 
 def parse_arguments(arguments: Sequence[str]) -> OffloaderArguments:
-    """Raises `suite.llvm_options.UsageError`, for which upstream's exit code is 1."""
+    """Parse the offloader's command line. Raises `UsageError`, for which upstream's exit code is 1."""
     line = OFFLOADER.parse(arguments)
     return OffloaderArguments(
         pipeline=line.files[0] if line.files else "",
@@ -87,7 +86,7 @@ def offload(
 
 
 def offload_to(device_for: Callable[[Api], Device], arguments: OffloaderArguments, invocation: Invocation) -> Completed:
-    """The same, asking for the device only once the input is known to be good and the API is known."""
+    """Like `offload`, but ask for the device only once the input is known to be good and the API is known."""
     try:
         pipeline, modules = read_inputs(arguments, invocation)
         api = arguments.api or _api_of(modules[0])
@@ -135,11 +134,11 @@ def read_modules(arguments: OffloaderArguments, invocation: Invocation) -> list[
 
 
 def _api_of(module: bytes) -> Api | None:
-    return {_SPIRV_MAGIC: Api.VULKAN, _DXIL_MAGIC: Api.DIRECTX}.get(module[:4])
+    return next((api for api in (Api.VULKAN, Api.DIRECTX) if module.startswith(api.module_format.magic)), None)
 
 
 def _check_api(arguments: OffloaderArguments, modules: Sequence[bytes], api: Api) -> None:
-    """A driver that is handed another API's module may do anything."""
+    """Refuse a module that was made for another API, since a driver that is handed one may do anything."""
     if arguments.api not in (None, api):
         raise UnsupportedError(f"The command asks for {arguments.api}, and this is a {api} device")
     accepted = (Api.DIRECTX, None) if api is Api.METAL else (api,)

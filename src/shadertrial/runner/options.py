@@ -7,12 +7,12 @@ from msgspec import Struct
 from shadertrial.devices.protocol import Layers
 from shadertrial.toolchain.settings import Settings
 
-DEFAULT_TIMEOUT = 300.0  # offload-test-suite's
+DEFAULT_TIMEOUT = 300.0  # This is offload-test-suite's default.
 
 
 class Options(Struct, frozen=True, kw_only=True):
     settings: Settings = Settings()
-    """For its features and feature rules."""
+    """The user's settings, of which the runner reads the features and feature rules."""
     workers: int | None = None
     """How many commands run at once; by default one for each core."""
     timeout: float = DEFAULT_TIMEOUT

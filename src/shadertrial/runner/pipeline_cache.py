@@ -16,7 +16,7 @@ _MAX_BUFFER_BYTES = 64 << 10  # A large buffer is nearly always a fill, which is
 
 
 def load_pipeline(data: bytes, path: str | PathLike[str]) -> Pipeline:
-    """Like `pipeline.load.load_pipeline`. A faulty one is never kept."""
+    """Load a pipeline through the disk cache. One that fails to load is never cached."""
     disk, reader = _opened()
     key = hashlib.sha256(reader + data).hexdigest()
     if pipeline := disk.get(key, Pipeline):

@@ -17,7 +17,7 @@ from shadertrial.symptoms.machine import ATTEMPTS_WHEN_STOPPED, stopped, was_sto
 
 T = TypeVar("T")
 
-# A worker that has grown is replaced. A driver that is large from the start gives no reason to.
+# A worker is replaced when its memory has grown, but not for a driver that is large from the start.
 _MEMORY_LIMIT = 280 << 20
 _MEMORY_GROWTH = 64 << 20
 
@@ -59,7 +59,7 @@ class Worker:
         self._first_memory = 0
         self.healthy = True
         self.history: deque[Any] = deque(maxlen=_HISTORY_LENGTH)
-        """The latest of whatever its users note as able to leave state behind."""
+        """The latest work done in this worker that could have left state behind, as its callers record it."""
 
     def call(self, budget: TimeBudget, function: Callable[..., T], *arguments: object) -> T:
         """Call a module-level function there. An `Error` that it raises is raised here."""
@@ -117,7 +117,7 @@ class Pool:
             self._busy += 1
             worker = self._idle.pop() if self._idle else None
         try:
-            if worker and not worker.alive:  # Whatever killed it while it was idle, the next test did not.
+            if worker and not worker.alive:  # A worker that died while idle must not fail the next test.
                 worker.close()
                 worker = None
             worker = worker or self.start()

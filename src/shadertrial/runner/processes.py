@@ -50,7 +50,7 @@ class TimeBudget:
 
 
 class _Clock:
-    """Seconds that stand still while this process is suspended, as by Ctrl-Z. Something must read it often."""
+    """A clock that stops while this process is suspended, as by Ctrl-Z. It works only if it is read often."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -14,12 +14,12 @@ from shadertrial.writing import is_inside
 
 _MOST_PLACES = 20_000
 _MISREAD = re.compile(r"%:|\?\?|\\$")
-"""Digraphs, trigraphs and an escaped quote: the compiler may take such a name for another than the scan does."""
+"""Digraphs, trigraphs and escaped quotes, with which the compiler may read a file name differently than we do."""
 _CLANG_SYSTEM_FOLDERS = ("/usr/local/include", "/usr/include")
 
 
 class Readable:
-    """Some folders, without the hidden files in them: a checkout's `.git/config` or `.env` may hold a token."""
+    """The folders that a test may read. Hidden files are excluded, since `.git/config` or `.env` may hold a token."""
 
     def __init__(self, folders: Sequence[str | Path]) -> None:
         self._folders = [Path(folder) for folder in folders]
@@ -33,7 +33,7 @@ class Readable:
         return False
 
     def seems_to_allow(self, path: str) -> bool:
-        """Going by the path's text alone, without following links."""
+        """Whether a path is allowed judging by its text alone, without following links."""
         return any(Path(os.path.normpath(path)).is_relative_to(folder) for folder in self._folders)
 
 

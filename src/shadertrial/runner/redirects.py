@@ -7,17 +7,17 @@ from msgspec import Struct
 
 from shadertrial.records import Completed
 
-_NULL_DEVICE = "/dev/null"  # As in lit, it is spelled so on Windows too.
+_NULL_DEVICE = "/dev/null"  # As in lit, this spelling works on Windows too.
 
 
 class File(Struct, frozen=True):
     path: Path | None
-    """None for the null device."""
+    """The file to write, or None for the null device."""
     append: bool = False
 
 
 class Redirects(Struct, frozen=True):
-    """An output is a file, or 1 or 2 for the stream that the shell itself provides."""
+    """A command's redirections. An output is a file, or 1 or 2 for the stream that the shell itself provides."""
 
     stdin: File | None = None
     stdout: File | int = 1
@@ -25,7 +25,7 @@ class Redirects(Struct, frozen=True):
 
     @classmethod
     def parse(cls, redirects: Sequence[tuple[tuple[str | int, ...], str]], directory: Path) -> "Redirects":
-        """Takes lit's operators, each with its target."""
+        """Read the redirection operators that lit has parsed, each with its target."""
         stdin = None
         outputs: dict[str | int, File | int] = {1: 1, 2: 2}
         for operator, target in redirects:

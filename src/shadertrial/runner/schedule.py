@@ -32,11 +32,11 @@ class UnknownFeature(Struct, frozen=True):
 
 
 class _Demands(Struct, frozen=True, order=True):
-    """What makes a test slow, the worst first."""
+    """The properties that make a test slow, listed from the most costly to the least."""
 
     rays: bool = False
     validation: bool = False
-    """It needs the device opened again, under the layer."""
+    """Whether the device has to be opened again, with the validation layer."""
     length: int = 0
 
 
@@ -83,7 +83,7 @@ def run_all(session: Session, cells: Sequence[Cell], confirmed: Set[tuple[str, s
 
 
 def unknown_features(session: Session, tests: Sequence[TestFile], targets: Sequence[Target]) -> list[UnknownFeature]:
-    """Among the directives of tests that have been run."""
+    """The features that no rule can produce, among the directives of the tests that have been run."""
     places: dict[str, list[tuple[TestFile, int]]] = {}
     for test in tests:
         if directives := session.directives(test):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 class ScratchFolders:
-    """A folder is emptied and lent again: making and removing one is the dearest thing that a test asks of the disk."""
+    """Lends temporary folders. They are emptied and reused, since making and removing one is slow."""
 
     def __init__(self, parent: Path) -> None:
         self._parent = parent

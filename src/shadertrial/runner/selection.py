@@ -32,6 +32,6 @@ class Filter(Struct, frozen=True, kw_only=True):
         return [test for test in tests if found(self.only, test) and not (self.without and found(self.without, test))]
 
     def in_shard(self, tests: list[TestFile]) -> list[TestFile]:
-        """The tests are sorted by name, so every machine deals them out alike."""
+        """The tests of this shard. They are sorted by name, so every machine divides them alike."""
         number, count = self.shard or (1, 1)
         return tests[number - 1 :: count]

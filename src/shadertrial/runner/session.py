@@ -42,7 +42,7 @@ _SPARE_THREADS = 2  # These prepare the next tests and wait for the slow ones, s
 
 
 class Session:
-    """Use it as a context manager: leaving it ends every process that it started."""
+    """Runs tests in worker processes. Use it as a context manager: leaving it ends every process that it started."""
 
     def __init__(self, options: Options, workers: Workers | None = None) -> None:
         self.options = options
@@ -71,12 +71,12 @@ class Session:
             self.workers.open_ahead(spec, self.options.layers)
         found = [LabelledDevice(label, *self.workers.find(spec, self.options.layers)) for label, spec in devices]
         targets = [self._target(compiler, device) for device in label_devices(found) for compiler in compilers]
-        # Nothing can be remembered of a wrapper, so it is asked only once a test gives cause.
+        # A wrapper's answer cannot be cached, so it is asked only after a test suggests a missing back end.
         require_formats([target for target in targets if target.compiler.identity], self.workers)
         return targets
 
     def compile_target(self, compiler: Compiler, api: Api | None = None) -> Target:
-        """A target without a device: for `build`, with `Vulkan` or `DirectX`, or for tests that only compile."""
+        """A target without a device: for `build`, given an API, or for tests that only compile."""
         info = DeviceInfo(api=api, description="") if api else None
         return self._target(compiler, LabelledDevice(api.lower() if api else "none", None, info))
 
@@ -130,7 +130,7 @@ class Session:
             return _unresolved(error, test)
 
     def directives(self, test: TestFile) -> Directives | None:
-        """Those of a test that has been run or built, unless they are malformed."""
+        """The directives of a test that has been run or built, or None if they are malformed."""
         return self._parsed[test.path][1] if test.path in self._parsed else None
 
     def execute(self, device: DeviceSpec, pipeline: Pipeline, modules: Sequence[bytes]) -> Execution:
@@ -231,7 +231,7 @@ def _judge(cell: Result, job: Job, series: Series) -> Result:
 
 
 def _unresolved(error: Exception, test: TestFile) -> Attempt:
-    """The one boundary at which an exception becomes a result."""
+    """Turn an exception into an attempt's result. This is the only place where that happens."""
     if isinstance(error, InputError):
         line = error.line if error.path == test.path else None
         signature, message = storable(f"bad test: {error.cause}"), storable(str(error))

@@ -46,7 +46,7 @@ class Call(Struct, frozen=True):
     """One command, ready to run."""
 
     name: str
-    """As written, so that it may still be the compiler's or the offloader's placeholder."""
+    """The command's name as written, which may still be the compiler's or the offloader's placeholder."""
     program: str
     invocation: Invocation
     line: int
@@ -61,7 +61,7 @@ class Tools(Protocol):
         """The part that a command of this name plays."""
 
     def refusal(self, call: Call) -> Completed | None:
-        """What stands in for a call that is not to be made."""
+        """The result to report in place of a call that is forbidden, or None if it may be made."""
 
     def run(self, call: Call) -> Completed: ...
 

@@ -32,7 +32,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
 
 
 class Starter:
-    """Make it before any thread, or it cannot fork."""
+    """Starts workers. It can fork them only if it is made before the process starts any thread."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
@@ -43,7 +43,7 @@ class Starter:
             self._fork_server = forkserver.ForkServer() if forkserver.can_fork() else None
 
     def start(self, recipe: Recipe, supervisor: Supervisor, log: IO[bytes]) -> Process:
-        """The worker's requests are its standard input, its replies its output, and the log takes what it prints."""
+        """Start a worker, which reads requests from standard input, replies on standard output and prints to `log`."""
         environment = {**self._environment, **_ENVIRONMENT, **recipe.environment}
         # The dynamic linker reads its variables only when a program starts.
         if self._fork_server and not recipe.launcher and not any(name.startswith("LD_") for name in recipe.environment):

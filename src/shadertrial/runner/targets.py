@@ -104,7 +104,7 @@ def label_devices(devices: Sequence[LabelledDevice]) -> list[LabelledDevice]:
 
 
 def default_labels(device: LabelledDevice) -> tuple[str, ...]:
-    """From the shortest to the most exact."""
+    """The labels that a device could get, from the shortest to the most exact."""
     assert device.spec and device.info
     if device.spec.backend == specs.REFERENCE:
         name = f"reference-{device.spec.argument.replace('=', '')}".rstrip("-")

@@ -48,7 +48,7 @@ class Use(Struct, frozen=True, eq=False):
 
     pool: Pool
     earlier: tuple[Job, ...]
-    """What it had run before."""
+    """The work that the worker had done before this step."""
 
 
 class Toolbox:
@@ -76,7 +76,7 @@ class Toolbox:
         self._uses: dict[Step, Use] = {}
 
     def culprit(self, outcome: Outcome) -> Use | None:
-        """The worker that the failure came from. A wrong value is the device's, whichever tool noticed it."""
+        """The worker that a failure came from. A wrong value is traced to the device's, whichever tool noticed it."""
         step = Step.EXECUTE if outcome.kind is Kind.WRONG_VALUE else outcome.step
         if step not in self._uses:
             return None
@@ -170,7 +170,7 @@ class Toolbox:
         return replace(completed, stderr=noise + completed.stderr) if noise else completed
 
     def _note_offload(self, call: Call, arguments: OffloaderArguments, printed: bool) -> dict[str, bytes]:
-        """Gives the contents of its input files, by name."""
+        """Record what an `%offloader` command is given, and return the contents of its input files by name."""
         names = arguments.pipeline, *arguments.shaders
         try:
             given = {name: self._files.read(call.invocation.path(name)) for name in names}
@@ -191,7 +191,7 @@ class Toolbox:
         return given
 
     def _text_tool(self, call: Call) -> Completed:
-        """These run in a worker, where a pattern that backtracks for ever can be timed out."""
+        """Run a text tool such as FileCheck in a worker, where a pattern that backtracks for ever can be timed out."""
         try:
             with self._workers.tools.worker() as worker:
                 return worker.call(self._budget, run_text_tool, call.name, call.invocation)
@@ -215,18 +215,18 @@ class Toolbox:
             return self._workers.supervisor.run(argv, invocation, self._budget, merge=call.redirects.merged)
 
     def _in_worker(self, step: Step, pool: Pool, function: Callable[..., T], *arguments: object) -> tuple[T, bytes]:
-        """Gives the function's value, and what native code printed meanwhile."""
+        """Call a function in a worker, and return its value and what native code printed meanwhile."""
         with self._stand_ins.get(pool, pool).worker() as worker:
             self._uses[step] = Use(pool, tuple(worker.history))
             worker.history.append(self._job)
             value = worker.call(self._budget, function, *arguments)
             if isinstance(value, Completed) and value.kind is Kind.CRASH:
-                worker.healthy = False  # It lost its device.
+                worker.healthy = False  # The worker has lost its device.
             return value, worker.take_output()
 
 
 def _under(environment: Mapping[str, str] | None, usual: Mapping[str, str], device: DeviceSpec) -> DeviceSpec:
-    """A driver reads its variables as it loads, so those that a test sets call for other workers."""
+    """Add the variables that a test sets to the device's spec. A driver reads them as it loads, in a new worker."""
     if environment is None:
         return device
     changes = sorted((name, value) for name, value in environment.items() if usual.get(name) != value)
@@ -244,7 +244,7 @@ def _failure(kind: Kind, message: str) -> Completed:
 
 
 def _extended(invocation: Invocation, added: tuple[str, ...]) -> Invocation:
-    """A final `-Fo FILE` is left out if the command has an output already: a wrapper may expect only one."""
+    """Add arguments to a compile, but no final `-Fo FILE` if it has an output: a wrapper may expect only one."""
     if added[-2:-1] == ("-Fo",):
         output = parse_command_line(invocation.arguments, invocation.directory).value("Fo")
         added = added[:-2] if output and output not in ("-", "/dev/null") else added

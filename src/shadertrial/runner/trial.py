@@ -13,9 +13,9 @@ class Compilation(Struct, frozen=True, kw_only=True):
     line: int
     arguments: tuple[str, ...]
     completed: Completed
-    """Before any `not`."""
+    """The command's result, before any `not` is applied."""
     module: bytes | None
-    """What `-Fo` received."""
+    """The module that was written to the file named by `-Fo`."""
     negated: bool
 
 
@@ -47,4 +47,4 @@ class Attempt(Struct, frozen=True, kw_only=True):
 class Trial(Struct, frozen=True):
     result: Result
     attempt: Attempt | None = None
-    """The attempt that the status rests on."""
+    """The attempt that decided the status."""

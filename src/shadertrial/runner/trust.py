@@ -56,7 +56,7 @@ def objection(call: Call, step: Step, job: Job, scratch: Path, files: Files) -> 
 
 
 def _words(arguments: tuple[str, ...]) -> Iterator[str]:
-    """Whatever a built-in tool might take for a file's name."""
+    """Every part of the arguments that a built-in tool might take for a file's name."""
     for word in arguments:
         yield word.removeprefix("@")
         if word.startswith("-"):

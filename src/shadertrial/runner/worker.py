@@ -57,7 +57,7 @@ def receive(pipe: IO[bytes]) -> bytes | None:
 
 
 def _until_parent_ends(requests: IO[bytes]) -> Iterator[bytes]:
-    """The requests. A thread of its own notices a killed parent even while a driver hangs."""
+    """Yield the requests. A separate thread ends the worker when its parent dies, even while a driver hangs."""
     messages = iter(partial(receive, requests), None)
     queue: SimpleQueue[bytes] = SimpleQueue()
 
@@ -95,7 +95,7 @@ def _answer(request: bytes) -> Reply:
 
 
 def _peak_memory() -> int:
-    """Asking the system often costs the worker its turn on the core, so an answer serves for a tenth of a second."""
+    """The worker's peak memory. It is measured at most ten times a second, since asking the system is slow."""
     return _measured_memory(int(time.monotonic() * 10))
 
 

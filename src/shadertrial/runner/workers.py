@@ -25,7 +25,7 @@ from shadertrial.toolchain import pinned
 from shadertrial.toolchain.environment import program_environment
 
 GPU_WORKERS = 4
-"""A GPU runs one process's work at a time, and opens slowly while others do: more than this only queue up."""
+"""The most workers for one GPU. It runs one process's work at a time, so more would only queue up."""
 
 _COMPILER_WORKER = Recipe(imports=["shadertrial.compilers.dxc_driver"])
 _OPEN_SECONDS = 120
@@ -36,10 +36,10 @@ def default_worker_count() -> int:
 
 
 class Workers:
-    """Closing it leaves no process and no temporary file behind."""
+    """Owns the pools of workers. Closing it leaves no process and no temporary file behind."""
 
     def __init__(self, count: int | None = None, variables: Sequence[str] = ()) -> None:
-        """`variables` names those that processes get beyond the usual ones."""
+        """`variables` names the environment variables to pass on in addition to the usual ones."""
         self.count = count or default_worker_count()
         self.environment = program_environment(variables)
         self._starter = Starter(self.environment)
@@ -52,7 +52,7 @@ class Workers:
         self._devices: dict[tuple[DeviceSpec, Layers], Pool] = {}
         self._opened: dict[tuple[DeviceSpec, Layers], Future[DeviceInfo]] = {}
         self._lock = threading.Lock()
-        # Last, so that Ctrl-C during the slow steps above leaves nothing behind.
+        # The folder is made last, so that Ctrl-C during the slow steps above leaves nothing behind.
         self.directory = Path(tempfile.mkdtemp(prefix="shadertrial-")).resolve()
         self.scratch = ScratchFolders(self.directory)
 
@@ -126,7 +126,7 @@ class Workers:
             except Error:
                 if spec.backend != VULKAN or not layers.validation or pinned.installed():
                     raise
-                pinned.ensure()  # It brings the validation layer.
+                pinned.ensure()  # The pinned toolchain has the validation layer.
                 pool.close_idle()
                 info = _describe(pool, spec, layers)
         except Exception as error:

@@ -88,7 +88,7 @@ class _Bits:
         return self.variables(width, 1)[0]
 
     def variables(self, width: int, count: int) -> list[int]:
-        """Numbers in chunks of `width` bits, whose top bit says that another follows. Most of the time goes here."""
+        """Read variable-width integers: chunks of `width` bits, whose top bit says that another follows."""
         more, mask = 1 << width - 1, (1 << width) - 1
         numbers: list[int] = []
         value = shift = 0

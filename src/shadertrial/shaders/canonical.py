@@ -37,13 +37,13 @@ _METADATA = re.compile(r"!\d+\b")
 
 class CanonicalForm(Struct, frozen=True):
     key: Sequence[object]
-    """Equal only for modules that do the same."""
+    """A value that is equal for two modules only if they behave the same."""
     lines: Sequence[str]
-    """For people to read."""
+    """A listing of the module for people to read."""
 
 
 def canonical_spirv(module: Module) -> CanonicalForm:
-    """Ids are numbered, and types and constants listed, by first use: debug information shifts both."""
+    """Renumber ids, and reorder types and constants, by first use, since debug information shifts both."""
     used = {id for each in module.instructions for id in (each.type, *each.ids)}
     kept = [each for each in module.instructions if not _is_debug(module, each)]
     roots = [each for each in kept if not _is_declaration(each)]
@@ -105,7 +105,7 @@ def canonical_dxil(container: Container, listing: str) -> CanonicalForm:
 
 
 def _with_numbered_values(function: re.Match[str]) -> str:
-    """With debug information, values and blocks keep the names that they otherwise lose."""
+    """Replace the names of values and blocks with numbers, since only a build with debug information keeps them."""
     body, names = function[0], {}
     if entry := _LABEL.match(body):
         body, names = body[entry.end() + 1 :], {f"%{entry[1]}": "%in0"}
@@ -116,7 +116,7 @@ def _with_numbered_values(function: re.Match[str]) -> str:
 
 
 def _with_used_metadata(lines: Sequence[str]) -> list[str]:
-    """Without the metadata nodes that nothing refers to, and with the rest numbered by first use."""
+    """Drop the metadata nodes that nothing refers to, and number the rest by first use."""
     nodes = {found[0]: line for line in lines if (found := _METADATA.match(line))}
     kept = [line for line in lines if not _METADATA.match(line)]
     names: dict[str, str] = {}

@@ -74,7 +74,7 @@ def without(data: bytes, module: Module, names: Set[str]) -> bytes:
 
 
 def _needs(module: Module) -> Iterator[tuple[str, ...]]:
-    """Sets of capabilities, of each of which the module needs one."""
+    """Yield sets of capabilities. The module needs at least one capability from each set."""
     for instruction in module.instructions:
         if "#" in instruction.op:  # Newer than the grammar, so it may need anything.
             yield from ((name,) for name in module.capabilities)

@@ -6,8 +6,9 @@ import struct
 from msgspec import Struct
 
 from shadertrial.errors import Error
+from shadertrial.records import ModuleFormat
 
-MAGIC = b"DXBC"
+MAGIC = ModuleFormat.DXIL.magic
 
 _HEADER = struct.Struct("<4s16sHHII")
 _PART_HEADER = struct.Struct("<4sI")

@@ -42,7 +42,7 @@ class Parameter(Struct, frozen=True, kw_only=True):
     space: int = 0
     flags: int = 0
     values: int = 0
-    """How many 32-bit constants."""
+    """The number of 32-bit constants in the parameter."""
     ranges: tuple[Range, ...] = ()
     ranges_offset: int = 0
 

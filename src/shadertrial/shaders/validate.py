@@ -18,22 +18,25 @@ _RELAXATIONS = {
 }
 
 CORE_RELAXATIONS = frozenset({"scalarBlockLayout", "uniformBufferStandardLayout"})
-"""Those of core Vulkan 1.1 to 1.3, which the suite's harness enables on any device that has them."""
+"""The features of core Vulkan 1.1 to 1.3 that relax validation. The suite's harness enables them where it can."""
 
 
 class Validity(Struct, frozen=True, kw_only=True):
     error: str = ""
-    """What the validator has against the module, on several lines."""
+    """The validator's error message, which may have several lines."""
     valid_with: tuple[str, ...] = ()
     """For an invalid module, the features that were not enabled and would together make it valid."""
     relies_on: tuple[str, ...] = ()
-    """For a valid module, the optional features that it is valid by."""
+    """For a valid module, the optional features without which it would be invalid."""
     unmet: tuple[Requirement, ...] = ()
     """The capabilities and extensions that the module declares and the device did not enable."""
 
     @property
     def valid(self) -> bool:
-        """Whether the module keeps SPIR-V's and Vulkan's rules. That it suits the device is `not unmet`."""
+        """Whether the module keeps SPIR-V's and Vulkan's rules.
+
+        `unmet` says separately whether the device can run it.
+        """
         return not self.error
 
 
@@ -52,7 +55,7 @@ def validate(
         return tools.validate(module, environment, [*options, *(_RELAXATIONS[feature] for feature in features)])
 
     def essential(features: list[str], given: list[str]) -> tuple[str, ...]:
-        """Drop each feature that the module is valid without. The widest comes first, so that it is spared."""
+        """Drop each feature that the module is valid without, trying the most permissive first."""
         for feature in list(features):
             rest = [each for each in features if each != feature]
             features = features if fault([*given, *rest]) else rest

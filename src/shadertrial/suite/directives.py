@@ -76,7 +76,7 @@ def read_directives(test: TestFile) -> Directives:
 
 
 def parse_directives(text: str, path: str | PathLike[str]) -> Directives:
-    """Raises `InputError` wherever lit would call the test UNRESOLVED."""
+    """Read a test's lit directives. Raises `InputError` wherever lit would call the test UNRESOLVED."""
     if "\n" not in text and "\r" in text.strip():
         raise InputError("its lines end in CR alone, so lit reads them as one; save it with LF or CRLF", path, 1)
     script: list[Any] = []
@@ -124,7 +124,7 @@ def _parser(keyword: str, script: list[Any]) -> Any:
 
 @lru_cache(maxsize=1 << 12)
 def _add_conditions(earlier: tuple[str, ...] | None, rest: str) -> tuple[str, ...]:
-    """Checking an expression is most of the cost of reading a test, and tests share most of them."""
+    """Parse and check a directive's conditions. This is cached, since it is slow and tests share most of them."""
     parser = IntegratedTestKeywordParser("XFAIL:", ParserKind.BOOLEAN_EXPR, initial_value=list(earlier or ()))
     parser.parseLine(0, rest)
     return tuple(parser.getValue())

@@ -12,7 +12,7 @@ from shadertrial.suite.testfile import TestFile, storable
 
 LOCAL_CONFIG = "lit.local.cfg"
 _SUITE_CONFIGS = ("lit.cfg.py", "lit.cfg")
-_SUITES_IN_CHECKOUTS = ("test", "tools/clang/test")  # offload-test-suite's, and DXC's
+_SUITES_IN_CHECKOUTS = ("test", "tools/clang/test")  # The first is offload-test-suite's, and the second DXC's.
 # These identify a copy of offload-test-suite's tests that was made without its lit configuration.
 _OFFLOAD_FOLDERS = ("Basic", "Bugs", "Feature", "Graphics", "Tools", "UseCase", "WaveOps")
 
@@ -73,7 +73,7 @@ def _is_suite(folder: Path) -> bool:
 
 
 def _outermost_configured(path: Path) -> Path:
-    """The path's own folder, or one above it whose local configuration has to apply."""
+    """The folder at or above the path from which local lit configurations have to be applied."""
     folder = path if path.is_dir() else path.parent
     return next((above for above in reversed(folder.parents) if (above / LOCAL_CONFIG).is_file()), folder)
 
@@ -97,7 +97,7 @@ def _walk(root: Path, folder: Path, prefix: str, select: Select) -> Iterator[Tes
 
 
 def _has_run_line(test: TestFile) -> bool:
-    """Tells DXC's kind of test from a header that sits beside it."""
+    """Whether a file has a RUN line, which tells a DXC test from a header beside it."""
     try:
         return "RUN:" in test.read_text()
     except InputError:

@@ -7,7 +7,7 @@ from lit.BooleanExpression import BooleanExpression
 
 @lru_cache(maxsize=1 << 14)
 def holds(expression: str, features: frozenset[str]) -> bool:
-    """Whether the expression is true where exactly these features are set. `*` always is."""
+    """Whether the expression is true where exactly these features are set. `*` is always true."""
     if "{{" not in expression:
         features &= set(feature_names(expression))  # lit would try each name on every one of some 300 features.
     return expression == "*" or bool(BooleanExpression.evaluate(expression, features))

@@ -13,24 +13,24 @@ _PLAIN_NAME = re.compile(r"[\w .+,=@-]{0,200}\w", re.ASCII)
 
 
 class Files:
-    """Whoever starts a program, or goes to the disk in some other way, calls `flush` first."""
+    """Holds temporary files in memory. Call `flush` before starting a program or otherwise using the disk."""
 
     def __init__(self, empty_folder: Path | None = None) -> None:
-        """Files are held only in that folder and in folders directly within it. Without one, none is."""
+        """Only files in `empty_folder` and its direct subfolders are held. Without that folder, all go to disk."""
         self._root = str(empty_folder) if empty_folder else None
         self._folders: set[str] = set()
         self._held: dict[str, tuple[str, bytes]] = {}
         """Each path and its contents, under a name that every spelling of the path has in common."""
 
     def held(self, path: str) -> bytes | None:
-        """None leaves it to the disk."""
+        """The contents of a file that is held in memory, or None if it has to be read from disk."""
         if ".." in path and self._root and os.path.normcase(path).startswith(os.path.normcase(self._root)):
-            self.flush()  # It may lead out through a folder that is not there yet.
+            self.flush()  # The path may pass through a folder that is not on disk yet.
         if not (found := self._held and self._held.get(_common_name(path))):
             return None
         if found[0] == path:
             return found[1]
-        self.flush()  # Only the file system knows whether the two are one.
+        self.flush()  # Only the file system knows whether both names mean one file.
         return None
 
     def read(self, path: str) -> bytes:
@@ -41,7 +41,7 @@ class Files:
         return Path(path).read_bytes()
 
     def make_folder(self, path: str) -> None:
-        """With its parents, unless it is there."""
+        """Make a folder and its parents, unless it exists."""
         if not self._held and not self._folders and self._can_hold(path):
             self._folders.add(path)
         elif path not in self._folders:
@@ -57,7 +57,7 @@ class Files:
             Path(path).write_bytes(data)
 
     def flush(self) -> None:
-        """From now on the disk has everything."""
+        """Write the files that are held in memory to disk."""
         folders, held = self._folders, self._held
         self._root, self._folders, self._held = None, set(), {}
         for folder in folders:

@@ -31,7 +31,7 @@ class CommandLine(Struct, frozen=True):
 
     @property
     def values(self) -> dict[str, str]:
-        """The last that each option was given."""
+        """The last value that each option was given."""
         return {name: values[-1] for name, values in self.given.items()}
 
 

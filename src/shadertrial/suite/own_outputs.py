@@ -22,5 +22,5 @@ def is_in_bundle(path: Path) -> bool:
 
 
 def holds_kept_temps(folder_name: str, test_suffixes: Set[str]) -> bool:
-    """`--keep-temps` names each folder after its test, as in `a.test.d`."""
+    """Whether `--keep-temps` made this folder. It names each one after its test, as in `a.test.d`."""
     return folder_name.endswith(tuple(f"{suffix}.d" for suffix in (*test_suffixes, ".hlsl")))

@@ -22,7 +22,7 @@ class SavedText:
             raise InputError(str(error), path) from None
         self._bom = _BOM * text.startswith(_BOM)
         self.lines: list[str] = re.findall(r".*\n|.+", text.removeprefix(_BOM))
-        """Each with its own line end."""
+        """The file's lines, each with its own line end."""
 
     def encode(self, text: str) -> bytes:
         return (self._bom + text).encode(self._encoding, self._errors)

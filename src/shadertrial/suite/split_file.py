@@ -20,9 +20,9 @@ _SEPARATOR = re.compile(r"\n(?://|[\x00-\x09\x0b-\x7f])--- (.*?)(?=(\r?\n|\Z))")
 class Part(Struct, frozen=True):
     name: str
     line: int
-    """The line of the whole file that is the part's first."""
+    """The number, in the whole file, of the part's first line."""
     text: str
-    """With the line ends that it had."""
+    """The part's text, with its original line ends."""
 
 
 def split(text: str, path: str | Path = "<text>") -> tuple[Part, ...]:

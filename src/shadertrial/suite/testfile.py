@@ -56,5 +56,5 @@ def digest_of(text: str) -> str:
 
 
 def storable(text: str) -> str:
-    """With the bytes of a file name that are not UTF-8 spelled out, as neither JSON nor SQLite can hold them."""
+    """Escape the bytes of a file name that are not UTF-8, since neither JSON nor SQLite can hold them."""
     return text.encode(errors="backslashreplace").decode()

@@ -79,7 +79,7 @@ def _explained(step: Step, completed: Completed, text: str, diagnostics: tuple[s
     if step is Step.IMAGE:
         return wrong_image(completed, text)
     wrong = failed_results(completed, text)
-    if objection := messages.validation_error(text):  # After a broken rule, any value may come out.
+    if objection := messages.validation_error(text):  # Once a validation rule is broken, any value may come out.
         return replace(objection, mismatches=wrong.mismatches) if wrong else objection
     return wrong or messages.offloader_error(text)
 

@@ -29,7 +29,7 @@ def failed_check(text: str, *, of_buffers: bool) -> Symptom | None:
 
 
 def _mismatches(pattern: str, text: str) -> tuple[Mismatch, ...]:
-    """The wanted list against the printed one, when the check spells out a whole list and the output shows it."""
+    """Compare the list that a check expects with the printed one, if both are there in full."""
     wanted = re.match(_WANTED_LIST, pattern)
     scanning = re.search(r":(\d{1,9}):\d+: note: scanning from here", text)
     if not wanted or not scanning:

@@ -16,17 +16,17 @@ from shadertrial.symptoms.crashes import has_crashed
 from shadertrial.symptoms.exit_codes import FROM_OUTSIDE, SHELL_OFFSET, exit_name
 
 MAX_COMPILER_BYTES = 4 << 30
-"""A compiler that reads a size from uninitialized memory may ask for all that the machine has."""
+"""The memory limit for a compiler. One that reads an uninitialized size may ask for all that the machine has."""
 
 ATTEMPTS_WHEN_STOPPED = 5
 """How many times work is started before it is given up, if a signal from outside keeps ending it."""
 
-# Below these, a command may be cut short without even room to say why.
+# With less free disk or memory than this, a command may fail without being able to say why.
 _DISK_RESERVE = 64 << 10
 _MEMORY_RESERVE = 512 << 20
 
 _OUTSIDE_SIGNALS: dict[int, str] = {}
-if sys.platform != "win32":  # The last two have other numbers on each system.
+if sys.platform != "win32":  # SIGUSR1 and SIGUSR2 have different numbers on each system.
     _OUTSIDE_SIGNALS = FROM_OUTSIDE | {signal.SIGUSR1: "SIGUSR1", signal.SIGUSR2: "SIGUSR2"}
 
 # How Clang's driver tells of a signal that ended a program of its own.
@@ -39,7 +39,7 @@ _REFUSED_BY_SYSTEM = re.compile(
 )
 _QUOTED_SOURCE = re.compile(r"(?m)^.*\n[ |~]*\^")  # A line with a caret under it.
 _OUT_OF_MEMORY = re.compile(r"(?i)out.?of.?(host.|device.)?memory|bad_alloc|MemoryError|VkResult = -[12]\)|0x8007000e")
-# Clang's words and DXC's.
+# What Clang and DXC print when they were built without a back end.
 _MISSING_BACK_ENDS = {
     ModuleFormat.DXIL: re.compile(r"No available targets are compatible with triple \"dxil"),
     ModuleFormat.SPIRV: re.compile(
@@ -54,7 +54,7 @@ def was_stopped(exit_code: int | None) -> bool:
 
 
 def stopped(completed: Completed) -> Completed:
-    """What stands for a process that such a signal ended."""
+    """The harness error to report for a process that a signal from outside ended."""
     return _harness_error(completed, f"a process was ended from outside, by {_OUTSIDE_SIGNALS[-completed.exit_code]}")
 
 
@@ -93,7 +93,7 @@ def disk_shortage(scratch: Path) -> str:
 
 
 def _innermost_exit_code(step: Step, exit_code: int, text: str) -> int:
-    """A compiler may be a script or a driver, which outlives the program that a signal ended."""
+    """The exit code of the compiler proper, where a script or a driver program outlived it and reported its signal."""
     if step is not Step.COMPILE:
         return exit_code
     if helper := _STOPPED_HELPER.search(text):
@@ -102,7 +102,7 @@ def _innermost_exit_code(step: Step, exit_code: int, text: str) -> int:
 
 
 def _outgrown_file(completed: Completed, text: str) -> str:
-    """lavapipe keeps device memory in a mapped file, and dies of SIGBUS when that cannot grow."""
+    """Say so if `ulimit -f` caused the failure. lavapipe keeps its memory in a file, and then dies of SIGBUS."""
     if _limit("RLIMIT_FSIZE") is not None and ("File too large" in text or exit_name(completed.exit_code) == "SIGBUS"):
         return "a file outgrew the limit on its size: raise `ulimit -f`"
     return ""
@@ -114,7 +114,7 @@ def _refusal(text: str) -> str:
 
 
 def _memory_shortage(completed: Completed, text: str) -> str:
-    """A compiler or driver that runs out of memory on a machine that has plenty has a bug of its own."""
+    """Say so if a lack of memory caused the failure. Running out on a machine with plenty is the program's own bug."""
     said = says_out_of_memory(text)
     limits = [limit for name in ("RLIMIT_AS", "RLIMIT_DATA") if (limit := _limit(name)) is not None]
     # Much code never checks an allocation, and crashes without a word.

@@ -35,7 +35,7 @@ def diagnostics_in(text: str) -> tuple[str, ...]:
     lines = []
     for found in islice(re.finditer("error: ", text), MAX_DIAGNOSTICS):
         location, word, message = line_at(text, found.start()).partition("error: ")
-        # The others are lines of source that a diagnostic quotes.
+        # This leaves out lines of source that a diagnostic quotes.
         if word and (not location or location.endswith((": ", "fatal "))) and " | " not in location:
             lines.append(file_name(location) + word + message)
     return tuple(dict.fromkeys(lines))
@@ -71,12 +71,12 @@ def offloader_error(text: str) -> Symptom | None:
 
 
 def error_before_loader_abort(text: str) -> Symptom | None:
-    """Vulkan's loader aborts on the null handles that cleaning up after an error passes to it."""
+    """The error that came before an abort in Vulkan's loader, which aborts when cleanup passes it a null handle."""
     return offloader_error(text) if re.search(r"\[VUID-vk\w+-\w+-parameter\]", text) else None
 
 
 def stated(kind: Kind, text: str) -> Symptom:
-    """A failure of a known kind, in the words of its first error line or else its last line."""
+    """Describe a failure of a known kind by its first error line, or else by its last line."""
     line = line_with(text, "error: ", "Error: ") or line_at(text, len(text.rstrip()) - 1)
     return _worded(kind, re.sub(r"^.*?[Ee]rror: ", "", line))
 

@@ -20,7 +20,7 @@ _HEX_HEADING = re.compile(r"Full Hex (64bit )?representation of \w+ Buffer Value
 
 
 def read_mismatches(text: str) -> tuple[Mismatch, ...]:
-    """One for each `Test failed:` block whose two buffers are whole."""
+    """Read a mismatch from each `Test failed:` block that shows both of its buffers in full."""
     named = {int(index) for index in re.findall(r"Mismatch at element (\d{1,9})", text)}
     blocks = text.split("Test failed: ")[1 : MAX_MISMATCHES + 1] or [f"\n{text}"]
     mismatches = []
@@ -99,7 +99,7 @@ def _encoded(format: Format, text: str) -> tuple[bytes, ...]:
 
 
 def _from_hex(format: Format, tail: list[str]) -> list[tuple[bytes, ...]] | None:
-    """The exact bits, which the YAML's six digits do not give for a float."""
+    """Read the buffers' exact bits from the hex dump, since the YAML rounds floats to six digits."""
     is_old, sides = tail[0], tail[1::2]
     with suppress(ValueError, struct.error):
         if not is_old:

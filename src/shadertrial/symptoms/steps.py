@@ -47,7 +47,7 @@ def failed_together(steps: Sequence[StepLog]) -> list[StepLog]:
     """The failed commands of the RUN line that ended the test, the cause first."""
     failed = [step for step in steps if step.completed.exit_code]
     together = [step for step in failed if step.line == failed[-1].line]
-    if together and together[-1].completed.kind is Kind.HARNESS:  # It cut the line short, whatever failed before.
+    if together and together[-1].completed.kind is Kind.HARNESS:  # It ended the line, whatever failed before it.
         return together[-1:]
     # A writer dies of SIGPIPE because its reader failed first.
     return sorted(together, key=lambda step: step.completed.exit_code in BROKEN_PIPE)

@@ -24,7 +24,7 @@ def line_at(text: str, position: int) -> str:
 
 
 def line_with(text: str, *markers: str) -> str:
-    """The first line that has the first of the markers to occur at all."""
+    """Take the first marker that occurs in the text, and return the first line that has it."""
     for marker in markers:
         if (position := text.find(marker)) >= 0:
             return line_at(text, position)

@@ -51,7 +51,7 @@ def _message(mismatch: Mismatch) -> str:
 
 
 def _signature(mismatch: Mismatch) -> str:
-    """Rests on the first wrong element alone, so that it outlasts the removal of all the others."""
+    """Name a mismatch by its first wrong element alone, so that the signature survives reducing the test."""
     first = mismatch.elements[0] if mismatch.elements else None
     if first and mismatch.format in _FLOATS and (pattern := _float_pattern(first, *_FLOATS[mismatch.format])):
         return f"{Kind.WRONG_VALUE}: {pattern} in {mismatch.format}"
@@ -66,7 +66,7 @@ def _float_class(magnitude: int, infinity: int) -> str:
 
 
 def _float_pattern(element: Element, sign: int, infinity: int) -> str:
-    """A way of being wrong that points to one cause whichever test shows it."""
+    """Name the way in which a float is wrong, if that points to one cause whichever test shows it."""
     expected, actual = element.expected & ~sign, element.actual & ~sign
     wanted, got = _float_class(expected, infinity), _float_class(actual, infinity)
     if wanted != got:

@@ -110,7 +110,7 @@ async def _fetch(pins: Mapping[str, str], work: Path, prefix: Path) -> None:
 
 
 def _anchor_layers(built: Path, prefix: Path, libraries: Path) -> None:
-    """A layer's manifest gives a bare file name, which only the loader beside that file would find."""
+    """Write full library paths into the layers' manifests, so that any Vulkan loader can find the layers."""
     for manifest in built.glob("**/explicit_layer.d/*.json"):
         document = json.loads(manifest.read_bytes())
         name = document["layer"]["library_path"]

@@ -16,7 +16,7 @@ PINS = {
     "spirv-tools": "2026.4",
 }
 PREFIX_NAME = "pinned-" + "-".join(PINS.values())
-"""Other pins get another folder, so that two versions of shadertrial can share a cache."""
+"""The installation's folder is named after the pins, so that two versions of shadertrial can share a cache."""
 LOADER_NAME = {"win32": "vulkan-1.dll", "darwin": "libvulkan.1.dylib"}.get(sys.platform, "libvulkan.so.1")
 """The file of the Vulkan loader, pinned or not."""
 
@@ -25,7 +25,7 @@ class Package(Struct, frozen=True):
     name: str
     version: str
     prefix: Path | None
-    """None while it is not installed."""
+    """The folder that the package is installed in, or None if it is not installed."""
 
 
 class Pinned(Struct, frozen=True):
@@ -39,7 +39,7 @@ class Pinned(Struct, frozen=True):
 
     @property
     def manifest(self) -> Path:
-        """lavapipe's, for `VK_DRIVER_FILES`."""
+        """The path of lavapipe's driver manifest, for `VK_DRIVER_FILES`."""
         return self._find("icd.d", "lvp_icd*.json")
 
     @property

@@ -32,7 +32,7 @@ def find_versions(name: str) -> list[Path]:
 
 
 def find_spirv_tools() -> Path:
-    """The pinned shared library; else the Vulkan SDK's; else the pinned one after fetching it."""
+    """Find SPIRV-Tools' shared library: the pinned one, or else the Vulkan SDK's. Without either, fetch the first."""
     names = {"win32": "SPIRV-Tools-shared.dll", "darwin": "libSPIRV-Tools-shared.dylib"}
     name = names.get(sys.platform, "libSPIRV-Tools-shared.so")
     if (sdk := os.environ.get("VULKAN_SDK")) and not pinned.installed():

@@ -73,7 +73,7 @@ class SpirvTools:
         return listing.decode(errors="replace")
 
     def validate(self, module: bytes, environment: str = "vulkan1.3", options: Iterable[str] = ()) -> str | None:
-        """What `spirv-val` has against the module, or None. The options are keys of `VALIDATOR_OPTIONS`."""
+        """Return the error that `spirv-val` would report, or None. The options are keys of `VALIDATOR_OPTIONS`."""
         self._context(environment)
         settings = c_void_p(self._library.spvValidatorOptionsCreate())
         try:

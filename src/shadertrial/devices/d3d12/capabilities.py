@@ -36,7 +36,7 @@ def describe(adapter: Adapter, device: d3d.ID3D12Device) -> DeviceInfo:
 
 def _capabilities(device: d3d.ID3D12Device) -> dict[str, bool | int | str]:
     def query(feature: int, data: _Data) -> _Data:
-        """A runtime that is older than the query refuses it, and the zeros that remain mean "no"."""
+        """Ask the device about a feature. An older runtime refuses the query, which leaves zeros that mean "no"."""
         device.CheckFeatureSupport(feature, data, ctypes.sizeof(data))
         return data
 
@@ -64,7 +64,7 @@ def _capabilities(device: d3d.ID3D12Device) -> dict[str, bool | int | str]:
 
 
 def _highest(device: d3d.ID3D12Device, feature: int, names: dict[int, str]) -> str:
-    """The runtime lowers the version that it is given to the device's, but refuses one that it has not heard of."""
+    """The highest version that the device supports. The runtime refuses to be asked about one that it does not know."""
     for version in map(ctypes.c_uint32, names):
         if device.CheckFeatureSupport(feature, version, ctypes.sizeof(version)) >= 0:
             return names[version.value]

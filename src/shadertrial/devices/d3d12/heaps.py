@@ -38,7 +38,7 @@ class Heap:
 
 
 class ShaderHeap(Heap):
-    """Resources lie in it in the order of their sets, from its start, except those that give their `HeapIndex`."""
+    """A heap that shaders see. Resources fill it in the order of their sets, unless they give a `HeapIndex`."""
 
     def __init__(self, recorder: Recorder, pipeline: Pipeline, *, samplers: bool, table_starts: Sequence[int]) -> None:
         self.slots: list[tuple[Resource, int]] = []

@@ -19,7 +19,10 @@ class Queue:
         self._submissions = 0
 
     def begin(self, references: References) -> d3d.ID3D12GraphicsCommandList:
-        """A new list each time, because one that has recorded an invalid command cannot be reset."""
+        """Start a new command list.
+
+        None is reused, because one that has recorded an invalid command cannot be reset.
+        """
         allocator = references.create(
             d3d.ID3D12CommandAllocator, "create command allocator", self._device.CreateCommandAllocator, _DIRECT
         )

@@ -87,7 +87,7 @@ def _target_buffer(pipeline: Pipeline) -> Buffer:
 
 
 class RenderTarget:
-    """Making one records the commands that clear and bind it, together with a depth buffer."""
+    """A render target and its depth buffer. Making one records the commands that clear and bind them."""
 
     def __init__(self, recorder: Recorder, pipeline: Pipeline) -> None:
         self._buffer = buffer = _target_buffer(pipeline)

@@ -26,7 +26,7 @@ def range_type(kind: ResourceKind) -> RangeType:
 
 
 class DeviceResource:
-    """Making one records the commands that fill it and leave it ready for shaders."""
+    """A pipeline's resource on the device. Making one records the commands that fill it and ready it for shaders."""
 
     def __init__(self, recorder: Recorder, resource: Resource, buffer: Buffer) -> None:
         if resource.has_counter and "Structured" not in resource.kind:

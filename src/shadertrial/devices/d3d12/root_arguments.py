@@ -75,7 +75,7 @@ def _setters(commands: d3d.ID3D12GraphicsCommandList, kind: PipelineKind) -> _Se
 
 
 def _tables(pipeline: Pipeline, parameters: Sequence[Parameter]) -> list[_Table]:
-    """Tables follow each other in their heap, each as long as its ranges or, under `RootParameters`, as its set."""
+    """Lay the descriptor tables end to end, each as long as its ranges or, under `RootParameters`, as its set."""
     sets = iter(pipeline.descriptor_sets if pipeline.root_parameters else ())
     tables, following = [], [0, 0]
     for index, parameter in enumerate(parameters):
@@ -95,7 +95,7 @@ def _in_view_table(resource: Resource) -> bool:
 
 
 def _check(pipeline: Pipeline, parameters: Sequence[Parameter]) -> None:
-    """Without the debug layer, the runtime passes a wrong argument on to the driver, to be reported as its crash."""
+    """Refuse arguments that do not fit the root signature. Without the debug layer they would crash the driver."""
     arguments = pipeline.root_parameters
     if not arguments and any(parameter.type is not ParameterType.TABLE for parameter in parameters):
         raise DeviceError("A root signature with constants or root descriptors needs RootParameters.")

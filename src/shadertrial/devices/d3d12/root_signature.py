@@ -24,7 +24,7 @@ class RootSignature:
 
 
 def _generate(pipeline: Pipeline) -> bytes:
-    """For each set, a table of its views and then a table of its samplers, leaving out the empty ones."""
+    """Make a root signature with, for each set, a table of views and one of samplers. Empty tables are left out."""
     flags, tables = 0, []
     if pipeline.kind is PipelineKind.RASTER:
         flags |= d3d.D3D12_ROOT_SIGNATURE_FLAG_ALLOW_INPUT_ASSEMBLER_INPUT_LAYOUT

@@ -60,7 +60,7 @@ def export(name: str, *parameters: object) -> Callable[..., int]:
 
 
 def adapters(references: com.References) -> list[dxgi.Adapter]:
-    """GPUs first, then WARP."""
+    """List the adapters, with GPUs before WARP."""
     if sys.platform == "win32":
         return sorted(dxgi.adapters(_system_library("dxgi.dll"), references), key=lambda adapter: adapter.is_warp)
     else:  # noqa: RET505 (mypy follows the platform only through both branches)

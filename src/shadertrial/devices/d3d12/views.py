@@ -27,7 +27,7 @@ _COMPARISONS = {
 
 
 def write_sampler(device: d3d.ID3D12Device, sampler: Sampler, handle: int) -> None:
-    """Mips are never blended, as in upstream."""
+    """Write a sampler's descriptor. As in upstream's offloader, it never blends between mip levels."""
     description = d3d.D3D12_SAMPLER_DESC(
         MipLODBias=sampler.mip_lod_bias, MinLOD=sampler.min_lod, MaxLOD=sampler.max_lod
     )

@@ -31,7 +31,7 @@ def directory() -> Path:
 
 
 def launcher() -> tuple[str, ...]:
-    """What a worker has to start through, since vkd3d comes with the libc that it needs. Empty without vkd3d."""
+    """The command that starts a worker with the libc that vkd3d comes with. It is empty without vkd3d."""
     return next(((str(loader), "--library-path", str(directory())) for loader in directory().glob("ld-linux*")), ())
 
 
@@ -45,7 +45,7 @@ def library() -> ctypes.CDLL | None:
         utils = ctypes.CDLL(str(directory() / "libvkd3d-utils.so.1"))
     except OSError as error:
         raise NoDeviceError(f"cannot load vkd3d: {error}; delete {directory()} and run scripts/setup-vkd3d") from None
-    if not any(name in os.environ for name in _LOG_VARIABLES):  # Whoever sets them wants to read the log.
+    if not any(name in os.environ for name in _LOG_VARIABLES):  # A user who sets these variables wants to read the log.
         os.environ.update(dict.fromkeys(_LOG_VARIABLES, "warn"))
         utils.vkd3d_utils_set_log_callback(_record)
     return utils
@@ -53,7 +53,7 @@ def library() -> ctypes.CDLL | None:
 
 @functools.cache
 def _vulkan() -> ctypes.CDLL:
-    """vkd3d asks for the loader by name, and so gets the one that is already loaded."""
+    """Load the Vulkan loader ahead of vkd3d, which asks for it by name and so gets the one already loaded."""
     from shadertrial.toolchain import pinned
 
     toolchain = pinned.ensure()
@@ -63,7 +63,7 @@ def _vulkan() -> ctypes.CDLL:
 
 
 def describe(info: DeviceInfo, device: int) -> DeviceInfo:
-    """Add what there is no DXGI adapter to tell."""
+    """Fill in the facts about the device that DXGI would give on Windows."""
     physical_device = ctypes.CDLL(str(directory() / "libvkd3d.so.1")).vkd3d_get_vk_physical_device
     physical_device.restype = c_void_p
     properties = ctypes.create_string_buffer(_VK_PHYSICAL_DEVICE_PROPERTIES_SIZE)
@@ -99,7 +99,7 @@ _record = ctypes.CFUNCTYPE(None, c_void_p, c_void_p)(_append_to_log)
 
 
 def function(address: int, result: Any, *parameters: Any) -> Callable[..., Any]:
-    """On x86-64 vkd3d keeps Microsoft's calling convention, which ctypes lacks there and libffi has."""
+    """Wrap a vkd3d function through libffi. On x86-64 it has Microsoft's calling convention, which ctypes lacks."""
     import platform
 
     if platform.machine() != "x86_64":

@@ -24,7 +24,7 @@ def list_devices(spec: DeviceSpec) -> Sequence[DeviceInfo]:
 
 
 def open_device(spec: DeviceSpec, layers: Layers) -> Device:
-    """`layers.debug` changes nothing: Vulkan has no layer but the validation layer."""
+    """Open a device. `layers.debug` changes nothing, since Vulkan has only the validation layer."""
     with ExitStack() as on_failure:
         instance = on_failure.enter_context(closing(Instance(validation=layers.validation)))
         adapter = choose_adapter(instance, spec)

@@ -14,7 +14,7 @@ from shadertrial.shaders.spirv import read_module
 
 _INDEX_TYPES = {"Uint16": vk.INDEX_TYPE_UINT16, "Uint32": vk.INDEX_TYPE_UINT32}
 _INPUT_ALIGNMENT = 16
-"""What instances and transforms need, and enough for the other inputs."""
+"""The alignment of a build's inputs. Instances and transforms need this much, and the others less."""
 
 
 class _Geometry(NamedTuple):
@@ -38,12 +38,12 @@ def build_structures(job: Job) -> None:
 
 
 def _has_ray_query(code: bytes) -> bool:
-    """By the type, since DXC declares the capability in ray-tracing libraries that make no query."""
+    """Whether a module has a ray query type. The capability is no guide: DXC declares it where no query is made."""
     return bool(read_module(code).all("OpTypeRayQueryKHR"))
 
 
 def _build_bottom_level(job: Job, structure: BottomLevel) -> int:
-    """Returns its address."""
+    """Record the build of a bottom-level acceleration structure, and return its address."""
     rays.check_geometry(job.pipeline, structure)
     geometries = [_triangles(job, each) for each in structure.triangles] + [
         _boxes(job, each) for each in structure.boxes

@@ -54,7 +54,7 @@ class Adapter:
             self.description += f" ({text(self._core12.driverName)})"
 
     def rank(self) -> tuple[bool, int]:
-        """Lower for a device that is more likely to be the one that the user wants."""
+        """A sort key that puts first the device that the user is most likely to want."""
         return self.version < OLDEST_VERSION, _PREFERENCE.index(self._properties.deviceType)
 
     def properties(self, first: Structure, *others: Structure) -> Any:
@@ -73,7 +73,7 @@ class Adapter:
             raise DeviceError(f"Device does not support {feature}, needed for {user}.")
 
     def check_limit(self, limit: str, value: float, what: str, properties: Structure | None = None) -> None:
-        """`limit` is a member of `properties`, by default of `VkPhysicalDeviceLimits`."""
+        """Refuse a value over a limit, which names a member of `properties`, by default of `VkPhysicalDeviceLimits`."""
         if value > (most := getattr(properties or self.limits, limit)):
             raise DeviceError(f"{what} is {value}, over the device's {limit} of {most}.")
 
@@ -95,14 +95,14 @@ class Adapter:
 
     @cached_property
     def memory_types(self) -> list[int]:
-        """The property flags of each."""
+        """The property flags of each memory type."""
         memory = vk.PhysicalDeviceMemoryProperties()
         self.instance.api.vkGetPhysicalDeviceMemoryProperties(self.handle, memory)
         return [each.propertyFlags for each in memory.memoryTypes[: memory.memoryTypeCount]]
 
     @cached_property
     def queue_families(self) -> list[int]:
-        """The queue flags of each."""
+        """The flags of each queue family."""
         command = self.instance.api.vkGetPhysicalDeviceQueueFamilyProperties
         return [family.queueFlags for family in enumerate_all(command, vk.QueueFamilyProperties, self.handle)]
 

@@ -35,11 +35,11 @@ class Block:
     """Mapped memory. A staged block has a twin in the device's own memory, with everything at the same offsets."""
 
     def __init__(self, gpu: Gpu, size: int, staged: bool, first: int) -> None:
-        """The `first` bytes are about to be written, and are not zeroed: they can be hundreds of megabytes."""
+        """Allocate a block, zeroed except for the `first` bytes, which are about to be written and can be very many."""
         self.size, self.used = size, 0
         self._gpu, self._objects = gpu, Objects(gpu.api, gpu.handle)
         self._stale = size
-        """How much of the twin may hold something other than zeros."""
+        """How many bytes of the block's copy in device memory may hold something other than zeros."""
         enabled = gpu.adapter.features.enabled
         usage = _USAGE | sum(bits for feature, bits in _FEATURE_USAGE.items() if feature in enabled)
         pointer = ctypes.c_void_p()

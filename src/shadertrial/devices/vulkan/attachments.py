@@ -9,11 +9,11 @@ from shadertrial.devices.vulkan.job import Job
 from shadertrial.pipeline.model import Buffer
 
 _DEPTH_FORMATS = (vk.FORMAT_D32_SFLOAT_S8_UINT, vk.FORMAT_D32_SFLOAT, vk.FORMAT_D24_UNORM_S8_UINT)
-"""Upstream's first. Vulkan promises it or the last."""
+"""Depth formats in order of preference. Upstream uses the first, and Vulkan promises either that or the last."""
 
 
 class Attachments:
-    """The target starts as zeros and the depth as 1. Only the target is read back."""
+    """A render target that starts as zeros, and a depth buffer that starts as 1. Only the target is read back."""
 
     def __init__(self, job: Job) -> None:
         self._job = job

@@ -48,7 +48,7 @@ def counters(job: Job, resource: Resource) -> list[Any]:
 
 
 def _check_size(job: Job, limit: str, size: int, what: str) -> None:
-    """CPU drivers report small limits and address any size: upstream's Mandelbrot test is 256 times SwiftShader's."""
+    """Refuse a size over the device's limit. On a CPU driver only note it: those report small limits, and cope."""
     try:
         job.adapter.check_limit(limit, size, what)
     except DeviceError as error:
@@ -58,7 +58,7 @@ def _check_size(job: Job, limit: str, size: int, what: str) -> None:
 
 
 def _check_format(job: Job, resource: Resource, buffer: Buffer, format: int) -> None:
-    """NVIDIA lists 64-bit formats only for RWBuffer, and reads them through Buffer too."""
+    """Refuse a format that the device lacks. If only RWBuffer lists it, just note that: NVIDIA still reads it."""
     listed = job.adapter.format_properties(format).bufferFeatures
     writes = listed & vk.FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT
     if not (writes if resource.kind.writable else listed & vk.FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT):
@@ -88,7 +88,7 @@ def _create(job: Job, resource: Resource, buffer: Buffer) -> list[int]:
 
 
 def _is_sparse(job: Job, resource: Resource, buffer: Buffer) -> bool:
-    """A shader cannot tell a fully mapped buffer from an ordinary one, so a device without sparse ones can run it."""
+    """Whether a reserved buffer must be sparse. A fully mapped one can be ordinary, since a shader cannot tell."""
     return mapped_size(resource, buffer.size) < buffer.size or "sparseResidencyBuffer" in job.adapter.features.enabled
 
 

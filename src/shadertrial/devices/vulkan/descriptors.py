@@ -37,7 +37,7 @@ class Binding(NamedTuple):
     set: int
     number: int
     contents: dict[int, Descriptors]
-    """By first array element."""
+    """The descriptors of each resource in the binding, by the array element at which they start."""
     heap: bool = False
     """Whether it can have gaps, and descriptors of several types."""
 

@@ -68,7 +68,10 @@ class Features:
         api.vkGetPhysicalDeviceFeatures2(physical, chain(base, *core.values(), *(found for _, found in optional)))
 
         self.supported = dict(_flags(vk.PhysicalDeviceVulkan13Features(), base.features, *core.values()))
-        """Every core feature by name. Those of Vulkan 1.3 are listed even for an older device, as `api-query` does."""
+        """Whether each core feature is supported.
+
+        As in `api-query`, Vulkan 1.3's are listed even for an older device.
+        """
 
         if base.features.robustBufferAccess and not robust_updates and (1, 2) in core:
             for name in _UPDATE_AFTER_BIND:  # VUID-VkDeviceCreateInfo-robustBufferAccess-10247
@@ -79,7 +82,7 @@ class Features:
         structures[-1].pNext = None
 
         self.chain = chain(base, *structures)
-        """For `VkDeviceCreateInfo.pNext`."""
+        """The chain of structures for `VkDeviceCreateInfo.pNext`."""
         self.extensions = sorted(
             {name for each, _ in chosen for name in each.names}
             | ({_PORTABILITY_SUBSET} & set(offered))  # VUID-VkDeviceCreateInfo-pProperties-04451

@@ -78,7 +78,7 @@ class Gpu:
 
 
 def _queue_family(adapter: Adapter) -> int:
-    """The first that can draw and compute; failing that, the first that can compute."""
+    """Choose the first queue family that can draw and compute, or else the first that can compute."""
     for wanted in (_GRAPHICS_AND_COMPUTE, vk.QUEUE_COMPUTE_BIT):
         for family, flags in enumerate(adapter.queue_families):
             if flags & wanted == wanted:

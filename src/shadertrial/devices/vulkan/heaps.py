@@ -39,7 +39,7 @@ def heap_bindings(job: Job, resources: list[Resource], others: list[Binding]) ->
 
 
 def _unbounded_arrays(code: bytes) -> Iterator[tuple[tuple[int, int], _Heap]]:
-    """The set and binding of each, and the heap that it would be."""
+    """Yield the set and binding of each unbounded array in a module, and the heap that it would stand for."""
     module = read_module(code)
     for variable in module.variables:
         decorations, array = module.decorations(variable.result), module.type_of(variable.result).inner

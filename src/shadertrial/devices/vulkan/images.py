@@ -21,7 +21,7 @@ _ASPECTS = {
 
 
 class Image:
-    """It has no memory until `allocate`, or a sparse binding, gives it some."""
+    """A Vulkan image. It has no memory until `allocate`, or a sparse binding, gives it some."""
 
     def __init__(self, job: Job, name: str, format: int, shape: OutputProps, usage: int, flags: int = 0) -> None:
         _check_support(job, name, format, shape, usage, flags)

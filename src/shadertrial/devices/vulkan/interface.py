@@ -16,7 +16,7 @@ _BINDING, _SET = b"\x21", b"\x22"
 
 
 def check_bindings(module: bytes, provided: Set[Place]) -> None:
-    """Reading a module costs as much as running it, so only one that may lack a binding is read."""
+    """Refuse a module that uses a binding that is not provided. Parsing is slow, so a quick scan comes first."""
     if _declared(module) <= provided:
         return
     for name, (set_index, number) in _used(module):
@@ -33,7 +33,7 @@ def _declared(module: bytes) -> set[Place]:
 
 
 def _used(module: bytes) -> Sequence[tuple[str, Place]]:
-    """Nothing for a library, of which a pipeline may take only some entry points, or for a malformed module."""
+    """The bindings that a module uses. A malformed module has none, nor a library, which may be only partly used."""
     from shadertrial.shaders.reflection import reflect
 
     used = []

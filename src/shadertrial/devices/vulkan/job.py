@@ -14,18 +14,18 @@ from shadertrial.records import Finding
 
 
 class Job(Objects):
-    """Owns the objects that the run creates."""
+    """The state of one run of a pipeline. It owns the Vulkan objects that the run creates."""
 
     def __init__(self, gpu: Gpu, storage: Arena, staging: Arena, pipeline: Pipeline, modules: Sequence[bytes]) -> None:
         super().__init__(gpu.api, gpu.handle)
         self.gpu, self.adapter, self.commands = gpu, gpu.adapter, gpu.commands
         self.pipeline, self.modules = pipeline, modules
         self.storage = storage
-        """For the buffers that shaders see."""
+        """The memory for the buffers that shaders see."""
         self.staging = staging
-        """For what the device reads or writes once, straight from the host's memory."""
+        """The host memory for data that the device reads or writes only once."""
         self.downloads: list[Callable[[], None]] = []
-        """Each records a copy to the host, to come after the shaders."""
+        """Functions that each record a copy back to the host. They are called after the shaders are recorded."""
         self.data: dict[str, list[Span]] = {}
         self.counters: dict[str, list[Span]] = {}
         """By buffer name, where the results will be."""
@@ -39,7 +39,7 @@ class Job(Objects):
         return self.own(self.api.vkDestroyPipeline, handle.value)
 
     def note_invalid_use(self, message: str) -> None:
-        """The test needs what the device does not claim to have, and runs all the same, as it does upstream."""
+        """Note that the test needs something that the device does not claim to have. As upstream, it still runs."""
         self.findings.append(Finding(rule="missing-feature", undefined=True, message=message))
 
     def results(self) -> tuple[Buffer, ...]:

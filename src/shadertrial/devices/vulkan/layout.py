@@ -26,7 +26,7 @@ _LIMITS = {
 
 
 class Layout:
-    """Every resource is visible to every stage of the pipeline, as under one D3D12 root signature."""
+    """A pipeline's layout. Every resource is visible to every stage, as under one D3D12 root signature."""
 
     def __init__(self, job: Job) -> None:
         require_stages(job)
@@ -120,7 +120,7 @@ def _create_sets(job: Job, set_layouts: list[int], sizes: Counter[int], bindings
 
 
 def _push_constants(job: Job) -> bytes:
-    """Vulkan's stages share one block, so the values of all stages go in it, each at its offset."""
+    """Merge the push constants of all stages, each at its offset, since Vulkan's stages share one block."""
     values = tuple(value for block in job.pipeline.push_constants for value in block.values)
     if not values:
         return b""

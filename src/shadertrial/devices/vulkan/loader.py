@@ -18,7 +18,7 @@ class Loader:
         self._find_address.restype = ctypes.c_void_p
 
     def commands(self, instance: int | None = None) -> Commands:
-        """Those of the instance; without one, those that come before any instance."""
+        """The commands of an instance or, without one, the global commands that need no instance."""
         return Commands(lambda name: self._find_address(instance, name))
 
 

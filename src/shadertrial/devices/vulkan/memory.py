@@ -34,7 +34,7 @@ def allocate(objects: Objects, adapter: Adapter, size: int, allowed_types: int, 
 
 
 def choose_type(memory_types: list[int], allowed_types: int, preferences: tuple[int, ...]) -> int:
-    """Drivers list plainer and faster types first, so the first that fits is the best."""
+    """Choose the first memory type that fits, since drivers list plainer and faster types first."""
     for wanted in preferences:
         for index, flags in enumerate(memory_types):
             if allowed_types >> index & 1 and flags & wanted == wanted:

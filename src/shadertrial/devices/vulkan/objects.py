@@ -23,7 +23,7 @@ class Objects:
         return handle
 
     def destroy(self) -> None:
-        """Destroy them all, the newest first."""
+        """Destroy all the objects, the newest first."""
         while self._owned:
             destroy, handle = self._owned.pop()
             destroy(self.device, handle, None)

@@ -6,6 +6,7 @@ from shadertrial.devices.protocol import DeviceError
 from shadertrial.devices.vulkan import vk
 from shadertrial.devices.vulkan.job import Job
 from shadertrial.pipeline.model import Pipeline, Shader, Stage
+from shadertrial.records import ModuleFormat
 
 _BITS = {
     Stage.COMPUTE: vk.SHADER_STAGE_COMPUTE_BIT,
@@ -29,7 +30,6 @@ _EXTENSION_FEATURES = {
     Stage.MESH: "meshShader",
     Stage.RAY_GENERATION: "VK_KHR_ray_tracing_pipeline",
 }
-_MAGIC = b"\x03\x02\x23\x07"
 
 
 def stage_bits(pipeline: Pipeline) -> int:
@@ -37,7 +37,7 @@ def stage_bits(pipeline: Pipeline) -> int:
 
 
 def require_stages(job: Job) -> None:
-    """A core stage that the device lacks goes to the driver, as any capability of a module does, and is noted."""
+    """Check that the device has the pipeline's stages. A missing core stage is only noted, and left to the driver."""
     for stage in (shader.stage for shader in job.pipeline.shaders):
         if stage in _EXTENSION_FEATURES:
             job.adapter.require(_EXTENSION_FEATURES[stage], f"the {stage} stage")
@@ -66,8 +66,8 @@ def create_stages(job: Job) -> list[Any]:
 
 
 def _check_module(shader: Shader, code: bytes) -> None:
-    """Catch the slips of a command line, which would crash a driver. The rest is for the validation layer."""
-    if len(code) % 4 or not code.startswith(_MAGIC):
+    """Refuse a module that does not fit its shader, which would crash a driver. This is no full validation."""
+    if len(code) % 4 or not code.startswith(ModuleFormat.SPIRV.magic):
         raise DeviceError(f"The module for the {shader.stage} stage is not SPIR-V.")
     if shader.entry.encode() + b"\0" not in code:
         raise DeviceError(f"The module for the {shader.stage} stage has no entry point '{shader.entry}'.")

@@ -33,7 +33,7 @@ class Structure(ctypes.Structure):
     A pointer member takes one value, or a list, which also sets the member that holds its length.
     """
 
-    __slots__ = ()  # So that a misspelt member is an error.
+    __slots__ = ()  # This makes a misspelt member an error.
     _type: ClassVar[int | None] = None
     _pointers: ClassVar[Mapping[str, _Pointer]] = {}
 

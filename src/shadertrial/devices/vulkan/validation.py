@@ -13,7 +13,7 @@ from shadertrial.toolchain import pinned
 LAYER = b"VK_LAYER_KHRONOS_validation"
 EXTENSION = b"VK_EXT_debug_utils"
 _SWITCHED_OFF = (
-    b"enable_message_limit",  # It would silence a VUID after the first ten tests that break it.
+    b"enable_message_limit",  # The limit would silence a VUID after ten tests break it.
     b"check_shaders_caching",  # Its file is shared between processes and devices.
 )
 _ERROR = vk.DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT
@@ -47,7 +47,7 @@ class Validation:
         return taken
 
     def _receive(self, severity: int, _type: int, address: int, _user_data: Any) -> bool:
-        """Returns whether to keep the call from the driver, which an invalid one could crash before we report it."""
+        """Take a message from the layer, and return whether to skip the call: an invalid one could crash the driver."""
         data = vk.DebugUtilsMessengerCallbackDataEXT.from_address(address)
         word, messages = ("Error", self.errors) if severity == _ERROR else ("Warning", self.warnings)
         messages.append(f"Validation {word}: [ {text(data.pMessageIdName or b'')} ]\n{text(data.pMessage or b'')}")
@@ -55,7 +55,7 @@ class Validation:
 
 
 def layer_settings() -> Any:
-    """For the instance's creation. The layer reads them without VK_EXT_layer_settings, which older loaders refuse."""
+    """The layer's settings for creating an instance. VK_EXT_layer_settings stays off, as older loaders refuse it."""
     return vk.LayerSettingsCreateInfoEXT(pSettings=[_off(name) for name in _SWITCHED_OFF])
 
 

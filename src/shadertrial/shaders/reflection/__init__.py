@@ -9,7 +9,7 @@ __all__ = ["Entry", "Feature", "Reflection", "ShaderResource", "reflect"]
 
 
 def reflect(module: bytes | Module) -> Reflection:
-    """Raises `MalformedModuleError` or `ContainerError`, both of which are an `errors.Error`."""
+    """Describe a module's entry points, resources and features. Raises an `Error` if the module is malformed."""
     if isinstance(module, bytes) and not is_spirv(module):
         return reflect_dxil(module)
     try:

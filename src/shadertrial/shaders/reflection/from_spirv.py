@@ -135,7 +135,7 @@ def _step(outer: Type, layout: Decorations, index: int) -> tuple[int, Type, Deco
 
 
 def _size(type: Type, layout: Decorations) -> int:
-    """The bytes up to the end of the last number."""
+    """The size of a type in bytes, without any padding after its last number."""
     if type.kind == "Matrix":
         vectors, length = (type.inner.count, type.count) if "RowMajor" in layout else (type.count, type.inner.count)
         return int((vectors - 1) * layout.get("MatrixStride", (0,))[0] + length * type.width // 8)
@@ -150,7 +150,7 @@ def _size(type: Type, layout: Decorations) -> int:
 
 
 def _reach(module: Module, variable: int, declared: Type, code: list[Instruction]) -> int:
-    """How far the loads from a constant buffer go, at the least: an index that is not a constant counts as 0."""
+    """A lower bound on how many bytes of a constant buffer are read. An index that is not a constant counts as 0."""
     # For each pointer into the buffer: its offset, what it points at, and that one's layout.
     pointers: dict[int, tuple[int, Type, Decorations]] = {variable: (0, declared, {})}
     reach = 0

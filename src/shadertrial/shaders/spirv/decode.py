@@ -6,11 +6,12 @@ from typing import Any
 
 from msgspec import Struct
 
+from shadertrial.records import ModuleFormat
 from shadertrial.shaders.spirv import grammar
 from shadertrial.shaders.spirv.instruction import Instruction, MalformedModuleError
 
 HEADER_WORDS = 5
-_BYTE_ORDERS = {b"\x03\x02\x23\x07": "<", b"\x07\x23\x02\x03": ">"}
+_BYTE_ORDERS = {ModuleFormat.SPIRV.magic: "<", ModuleFormat.SPIRV.magic[::-1]: ">"}
 _MASKS = frozenset(grammar.MASKS.split())
 
 
@@ -19,13 +20,14 @@ def is_spirv(data: bytes) -> bool:
 
 
 def byte_order(module: bytes) -> str:
-    """As `struct` spells it."""
+    """The module's byte order, as the `<` or `>` of a `struct` format."""
     return _BYTE_ORDERS[module[:4]]
 
 
 def split_words(data: bytes) -> tuple[int, ...]:
     if not is_spirv(data):
-        what = "this is a DXIL container" if data.startswith(b"DXBC") else "it does not start with the magic number"
+        is_dxil = data.startswith(ModuleFormat.DXIL.magic)
+        what = "this is a DXIL container" if is_dxil else "it does not start with the magic number"
         raise MalformedModuleError(what if data else "the file is empty")
     if len(data) % 4 or len(data) < 4 * HEADER_WORDS:
         raise MalformedModuleError(f"{len(data)} bytes are not a header and a whole number of words")
@@ -40,7 +42,7 @@ class _Form(Struct, frozen=True):
     has_result: bool
     kinds: tuple[str, ...]
     plain_counts: range
-    """If every operand is an id, how many there may be."""
+    """For an opcode whose operands are all ids, the numbers of operands that it may have."""
     needs: tuple[tuple[str, ...], ...]
 
 
@@ -178,7 +180,7 @@ def _instruction(
 
 
 def _case_words(words: tuple[int, ...], definitions: dict[int, Instruction]) -> int:
-    """The literals of `OpSwitch` are as wide as its selector."""
+    """How many words each case literal of an `OpSwitch` takes, which depends on the width of its selector."""
     selector = definitions.get(words[0]) if words else None
     type_ = definitions.get(selector.type) if selector else None
     return 2 if type_ and type_.op == "OpTypeInt" and type_.operands[0] > 32 else 1

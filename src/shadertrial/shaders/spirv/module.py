@@ -13,7 +13,7 @@ from shadertrial.shaders.spirv.instruction import Instruction, MalformedModuleEr
 from shadertrial.shaders.spirv.types import Decorations, Member, Type
 
 MAX_TYPE_DEPTH = 255
-"""SPIR-V 2.17, "Universal Limits", gives this for structures."""
+"""The deepest nesting of types that is read. SPIR-V 2.17, "Universal Limits", sets this for structures."""
 _ELEMENT_FIRST = frozenset({"Vector", "Matrix", "Array", "RuntimeArray", "Image", "SampledImage"})
 _ENDS_OF_LINES = frozenset(
     {"OpNoLine", "DebugNoLine", "OpBranch", "OpBranchConditional", "OpSwitch", "OpReturn", "OpReturnValue", "OpKill"}
@@ -32,7 +32,7 @@ class EntryPoint(Struct, frozen=True, kw_only=True):
 
 
 class Module:
-    """Every id that an instruction uses is defined. Beyond that, a module is read and not validated."""
+    """A parsed SPIR-V module. Every id that it uses is defined, but nothing else has been validated."""
 
     def __init__(self, data: bytes) -> None:
         words = split_words(data)
@@ -69,7 +69,7 @@ class Module:
 
     @cached_property
     def capabilities(self) -> tuple[str, ...]:
-        """Those that `OpCapability` declares."""
+        """The capabilities that the module declares with `OpCapability`."""
         return tuple(each.operands[0] for each in self.all("OpCapability"))
 
     @cached_property
@@ -78,7 +78,7 @@ class Module:
 
     @cached_property
     def variables(self) -> tuple[Instruction, ...]:
-        """Those outside functions. The first operand is the storage class."""
+        """The global variables. The first operand of each is its storage class."""
         return tuple(each for each in self.all("OpVariable") if each.operands[0] != "Function")
 
     @cached_property
@@ -188,7 +188,7 @@ class Module:
 
 
 def read_module(data: bytes) -> Module:
-    """Raises `MalformedModuleError`."""
+    """Parse a SPIR-V module. Raises `MalformedModuleError`."""
     return Module(data)
 
 

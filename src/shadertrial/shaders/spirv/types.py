@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 Decorations = Mapping[str, tuple[Any, ...]]
-"""By name, each with its parameters."""
+"""Maps the name of each decoration to its parameters."""
 
 
 class Type(Struct, frozen=True, kw_only=True, eq=False):
@@ -24,12 +24,12 @@ class Type(Struct, frozen=True, kw_only=True, eq=False):
     storage: str = ""
     """A pointer's storage class."""
     operands: tuple[Any, ...] = ()
-    """Those of the declaration, for the rest: an image has sampled type, dim, depth, arrayed, MS, sampled, format."""
+    """The declaration's operands. Those of an image are sampled type, dim, depth, arrayed, MS, sampled and format."""
     decorations: Decorations = {}
 
     @property
     def inner(self) -> "Type":
-        """`element`, for a type that has one."""
+        """The type's `element`, where the caller knows that it has one."""
         if self.element is None:
             raise TypeError(f"{self} has no elements")
         return self.element

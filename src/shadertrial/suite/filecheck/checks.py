@@ -41,7 +41,7 @@ class Check(Struct, frozen=True):
     source: Source
     position: int
     line: int | None
-    """None for `--implicit-check-not`."""
+    """The directive's line in the check file. None if it comes from `--implicit-check-not`."""
     count: int = 1
     literal: bool = False
 
@@ -116,7 +116,7 @@ def _directives(source: Source, names: Names, options: Options) -> Iterator[Chec
 
 
 def _suffix(text: str, prefix: str, position: int) -> re.Match[str] | None:
-    """What makes a directive of the prefix. Most near misses are ordinary text, but some are surely mistakes."""
+    """Match the text that makes a prefix a directive, such as `-NEXT:`. An evident misspelling is an error."""
     if text[position : position + 1] != ":":
         if _BAD_COUNT.match(text, position):
             raise CheckSyntaxError(f"invalid count in -COUNT specification on prefix '{prefix}'", position)

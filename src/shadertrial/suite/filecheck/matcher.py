@@ -25,7 +25,7 @@ class Anchor(Enum):
 
 
 class Run(Struct, frozen=True):
-    """Some characters of one set."""
+    """A pattern node that matches a run of characters from one set."""
 
     characters: frozenset[str]
     least: int
@@ -43,11 +43,11 @@ class Repeat(Struct, frozen=True):
 
 
 class Mark(Struct, frozen=True):
-    """Records the position: one border of a capture. Only the outermost sequence has these."""
+    """A pattern node that records where a capture starts or ends. Only the outermost sequence has these."""
 
 
 class Again(Struct, frozen=True):
-    """The text between the mark with this number and the next one."""
+    """A back-reference: it matches the text between the mark with this number and the next mark."""
 
     mark: int
 
@@ -59,7 +59,7 @@ _Thread: TypeAlias = tuple[int, tuple[int, ...]]
 
 
 def joined(nodes: Iterable[Node]) -> tuple[Node, ...]:
-    """The nodes with neighbouring literals made one."""
+    """Merge neighbouring literal nodes."""
     result: list[Node] = []
     for node in nodes:
         if isinstance(node, str) and result and isinstance(last := result[-1], str):
@@ -70,7 +70,7 @@ def joined(nodes: Iterable[Node]) -> tuple[Node, ...]:
 
 
 def search(nodes: Sequence[Node], spans_lines: bool, text: str, start: int, end: int) -> tuple[int, ...] | None:
-    """Within `text[start:end]`: where the match starts, each of its marks, and where it ends."""
+    """Find a match in `text[start:end]`, and return the positions of its start, its marks and its end."""
     literals = [node for node in nodes if isinstance(node, str)]
     if len(nodes) == len(literals) == 1:
         found = text.find(literals[0], start, end)
@@ -118,10 +118,10 @@ class _Region(Struct):
     start: int
     end: int
     marks_matter: bool
-    """Whether two threads at one position can fare differently from there on."""
+    """Whether two partial matches at one position can still end differently because of what they captured."""
 
     def advance(self, nodes: Sequence[Node], threads: list[_Thread]) -> list[_Thread]:
-        """The threads that get past all the nodes. Those whose earlier nodes took more come first."""
+        """Extend the partial matches over the nodes, and return those that survive, the greediest first."""
         text, end = self.text, self.end
         for node in nodes:
             if isinstance(node, str):
@@ -146,7 +146,7 @@ class _Region(Struct):
 
     def run(self, node: Run, threads: list[_Thread]) -> list[_Thread]:
         advanced: list[_Thread] = []
-        # Threads that stop at one place share their ends, and making each once keeps a long line linear.
+        # Partial matches that stop at one place share their ends. Listing those once keeps the time linear.
         lowest: dict[int, int] = {}
         stops = self.stops(node.characters, threads)
         for at, marks in threads:
@@ -158,7 +158,7 @@ class _Region(Struct):
         return advanced
 
     def stops(self, characters: frozenset[str], threads: list[_Thread]) -> dict[int, int]:
-        """For each thread's position, where the characters of the set end. No stretch of text is read twice."""
+        """Map each partial match's position to where the run of these characters ends, reading the text only once."""
         scan, stop = _scanner(characters).match, -1
         stops = {}
         for at, _ in sorted(threads):

@@ -62,7 +62,7 @@ class Block(Struct, frozen=True):
 
 
 class Declaration(Struct, frozen=True):
-    """What the first mention of a numeric variable fixed."""
+    """The properties of a numeric variable, which its first mention sets."""
 
     format: Format
     line: int | None

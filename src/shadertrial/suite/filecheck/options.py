@@ -44,7 +44,7 @@ class Options(Struct, frozen=True, kw_only=True):
     check_file: str = ""
     input_file: str = "-"
     check_prefixes: tuple[str, ...] = ()
-    """None stands for `CHECK`."""
+    """The prefixes that start a directive. None means the default, `CHECK`."""
     comment_prefixes: tuple[str, ...] = ("COM", "RUN")
     implicit_check_not: tuple[str, ...] = ()
     definitions: tuple[str, ...] = ()

@@ -25,13 +25,13 @@ class Use(Struct, frozen=True):
     spelling: str
     position: int
     block: numeric.Block | None = None
-    """None for a string variable."""
+    """The numeric expression to evaluate, or None for a string variable."""
 
 
 class Capture(Struct, frozen=True):
     name: str
     format: numeric.Format | None
-    """None for a string variable."""
+    """The format of the captured number, or None for a string variable."""
 
 
 Piece: TypeAlias = Node | Use
@@ -42,7 +42,7 @@ class Pattern(Struct, frozen=True):
     example: str
     """What the input is compared with to guess at the intended match."""
     captures: tuple[Capture, ...] = ()
-    """The Nth lies between marks 2N + 1 and 2N + 2."""
+    """The variables that the pattern defines. Capture N lies between marks 2N + 1 and 2N + 2."""
     uses: tuple[Use, ...] = ()
     spans_lines: bool = False
 

@@ -65,5 +65,5 @@ def canonical(text: str, strict_whitespace: bool) -> str:
 
 
 def fold_case(text: str) -> str:
-    """Only ASCII letters have a case."""
+    """Fold the case of ASCII letters only, as FileCheck does."""
     return text.encode("latin-1").lower().decode("latin-1")

@@ -70,7 +70,7 @@ class _Step(Struct, frozen=True):
 
     unordered: tuple[Check, ...]
     check: Check | None
-    """None stands for the end of the input."""
+    """The check to match, or None for the last step, which runs to the end of the input."""
 
 
 class Verifier:
@@ -147,7 +147,7 @@ class _Scan(Struct):
     options: Options
     failures: list[Failure] = []
     substitutions: tuple[Substitution, ...] = ()
-    """Those of the latest search."""
+    """The variables and expressions that were substituted for the latest search."""
 
     def block(self, steps: Sequence[_Step], start: int, end: int) -> None:
         position: int | None = start
@@ -157,7 +157,7 @@ class _Scan(Struct):
             position = self.step(step, position, end)
 
     def step(self, step: _Step, start: int, end: int) -> int | None:
-        """Where the next step starts, or None after a failure."""
+        """Match one step's checks, and return where the next step starts, or None after a failure."""
         excluded: list[Check] = []
         group: list[Span] = []
         for index, check in enumerate(step.unordered, 1):

@@ -9,11 +9,11 @@ import pytest
 from shadertrial.compilers.cache import CompileCache
 from shadertrial.compilers.compile import compile_shader
 from shadertrial.compilers.find import NoCompilerError, default_dxc, find_compiler
-from shadertrial.compilers.local_host import LocalHost
 from shadertrial.records.command import Invocation
 from shadertrial.toolchain import pinned
 from shadertrial.toolchain.directories import CACHE_VARIABLE, TOOLCHAIN_VARIABLE, toolchain_directory
 from shadertrial.toolchain.programs import find_program, find_versions
+from tests.local_host import LocalHost
 
 
 @pytest.fixture(scope="session", autouse=True)

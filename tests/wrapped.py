@@ -5,11 +5,15 @@ from pathlib import Path
 
 import msgspec
 
+ROOT = str(Path(__file__).parents[1])
+"""The folder from which a wrapper can import `tests`."""
+
 _PROGRAM = """\
 import os, pathlib, sys
 import msgspec
 from shadertrial.compilers.compile import compile_shader
-from shadertrial.compilers.local_host import LocalHost
+sys.path.append({root!r})
+from tests.local_host import LocalHost
 from shadertrial.compilers.model import Compiler
 from shadertrial.records import Invocation
 
@@ -65,7 +69,7 @@ def write_test(name, body, inputs=(2, 3), expected=(5,), *, type="uint", before=
 
 def write_build(name, dxc, fault=""):
     """`fault` is Python that may change `text` and `arguments`, or exit. Gives the path for `--compiler`."""
-    program = _PROGRAM.format(fault=fault, compiler=msgspec.json.encode(dxc))
+    program = _PROGRAM.format(root=ROOT, fault=fault, compiler=msgspec.json.encode(dxc))
     path = Path(name).absolute()
     if sys.platform == "win32":
         path.with_suffix(".py").write_text(program, encoding="utf-8")

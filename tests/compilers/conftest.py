@@ -7,8 +7,8 @@ import pytest
 
 from shadertrial.compilers.cache import CompileCache
 from shadertrial.compilers.compile import compile_shader
-from shadertrial.compilers.local_host import LocalHost
 from shadertrial.records.command import Invocation
+from tests.local_host import LocalHost
 
 SHADER = "RWBuffer<int> Out;\n[numthreads(1, 1, 1)] void main() { Out[0] = VALUE; }\n"
 

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.triage.workshop import BODY_LINE, Workshop, ruling, says, source
+from tests.wrapped import ROOT
 
 SHIFT = "Out[i] = In[i] >> 1;", [-8, 6, -2], [-4, 3, -1]
 EXP2 = "Out[i] = exp2(In[i]);", [1, 2], [2, 4]
@@ -134,7 +135,8 @@ from pathlib import Path
 from shadertrial.compilers.cache import CompileCache
 from shadertrial.compilers.compile import compile_shader
 from shadertrial.compilers.find import default_dxc
-from shadertrial.compilers.local_host import LocalHost
+sys.path.append({root!r})
+from tests.local_host import LocalHost
 from shadertrial.records import Invocation
 
 if "-Fo" not in sys.argv:
@@ -155,7 +157,7 @@ path.write_bytes(path.read_bytes().replace(old, new))
 @pytest.mark.skipif(os.name == "nt", reason="the wrapper is a script")
 def test_a_compiler_that_corrupts_modules_is_found_out_after_it_is_gone(workshop, tmp_path):
     corrupted, wrapper = Workshop(tmp_path), tmp_path / "dxc"
-    wrapper.write_text(WRAPPER.format(python=sys.executable))
+    wrapper.write_text(WRAPPER.format(python=sys.executable, root=ROOT))
     wrapper.chmod(0o755)
     invalid = source("Out[i] = In[i] + 7;", [1, 2], [8, 9], fault="refuse")
     corrupted.write({"value": source(*SHIFT), "interface": source(*SHIFT), "invalid": invalid})

@@ -1,4 +1,4 @@
-"""A host without workers, for scripts and tests."""
+"""A host without workers, for tests."""
 
 import subprocess
 import threading

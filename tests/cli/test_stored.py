@@ -162,11 +162,11 @@ def test_a_report_of_a_local_run_names_the_tracker_of_whoever_is_blamed(blame, t
         condition="",
         cause="the `cause`",
         evidence=("a witness",),
-        next_step="`shadertrial report t` writes the issue",
+        next_step="file it with the compiler: `shadertrial report t` writes the issue",
     )
     standings = matrix()
     with Store(STORE) as store:
-        save_verdicts(store, standings, {"t": [verdict]})
+        save_verdicts(store, standings, [verdict])
     written = report("t")
     assert written.title == "[Lavapipe][Vulkan][DXC] t gives wrong values"
     assert tracker in written.tracker.url and "Next:" not in written.body

@@ -116,6 +116,13 @@ def test_another_version_of_the_test_is_not_used(tmp_path, dxc):
 def test_a_name_from_a_log_does_not_lead_out_of_the_suite(tmp_path, dxc):
     verdict = judge(tmp_path, [AMD_DXC], [], UNSIGNED, source(*SHIFT), test="../outside.test")
     assert verdict.blame == "unknown" and any("no such test" in each for each in verdict.evidence)
+    assert "--suite" not in verdict.next_step
+
+
+def test_a_suite_that_was_given_is_not_asked_for(tmp_path, dxc):
+    broken_call = failure(Kind.VALIDATION, message="VUID-vkCmdDispatch-None-1")
+    verdict = judge(tmp_path, ["D3D12 AMD DXC"], [], broken_call, source(*SHIFT))
+    assert verdict.blame == "harness" and "--suite" not in verdict.next_step
 
 
 def test_no_other_command_of_a_test_runs(tmp_path, dxc, toolchain):

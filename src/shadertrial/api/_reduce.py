@@ -1,21 +1,18 @@
 """`shadertrial reduce`."""
 
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
-from shadertrial.api._report import report
-from shadertrial.compilers.model import Compiler
 from shadertrial.records import Run, timestamp
 from shadertrial.reduce.candidate_runner import as_configured_for
 from shadertrial.reduce.reduction import Ending, Reduction, Size, find_failure, shrink
-from shadertrial.reduce.reproducer import Reproducer, reproduce
+from shadertrial.reduce.reproducer import reproduce
 from shadertrial.reduce.search import Progress
-from shadertrial.report.bug import BugReport
+from shadertrial.report.bug import bug_report
 from shadertrial.report.bundle import Bundle
-from shadertrial.results.store import Store
+from shadertrial.results.timeline import Cell
 from shadertrial.runner.choices import (
     choose_compilers,
     choose_devices,
@@ -25,8 +22,8 @@ from shadertrial.runner.choices import (
     with_installed,
 )
 from shadertrial.runner.session import Session
-from shadertrial.runner.targets import Target
 from shadertrial.toolchain.settings import load_settings
+from shadertrial.triage.judge import judge_alone
 
 DEFAULT_BUDGET = 300.0
 
@@ -82,8 +79,10 @@ def reduce(
         notes += bundle.write_modules(case, reproducer, target)
     confirmed = all(each.signature == shrunk.signature for each in reproducers)
     if confirmed:
-        hurried = shrunk.ending is Ending.INTERRUPTED
-        bundle.write_report(_report(reproducers[0], target, [] if hurried else chosen), shrunk, file.name, notes)
+        cell = Cell(Run(id="reduction", configuration=target.configuration, started=timestamp()), reproducers[0].result)
+        at_hand = [] if shrunk.ending is Ending.INTERRUPTED else with_installed(chosen)
+        standing, verdicts = judge_alone(cell, at_hand, settings, workers)
+        bundle.write_report(bug_report(standing, standing.faults[0], verdicts), shrunk, file.name, notes)
     return Reduction(
         test=file.name,
         configuration=target.name,
@@ -98,13 +97,3 @@ def reduce(
         notes=tuple(notes),
         files=tuple(map(str, bundle.files)),
     )
-
-
-def _report(reproducer: Reproducer, target: Target, compilers: Sequence[Compiler]) -> BugReport:
-    """Triaged, if there are compilers. The store is its own: a reduced test has no place in the suite's history."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "results.db")
-        with Store(path) as store:
-            run = Run(id="reduction", configuration=target.configuration, started=timestamp())
-            store.record(run, [reproducer.result])
-        return report(reproducer.test.name, store=path, compilers=[f"{each.label}={each.path}" for each in compilers])

@@ -5,27 +5,23 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error, InputError
 from shadertrial.expectations.queries import find_standings, open_survey
-from shadertrial.expectations.survey import Standing
 from shadertrial.records import Verdict
 from shadertrial.results.store import Store
 from shadertrial.routes.builds import Builder
 from shadertrial.runner.choices import choose_compilers, choose_options, with_installed
 from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import suite_root
-from shadertrial.toolchain.settings import Settings, load_settings
+from shadertrial.toolchain.settings import load_settings
+from shadertrial.triage.judge import DEFAULT_TIMEOUT, TriageContext
 from shadertrial.triage.saved import save_verdicts
-from shadertrial.triage.table import Judge
-from shadertrial.triage.verdicts import judge_faults
-
-DEFAULT_TIMEOUT = 60.0
+from shadertrial.triage.verdicts import on_unexpected_failures
 
 
 class Triage(Struct, frozen=True, kw_only=True):
     verdicts: tuple[Verdict, ...]
-    """One for each fault, by test. A fault has more only if the evidence differs between its configurations."""
+    """Each fault has one verdict, or several if the evidence differs between its configurations."""
     unexpected: bool
     """Whether any of the failures is one that no XFAIL covers."""
     warnings: tuple[str, ...] = ()
@@ -62,39 +58,17 @@ def triage(
 
     options = choose_options(settings, workers=workers, timeout=DEFAULT_TIMEOUT if timeout is None else timeout)
     has_files = root or any(cell.result.path for each in standings for cell in each.cells)
-    verdicts: dict[str, list[Verdict]] = {}
     with Session(options) as session:
-        builder = Builder(session, _compilers_at_hand(compilers, settings) if has_files or compilers else ())
-
-        def judge(standing: Standing) -> tuple[str, list[Verdict]]:
-            return standing.test, judge_faults(standing.faults, standing.cells, conditions, Judge(builder, root))
-
-        for test, found in session.each(judge, standings):
-            verdicts[test] = found
-            if observer:
-                observer(len(verdicts), len(standings))
+        chosen = choose_compilers(compilers, settings) if compilers or (has_files and settings.compilers) else ()
+        builder = Builder(session, with_installed(chosen) if has_files else ())
+        verdicts = TriageContext(builder, conditions, root).judge_all(standings, observer or (lambda *_: None))
 
     warnings = []
     try:
         with Store(settings.store_path(store), create=False) as opened:
-            save_verdicts(opened, standings, verdicts if has_files else {})
+            save_verdicts(opened, standings, verdicts if has_files else ())
     except Error as error:
         warnings.append(f"the verdicts were not kept for `report`: {error}")
-    surprises = {
-        (each.test, cell.result.configuration)
-        for each in standings
-        for cell in each.cells
-        if cell.result.status.unexpected
-    }
-
-    def is_unexpected(verdict: Verdict) -> bool:
-        return any((verdict.test, name) in surprises for name in verdict.configurations)
-
-    chosen = [
-        each for test in sorted(verdicts) for each in verdicts[test] if not only_unexpected or is_unexpected(each)
-    ]
-    return Triage(verdicts=tuple(chosen), unexpected=any(map(is_unexpected, chosen)), warnings=tuple(warnings))
-
-
-def _compilers_at_hand(specs: Sequence[str], settings: Settings) -> list[Compiler]:
-    return with_installed(choose_compilers(specs, settings) if specs or settings.compilers else ())
+    unexpected = on_unexpected_failures(verdicts, standings)
+    shown = unexpected if only_unexpected else verdicts
+    return Triage(verdicts=tuple(shown), unexpected=bool(unexpected), warnings=tuple(warnings))

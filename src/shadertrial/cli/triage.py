@@ -4,12 +4,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from shadertrial.api._triage import DEFAULT_TIMEOUT, triage
+from shadertrial.api._triage import triage
 from shadertrial.cli import flags
 from shadertrial.report.colour import YELLOW, Paint
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.progress import ProgressBar
 from shadertrial.report.verdicts import render_verdicts
+from shadertrial.triage.judge import DEFAULT_TIMEOUT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

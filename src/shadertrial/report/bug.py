@@ -27,6 +27,7 @@ from shadertrial.report.wording import (
     trend_phrase,
 )
 from shadertrial.suite.features import description_pattern
+from shadertrial.triage.wording import asks_for_bug_report
 
 _DEEDS = {
     Kind.WRONG_VALUE: "gives wrong values",
@@ -41,7 +42,7 @@ _MOST_MISMATCHES = 3
 
 class BugReport(Struct, frozen=True):
     title: str
-    """Plain text."""
+    """The title is plain text, and the body Markdown."""
     body: str
     tracker: Tracker
 
@@ -51,13 +52,13 @@ class BugReport(Struct, frozen=True):
 
 
 def verdicts_on(fault: Fault, verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """One, unless the evidence differs between configurations. That on the cell which the fault shows comes first."""
+    """The verdicts on one fault, beginning with the one on the configuration whose log the fault shows."""
     own = [each for each in verdicts if each.test == fault.test and each.configurations[0] in fault.configurations]
     return sorted(own, key=lambda each: fault.cells[0].result.configuration not in each.configurations)
 
 
 def bug_report(standing: Standing, fault: Fault, verdicts: Sequence[Verdict]) -> BugReport:
-    """`verdicts` may include those on other faults."""
+    """Write the report on one fault. Verdicts on other faults are ignored."""
     verdicts = verdicts_on(fault, verdicts)
     tracker = choose_tracker(fault, verdicts[0].blame if verdicts else Blame.UNKNOWN)
     sections = {
@@ -97,11 +98,11 @@ def _summary(fault: Fault, tracker: Tracker) -> Iterator[str]:
 
 def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[str]:
     for verdict in verdicts:
-        where = f"On {text(some(verdict.configurations))}: " * (len(verdicts) > 1)
+        where = f"On {text(some(verdict.configurations))}: " if len(verdicts) > 1 else ""
         yield f"{where}**{verdict.blame}, {verdict.confidence}:** {text(verdict.cause)}"
         if points := [*verdict.evidence, *(f"Beside this failure: {defect}" for defect in verdict.beside)]:
             yield _bullets([text(point) for point in points])
-        if verdict.next_step and "`shadertrial report " not in verdict.next_step:  # This is that report.
+        if verdict.next_step and not asks_for_bug_report(verdict):  # This is that report.
             yield f"Next: {text(verdict.next_step)}"
 
 
@@ -131,8 +132,8 @@ def _log(fault: Fault) -> Iterator[str]:
 
 def _step(outcome: Outcome) -> Iterator[str]:
     if outcome.step:
-        place = f" (RUN at line {outcome.line})" * bool(outcome.line)
-        name = f" ({text(outcome.exit_name)})" * bool(outcome.exit_name)
+        place = f" (RUN at line {outcome.line})" if outcome.line else ""
+        name = f" ({text(outcome.exit_name)})" if outcome.exit_name else ""
         ending = "failed" if outcome.exit_code is None else f"ended with exit code {outcome.exit_code}{name}"
         yield f"The {outcome.step} step{place} {ending}."
 
@@ -179,10 +180,11 @@ def _reproduction(fault: Fault) -> Iterator[str]:
     run = fault.cells[0].run
     configuration, test = run.configuration, one_line(fault.test)
     if configuration.api != "Metal":
-        flags = ["--compiler", configuration.compiler.lower()] * bool(configuration.compiler)
+        path = f"./{test}" if test.startswith("-") else test
+        flags = ["--compiler", configuration.compiler.lower()] if configuration.compiler else []
         flags += ["--device", device] if (device := _device_spec(configuration)) else []
         yield "In the suite's test folder, on a machine with that device:" if device else "In the suite's test folder:"
-        yield markdown.block(shlex.join(["shadertrial", "run", "./" * test.startswith("-") + test, *flags]), "sh")
+        yield markdown.block(shlex.join(["shadertrial", "run", path, *flags]), "sh")
     if suite := re.fullmatch(r"OffloadTest-([\w-]+)", run.suite):
         yield "With lit, in an LLVM build folder:"
         yield markdown.block(shlex.join(["bin/llvm-lit", "-v", f"tools/OffloadTest/test/{suite[1]}/{test}"]), "sh")

@@ -11,7 +11,7 @@ from shadertrial.report.wording import some
 
 
 def render_verdicts(verdicts: Sequence[Verdict], paint: Paint, *, verbose: bool = False) -> str:
-    """The causes with the most faults come last, nearest to the prompt."""
+    """A paragraph for each cause. Those with the most faults come last, nearest to the prompt."""
     if not verdicts:
         return "nothing to triage: none of the latest results is a failure"
     causes: dict[tuple[Blame, Confidence, str], list[Verdict]] = {}
@@ -24,7 +24,7 @@ def render_verdicts(verdicts: Sequence[Verdict], paint: Paint, *, verbose: bool 
 
 
 def _lines(group: Sequence[Verdict], paint: Paint, *, verbose: bool) -> Iterator[str]:
-    """The evidence is that of the first test."""
+    """The paragraph on verdicts that share a cause, with the first one's evidence."""
 
     def field(label: str, text: str) -> str:
         return f"  {paint(f'{label:9}', DIM)} {paint(one_line(text))}"
@@ -36,7 +36,7 @@ def _lines(group: Sequence[Verdict], paint: Paint, *, verbose: bool) -> Iterator
     configurations = sorted({name for each in group for name in each.configurations})
     conditions = {each.condition for each in group}
     condition = f" ({first.condition})" if first.condition and len(conditions) == 1 else ""
-    count = f"{len(tests)} tests: " * (len(tests) > 1)
+    count = f"{len(tests)} tests: " if len(tests) > 1 else ""
     yield field("fails", f"{count}{some(tests, 2)} on {some(configurations)}{condition}")
     decisive, *rest = first.evidence
     yield field("evidence", decisive)
@@ -50,7 +50,7 @@ def _totals(verdicts: Sequence[Verdict], causes: int) -> str:
     counts = Counter(each.blame for each in verdicts)
     sure = Counter(each.blame for each in verdicts if each.confidence is Confidence.CONFIRMED)
     tally = (
-        f"{counts[blame]} {blame}" + f" ({sure[blame]} confirmed)" * bool(sure[blame])
+        f"{counts[blame]} {blame} ({sure[blame]} confirmed)" if sure[blame] else f"{counts[blame]} {blame}"
         for blame in Blame
         if counts[blame]
     )

@@ -48,8 +48,9 @@ def fault_symptom(fault: Fault) -> str:
 
 
 def run_name(run: Run) -> str:
-    attempt = f", attempt {run.attempt}" * (run.attempt > 1)
-    return f"run {run.id}{attempt}" + f" ({run.started})" * bool(run.started)
+    attempt = f", attempt {run.attempt}" if run.attempt > 1 else ""
+    started = f" ({run.started})" if run.started else ""
+    return f"run {run.id}{attempt}{started}"
 
 
 def changes_between(good: Run, bad: Run) -> list[str]:
@@ -86,7 +87,7 @@ def trend_phrase(history: History) -> str:
 
 
 def kind_change(history: History) -> str:
-    """A sentence if the failure changed kind, else nothing."""
+    """A sentence on how the failure changed kind, or nothing if it did not."""
     if change := history.kind_change:
         status = history.latest.result.status
         return f"the {status} changed kind, from {change.before} to {change.after}, in {run_name(change.run)}"

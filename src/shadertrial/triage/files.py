@@ -9,7 +9,7 @@ from shadertrial.suite.testfile import TestFile
 
 
 def find_test(result: Result, suite: Path | None) -> TestFile | None:
-    """In the suite if one is given, and else where a local run had it."""
+    """Look for a result's test in the suite if one is given, and otherwise where a local run had it."""
     parts = tuple(result.test.split("/"))
     if any(part in ("", ".", "..") or not {*"\\:\0"}.isdisjoint(part) for part in parts):
         return None

@@ -16,7 +16,7 @@ _FORMATS = {format.value: format for format in Format}
 
 
 class _Buffers(Struct, frozen=True):
-    """Bit patterns, element by element."""
+    """The bit patterns of one wrong buffer, element by element."""
 
     format: Format
     expected: Sequence[int]
@@ -24,7 +24,7 @@ class _Buffers(Struct, frozen=True):
     before: Sequence[int]
     """What the buffer was filled with; empty if that is not known."""
     wrong: Sequence[int]
-    """Indices."""
+    """The indices of the wrong elements."""
 
     @property
     def width(self) -> int:
@@ -44,18 +44,19 @@ class _Buffers(Struct, frozen=True):
 
 
 def describe(mismatch: Mismatch, before: bytes = b"") -> str:
-    """Nothing if no pattern fits. `before` is the buffer as the test fills it."""
+    """A sentence on the first pattern that fits, or nothing. `before` is the buffer as the test fills it."""
     if not (format := _FORMATS.get(mismatch.format)) or len(mismatch.expected) != len(mismatch.actual):
         return ""
+    fill = before if mismatch.key == "Data" and len(before) == len(mismatch.actual) else b""
     expected, actual, filled = (
         values.bit_patterns(format, data[: MAX_ELEMENTS * format.size])
-        for data in (mismatch.expected, mismatch.actual, before if len(before) == len(mismatch.actual) else b"")
+        for data in (mismatch.expected, mismatch.actual, fill)
     )
     wrong = [index for index in wrong_elements(mismatch) if index < len(actual)]
     buffers = _Buffers(format, expected, actual, filled, wrong)
     phrase = next(filter(None, (pattern(buffers) for pattern in _PATTERNS)), "") if wrong else ""
     subject = f"the counters of {mismatch.buffer}" if mismatch.key == "Counters" else mismatch.buffer
-    return phrase and f"{subject or 'the buffer'}: {phrase}"
+    return f"{subject or 'the buffer'}: {phrase}" if phrase else ""
 
 
 def _nothing_stored(b: _Buffers) -> str:
@@ -65,7 +66,7 @@ def _nothing_stored(b: _Buffers) -> str:
 
 
 def _shifted(b: _Buffers) -> str:
-    """What moves in from outside the buffer may be anything, so most of what stays has to be telling."""
+    """Anything may be shifted in from outside the buffer, so the part that stays must have several values."""
     count = len(b.actual)
     for distance in range(1, min(_LONGEST_SHIFT, count // 2) + 1):
         for direction, kept, moved in (
@@ -73,9 +74,8 @@ def _shifted(b: _Buffers) -> str:
             ("end", b.expected[:-distance], b.actual[distance:]),
         ):
             if kept == moved and len(set(kept) - {0}) > 1:
-                return (
-                    f"the expected values shifted by {distance} element{'s' * (distance > 1)} towards the {direction}"
-                )
+                elements = "1 element" if distance == 1 else f"{distance} elements"
+                return f"the expected values shifted by {elements} towards the {direction}"
     return ""
 
 
@@ -174,4 +174,4 @@ _PATTERNS = (
     _constant_offset,
     _one_value,
 )
-"""From the most telling to the least."""
+"""The patterns are tried from the most telling to the least."""

@@ -1,8 +1,9 @@
 """The verdicts that `triage` reached, kept in the store for as long as the results that they judge are the latest."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import groupby
 
 import msgspec
 from msgspec import Struct
@@ -18,8 +19,10 @@ class _Saved(Struct, frozen=True):
     verdicts: Sequence[Verdict]
 
 
-def save_verdicts(store: Store, standings: Sequence[Standing], verdicts: Mapping[str, Sequence[Verdict]]) -> None:
-    saved = {each.test: _Saved(_digest(each), verdicts[each.test]) for each in standings if each.test in verdicts}
+def save_verdicts(store: Store, standings: Sequence[Standing], verdicts: Sequence[Verdict]) -> None:
+    """Keep verdicts, which are sorted by test, together with a digest of the results that they judge."""
+    by_test = {test: list(own) for test, own in groupby(verdicts, lambda verdict: verdict.test)}
+    saved = {each.test: _Saved(_digest(each), by_test[each.test]) for each in standings if each.test in by_test}
     store.set_notes({_key(test): msgspec.json.encode(each).decode() for test, each in saved.items()})
 
 

@@ -19,9 +19,9 @@ class Soundness(Struct, frozen=True, kw_only=True):
     risky: tuple[str, ...] = ()
     """Where the device is not known, the unused capabilities that a device may lack."""
     dormant: tuple[str, ...] = ()
-    """Capabilities that it lacks, for a type that is declared and never computed with."""
+    """Capabilities that the device lacks, for a type that is declared and never computed with."""
     needed: tuple[str, ...] = ()
-    """Capabilities and extensions that it lacks, and the code uses."""
+    """Capabilities and extensions that the device lacks, and the code uses."""
 
     @property
     def usable(self) -> bool:
@@ -30,7 +30,7 @@ class Soundness(Struct, frozen=True, kw_only=True):
 
 
 def check_modules(modules: Sequence[bytes], enabled: Set[str] | None) -> Soundness:
-    """`enabled` is as for `validate`."""
+    """Validate modules for a device with these features enabled; None stands for a device that is not known."""
     unused, risky, dormant, needed = (list[str]() for _ in range(4))
     for data in modules:
         if not is_spirv(data):

@@ -1,33 +1,34 @@
-"""From rulings on single cells to a verdict for each fault, and the verdicts that cost no compiling."""
+"""From the verdicts on single cells of the matrix to a verdict for each fault."""
 
-import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.failure_groups import Fault, find_faults
+from shadertrial.expectations.survey import Standing
 from shadertrial.records import Blame, Confidence, Verdict
 from shadertrial.results.timeline import Cell, Column
 from shadertrial.results.workflows import Workflows
 from shadertrial.triage import patterns
-from shadertrial.triage.log_rows import LOG_ROWS
-from shadertrial.triage.ruling import Ruling
-from shadertrial.triage.sighting import Sighting
+from shadertrial.triage.facts import CellVerdict
+from shadertrial.triage.failure import LoggedFailure
+from shadertrial.triage.rules.log import apply_log_rules
+from shadertrial.triage.statements import Evidence
+from shadertrial.triage.wording import word
 
-Judge = Callable[[Sighting], Ruling]
+JudgeCell = Callable[[LoggedFailure], CellVerdict]
 
 
-def rule_from_log(seen: Sighting) -> Ruling:
-    ruling = next(filter(None, (row(seen) for row in LOG_ROWS)))
-    shape = next(filter(None, map(patterns.describe, seen.outcome.mismatches)), "")
-    return replace(ruling, evidence=(*ruling.evidence, shape)) if shape else ruling
+def judge_from_log(failure: LoggedFailure) -> CellVerdict:
+    pattern = next(filter(None, map(patterns.describe, failure.outcome.mismatches)), "")
+    return apply_log_rules(failure).because(Evidence.OBSERVATION.if_any(pattern))
 
 
 def judge_faults(
-    faults: Iterable[Fault], cells: Sequence[Cell], conditions: Conditions, judge: Judge = rule_from_log
+    faults: Iterable[Fault], cells: Sequence[Cell], conditions: Conditions, judge: JudgeCell = judge_from_log
 ) -> list[Verdict]:
-    """The verdicts on faults of one test, whose latest results are `cells`. By default, from logs and matrix alone.
+    """The verdicts on faults of one test, whose latest results are `cells`. By default nothing is compiled.
 
     A fault has one verdict, unless the evidence differs between its configurations.
     """
@@ -35,7 +36,7 @@ def judge_faults(
 
 
 def judge_run(columns: Sequence[Column], workflows: Workflows) -> tuple[Verdict, ...]:
-    """The cheap verdicts on the unexpected failures of one run."""
+    """The verdicts on the unexpected failures of one run, from its logs and its matrix."""
     failed = {each.test for column in columns for each in column.results if each.status.unexpected}
     by_test: dict[str, list[Cell]] = {test: [] for test in sorted(failed)}
     for column in columns:
@@ -50,37 +51,37 @@ def judge_run(columns: Sequence[Column], workflows: Workflows) -> tuple[Verdict,
     return tuple(verdicts)
 
 
-def _verdicts(fault: Fault, cells: Sequence[Cell], conditions: Conditions, judge: Judge) -> Iterator[Verdict]:
-    groups: list[tuple[Ruling, list[str]]] = []
+def on_unexpected_failures(verdicts: Iterable[Verdict], standings: Iterable[Standing]) -> list[Verdict]:
+    """The verdicts that cover a failure which no XFAIL expects."""
+    cells = (cell for standing in standings for cell in standing.cells)
+    unexpected = {(cell.result.test, cell.result.configuration) for cell in cells if cell.result.status.unexpected}
+    return [each for each in verdicts if any((each.test, name) in unexpected for name in each.configurations)]
+
+
+def _verdicts(fault: Fault, cells: Sequence[Cell], conditions: Conditions, judge: JudgeCell) -> Iterator[Verdict]:
+    groups: list[list[Verdict]] = []
     for cell in fault.cells:
-        follows = fault.outcome is not None and cell.result.outcome is None
-        ruling = groups[0][0] if follows and groups[0][0].doubts else judge(Sighting(cell, fault, cells))
-        if group := next((group for group in groups if _joins(ruling, group[0], follows=follows)), None):
-            group[1].append(cell.result.configuration)
+        failure = LoggedFailure(cell, fault, cells)
+        borrows_log = fault.outcome is not None and cell.result.outcome is None
+        if borrows_log and groups[0][0].confidence is Confidence.SUSPECTED:
+            verdict = replace(groups[0][0], configurations=(cell.result.configuration,))
         else:
-            groups.append((ruling, [cell.result.configuration]))
-    for ruling, configurations in groups:
-        condition = fault.condition
-        if len(groups) > 1:
-            passing = [cell.result.configuration for cell in cells if cell.result.status.failed is False]
-            others = [name for name in fault.configurations if name not in configurations]
-            condition = conditions.infer(configurations, [*passing, *others])
-        yield Verdict(
-            test=fault.test,
-            configurations=tuple(sorted(configurations)),
-            signature=fault.signature,
-            blame=ruling.blame,
-            confidence=Confidence.SUSPECTED if ruling.doubts else Confidence.CONFIRMED,
-            condition=condition.expression,
-            cause=ruling.cause,
-            evidence=tuple(dict.fromkeys((*ruling.evidence, *(f"not confirmed: {each}" for each in ruling.doubts)))),
-            next_step=ruling.next_step.replace("<test>", shlex.quote(fault.test)),
-            beside=ruling.beside,
-        )
+            verdict = word(judge(failure), failure)
+        if group := next((group for group in groups if _speaks_for(group[0], verdict, borrows_log)), None):
+            group.append(verdict)
+        else:
+            groups.append([verdict])
+    passing = [cell.result.configuration for cell in cells if cell.result.status.failed is False]
+    for group in groups:
+        names = [each.configurations[0] for each in group]
+        others = [name for name in fault.configurations if name not in names]
+        condition = conditions.infer(names, passing + others) if len(groups) > 1 else fault.condition
+        yield replace(group[0], configurations=tuple(sorted(names)), condition=condition.expression)
 
 
-def _joins(ruling: Ruling, first: Ruling, *, follows: bool) -> bool:
-    """Whether one verdict can speak for both. A row that `follows` has no log, and was matched to one that has."""
-    if follows or (ruling.doubts and first.doubts):
-        return ruling.blame in (first.blame, Blame.UNKNOWN)
-    return not ruling.doubts and not first.doubts and (ruling.blame, ruling.cause) == (first.blame, first.cause)
+def _speaks_for(first: Verdict, other: Verdict, borrows_log: bool) -> bool:
+    """Whether `first` can stand for both. A cell that borrows another's log has no evidence of its own to differ by."""
+    both_suspected = first.confidence is other.confidence is Confidence.SUSPECTED
+    if borrows_log or both_suspected:
+        return other.blame in (first.blame, Blame.UNKNOWN)
+    return (other.blame, other.confidence, other.cause) == (first.blame, first.confidence, first.cause)

@@ -1,15 +1,17 @@
 """One failing cell of the matrix, with all that the store knows around it. Nothing here compiles or executes."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from enum import StrEnum
 from functools import cache, cached_property
 
 from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.vocabulary import Role, role
 from shadertrial.records import Configuration, Kind, Outcome, Status, Step
 from shadertrial.results.timeline import Cell
+from shadertrial.symptoms.exit_codes import FROM_OUTSIDE
+from shadertrial.symptoms.signatures import generalize
 
-_MOST_NAMED = 3
 _NO_LOG = Outcome(kind=Kind.UNKNOWN)
 _DEVICE_KINDS = (Kind.WRONG_VALUE, Kind.DEVICE_ERROR, Kind.VALIDATION)
 _DEVICE_STEPS = (Step.EXECUTE, Step.IMAGE)
@@ -22,26 +24,47 @@ _MODULE_RULE = r"Spirv|pCode"
 _SHADER_COMPILERS = r"compil|gpucomp|nvvm|glvkspirv|^(?:lib)?igc|dxilconv|llvm|vkd3d-shader"
 
 
-class Sighting:
+class CrashSite(StrEnum):
+    DRIVER = "the driver"
+    SHADER_COMPILER = "the driver's shader compiler"
+
+
+class LoggedFailure:
     def __init__(self, cell: Cell, fault: Fault, cells: Sequence[Cell]) -> None:
         """`cells` has the test's latest result on every configuration."""
         self.cell, self.fault, self.cells = cell, fault, cells
         self.result, self.configuration = cell.result, cell.run.configuration
         self.outcome = cell.result.outcome or fault.outcome or _NO_LOG
-        """Where a table has this row without a log, that of the log which it goes with."""
+        """A cell that has no log borrows the outcome of another cell of its fault."""
+        self.kind, self.api = self.outcome.kind, self.configuration.api
+        self.format = self.api.module_format if self.api else None
 
     @property
     def is_local(self) -> bool:
-        """Whether shadertrial ran it, and did not just read of it."""
+        """Whether shadertrial ran the test itself, as opposed to reading a log of it."""
         return self.cell.run.origin == "local" and self.result.outcome is not None
 
     @property
     def compiler(self) -> str:
-        return compiler_name(self.configuration)
+        return f"{self.configuration.compiler} {self.configuration.compiler_version}".strip() or "the compiler"
+
+    @property
+    def symptom(self) -> str:
+        """The failure's signature without its kind."""
+        return self.outcome.signature.partition(": ")[2] or generalize(self.outcome.message)
 
     @property
     def in_compiler(self) -> bool:
         return self.outcome.step is Step.COMPILE
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the compiler itself failed, as opposed to a check of its output."""
+        return self.in_compiler and self.kind is not Kind.WRONG_OUTPUT
+
+    @property
+    def was_killed(self) -> bool:
+        return self.outcome.exit_name in FROM_OUTSIDE.values()
 
     @property
     def on_device(self) -> bool:
@@ -55,9 +78,9 @@ class Sighting:
     @property
     def is_about_modules(self) -> bool:
         """Whether a flaw of a module could show like this. An API also refuses things that no module has a part in."""
-        if self.outcome.kind is Kind.DEVICE_ERROR:
+        if self.kind is Kind.DEVICE_ERROR:
             return bool(re.search(_MODULE_REFUSED, self.outcome.message))
-        return self.outcome.kind is not Kind.VALIDATION or bool(re.search(_MODULE_RULE, self.outcome.signature))
+        return self.kind is not Kind.VALIDATION or bool(re.search(_MODULE_RULE, self.outcome.signature))
 
     @cached_property
     def passing(self) -> list[Cell]:
@@ -65,13 +88,13 @@ class Sighting:
 
     @cached_property
     def compiled(self) -> list[Cell]:
-        """Where the compiler accepted the test, whatever came of it then."""
+        """The cells where the compiler accepted the test, whatever came of it then."""
         ran = (cell for cell in self.cells if cell.result.outcome and _ran(cell.result.outcome))
         return [*self.passing, *(cell for cell in ran if cell.result.status is not Status.UNSUPPORTED)]
 
     @cached_property
     def passing_on_other_devices(self) -> list[Cell]:
-        """With this compiler and API, and so most likely with the same module."""
+        """The cells that pass on another device with this compiler and API, and so most likely with this module."""
         own = self.configuration
         return [
             cell
@@ -82,12 +105,12 @@ class Sighting:
 
     @cached_property
     def passing_with_other_compilers(self) -> list[Cell]:
-        """On this device."""
+        """The cells that pass on this device with another compiler."""
         return [cell for cell in self.passing if self._differs_by_compiler(cell)]
 
     @cached_property
     def alike_with_other_compilers(self) -> list[Cell]:
-        """Where another compiler's module fails the same way on this device."""
+        """The cells where another compiler's module fails the same way on this device."""
         return [cell for cell in self.fault.cells if self._differs_by_compiler(cell)]
 
     @cached_property
@@ -99,24 +122,20 @@ class Sighting:
         return driver_of(other) == driver_of(own) and build_of(other) != build_of(own)
 
     @property
-    def crashed_in(self) -> str:
-        """`the driver` or its shader compiler, if the faulting library is known to be that."""
+    def crash_site(self) -> CrashSite | None:
+        """The part of the driver that crashed, if the faulting library is known to be a driver's."""
         library = self.outcome.module.lower()
-        if self.outcome.kind is not Kind.CRASH or not re.match(_DRIVER_LIBRARIES, library):
-            return ""
-        return "the driver's shader compiler" if re.search(_SHADER_COMPILERS, library) else "the driver"
+        if self.kind is not Kind.CRASH or not re.match(_DRIVER_LIBRARIES, library):
+            return None
+        return CrashSite.SHADER_COMPILER if re.search(_SHADER_COMPILERS, library) else CrashSite.DRIVER
 
 
 def _ran(outcome: Outcome) -> bool:
     return outcome.step in _DEVICE_STEPS or outcome.kind in _DEVICE_KINDS
 
 
-def compiler_name(configuration: Configuration) -> str:
-    return f"{configuration.compiler} {configuration.compiler_version}".strip() or "the compiler"
-
-
 def build_of(configuration: Configuration) -> tuple[str, str]:
-    """Tells compilers apart. A wrapper has no identity, and is known by its label."""
+    """A key that tells compilers apart. A wrapper has no identity, and is known by its label."""
     label = configuration.name.partition("/")[0] if "/" in configuration.name else ""
     return configuration.compiler, configuration.compiler_identity or label
 
@@ -130,12 +149,6 @@ def _vendor(features: frozenset[str]) -> str:
     return min((feature for feature in features if role(feature) is Role.VENDOR), default="")
 
 
-def driver_of(configuration: Configuration) -> tuple[str, ...]:
-    """Tells drivers apart, even two versions of one."""
+def driver_of(configuration: Configuration) -> tuple[str | None, ...]:
+    """A key that tells drivers apart, even two versions of one."""
     return configuration.api, vendor_of(configuration), configuration.device, configuration.driver_version
-
-
-def names(cells: Iterable[Cell]) -> str:
-    found = sorted({cell.result.configuration for cell in cells})
-    shown = ", ".join(found[: _MOST_NAMED - (len(found) > _MOST_NAMED)])
-    return f"{shown} and {len(found) - _MOST_NAMED + 1} more" if len(found) > _MOST_NAMED else shown

@@ -1,0 +1,178 @@
+"""Judging failures with their test files: the rules in the order in which they are tried, and what if none applies."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.compilers.model import Compiler
+from shadertrial.errors import Error
+from shadertrial.expectations.conditions import Conditions
+from shadertrial.expectations.failure_groups import find_faults
+from shadertrial.expectations.history import History, Trend
+from shadertrial.expectations.survey import Standing
+from shadertrial.lint.errors import errors_in
+from shadertrial.records import Kind, Verdict
+from shadertrial.results.timeline import Cell
+from shadertrial.results.workflows import Workflows
+from shadertrial.routes.builds import Builder, NoAnswerError, TestBuilds
+from shadertrial.runner.choices import choose_options
+from shadertrial.runner.session import Session
+from shadertrial.suite.testfile import TestFile, digest_of
+from shadertrial.toolchain.settings import Settings
+from shadertrial.triage.evidence import FailureEvidence
+from shadertrial.triage.facts import CellVerdict, Claim, Fact, facts
+from shadertrial.triage.failure import LoggedFailure
+from shadertrial.triage.files import find_test
+from shadertrial.triage.rules import compiling, driver, execution, log, modules
+from shadertrial.triage.statements import Aside, Doubt, Evidence, NextStep
+from shadertrial.triage.verdicts import judge_faults, judge_from_log
+
+DEFAULT_TIMEOUT = 60.0
+"""Seconds for one compile or replay."""
+
+RULES: tuple[Callable[[FailureEvidence], CellVerdict | None], ...] = (
+    # The test did not compile.
+    log.compiler_crashes,
+    log.compiler_hangs,
+    compiling.validator_rejects_module,
+    log.compiler_lacks_feature,
+    log.compiler_misses_file,
+    compiling.compiler_refuses_what_compiles,
+    compiling.every_compiler_refuses,
+    # Something was wrong before the device began.
+    modules.module_is_invalid,
+    modules.module_declares_unused_capability,
+    modules.pipeline_disagrees_with_shader,
+    modules.device_lacks_what_pipeline_uses,
+    modules.module_needs_what_device_lacks,
+    modules.compiler_leaves_no_module,
+    log.unreadable_test,
+    log.validation_layer_objects,
+    log.device_lacks_support,
+    log.harness_crashes,
+    # The reference device runs the module.
+    execution.undefined_behaviour_reaches_a_checked_value,
+    execution.vulkan_permits_the_values,
+    execution.module_is_miscompiled,
+    execution.no_module_passes,
+    driver.descriptors_are_indexed_non_uniformly,
+    driver.device_fails_a_sound_module,
+)
+"""The first that applies decides. If none does, `log.LOG_RULES` are tried."""
+
+
+class TriageContext(Struct, frozen=True):
+    """What the tests of one triage share. It may be used from any thread."""
+
+    builder: Builder
+    conditions: Conditions
+    suite: Path | None = None
+    """The folder that the tests' names start from. Without it, a local run's own files are used."""
+
+    def judge(self, standing: Standing) -> list[Verdict]:
+        """The verdicts on one test's faults."""
+        judge_cell = partial(_judge_cell, cache(partial(TestBuilds, self.builder)), self.suite)
+        return judge_faults(standing.faults, standing.cells, self.conditions, judge_cell)
+
+    def judge_all(self, standings: Sequence[Standing], observer: Callable[[int, int], None]) -> list[Verdict]:
+        """Judge tests in parallel, telling `observer` how many of how many are done. The verdicts are by test."""
+        verdicts = []
+        for done, found in enumerate(self.builder.session.each(self.judge, standings), 1):
+            verdicts += found
+            observer(done, len(standings))
+        return sorted(verdicts, key=lambda verdict: verdict.test)
+
+
+def judge_alone(
+    cell: Cell, compilers: Sequence[Compiler], settings: Settings, workers: int | None
+) -> tuple[Standing, list[Verdict]]:
+    """Judge a failure that is in no store, such as a reduced test's. Without compilers, its log alone is used."""
+    conditions = Conditions([cell.run.configuration], Workflows(settings))
+    history = History(latest=cell, trend=Trend.FAILING, runs=1, spans=(), failed=True)
+    standing = Standing(cell.result.test, (history,), tuple(find_faults([cell], conditions)))
+    if not compilers:
+        return standing, judge_faults(standing.faults, standing.cells, conditions)
+    with Session(choose_options(settings, workers=workers, timeout=DEFAULT_TIMEOUT)) as session:
+        return standing, TriageContext(Builder(session, compilers), conditions).judge(standing)
+
+
+def _judge_cell(builds_of: Callable[[TestFile], TestBuilds], suite: Path | None, logged: LoggedFailure) -> CellVerdict:
+    if not (test := find_test(logged.result, suite)):
+        if suite:
+            return _without_file(logged, Doubt.NOT_IN_SUITE.about(suite), NextStep.UPDATE_SUITE)
+        had_file = bool(logged.result.path)
+        return _without_file(logged, Doubt.FILE_GONE, NextStep.GIVE_SUITE) if had_file else judge_from_log(logged)
+    try:
+        failure = FailureEvidence(logged, builds_of(test))
+        if logged.result.test_digest not in ("", digest_of(failure.text)):
+            return _without_file(logged, Doubt.FILE_CHANGED, NextStep.RUN_AGAIN)
+        if failure.expects_other_values:
+            return _without_file(logged, Doubt.FILE_EXPECTS_OTHERS, NextStep.GIVE_OLDER_SUITE)
+        verdict = _apply_rules(failure)
+    except (Error, NoAnswerError) as error:
+        return _without_file(logged, Doubt.FILE_UNEXAMINED.about(error), NextStep.TRIAGE_AGAIN)
+    asks_for_what_was_done = verdict.next_step in (NextStep.TRIAGE, NextStep.TRIAGE_WITH_SUITE)
+    return replace(verdict, next_step=NextStep.RUN_ELSEWHERE) if asks_for_what_was_done else verdict
+
+
+def _apply_rules(failure: FailureEvidence) -> CellVerdict:
+    if failure.module and failure.module.offload.negated:
+        return _undecided(failure)  # Whatever is wrong with its pipeline or modules may be so on purpose.
+    verdict = next(filter(None, (rule(failure) for rule in RULES)), None) or _undecided(failure)
+    if not failure.on_device:
+        return verdict
+    evidence = facts([*verdict.evidence[:1], Evidence.OBSERVATION.if_any(failure.pattern), *verdict.evidence[1:]])
+    return replace(verdict, evidence=evidence, beside=tuple(_other_defects(failure, verdict)))
+
+
+def _undecided(failure: FailureEvidence) -> CellVerdict:
+    """What the log and the matrix suggest when no rule applies, with the reason that nothing better can be had."""
+    verdict = log.apply_log_rules(failure)
+    if not failure.on_device:
+        return replace(verdict, next_step=NextStep.TRIAGE_WITH_OWN_COMPILER) if failure.in_compiler else verdict
+    doubt, next_step = _obstacle(failure)
+    return replace(verdict, doubts=facts([doubt]), next_step=next_step).because(failure.reproducing_fault)
+
+
+def _obstacle(failure: FailureEvidence) -> tuple[Claim, NextStep]:
+    """Why no rule applies to a failure on a device, and the run that would get further."""
+    if not failure.api:
+        return Doubt.API_UNKNOWN, NextStep.INGEST_WITH_API
+    if not failure.module:
+        outcomes = map(failure.compile_outcome, failure.compilers)
+        if limit := next((each for each in outcomes if each.kind is Kind.LIMIT), None):
+            return Doubt.CAVEAT.about(limit.message), NextStep.RUN_ON_REFERENCE
+        return Doubt.NO_MODULES, NextStep.TRIAGE_WITH_OWN_COMPILER
+    if not failure.spirv:
+        return Doubt.NOT_SPIRV, NextStep.RUN_ON_WARP
+    if obstacle := failure.on_reference(failure.spirv).obstacle:
+        return Doubt.CAVEAT.about(obstacle), NextStep.RUN_ON_OTHER_DRIVER
+    if failure.is_very_module:
+        return Doubt.REFERENCE_FAILS_OTHERWISE, NextStep.RUN_WITH_OTHER_COMPILER
+    return failure.module_doubts[0], NextStep.TRIAGE_WITH_OWN_COMPILER
+
+
+def _without_file(logged: LoggedFailure, reason: Claim, next_step: NextStep) -> CellVerdict:
+    verdict = judge_from_log(logged)
+    if not verdict.doubts:
+        return verdict  # The log is proof enough.
+    return replace(verdict, doubts=facts([reason, *verdict.doubts]), next_step=next_step)
+
+
+def _other_defects(failure: FailureEvidence, verdict: CellVerdict) -> Iterator[Fact]:
+    """What is wrong with the test or its module, apart from what the verdict's evidence cites."""
+    cited = {each.statement for each in verdict.evidence}
+    explaining = modules.pipeline_defects(failure) if cited & {Evidence.DEFECT, Evidence.DEFECT_WITH_MODULE} else []
+    for defect in errors_in(failure.builds):
+        if all(defect.message != each.message for each in explaining):
+            matters_here = not failure.api or failure.api in defect.apis
+            yield (Aside.DEFECT if matters_here else Aside.DEFECT_ON_OTHER_API).about(defect)
+    if module := failure.spirv:
+        soundness = failure.soundness(module)
+        if soundness.error and cited.isdisjoint({Evidence.INVALID, Evidence.INVALID_WITHOUT}):
+            yield Aside.INVALID.about(module, soundness.error)
+        if Evidence.DECLARES_UNUSED not in cited:
+            yield from (Aside.DECLARES_UNUSED.about(module, name) for name in soundness.unused)

@@ -1,0 +1,66 @@
+"""The one place where the facts of a verdict become sentences."""
+
+import shlex
+
+from shadertrial.records import Verdict
+from shadertrial.results.timeline import Cell
+from shadertrial.triage.facts import CellVerdict, Claim, Fact
+from shadertrial.triage.failure import LoggedFailure, vendor_of
+from shadertrial.triage.statements import NextStep
+
+_MOST_NAMED = 3
+
+
+def word(verdict: CellVerdict, failure: LoggedFailure) -> Verdict:
+    """The verdict as it is stored and shown, for the failure's own configuration."""
+    fields = {
+        "test": shlex.quote(failure.fault.test),
+        "compiler": failure.compiler,
+        "family": failure.configuration.compiler or "the compiler",
+        "api": failure.configuration.api or "",
+        "vendor": vendor_of(failure.configuration),
+        "message": failure.outcome.message,
+        "symptom": failure.symptom,
+        "library": failure.outcome.module,
+    }
+    evidence = [_sentence(each, fields) for each in verdict.evidence]
+    doubts = [f"not confirmed: {_sentence(each, fields)}" for each in verdict.doubts]
+    return Verdict(
+        test=failure.fault.test,
+        configurations=(failure.result.configuration,),
+        signature=failure.fault.signature,
+        blame=verdict.blame,
+        confidence=verdict.confidence,
+        condition=failure.fault.condition.expression,
+        cause=_sentence(verdict.cause, fields),
+        evidence=tuple(dict.fromkeys(evidence + doubts)),
+        next_step=_sentence(verdict.next_step, fields),
+        beside=tuple(_sentence(each, fields) for each in verdict.beside),
+    )
+
+
+def asks_for_bug_report(verdict: Verdict) -> bool:
+    """Whether the next step of a stored verdict is to write the report on its test."""
+    steps = NextStep.FILE_COMPILER_BUG, NextStep.UPGRADE_OR_FILE
+    return verdict.next_step in (_sentence(step, {"test": shlex.quote(verdict.test)}) for step in steps)
+
+
+def _sentence(claim: Claim, fields: dict[str, str]) -> str:
+    fact = claim if isinstance(claim, Fact) else Fact(claim)
+    return str(fact.statement.value).format(*(_detail(each, fields) for each in fact.details), **fields)
+
+
+def _detail(detail: object, fields: dict[str, str]) -> object:
+    """A detail as a sentence shows it. Cells are named by their configurations, and other lists are joined."""
+    if isinstance(detail, Fact):
+        return _sentence(detail, fields)
+    if not isinstance(detail, list | tuple):
+        return detail
+    configurations = sorted({each.result.configuration for each in detail if isinstance(each, Cell)})
+    return _some(configurations) if configurations else ", ".join(detail)
+
+
+def _some(names: list[str]) -> str:
+    if len(names) <= _MOST_NAMED:
+        return ", ".join(names)
+    return f"{', '.join(names[: _MOST_NAMED - 1])} and {len(names) - _MOST_NAMED + 1} more"

@@ -1,82 +1,55 @@
-"""What the reference device notices as it runs a test's module."""
+"""Turns what the reference device notices, as it runs a test's modules, into defects."""
 
-import re
-from collections.abc import Callable, Sequence
-from pathlib import PureWindowsPath
-
-from msgspec.structs import replace
+from collections.abc import Sequence
+from contextlib import suppress
 
 from shadertrial.devices.reference import rules
-from shadertrial.devices.reference.choices import DEFAULT_WAVE_SIZE, WAVE_SIZES, Choices
-from shadertrial.devices.reference.findings import examine
-from shadertrial.devices.reference.program import Program
 from shadertrial.errors import Error
-from shadertrial.lint.launch import Description
+from shadertrial.lint.launch import Description, Launch
 from shadertrial.lint.model import Defect, Severity
-from shadertrial.pipeline.dump import dump_pipeline
-from shadertrial.pipeline.model import Buffer
-from shadertrial.records import Finding
-from shadertrial.routes.excuses import excuse
-from shadertrial.routes.subject import Subject
+from shadertrial.routes.behaviour import Hazard, observe
+from shadertrial.routes.output_judge import OutputJudge, output_judge
+from shadertrial.routes.wave_size import required_wave_size, wave_size_for
 from shadertrial.shaders.spirv import Module
-from shadertrial.suite import filecheck
 
-_LINE = re.compile(r"\bline (\d+)")
 _RULED_OUT_BY_STRICTNESS = (rules.FUSED.name, rules.NAN_OR_INFINITY.name, rules.SIGNED_ZERO.name)
 
 
-def behaviour(description: Description, module: Module, relaxed: bool) -> list[Defect]:
-    """Each kind of finding is a rule of its own, reported once for a line."""
-    pipeline, required = description.pipeline, _required_wave_size(description.subject)
-    examination = examine(
-        Program(pipeline, module),
-        Choices(wave_size=required or DEFAULT_WAVE_SIZE),
-        printed=[buffer.name for buffer in pipeline.buffers] if description.printed else [],
-        accepts=_filecheck(description),
-        skip=[*([rules.WAVE_SIZE.name] if required else []), *(_RULED_OUT_BY_STRICTNESS if relaxed else [])],
+def behaviour(launch: Launch, modules: Sequence[bytes | Module], relaxed: bool) -> list[Defect]:
+    """Each kind of finding is a rule of its own, and is reported once for a line."""
+    description, subject = launch.description, launch.description.subject
+    skip = [rules.WAVE_SIZE.name] if required_wave_size(subject) else []
+    observed = observe(
+        description.pipeline,
+        modules,
+        wave_size_for(subject),
+        printed=[buffer.name for buffer in description.pipeline.buffers] if description.printed else [],
+        accepts=_judge(description),
+        skip=[*skip, *_RULED_OUT_BY_STRICTNESS] if relaxed else skip,
+        lines=subject.line_map,
     )
     defects: dict[tuple[int, str], Defect] = {}
-    for observation in examination.observations:
-        defect = _defect(description, observation.finding, excuse(module, observation))
+    for defect in (_defect(launch, hazard) for hazard in observed.hazards):
         if (defect.line, defect.rule) not in defects or defect.severity is Severity.ERROR:
             defects[defect.line, defect.rule] = defect
     return list(defects.values())
 
 
-def _defect(description: Description, finding: Finding, why_not_an_error: str) -> Defect:
-    path = f"/{PureWindowsPath(finding.file).as_posix()}"
-    above = _lines_above(description.subject, path)
-    message = _LINE.sub(lambda found: f"line {int(found[1]) + (above or 0)}", finding.message)
+def _defect(launch: Launch, hazard: Hazard) -> Defect:
+    finding = hazard.finding
     return Defect(
-        line=above + finding.line if above is not None and finding.line else description.command_line,
+        line=hazard.line or launch.description.command_line,
         rule=finding.rule,
-        message=f"{message}; {why_not_an_error}" if why_not_an_error else message,
-        severity=Severity.ERROR if finding.undefined and not why_not_an_error else Severity.WARNING,
-        apis=frozenset({"Vulkan"}),
+        message=f"{finding.message}; {hazard.excuse}" if hazard.excuse else finding.message,
+        severity=Severity.ERROR if finding.undefined and not hazard.excuse else Severity.WARNING,
+        apis=launch.apis,
     )
 
 
-def _lines_above(subject: Subject, path: str) -> int | None:
-    """What to add to a line of a compiled file to get the test's. None for a file that is no part of the test."""
-    padded = any(" --leading-lines" in each.text for each in subject.directives.script)
-    for part in subject.parts:
-        if path.endswith(f"/{part.name}"):
-            return 0 if padded else part.line - 1
-    return 0 if path.endswith(f"/{subject.test.path.name}") else None
-
-
-def _required_wave_size(subject: Subject) -> int | None:
-    return next((size for size in WAVE_SIZES if subject.runs_with(failing=(f"WaveSize_{size}",)) is False), None)
-
-
-def _filecheck(description: Description) -> Callable[[Sequence[Buffer]], bool] | None:
-    """Whether the test's FileCheck passes on given buffers. Without that, every printed bit counts as checked."""
-    subject = description.subject
-    for command, arguments in subject.filecheck_commands():
-        if command.line == description.command_line and command.text.count("|") == 1:
-            try:
-                checker = filecheck.Checker(subject.text, filecheck.parse_options(arguments))
-            except Error:
-                return None
-            return lambda buffers: checker.accepts(dump_pipeline(replace(description.pipeline, buffers=tuple(buffers))))
+def _judge(description: Description) -> OutputJudge | None:
+    """The FileCheck that reads the offloader's output. Without one, every printed bit counts as checked."""
+    with suppress(Error):
+        for command, call in description.subject.filecheck_calls():
+            if command.line == description.command_line and call.reads_one_command:
+                return output_judge(call, description.subject.text, description.pipeline)
     return None

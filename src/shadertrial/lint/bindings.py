@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from shadertrial.pipeline.model import Pipeline, Resource, ResourceKind
+from shadertrial.records import ModuleFormat
 from shadertrial.shaders.reflection import Reflection, ShaderResource
 
 
@@ -22,7 +23,7 @@ def bind(pipeline: Pipeline, reflections: Sequence[Reflection]) -> Iterator[Bind
     # A root signature in the shader can have root constants and static samplers, and goes by the order of resources.
     own_signature = any(reflection.has_root_signature for reflection in reflections)
     for each in wanted:
-        if each.kinds and reflections[0].format == "DXIL":
+        if each.kinds and reflections[0].format is ModuleFormat.DXIL:
             binding = _by_register(pipeline, resources, each, wanted)
             if binding.fits or not own_signature or (binding.given and _same_class(binding.given, each)):
                 yield binding

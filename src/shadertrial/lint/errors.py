@@ -2,22 +2,22 @@
 
 from collections.abc import Iterable
 
-from shadertrial.lint.inspection import Build, inspect
-from shadertrial.lint.linter import Linter
+from shadertrial.lint.inspection import ApiBuild, inspect
+from shadertrial.lint.linter import review_builds
 from shadertrial.lint.model import Defect, Gap, Severity
+from shadertrial.records import Api
 from shadertrial.routes.builds import TestBuilds
 from shadertrial.routes.route import CompiledShader
 
 
 def errors_in(builds: TestBuilds) -> list[Defect]:
     """The test's errors that can change the results of any API. It is compiled to both formats to find them."""
-    linter = Linter(builds.builder.session, builds.builder.compilers)
-    return builds.once("errors", lambda: _errors(linter.review(builds.test, reference=False).defects))
+    return builds.once("errors", lambda: _errors(review_builds(builds, reference=False).defects))
 
 
-def errors_against(builds: TestBuilds, shader: CompiledShader, api: str) -> list[Defect]:
+def errors_against(builds: TestBuilds, shader: CompiledShader, api: Api) -> list[Defect]:
     """The errors of the pipeline, given this shader's modules, that can change the results of this API."""
-    build = Build(offloads=(shader.offload,), apis=frozenset({api}))
+    build = ApiBuild(offloads=(shader.offload,), apis=frozenset({api}))
     found = builds.call(("inspect", build), inspect, builds.subject, [build], False)
     return [each for each in _errors(found) if api in each.apis]
 

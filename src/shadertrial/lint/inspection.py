@@ -7,23 +7,26 @@ from msgspec import Struct
 
 from shadertrial.errors import Error, InputError
 from shadertrial.lint import interface_rules, result_rules
+from shadertrial.lint.behaviour import behaviour
 from shadertrial.lint.launch import Description, Launch, place_in_test
 from shadertrial.lint.model import MALFORMED, Defect, Gap
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import PipelineKind
+from shadertrial.records import Api
+from shadertrial.routes.behaviour import EXECUTABLE_FORMATS, EXECUTABLE_PIPELINES
 from shadertrial.routes.subject import Subject
 from shadertrial.runner.trial import Offload
 from shadertrial.shaders.reflection import reflect
-from shadertrial.shaders.spirv import Module, is_spirv, read_module
+from shadertrial.shaders.spirv import is_spirv, read_module
 
 _BINDING_RULES = ("resource-kind", "binding", "array-size", "counter", "entry-point")
 
 
-class Build(Struct, frozen=True, kw_only=True):
+class ApiBuild(Struct, frozen=True, kw_only=True):
     """What one compiler made of a test, for SPIR-V or for DXIL."""
 
     offloads: tuple[Offload, ...]
-    apis: frozenset[str]
+    apis: frozenset[Api]
     """Those that take this format and run the test."""
     stands_in: bool = False
     relaxed: bool = False
@@ -38,7 +41,7 @@ class _Command(Struct, frozen=True):
     printed: bool
 
 
-def inspect(subject: Subject, builds: Sequence[Build], reference: bool) -> list[Defect | Gap]:
+def inspect(subject: Subject, builds: Sequence[ApiBuild], reference: bool) -> list[Defect | Gap]:
     found: list[Defect | Gap] = []
     descriptions: dict[_Command, Description] = {}
     commands = [_command(each) for build in builds for each in build.offloads] if builds else _as_written(subject)
@@ -66,7 +69,8 @@ def _as_written(subject: Subject) -> Iterator[_Command]:
     for each in subject.directives.script:
         for part in subject.parts if each.text.startswith("%offloader") else ():
             if f"%t/{part.name}" in each.text.split()[1:2]:
-                yield _Command(each.line, part.text.encode(), bool(re.search(r"[|>]|\s--?o\b", each.text)))
+                printed = bool(re.search(r"[|>]|\s--?o\b", each.text))
+                yield _Command(each.line, subject.line_map.contents(part), printed)
 
 
 def _describe(subject: Subject, command: _Command) -> Description:
@@ -80,7 +84,7 @@ def _describe(subject: Subject, command: _Command) -> Description:
 
 
 def _against_shaders(
-    description: Description, data: Sequence[bytes], build: Build, reference: bool
+    description: Description, data: Sequence[bytes], build: ApiBuild, reference: bool
 ) -> Iterator[Defect | Gap]:
     pipeline, line = description.pipeline, description.command_line
     try:
@@ -99,14 +103,9 @@ def _against_shaders(
         yield from (defects := list(interface_rules.RULES.check(launch)))
         # With resources out of place, executing the module would only show the same defects again.
         misbound = any(each.rule in _BINDING_RULES for each in defects)
-        if reference and not misbound and pipeline.kind is PipelineKind.COMPUTE and isinstance(modules[0], Module):
-            yield from _executed(description, modules[0], build.relaxed)
-
-
-def _executed(description: Description, module: Module, relaxed: bool) -> Sequence[Defect | Gap]:
-    from shadertrial.lint.behaviour import behaviour  # It needs NumPy, and only workers pay for that.
-
-    try:
-        return behaviour(description, module, relaxed)
-    except Error as error:
-        return [Gap(line=description.command_line, reason=f"not executed: {error}")]
+        executable = pipeline.kind in EXECUTABLE_PIPELINES and reflections[0].format in EXECUTABLE_FORMATS
+        if reference and executable and not misbound:
+            try:
+                yield from behaviour(launch, modules, build.relaxed)
+            except Error as error:
+                yield Gap(line=line, reason=f"not executed: {error}")

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from shadertrial.lint.bindings import Binding, register_class
 from shadertrial.lint.launch import Description, Launch
 from shadertrial.lint.model import Defect, Fix, Severity
+from shadertrial.lint.near_directives import near_directives
 from shadertrial.lint.needs import needs
 from shadertrial.lint.registry import Rules
 from shadertrial.pipeline.model import Buffer, PipelineKind, Resource, Stage
+from shadertrial.records import Api
 from shadertrial.shaders.reflection import Reflection, ShaderResource
 
 RULES = Rules[Launch]()
 
-_DIRECTX = frozenset({"DirectX"})
+_DIRECTX = frozenset({Api.DIRECTX})
 
 
 def _fitting(launch: Launch) -> Iterator[tuple[ShaderResource, Resource]]:
@@ -27,7 +29,7 @@ def _named(wanted: ShaderResource) -> str:
 @RULES.rule
 def stride(launch: Launch) -> Iterator[Defect]:
     """Only D3D12 takes a stride from the pipeline: Vulkan and Metal go by the module."""
-    if not (launch.stands_in or "DirectX" in launch.apis):
+    if not (launch.stands_in or Api.DIRECTX in launch.apis):
         return
     description = launch.description
     strides: dict[str, set[int]] = {}
@@ -216,11 +218,11 @@ def _entries(reflection: Reflection, stage: Stage) -> list[str]:
 @RULES.rule
 def missing_requires(launch: Launch) -> Iterator[Defect]:
     subject = launch.description.subject
-    # `misspelled-directive` reports those that are only written wrongly.
-    meant = [each.expression for each in subject.near_directives if each.keyword == "REQUIRES:"]
     first_run = subject.directives.script[0].line
     for need in needs(launch.reflections, subject.text):
         apis = frozenset(api for api in launch.apis & need.apis if subject.runs_with(api, failing=(need.met_by,)))
+        # `misspelled-directive` reports a REQUIRES that is only written wrongly.
+        meant = (each.expression for each in near_directives(subject.text) if each.keyword == "REQUIRES:")
         if apis and not any(need.feature in each for each in meant):
             marker = re.match(r"[ \t]*(?:#+|//+|;+)?[ \t]*(?=[A-Z]+:)", subject.lines[first_run - 1])
             certain = need.apis >= subject.apis

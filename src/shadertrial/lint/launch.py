@@ -9,9 +9,9 @@ from shadertrial.lint.bindings import Binding, bind
 from shadertrial.lint.model import Fix
 from shadertrial.pipeline.load import Places
 from shadertrial.pipeline.model import Pipeline, Resource
+from shadertrial.records import Api, ModuleFormat
 from shadertrial.routes.subject import Subject
 from shadertrial.shaders.reflection import Reflection
-from shadertrial.suite.split_file import Part
 
 
 class Description(Struct, frozen=True, kw_only=True, dict=True):
@@ -49,7 +49,7 @@ class Launch(Struct, frozen=True, dict=True):
     description: Description
     reflections: tuple[Reflection, ...]
     """One for each of the pipeline's shaders."""
-    apis: frozenset[str]
+    apis: frozenset[Api]
     """Those that take these modules and run the test."""
     stands_in: bool = False
     """Whether these are SPIR-V modules of a test whose DXIL is needed and could not be had."""
@@ -60,14 +60,10 @@ class Launch(Struct, frozen=True, dict=True):
 
     @property
     def is_dxil(self) -> bool:
-        return self.reflections[0].format == "DXIL"
+        return self.reflections[0].format is ModuleFormat.DXIL
 
 
 def place_in_test(subject: Subject, contents: bytes, line: int) -> int | None:
     """The line of the test that is this line of one of its parts, given what the part's file held."""
-    text = contents.decode(errors="replace")
-    for part in (*subject.parts, Part("", 1, subject.text)):
-        if text.lstrip("\ufeff\r\n") == part.text.lstrip("\r\n"):
-            # `split-file --leading-lines` puts empty lines first.
-            return part.line - 1 + line - (text.count("\n") - part.text.count("\n"))
-    return None
+    part = subject.line_map.part_with(contents)
+    return subject.line_map.line_in(part, line) if part else None

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from shadertrial.records import Api
 from shadertrial.suite.testfile import TestFile
 
 MALFORMED = "malformed"
@@ -38,7 +39,7 @@ class Defect(Struct, frozen=True, kw_only=True):
     rule: str = ""
     """Left empty, it becomes the name that the rule's function is registered under."""
     severity: Severity = Severity.ERROR
-    apis: frozenset[str] = frozenset()
+    apis: frozenset[Api] = frozenset()
     """The APIs whose results it can change."""
     missing_feature: str = ""
     """The lit feature that the test has to require, if that is what is wrong with it."""

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from shadertrial.pipeline.model import Stage
-from shadertrial.routes.logic import APIS
+from shadertrial.records import Api
 from shadertrial.shaders.reflection import Feature, Reflection
 
-_EVERY_API = frozenset(APIS)
+_EVERY_API = frozenset(Api)
 # For each feature of a module: its lit feature, and the sign in HLSL that the test itself asks for it.
 _LIT_FEATURES = {
     Feature.FLOAT16: ("Half", r"\bhalf|float16_t|\d[hH]\b"),
@@ -32,7 +32,7 @@ class Need(Struct, frozen=True, kw_only=True):
     feature: str
     met_by: str
     """A lit expression that holds only on devices that can do it."""
-    apis: frozenset[str] = _EVERY_API
+    apis: frozenset[Api] = _EVERY_API
     """Those that have the feature."""
 
 
@@ -50,9 +50,9 @@ def needs(reflections: Sequence[Reflection], text: str) -> Iterator[Need]:
         elif feature is Feature.RAY_QUERY:
             met_by = "acceleration-structure || raytracing-pipeline"
         name, sign = _LIT_FEATURES[feature]
-        apis = frozenset({"Vulkan"}) if feature is Feature.ATOMIC64_BUFFER else _EVERY_API
+        apis = frozenset({Api.VULKAN}) if feature is Feature.ATOMIC64_BUFFER else _EVERY_API
         if re.search(sign, code):
             yield Need(what=feature, feature=name, met_by=met_by or name, apis=apis)
     for size in sorted({entry.wave_size for entry in entries} - {0}):
         name = f"WaveSize_{size}"
-        yield Need(what=f"`[WaveSize({size})]`", feature=name, met_by=name, apis=frozenset({"DirectX"}))
+        yield Need(what=f"`[WaveSize({size})]`", feature=name, met_by=name, apis=frozenset({Api.DIRECTX}))

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from shadertrial.errors import Error, InputError, UnsupportedError
 from shadertrial.lint.model import Defect, Fix, Severity
+from shadertrial.lint.near_directives import near_directives
 from shadertrial.lint.registry import Rules
 from shadertrial.routes.logic import possible
 from shadertrial.routes.subject import Subject
@@ -55,7 +56,7 @@ def unknown_feature(text: Text) -> Iterator[Defect]:
 
 @RULES.rule
 def misspelled_directive(text: Text) -> Iterator[Defect]:
-    for near in text.subject.near_directives:
+    for near in near_directives(text.subject.text):
         names = re.findall(r"[-+=.\w]+", near.expression)
         if all(map(text.exists, names)):
             yield Defect(
@@ -135,9 +136,9 @@ def checks_nothing(text: Text) -> Iterator[Defect]:
 
 @RULES.rule
 def malformed(text: Text) -> Iterator[Defect]:
-    for command, arguments in text.subject.filecheck_commands():
+    for command, call in text.subject.filecheck_calls():
         try:
-            options = filecheck.parse_options(arguments)
+            options = filecheck.parse_options(call.arguments)
             if options.check_file == "%s":
                 filecheck.Checker(text.subject.text, options)
         except InputError as error:

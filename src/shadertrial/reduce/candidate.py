@@ -108,7 +108,8 @@ def tidy(text: bytes) -> bytes:
     text = re.sub(rb"\{\s+\}", b"{}", re.sub(rb"\\\n[ \t]*\n", b"\n", text))
     lines, depth, hanging = [], 0, 0
     for line in filter(None, map(bytes.strip, text.split(b"\n"))):
-        own = depth + hanging * (line[:1] != b"{") - line.startswith((b"}", b")", b"case ", b"default:"))
+        own = depth if line.startswith(b"{") else depth + hanging
+        own -= 1 if line.startswith((b"}", b")", b"case ", b"default:")) else 0
         own = 0 if line.startswith(b"#") else own
         hanging = hanging + 1 if _HEAD.fullmatch(line) else 0
         lines.append(_INDENT * own + (line if b'"' in line else b" ".join(line.split())) + b"\n")

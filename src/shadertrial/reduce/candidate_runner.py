@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from shadertrial.reduce.candidate import Candidate
 from shadertrial.reduce.template import MODULE_FILE, TestTemplate
+from shadertrial.routes.targets import with_command
 from shadertrial.runner.script import COMPILER
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
@@ -38,23 +39,9 @@ class CandidateRunner:
         return TestFile.alone(path)
 
 
-def unoptimized(target: Target) -> Target | None:
-    """Only for DXC. Clang 22 compiles little without its optimizer, and on some shaders takes all memory."""
-    if target.compiler.family != "DXC":
-        return None
-    compiler = replace(target.compiler, label=f"{target.compiler.label} -Od")
-    return _with_command(replace(target, compiler=compiler), f"{COMPILER} -Od")
-
-
 def unsymbolized(target: Target) -> Target:
     """Naming the frames of a crash takes LLVM as long as the compile did."""
-    return _with_command(target, f"env LLVM_DISABLE_SYMBOLIZATION=1 {COMPILER}")
-
-
-def _with_command(target: Target, command: str) -> Target:
-    base = target.folders.base
-    substitutions = [(pattern, text.replace(COMPILER, command)) for pattern, text in base.substitutions]
-    return replace(target, folders=LocalConfigs(base.features, substitutions))
+    return with_command(target, f"env LLVM_DISABLE_SYMBOLIZATION=1 {COMPILER}")
 
 
 def as_configured_for(test: TestFile, target: Target) -> Target:

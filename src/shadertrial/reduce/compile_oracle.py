@@ -6,6 +6,7 @@ from shadertrial.records import Kind, Outcome
 from shadertrial.reduce import passes
 from shadertrial.reduce.candidate import Candidate
 from shadertrial.reduce.candidate_runner import CandidateRunner, unsymbolized
+from shadertrial.routes.targets import route_of
 from shadertrial.runner.targets import Target
 from shadertrial.symptoms.signatures import generalize
 
@@ -29,7 +30,7 @@ class CompileOracle:
         cautious = not self._witness and outcome.kind not in (Kind.CRASH, Kind.INVALID_MODULE)
         self.passes: Sequence[passes.Pass] = passes.REMOVALS if cautious else passes.CODE_AND_DATA
         if self._witness:
-            format = "DXIL" if self._witness.configuration.api == "DirectX" else "SPIR-V"
+            format = route_of(self._witness).format
             self.guard = f"{self._witness.compiler.label} compiles every step to {format}, so the HLSL stays valid"
         else:
             self.guard = "no compiler here accepts the test, so steps were only kept from adding errors of their own"

@@ -7,14 +7,15 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from shadertrial.devices.reference.choices import DEFAULT_WAVE_SIZE, WAVE_SIZES
 from shadertrial.errors import Error
 from shadertrial.pipeline.model import Pipeline
 from shadertrial.records import Outcome
 from shadertrial.reduce import passes
 from shadertrial.reduce.candidate import Candidate
-from shadertrial.reduce.candidate_runner import CandidateRunner, unoptimized
-from shadertrial.reduce.inspection import Behaviour, Interface, behaviour, interface, invalidities
+from shadertrial.reduce.candidate_runner import CandidateRunner
+from shadertrial.reduce.inspection import Interface, interface, invalidities
+from shadertrial.routes.behaviour import EXECUTABLE_FORMATS, Behaviour, observe
+from shadertrial.routes.targets import route_of, unoptimized
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 from shadertrial.runner.worker import WorkerBugError
@@ -45,15 +46,23 @@ class DeviceOracle:
     """For a crash or an error. The reference device guards the candidates if it can run the test."""
 
     def __init__(
-        self, runner: CandidateRunner, start: Candidate, target: Target, outcome: Outcome, others: Sequence[Target]
+        self,
+        runner: CandidateRunner,
+        start: Candidate,
+        target: Target,
+        outcome: Outcome,
+        others: Sequence[Target],
+        wave_size: int,
     ) -> None:
-        self._runner, self.target = runner, target
+        self._runner, self.target, self._wave_size = runner, target, wave_size
         self.start, self.signature = start, outcome.signature
         if not (built := self._build(start, target)):
             raise Error("the test's modules cannot be read, so there is no telling that a step keeps them fit to run")
         self._built = built
         self._invalidities = self._find_invalidities(built)
-        self._model = self._choose_model([each for each in (target, *others) if each.configuration.api == "Vulkan"])
+        self._model = self._choose_model(
+            [each for each in (target, *others) if route_of(each).format in EXECUTABLE_FORMATS]
+        )
         self._unoptimized_too = bool(self._model and self._is_defined_unoptimized(start, self._model))
         self.passes: Sequence[passes.Pass] = passes.CODE_AND_DATA if self._model else passes.CODE
 
@@ -135,18 +144,15 @@ class DeviceOracle:
         return Model(target, built, self._behaviour(self.start, built.modules, watched), watched)
 
     def _behaviour(self, case: Candidate, modules: Sequence[bytes], watched: str) -> Behaviour:
-        return self._runner.session.call(behaviour, _pipeline(case), modules, wave_size(self.target), watched)
+        """Only findings that reach the `watched` buffer count or, if none is named, those that reach any."""
+        printed = [watched] if watched else None
+        return self._runner.session.call(observe, _pipeline(case), modules, self._wave_size, printed)
 
     def _is_defined_unoptimized(self, case: Candidate, model: Model) -> bool:
         with suppress(Error):
             if (plain := unoptimized(model.target)) and (modules := _modules(self._runner.build(case, plain))):
                 return not self._behaviour(case, modules, model.watched).undefined
         return False
-
-
-def wave_size(target: Target) -> int:
-    """The one at which the reference device stands in for the target's."""
-    return target.info.wave_size if target.info and target.info.wave_size in WAVE_SIZES else DEFAULT_WAVE_SIZE
 
 
 def _modules(attempt: Attempt) -> tuple[bytes, ...]:

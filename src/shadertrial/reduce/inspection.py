@@ -4,31 +4,12 @@ from collections.abc import Iterator, Sequence, Set
 
 from msgspec import Struct
 
-from shadertrial.devices.reference.choices import Choices
-from shadertrial.errors import UnsupportedError
 from shadertrial.lint.bindings import bind
-from shadertrial.pipeline.model import Buffer, Pipeline, PipelineKind
-from shadertrial.records import Finding
+from shadertrial.pipeline.model import Pipeline
 from shadertrial.shaders.reflection import reflect
 from shadertrial.shaders.spirv import Module, is_spirv, read_module
 from shadertrial.shaders.validate import validate
 from shadertrial.symptoms.signatures import generalize
-
-
-class Behaviour(Struct, frozen=True):
-    buffers: tuple[Buffer, ...]
-    findings: tuple[Finding, ...]
-
-    def buffer(self, name: str) -> Buffer | None:
-        return next((buffer for buffer in self.buffers if buffer.name == name), None)
-
-    @property
-    def undefined(self) -> Finding | None:
-        return next((finding for finding in self.findings if finding.undefined), None)
-
-    @property
-    def rules(self) -> set[str]:
-        return {finding.rule for finding in self.findings}
 
 
 class Interface(Struct, frozen=True):
@@ -40,23 +21,14 @@ class Interface(Struct, frozen=True):
     """For each structured buffer, the size of the shader's elements."""
 
 
-def behaviour(pipeline: Pipeline, modules: Sequence[bytes], wave_size: int, watched: str) -> Behaviour:
-    """On the reference device. Findings are those that reach the `watched` buffer, by default any."""
-    from shadertrial.devices.reference.findings import examine
-    from shadertrial.devices.reference.program import Program
-
-    if pipeline.kind is not PipelineKind.COMPUTE:
-        raise UnsupportedError("the reference device runs only compute pipelines")
-    printed = [watched] if watched else None
-    examination = examine(Program(pipeline, modules[0]), Choices(wave_size=wave_size), printed=printed)
-    return Behaviour(examination.buffers, examination.findings)
-
-
 def interface(pipeline: Pipeline, modules: Sequence[bytes], named: bool) -> Interface:
     """With `named`, links have the shader's names: removing one declaration can shift the bindings of others."""
     reflections = list(map(reflect, modules))
     found = list(bind(pipeline, reflections))
-    links = {(each.wanted.name * named, each.given and each.given.name, each.fits, each.wanted.count) for each in found}
+    links = {
+        (each.wanted.name if named else "", each.given and each.given.name, each.fits, each.wanted.count)
+        for each in found
+    }
     counters = {(each.given.name, each.wanted.counter_slot) for each in found if each.given and each.wanted.has_counter}
     strides = {(each.given.name, each.wanted.stride) for each in found if each.given and each.wanted.stride}
     return Interface(frozenset({*links, *counters, *_stage_inputs(modules)}), frozenset(strides))

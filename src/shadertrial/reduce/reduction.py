@@ -11,16 +11,21 @@ from msgspec.structs import replace
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices.specs import parse_device
 from shadertrial.errors import Error
-from shadertrial.records import Kind, Step
+from shadertrial.records import Api, Kind, ModuleFormat, Step
 from shadertrial.reduce import passes
 from shadertrial.reduce.candidate import Candidate
-from shadertrial.reduce.candidate_runner import CandidateRunner, as_configured_for, unoptimized
+from shadertrial.reduce.candidate_runner import CandidateRunner, as_configured_for
 from shadertrial.reduce.compile_oracle import CompileOracle
-from shadertrial.reduce.device_oracle import DeviceOracle, wave_size
+from shadertrial.reduce.device_oracle import DeviceOracle
 from shadertrial.reduce.search import OutOfTimeError, Progress, Search
 from shadertrial.reduce.spirv_level import reduce_module
 from shadertrial.reduce.template import TestTemplate, take_apart
 from shadertrial.reduce.value_oracle import ValueOracle
+from shadertrial.routes.builds import Builder
+from shadertrial.routes.route import Route
+from shadertrial.routes.subject import Subject
+from shadertrial.routes.targets import route_of, unoptimized
+from shadertrial.routes.wave_size import wave_size_for
 from shadertrial.runner.formats import lacks_format
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
@@ -188,28 +193,27 @@ def choose_oracle(runner: CandidateRunner, start: Candidate, failure: Failure, h
     target = as_configured_for(test, failure.target)
     # DXC is called as a library, which makes it the cheaper witness.
     compilers = sorted((target.compiler, *helpers), key=lambda compiler: not compiler.library)
-    choices = [(compiler, api) for compiler in compilers for api in ("Vulkan", "DirectX")]
-    others = [
-        as_configured_for(test, session.compile_target(*choice))
-        for choice in choices
-        if choice != (target.compiler, target.configuration.api)
-    ]
+    routes = [Route(compiler, format) for compiler in compilers for format in ModuleFormat]
+    builder = Builder(session, compilers)
+    others = [as_configured_for(test, builder.target(route)) for route in routes if route != route_of(target)]
     if outcome.step is Step.COMPILE:
         return CompileOracle(runner, start, target, outcome, others)
+    subject = Subject.read(test, builder.folder(test.root, test.path.parent))
+    wave_size = wave_size_for(subject, target.configuration.wave_size)
     if outcome.kind is not Kind.WRONG_VALUE:
-        return DeviceOracle(runner, start, target, outcome, others)
+        return DeviceOracle(runner, start, target, outcome, others, wave_size)
 
     def passes_on_reference(other: Target) -> bool:
-        if lacks_format(other.compiler, "Vulkan", session.workers):
+        if lacks_format(other.compiler, Api.VULKAN, session.workers):
             return False
-        device = parse_device(f"reference:wave={wave_size(target)}", test.root)
+        device = parse_device(f"reference:wave={wave_size}", test.root)
         (reference,) = session.targets([other.compiler], [("", device)])
         folders = LocalConfigs(reference.configuration.features, other.folders.base.substitutions)
         attempt = session.run(test, replace(reference, folders=folders), confirmed=None).attempt
         return bool(attempt and attempt.outcome.passed)
 
     witnesses = [*others, plain] if (plain := unoptimized(target)) else others
-    return ValueOracle(runner, start, target, failure.attempt, witnesses, passes_on_reference)
+    return ValueOracle(runner, start, target, failure.attempt, witnesses, wave_size, passes_on_reference)
 
 
 def _shorten_computation(search: Search, oracle: ValueOracle, notes: list[str]) -> None:

@@ -14,6 +14,7 @@ from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Buffer, Pipeline
 from shadertrial.records import Step
 from shadertrial.reduce.candidate import Candidate, Source, tidy, without_comments
+from shadertrial.routes.checks import without_filecheck
 from shadertrial.runner.trial import Attempt, Offload
 from shadertrial.suite.directives import ScriptLine, read_directives
 from shadertrial.suite.expressions import holds
@@ -23,7 +24,7 @@ from shadertrial.suite.testfile import TestFile
 MODULE_FILE = "reduced-spirv.spv"
 """Beside the test, for a case that has a module in place of sources."""
 
-_CHECKING = re.compile(r"^not\s+|\s*(?:2>&1\s*)?\|\s*(?:not\s+)?%?FileCheck\b.*")
+_NEGATION = re.compile(r"^not\s+")
 _OWN_FOLDER = re.compile(r"%/?[Sp]\b")
 
 
@@ -81,7 +82,9 @@ def take_apart(test: TestFile, attempt: Attempt, features: frozenset[str]) -> tu
     inputs = [Path(name) for command in commands for name in command.inputs]
 
     parts = split(text, test.path) if is_split else ()
-    sources = _sources(parts, inputs) if is_split else [_source(test.path.name, text)] * (test.path in inputs)
+    sources = _sources(parts, inputs)
+    if not is_split and test.path in inputs:
+        sources = [_source(test.path.name, text)]
     if not sources:
         raise InputError("there is nothing to shrink: the failing shader's HLSL is not in the test file", test.path)
     outer_includes = not is_split and re.search(r'#\s*include\s*"', text)
@@ -120,6 +123,6 @@ def _pipeline_name(test: TestFile, parts: Sequence[Part], offload: Offload) -> s
 
 def _directive(line: ScriptLine, folder: Path, *, include: bool) -> str:
     """Candidates are written elsewhere, so the test's own folder is spelled out."""
-    text = _CHECKING.sub("", line.text) if line.keyword == "RUN:" else line.text
+    text = _NEGATION.sub("", without_filecheck(line.text)) if line.keyword == "RUN:" else line.text
     text = text.replace("%s", "%s -I %S") if include else text
     return f"{line.keyword} " + _OWN_FOLDER.sub(lambda _: f'"{folder.as_posix()}"', text)

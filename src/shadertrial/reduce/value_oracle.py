@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from shadertrial.devices.reference import rules
 from shadertrial.errors import Error
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Buffer, Expectation, Rule
@@ -19,7 +20,7 @@ from shadertrial.records import Element, Kind, Outcome
 from shadertrial.reduce.candidate import Candidate, Check
 from shadertrial.reduce.candidate_runner import CandidateRunner
 from shadertrial.reduce.device_oracle import DeviceOracle, Model
-from shadertrial.reduce.inspection import Behaviour
+from shadertrial.routes.behaviour import Behaviour
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 
@@ -35,6 +36,7 @@ class ValueOracle(DeviceOracle):
         target: Target,
         attempt: Attempt,
         others: Sequence[Target],
+        wave_size: int,
         passes_on_reference: Callable[[Target], bool],
     ) -> None:
         """`passes_on_reference` runs the original with a compiler. It is asked only where FileCheck checks."""
@@ -44,7 +46,7 @@ class ValueOracle(DeviceOracle):
         self._passes_on_reference = passes_on_reference
         self._pinned: Element | None = None
         self._bits_count = True
-        super().__init__(runner, start, target, attempt.outcome, others)
+        super().__init__(runner, start, target, attempt.outcome, others, wave_size)
         assert self._model
         self._rule = self._choose_rule(self._model, offload.modules)
         checked = self._with_check(start, self._model.behaviour)
@@ -56,17 +58,16 @@ class ValueOracle(DeviceOracle):
     def guard(self) -> str:
         assert self._model
         label, choices = self._model.target.compiler.label, ", ".join(sorted(self._model.behaviour.rules))
-        return (
-            f"expected values are the reference device's for {label}'s module, with no undefined behaviour at any step"
-            + f"; the original depends on what the API leaves open ({choices})" * bool(choices)
-        )
+        source = f"expected values are the reference device's for {label}'s module"
+        guard = f"{source}, with no undefined behaviour at any step"
+        return f"{guard}; the original depends on what the API leaves open ({choices})" if choices else guard
 
     @property
     def is_exact(self) -> bool:
         """Whether any difference from the trusted path is a fault, with no rounding or open choice to explain it."""
         assert self._model
         exact = all(each.format not in FRACTION_BITS for each in self._original.buffers)
-        return exact and self._model.behaviour.rules <= {"wave-size"}
+        return exact and self._model.behaviour.rules <= {rules.WAVE_SIZE.name}
 
     def pin(self, case: Candidate) -> None:
         """From now on, follow the first wrong element of this case."""

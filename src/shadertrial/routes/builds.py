@@ -8,9 +8,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
-from msgspec.structs import replace
-
 from shadertrial.compilers.model import Compiler
+from shadertrial.errors import InputError
 from shadertrial.records import Kind, ModuleFormat
 from shadertrial.routes import replay
 from shadertrial.routes.checks import output_check
@@ -18,14 +17,15 @@ from shadertrial.routes.folders import read_folder
 from shadertrial.routes.replay.records import DeviceRun, Explanation, ReferenceResult, Request
 from shadertrial.routes.route import COMPILED_AS, STRICT_FLOATS, Build, CompiledShader, Route
 from shadertrial.routes.subject import Subject
+from shadertrial.routes.targets import without_strict_floats
 from shadertrial.runner.pool import WorkerLostError
 from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 from shadertrial.runner.worker import WorkerBugError
-from shadertrial.suite.local_config import LocalConfigs
 from shadertrial.suite.testfile import TestFile
+from shadertrial.writing import is_inside
 
 T = TypeVar("T")
 
@@ -49,11 +49,8 @@ class Builder:
         return self._target(route.compiler, route.format, relaxed)
 
     def _make_target(self, compiler: Compiler, format: ModuleFormat | None, relaxed: bool) -> Target:
-        target = self.session.compile_target(compiler, COMPILED_AS[format].value if format else "")
-        if not relaxed:
-            return target
-        base, removal = target.folders.base, (rf"\s{STRICT_FLOATS}\b", "")
-        return replace(target, folders=LocalConfigs(base.features, [*base.substitutions, removal]))
+        target = self.session.compile_target(compiler, COMPILED_AS[format] if format else None)
+        return without_strict_floats(target) if relaxed else target
 
 
 class TestBuilds:
@@ -63,9 +60,15 @@ class TestBuilds:
 
     def __init__(self, builder: Builder, test: TestFile, budget: TimeBudget | None = None) -> None:
         """Raises `InputError` for a malformed test. With a `budget`, all of its compiles share that time limit."""
+        if not is_inside(test.path, test.root):
+            raise InputError("the test is a link that leads out of the suite, so it is not read", test.path)
         self.builder, self.test, self.budget = builder, test, budget
         self.subject = Subject.read(test, builder.folder(test.root, test.path.parent))
         self._known: dict[Hashable, Any] = {}
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return self.budget is not None and self.budget.remaining <= 0
 
     def attempt(self, route: Route, *, relaxed: bool = False) -> Attempt:
         """Split and compile the test as it is written or, with `relaxed`, without `-Gis`."""
@@ -142,6 +145,6 @@ class TestBuilds:
     def _modules_with_lines(self, routes: Sequence[Route], line: int) -> tuple[bytes, ...]:
         """The modules of the first route that can write source lines. They need not be valid to show those."""
         for route in filter(None, map(Route.with_lines, routes)):
-            if (twin := self.shader(route.with_arguments("-Vd"), line)) and twin.offload.modules:
+            if (twin := self.shader(route.unvalidated(), line)) and twin.offload.modules:
                 return twin.offload.modules
         return ()

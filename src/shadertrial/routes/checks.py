@@ -1,4 +1,4 @@
-"""Finds the FileCheck in a RUN line, and asks it about buffers that the reference device has computed."""
+"""Finds the FileCheck in a RUN line."""
 
 import re
 import shlex

@@ -4,10 +4,11 @@ import itertools
 import re
 from functools import cache, lru_cache
 
+from shadertrial.records import Api
 from shadertrial.suite.expressions import feature_names, holds
 
 COMPILERS = ("DXC", "Clang")
-APIS = ("DirectX", "Metal", "Vulkan")
+APIS = tuple(api.value for api in Api)
 
 # A configuration has at most one feature of each group, and exactly one of the first two.
 _EXCLUSIVE = (

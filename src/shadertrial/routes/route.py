@@ -11,6 +11,7 @@ from shadertrial.runner.trial import Attempt, Offload
 
 STRICT_FLOATS = "-Gis"
 UNOPTIMIZED = "-Od"
+NO_VALIDATION = "-Vd"
 COMPILED_AS = {ModuleFormat.SPIRV: Api.VULKAN, ModuleFormat.DXIL: Api.DIRECTX}
 """The API whose compiler flags give each format."""
 
@@ -23,9 +24,9 @@ class Route(Struct, frozen=True):
     extra_arguments: tuple[str, ...] = ()
 
     @classmethod
-    def for_api(cls, compiler: Compiler, api: str) -> "Route":
-        """The route to the format that an API takes. `api` is a configuration's, and may be empty or a plug-in's."""
-        return cls(compiler, Api(api).module_format if api in tuple(Api) else None)
+    def for_api(cls, compiler: Compiler, api: Api | None) -> "Route":
+        """The route to the format that an API takes."""
+        return cls(compiler, Api(api).module_format if api else None)
 
     @property
     def arguments(self) -> tuple[str, ...]:
@@ -34,6 +35,10 @@ class Route(Struct, frozen=True):
 
     def with_arguments(self, *arguments: str) -> "Route":
         return replace(self, extra_arguments=(*self.extra_arguments, *arguments))
+
+    def unvalidated(self) -> "Route":
+        """The same route without the compiler's own validator."""
+        return self.with_arguments(NO_VALIDATION)
 
     def unoptimized(self) -> "Route | None":
         """The same route without the optimiser, which can fold undefined behaviour away before it is seen.

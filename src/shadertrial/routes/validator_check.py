@@ -8,6 +8,7 @@ from msgspec import Struct
 from shadertrial.compilers.arguments import CommandLine, parse_command_line
 from shadertrial.compilers.module_diff import Similarity, compare_modules
 from shadertrial.records import Kind, Outcome, Step, StepLog
+from shadertrial.routes.route import NO_VALIDATION
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Compilation
@@ -79,7 +80,7 @@ def examine_rejection(
     outcome = compile_outcome(first)
     if outcome.kind is not Kind.INVALID_MODULE:
         return None
-    again = session.build(test, target, ("-Vd", *KEEP_MODULE)).compilations[index:]
+    again = session.build(test, target, (NO_VALIDATION, *KEEP_MODULE)).compilations[index:]
     if not again or not (module := again[0].module):
         return None
     objection = None
@@ -107,8 +108,9 @@ def _objection(module: bytes, line: CommandLine, family: str) -> str:
     """Ask `spirv-val` the question that the compiler asked its own, so that a laxer one acquits nothing."""
     environment = line.value("fspv-target-env=") or _DEFAULT_ENVIRONMENTS[family]
     features = {"scalarBlockLayout"} if line.has("fvk-use-dx-layout", "fvk-use-scalar-layout") else set()
-    options = ["relax-block-layout"] * (not line.has("fvk-use-gl-layout"))
-    options += ["before-hlsl-legalization"] * line.has("fcgl")
+    options = [] if line.has("fvk-use-gl-layout") else ["relax-block-layout"]
+    if line.has("fcgl"):
+        options.append("before-hlsl-legalization")
     while True:
         error = validate(module, features, _ENVIRONMENTS.get(environment, environment), options).error
         # Before legalization DXC declares capabilities in case they are needed. If one is, the next round says so.

@@ -67,7 +67,8 @@ def _entities(syntax: Syntax) -> Iterator[_Entity]:
         words = defaultdict(set)
         for word in (word for each in splices for word in WORD.finditer(syntax.text, each.start, each.end)):
             words[word[0]].add((syntax.name, word.start()))
-        yield _Entity(names, splices, [syntax.replace(parent, b"")] * (parent.type == "compound_statement"), words)
+        block = [syntax.replace(parent, b"")] if parent.type == "compound_statement" else []
+        yield _Entity(names, splices, block, words)
 
 
 def _within(place: tuple[str, int], splices: Sequence[Splice]) -> bool:

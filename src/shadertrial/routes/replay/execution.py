@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.findings import Observation, examine
 from shadertrial.errors import Error
-from shadertrial.routes.excuses import excuse
+from shadertrial.routes.behaviour import excuse
 from shadertrial.routes.replay import assumptions
 from shadertrial.routes.replay.accuracy import is_relaxed
 from shadertrial.routes.replay.experiment import Experiment
@@ -18,13 +19,13 @@ from shadertrial.routes.replay.records import ReferenceResult, Request, Undefine
 def execute_shader(request: Request) -> ReferenceResult:
     try:
         with np.errstate(all="ignore"):
-            return _study(Experiment(request))
+            return _result(Experiment(request))
     except Error as error:
         return ReferenceResult(obstacle=str(error))
 
 
-def _study(experiment: Experiment) -> ReferenceResult:
-    accepts = experiment.accepts if experiment.is_printed else None
+def _result(experiment: Experiment) -> ReferenceResult:
+    accepts = experiment.judge
     examination = examine(experiment.program, experiment.choices, printed=None if accepts else (), accepts=accepts)
     undefined = [each for each in examination.observations if each.finding.undefined]
     results = PermittedResults(experiment, [each for each in examination.observations if not each.finding.undefined])
@@ -61,12 +62,12 @@ def _undefined(experiment: Experiment, observations: Sequence[Observation]) -> I
     reached = [_reach(experiment, each) for each in observations]
     hit = wrong & set().union(*reached)
     # A race has more orders than the one that is replayed.
-    explains, is_racy = None, any(each.finding.rule == "data-race" for each in observations)
+    explains, is_racy = None, any(each.finding.rule == rules.DATA_RACE.name for each in observations)
     if wrong and (hit == wrong or (not hit and all(reached) and not is_racy)):
         explains = bool(hit)
     for observation, _ in sorted(zip(observations, reached, strict=True), key=lambda pair: wrong.isdisjoint(pair[1])):
         sentence = observation.finding.message + locate(experiment, [observation.instruction])
-        reason = excuse(experiment.module, observation)
+        reason = excuse(experiment.program, observation)
         yield Undefined(rule=observation.finding.rule, sentence=sentence, excuse=reason, explains=explains)
 
 

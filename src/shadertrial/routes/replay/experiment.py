@@ -1,6 +1,5 @@
 """One module on the reference device, held against the test's checks and against what a device made of it."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
@@ -8,21 +7,22 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from shadertrial.devices.reference.choices import DEFAULT_WAVE_SIZE, WAVE_SIZES, Choices
-from shadertrial.devices.reference.program import Program, Replay
+from shadertrial.devices.reference.choices import Choices
+from shadertrial.devices.reference.program import Replay
 from shadertrial.devices.reference.swaps import Swap
 from shadertrial.devices.reference.values import Array
 from shadertrial.errors import Error, UnsupportedError
 from shadertrial.pipeline import values
-from shadertrial.pipeline.dump import dump_pipeline
 from shadertrial.pipeline.load import load_pipeline
-from shadertrial.pipeline.model import Buffer, Format
+from shadertrial.pipeline.model import Buffer, Format, Pipeline
 from shadertrial.pipeline.rules import check_results
 from shadertrial.records import Mismatch
+from shadertrial.routes.behaviour import load_program
 from shadertrial.routes.mismatches import wrong_elements
+from shadertrial.routes.output_judge import OutputJudge, output_judge
 from shadertrial.routes.replay.records import Request
+from shadertrial.routes.wave_size import wave_size_for
 from shadertrial.shaders.spirv import Instruction
-from shadertrial.suite import filecheck
 
 Buffers = Sequence[Buffer]
 
@@ -76,12 +76,10 @@ class Experiment:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.pipeline = load_pipeline(request.offload.pipeline, request.subject.test.path)
-        if len(request.offload.modules) != 1:
-            raise UnsupportedError("the reference device runs compute pipelines only")
-        self.program = Program(self.pipeline, request.offload.modules[0])
+        self.program = load_program(self.pipeline, request.offload.modules)
         self.module = self.program.module
-        self._checker = _checker(request)
-        self.choices = Choices(wave_size=_wave_size(request))
+        self.judge = _judge(request, self.pipeline)
+        self.choices = Choices(wave_size=wave_size_for(request.subject, request.device.wave_size))
         self.clean = self.program.run(self.choices)
         self.step_limit = 10 * self.clean.steps + 1000
         self.observed = tuple(found for each in request.device.mismatches for found in self._place(each))
@@ -99,14 +97,9 @@ class Experiment:
         except Error:
             return None
 
-    @property
-    def is_printed(self) -> bool:
-        return self._checker is not None
-
     def accepts(self, buffers: Buffers) -> bool:
         """Whether FileCheck would."""
-        executed = replace(self.pipeline, buffers=tuple(buffers))
-        return not self._checker or self._checker.accepts(dump_pipeline(executed))
+        return not self.judge or self.judge(buffers)
 
     def broken(self, buffers: Buffers) -> tuple[Mismatch, ...]:
         return check_results(replace(self.pipeline, buffers=tuple(buffers)))
@@ -187,16 +180,11 @@ def _has_six_digits(format: Format, data: bytes) -> bool:
     return b"".join(map(values.encoder(format), values.printed(format, data))) == data
 
 
-def _wave_size(request: Request) -> int:
-    asked = re.search(r"\[WaveSize\((\d{1,3})", request.subject.text)
-    return next((n for n in (request.device.wave_size, asked and int(asked[1])) if n in WAVE_SIZES), DEFAULT_WAVE_SIZE)
-
-
-def _checker(request: Request) -> filecheck.Checker | None:
+def _judge(request: Request, pipeline: Pipeline) -> OutputJudge | None:
     if request.offload.negated:
         raise UnsupportedError("the test expects the offloader to fail")
     if not request.offload.printed:
         return None
     if request.check is None:
         raise UnsupportedError("the offloader's output is read by more than a plain `| FileCheck %s`")
-    return filecheck.Checker(request.subject.text, filecheck.parse_options(request.check.arguments))
+    return output_judge(request.check, request.subject.text, pipeline)

@@ -1,6 +1,7 @@
 """Ways in which a driver or a compiler gets one instruction wrong. Each is general: it knows types, never values."""
 
 from collections.abc import Callable, Iterator
+from enum import Enum, auto
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -16,8 +17,21 @@ from shadertrial.routes.replay.assumptions import descriptor_array
 from shadertrial.shaders.spirv import Instruction, Module, Type
 
 
+class FaultModel(Enum):
+    STORE_DROPPED = auto()
+    DESCRIPTOR_INDEX = auto()
+    SIGNEDNESS = auto()
+    WIDTH = auto()
+    OPERANDS_SWAPPED = auto()
+    OPERATION_DROPPED = auto()
+    ZERO_RESULT = auto()
+    STRIDE = auto()
+    WAVE_SIZE = auto()
+    FLUSH_TO_ZERO = auto()
+
+
 class Mutation(Struct, frozen=True):
-    model: str
+    model: FaultModel
     phrase: str
     """What the instruction does instead. It follows the instruction's name."""
     swap: Swap
@@ -36,7 +50,8 @@ def mutations(module: Module, instruction: Instruction) -> Iterator[Mutation]:
 
 
 def _operand_types(module: Module, instruction: Instruction) -> list[Type]:
-    return [module.type_of(id) for id in instruction.ids[instruction.op == "OpExtInst" :]]
+    operands = instruction.ids[1:] if instruction.op == "OpExtInst" else instruction.ids
+    return [module.type_of(id) for id in operands]
 
 
 def _data_positions(module: Module, instruction: Instruction) -> range:
@@ -151,13 +166,13 @@ def _zero_result(module: Module, instruction: Instruction) -> Iterator[tuple[str
         yield "giving zero", lambda call: np.zeros_like(call.run(*call.operands))
 
 
-MODELS: dict[str, _Model] = {
-    "store dropped": _dropped_store,
-    "descriptor index": _other_index,
-    "signedness": _other_signedness,
-    "width": _other_width,
-    "operands swapped": _swapped_operands,
-    "operation dropped": _dropped_operation,
-    "zero result": _zero_result,
+MODELS: dict[FaultModel, _Model] = {
+    FaultModel.STORE_DROPPED: _dropped_store,
+    FaultModel.DESCRIPTOR_INDEX: _other_index,
+    FaultModel.SIGNEDNESS: _other_signedness,
+    FaultModel.WIDTH: _other_width,
+    FaultModel.OPERANDS_SWAPPED: _swapped_operands,
+    FaultModel.OPERATION_DROPPED: _dropped_operation,
+    FaultModel.ZERO_RESULT: _zero_result,
 }
 """Where several reproduce a buffer, the earlier is named first."""

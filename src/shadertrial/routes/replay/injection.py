@@ -14,7 +14,7 @@ from shadertrial.devices.reference.swaps import Swap
 from shadertrial.devices.reference.traits import Trait
 from shadertrial.errors import Error
 from shadertrial.routes.replay.experiment import Buffers, Experiment
-from shadertrial.routes.replay.fault_models import MODELS, mutations
+from shadertrial.routes.replay.fault_models import MODELS, FaultModel, mutations
 from shadertrial.routes.replay.places import locate
 from shadertrial.routes.replay.records import Explanation, Request
 from shadertrial.shaders.spirv import Instruction
@@ -24,14 +24,20 @@ STEP_BUDGET = 60_000
 MOST_EXPLANATIONS = 3
 _LEAST_REPLAYS = 8
 _SAMPLED_ELEMENTS = 16
-_REPAIRS = ("signedness", "operands swapped", "operation dropped", "descriptor index", "stride")
+_REPAIRS = (
+    FaultModel.SIGNEDNESS,
+    FaultModel.OPERANDS_SWAPPED,
+    FaultModel.OPERATION_DROPPED,
+    FaultModel.DESCRIPTOR_INDEX,
+    FaultModel.STRIDE,
+)
 """The models that can also be the cure: a compiler makes these mistakes in both directions."""
 
 
 class Injection(Struct, frozen=True, kw_only=True, eq=False):
     """One fault: in one instruction, in several of a kind, or in the device as a whole."""
 
-    model: str
+    model: FaultModel
     phrase: str
     instructions: tuple[Instruction, ...] = ()
     everywhere: bool = False
@@ -43,14 +49,14 @@ class Injection(Struct, frozen=True, kw_only=True, eq=False):
     def loses_work(self) -> bool:
         """Whether it skips an operation or misplaces data, as opposed to computing something else."""
         accesses = any(Trait.ACCESSES in traits_of(each.name) for each in self.instructions[:1])
-        return accesses or self.model in ("stride", "operation dropped")
+        return accesses or self.model in (FaultModel.STRIDE, FaultModel.OPERATION_DROPPED)
 
     def replay(self, experiment: Experiment) -> Buffers | None:
         return experiment.replay(self.choices, self.swaps, self.strides)
 
     def includes(self, other: "Injection") -> bool:
         """Whether it is the same fault, in the same instructions or in more."""
-        return self.phrase == other.phrase and other.swaps.keys() <= self.swaps.keys()
+        return (self.model, self.phrase) == (other.model, other.phrase) and other.swaps.keys() <= self.swaps.keys()
 
 
 def explain_values(request: Request, *, repair: bool) -> tuple[Explanation, ...]:
@@ -89,7 +95,7 @@ def search(
 
 def injections(experiment: Experiment) -> list[Injection]:
     """Every fault that the models know for this module, in the order of the models."""
-    groups: dict[tuple[str, str, str], dict[Instruction, Swap]] = {}
+    groups: dict[tuple[FaultModel, str, str], dict[Instruction, Swap]] = {}
     for instruction in experiment.clean.executed:
         for mutation in mutations(experiment.module, instruction):
             groups.setdefault((mutation.model, instruction.name, mutation.phrase), {})[instruction] = mutation.swap
@@ -115,17 +121,17 @@ def _other_strides(experiment: Experiment) -> Iterator[Injection]:
             packed = type.inner.width // 8 * max(type.inner.count, 1) if type.inner.kind != "Matrix" else 0
             for other in sorted({packed, stride // 2, stride * 2, -(-stride // 16) * 16} - {0, stride}):
                 phrase = f"a stride of {other} in place of {stride} for {type}"
-                yield Injection(model="stride", phrase=phrase, strides={id: other})
+                yield Injection(model=FaultModel.STRIDE, phrase=phrase, strides={id: other})
 
 
 def _other_devices(experiment: Experiment) -> Iterator[Injection]:
     own, module = experiment.choices, experiment.module
     if any(name.startswith("GroupNonUniform") for name in module.capabilities):
         for size in (size for size in WAVE_SIZES if size != own.wave_size):
-            yield Injection(model="wave size", phrase=f"waves of {size}", choices=replace(own, wave_size=size))
+            yield Injection(model=FaultModel.WAVE_SIZE, phrase=f"waves of {size}", choices=replace(own, wave_size=size))
     if any(type.kind == "Float" and type.width != 32 for type in module.types.values()):
         flushing = replace(own, flush_denormals=frozenset({16, 32, 64}))
-        yield Injection(model="flush to zero", phrase="denormals flushed to zero", choices=flushing)
+        yield Injection(model=FaultModel.FLUSH_TO_ZERO, phrase="denormals flushed to zero", choices=flushing)
 
 
 def _behind_wrong_elements(experiment: Experiment) -> list[set[int]]:

@@ -60,7 +60,7 @@ _ARITHMETIC_WAYS = (
 
 _REMEDIES = {
     rules.DENORMAL.name: "take the denormal cases out of the test, or accept both results",
-    rules.NAN_OR_INFINITY.name: "take the NaN and infinity cases out of the test, or mark them unsupported on Vulkan",
+    rules.NAN_OR_INFINITY.name: "take the NaN and infinity cases out of the test, or mark them unsupported on {api}",
     rules.UNSPECIFIED_RESULT.name: "keep the operands where the function is defined",
     rules.WAVE_SIZE.name: "make the test hold at any wave size, or require the size that it needs",
     rules.ATOMIC_ORDER.name: "check only values that do not depend on the order of invocations",
@@ -74,7 +74,7 @@ class PermittedResults:
     """Sorts the wrong elements into those that are permitted, those that are surely not, and the rest."""
 
     def __init__(self, experiment: Experiment, open_choices: Sequence[Observation]) -> None:
-        self._experiment = experiment
+        self._experiment, self._api = experiment, experiment.program.api.name
         self._settled = rules.WAVE_SIZE.name if experiment.request.device.wave_size else ""
         """The choice that the device is known to have made."""
         self._choices = [each for each in open_choices if each.finding.rule != self._settled]
@@ -86,13 +86,14 @@ class PermittedResults:
         """Why no wrong element is surely beyond what Vulkan permits; nothing if one is."""
         experiment = self._experiment
         if self.borderline:
-            yield "every wrong element is near the permitted accuracy, or depends on a choice that Vulkan leaves open"
+            open_choice = f"a choice that {self._api} leaves open"
+            yield f"every wrong element is near the permitted accuracy, or depends on {open_choice}"
         if experiment.observed:
             return
         yield from (f"a checked value depends on an open choice ({each.finding.rule})" for each in self._choices[:1])
         for way, buffers in self._open_schedules:
             if experiment.passes(buffers) != experiment.passes(experiment.clean.buffers):
-                yield f"the test's result changes with {way.phrase}, which Vulkan permits"
+                yield f"the test's result changes with {way.phrase}, which {self._api} permits"
         if accuracy.inexact(experiment, experiment.clean.executed):
             yield "the wrong values are not known, and may be within the permitted accuracy"
 
@@ -137,14 +138,15 @@ class PermittedResults:
         for way, doubt, buffers in replays:
             own = way.choose(experiment.choices) == experiment.choices
             if experiment.reproduces(buffers):
-                evidence = f"with {way.phrase}, which Vulkan permits, the reference device gets the device's values"
+                permitted = f"{way.phrase}, which {self._api} permits"
+                evidence = f"with {permitted}, the reference device gets the device's values"
             elif own and not clean_passes and experiment.request.device.wave_size:
                 evidence, doubt = f"with the device's {way.phrase}, the reference device fails", "its values differ"
             else:
                 continue
             remedy = _REMEDIES.get(way.rule, "give the test a workgroup of one row")
             return PermittedBehaviour(
-                rules=(way.rule,), evidence=(evidence, contrast), remedy=remedy, doubts=(doubt,) * bool(doubt)
+                rules=(way.rule,), evidence=(evidence, contrast), remedy=remedy, doubts=(doubt,) if doubt else ()
             )
         return None
 
@@ -164,15 +166,19 @@ class PermittedResults:
                     tolerances.append(f"give the result `{seen.mismatch.result}` {span.tolerance}")
         if not reasons:
             return None
-        remedies = dict.fromkeys([*filter(None, map(_REMEDIES.get, reasons)), *tolerances])
-        unplaced = len(self._experiment.observed) < len(self._experiment.request.device.mismatches)
+        remedies = dict.fromkeys(
+            [*(_REMEDIES[rule].format(api=self._api) for rule in reasons if rule in _REMEDIES), *tolerances]
+        )
+        doubts = []
+        if len(self._experiment.observed) < len(self._experiment.request.device.mismatches):
+            doubts.append("some of the wrong values are not known")
+        if rival := self._rival(reasons):
+            doubts.append(rival)
         return PermittedBehaviour(
             rules=tuple(sorted(reasons)),
             evidence=tuple(each.sentence + locate(self._experiment, each.instructions) for each in reasons.values()),
             remedy="; ".join(remedies) or "check only values that do not depend on it",
-            doubts=tuple(
-                filter(None, ("some of the wrong values are not known" if unplaced else "", self._rival(reasons)))
-            ),
+            doubts=tuple(doubts),
         )
 
     def _rival(self, reasons: Collection[str]) -> str:
@@ -207,11 +213,13 @@ class PermittedResults:
                 else f"the reference device gets the device's {element} with {way.phrase}"
             )
             makers = [instructions[each.instruction] for each in denormal] or self._inexact_makers(seen, index)
-            return _Reason(way.rule, f"{sentence}, which Vulkan permits", makers[:1])
+            return _Reason(way.rule, f"{sentence}, which {self._api} permits", makers[:1])
         if span.permitted[index] and not denormal:
             makers = self._inexact_makers(seen, index)
             names = ", ".join(dict.fromkeys(each.name for each in makers)) or "its operations"
-            return _Reason(ACCURACY, f"{element} is within the accuracy that Vulkan permits for {names}", makers[:1])
+            return _Reason(
+                ACCURACY, f"{element} is within the accuracy that {self._api} permits for {names}", makers[:1]
+            )
         for origin in denormal if span.permitted[index] else self._any_result(seen, index):
             assert origin.rule
             maker = instructions[origin.instruction]

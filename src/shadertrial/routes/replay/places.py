@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import PureWindowsPath
 
-from shadertrial.devices.reference.program import Program
 from shadertrial.errors import Error
+from shadertrial.routes.behaviour import load_program
 from shadertrial.routes.replay.experiment import Experiment
-from shadertrial.shaders.spirv import Instruction, Module, SourceLine, read_module, render
+from shadertrial.shaders.spirv import Instruction, Module, SourceLine, render
 
 _LONGEST_QUOTE = 70
 
@@ -18,29 +17,34 @@ def locate(experiment: Experiment, instructions: Sequence[Instruction]) -> str:
 
 
 def _place(experiment: Experiment, instructions: Sequence[Instruction]) -> str:
-    first = instructions[0]
-    place = f"`{render(experiment.module, first)}`" + f" and {len(instructions) - 1} more" * (len(instructions) > 1)
-    subject = experiment.request.subject
+    first, *others = instructions
+    place = f"`{render(experiment.module, first)}`" + (f" and {len(others)} more" if others else "")
+    if not (line := line_in_test(experiment, first)):
+        return place
+    code = "".join(experiment.request.subject.lines[line - 1 : line]).strip()
+    quoted = f"{code[:_LONGEST_QUOTE]}..." if len(code) > _LONGEST_QUOTE else code
+    return f"{place}, line {line}: `{quoted}`"
+
+
+def line_in_test(experiment: Experiment, instruction: Instruction) -> int | None:
+    """The line of the test file that an instruction was compiled from, if that can be told."""
     with suppress(Error):
-        if source := experiment.module.lines.get(first.index) or _line_in_twin(experiment, first):
-            path = f"/{PureWindowsPath(source.file).as_posix()}"
-            for part in (part for part in subject.parts if path.endswith(f"/{part.name}")):
-                line = part.line - 1 + source.line
-                quoted = "".join(subject.lines[line - 1 : line]).strip()
-                return f"{place}, line {line}: `{quoted[:_LONGEST_QUOTE]}{'...' * (len(quoted) > _LONGEST_QUOTE)}`"
-    return place
+        if source := experiment.module.lines.get(instruction.index) or _line_in_twin(experiment, instruction):
+            return experiment.request.subject.line_map.line(source.file, source.line)
+    return None
 
 
 def _line_in_twin(experiment: Experiment, instruction: Instruction) -> SourceLine | None:
     """The module that ran has no lines, so they come from a second compile, perhaps by another compiler."""
     if not experiment.request.with_lines:
         return None
-    twin = read_module(experiment.request.with_lines[0])
+    program = load_program(experiment.pipeline, experiment.request.with_lines)
+    twin = program.module
     ours, theirs = _code(experiment.module), _code(twin)
     if [each.name for each in ours] == [each.name for each in theirs]:
         return twin.lines.get(theirs[ours.index(instruction)].index) if instruction in ours else None
     # The statement that writes an element which this instruction helps to make is the same in any correct compile.
-    traced = Program(experiment.pipeline, twin).run(experiment.choices, trace=True)
+    traced = program.run(experiment.choices, trace=True)
     for seen in experiment.observed:
         for element in (seen.start + seen.wrong).tolist():
             if instruction in experiment.traced.makers(seen.buffer, [element]):

@@ -1,0 +1,72 @@
+"""Chooses a route to each module format that a test's APIs take."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from shadertrial.compilers.model import Compiler
+from shadertrial.lint.inspection import ApiBuild
+from shadertrial.lint.model import Gap
+from shadertrial.records import Api, Kind, ModuleFormat
+from shadertrial.routes.behaviour import EXECUTABLE_FORMATS
+from shadertrial.routes.builds import TestBuilds
+from shadertrial.routes.route import Build, Route
+
+
+def build_formats(builds: TestBuilds, reserves: Sequence[Compiler]) -> tuple[list[ApiBuild], list[Gap]]:
+    """A build or a gap for each format. With no build at all, there is one gap for the whole test."""
+    apis, own = builds.subject.apis, builds.builder.compilers
+    # A test that is switched off everywhere is checked for every API.
+    formats = [each for each in (ModuleFormat.DXIL, ModuleFormat.SPIRV) if not apis or apis.intersection(_takers(each))]
+    for compilers in [own, [*own, *reserves]] if reserves else [own]:
+        results = [_first_to_accept(builds, format, [Route(each, format) for each in compilers]) for format in formats]
+        built = [each for each in results if isinstance(each, ApiBuild)]
+        gaps = [each for each in results if isinstance(each, Gap)]
+        if built:
+            stands_in = isinstance(results[0], Gap) and Api.DIRECTX in apis
+            return [replace(each, stands_in=stands_in) for each in built], gaps
+        if any(each.unfinished for each in gaps):
+            break
+    return [], [Gap(line=gaps[0].line, reason="; ".join(each.reason for each in gaps), whole=True)]
+
+
+def build_with_lines(builds: TestBuilds) -> list[ApiBuild]:
+    """Executable modules that know their HLSL lines. They name their source's folder, so they are never cached."""
+    results = []
+    for format in EXECUTABLE_FORMATS:
+        routes = (Route(compiler, format).with_lines() for compiler in builds.builder.compilers)
+        results.append(_first_to_accept(builds, format, [route for route in routes if route]))
+    return [each for each in results if isinstance(each, ApiBuild)]
+
+
+def _takers(format: ModuleFormat) -> list[Api]:
+    return [api for api in Api if api.module_format is format]
+
+
+def _first_to_accept(builds: TestBuilds, format: ModuleFormat, routes: Sequence[Route]) -> ApiBuild | Gap:
+    subject, takers = builds.subject, _takers(format)
+    apis = subject.apis.intersection(takers)
+    line, reasons = subject.directives.script[0].line, []
+    for route in routes:
+        if builds.is_out_of_time:
+            break
+        if apis and subject.runs_with(route.compiler.family, " || ".join(takers)) is False:
+            reasons.append(f"{route.compiler.label}: the test does not run with it")
+            continue
+        build = _quickest_build(builds, route)
+        if (outcome := build.attempt.outcome).passed:
+            offloads = tuple(each for each in build.attempt.offloads if not each.negated)
+            return ApiBuild(offloads=offloads, apis=apis or frozenset(takers), relaxed=build.relaxed)
+        line = outcome.line or line
+        reasons.append(f"{route.compiler.label}: {outcome.message}")
+    late = builds.is_out_of_time
+    why = "; ".join(reasons) or ("no time was left" if late else "no compiler")
+    return Gap(line=line, reason=f"no {format} ({why})", unfinished=late)
+
+
+def _quickest_build(builds: TestBuilds, route: Route) -> Build:
+    """A module that is only read need not be validated or optimised, though a few shaders need the optimiser."""
+    if route.format in EXECUTABLE_FORMATS or not (plain := route.unoptimized()):
+        return builds.build(route)
+    quick = builds.build(plain.unvalidated())
+    return quick if quick.attempt.outcome.kind in (Kind.PASSED, Kind.TIMEOUT) else builds.build(route.unvalidated())

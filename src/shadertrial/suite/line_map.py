@@ -1,0 +1,44 @@
+"""Tools name lines in the parts that `split-file` made. Users edit the test file, so those lines are mapped to its."""
+
+from pathlib import PureWindowsPath
+
+from msgspec import Struct
+
+from shadertrial.suite.directives import Directives
+from shadertrial.suite.split_file import Part, split
+from shadertrial.suite.testfile import TestFile
+
+
+class LineMap(Struct, frozen=True):
+    whole: Part
+    """The test file itself, which a RUN line may also give to a tool."""
+    parts: tuple[Part, ...]
+    padded: bool
+    """Whether `split-file --leading-lines` fills each part with empty lines, so that it has the test's numbers."""
+
+    @classmethod
+    def of(cls, test: TestFile, text: str, directives: Directives) -> "LineMap":
+        """Raises `InputError` if the test is split and a part has a bad name."""
+        splits = [each.text for each in directives.script if "split-file" in each.text]
+        padded = any(word in ("-leading-lines", "--leading-lines") for each in splits for word in each.split())
+        return cls(Part(test.path.name, 1, text), split(text, test.path) if splits else (), padded)
+
+    def line(self, file: str, line: int) -> int | None:
+        """The test's line for a line of the file at this path, or None if that file is no part of the test."""
+        path = f"/{PureWindowsPath(file).as_posix()}"
+        part = next((each for each in (*self.parts, self.whole) if path.endswith(f"/{each.name}")), None)
+        return self.line_in(part, line) if part else None
+
+    def line_in(self, part: Part, line: int) -> int:
+        """The test's line for a line of the file that a part was written to."""
+        return line if self.padded else part.line - 1 + line
+
+    def part_with(self, contents: bytes) -> Part | None:
+        """The part that a file with these contents was made from, if there is one."""
+        text = contents.decode(errors="replace").lstrip("\ufeff\r\n")
+        return next((each for each in (*self.parts, self.whole) if each.text.lstrip("\r\n") == text), None)
+
+    def contents(self, part: Part) -> bytes:
+        """What `split-file` writes for a part."""
+        padding = "\n" * (part.line - 1) if self.padded else ""
+        return (padding + part.text).encode()

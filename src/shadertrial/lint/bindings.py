@@ -17,7 +17,7 @@ class Binding(Struct, frozen=True):
 
 
 def bind(pipeline: Pipeline, reflections: Sequence[Reflection]) -> Iterator[Binding]:
-    """One for each resource that a shader uses and a pipeline could supply, but for those that are supplied unseen."""
+    """Pair each resource that the shaders use with the pipeline's. Those of a root signature are left out."""
     resources = pipeline.resources
     wanted = list(dict.fromkeys(each for reflection in reflections for each in reflection.resources))
     # A root signature in the shader can have root constants and static samplers, and goes by the order of resources.

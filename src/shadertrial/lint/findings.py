@@ -1,4 +1,4 @@
-"""From all that the rules found to what is reported: each defect once, and none that the test silences."""
+"""Chooses what is reported of all that the rules found: each defect once, and none that the test silences."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ _COMMENT = re.compile(r"[ \t]*(#|//|;)")
 
 
 def reported(defects: Iterable[Defect], lines: Sequence[str]) -> tuple[Defect, ...]:
-    """In the order of the file. Where the formats agree on a defect, it has the APIs of both."""
+    """The defects to report, in the order of the file. One that both formats show has the APIs of both."""
     merged: dict[tuple[int, str, str], Defect] = {}
     for defect in defects:
         key = defect.line, defect.rule, defect.message
@@ -24,7 +24,7 @@ def reported(defects: Iterable[Defect], lines: Sequence[str]) -> tuple[Defect, .
 
 
 def _is_silenced(defect: Defect, lines: Sequence[str]) -> bool:
-    """By `shadertrial: ignore[RULE]` on its line, or in a comment alone on the line above."""
+    """Whether `shadertrial: ignore[RULE]` stands on the defect's line, or in a comment alone on the line above."""
     above = [line for line in lines[max(defect.line - 2, 0) : defect.line - 1] if _COMMENT.match(line)]
     notes = _SILENCE.findall("\n".join([*above, *lines[defect.line - 1 : defect.line]]))
     return defect.rule in re.split(r"[,\s]+", ",".join(notes))

@@ -23,11 +23,11 @@ _BINDING_RULES = ("resource-kind", "binding", "array-size", "counter", "entry-po
 
 
 class ApiBuild(Struct, frozen=True, kw_only=True):
-    """What one compiler made of a test, for SPIR-V or for DXIL."""
+    """What one compiler made of a test, for the APIs that take one module format."""
 
     offloads: tuple[Offload, ...]
     apis: frozenset[Api]
-    """Those that take this format and run the test."""
+    """The APIs that take this format and run the test."""
     stands_in: bool = False
     relaxed: bool = False
     """Whether the test asks for strict floats with `-Gis`, and the compiler could only do without."""

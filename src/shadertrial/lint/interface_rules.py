@@ -105,7 +105,7 @@ def binding(launch: Launch) -> Iterator[Defect]:
 
 
 def _unserved(launch: Launch, wanted: ShaderResource, key: str) -> Defect:
-    """It points at the resource that was probably meant: one that serves nothing, and has the name or the kind."""
+    """The defect points at the resource that was probably meant: an unused one with the right name or kind."""
     description = launch.description
     serving = [each.given for each in launch.bindings]
     idle = [each for each in description.pipeline.resources if each not in serving]

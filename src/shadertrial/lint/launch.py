@@ -48,9 +48,9 @@ class Description(Struct, frozen=True, kw_only=True, dict=True):
 class Launch(Struct, frozen=True, dict=True):
     description: Description
     reflections: tuple[Reflection, ...]
-    """One for each of the pipeline's shaders."""
+    """The interface of each of the pipeline's shaders."""
     apis: frozenset[Api]
-    """Those that take these modules and run the test."""
+    """The APIs that take these modules and run the test."""
     stands_in: bool = False
     """Whether these are SPIR-V modules of a test whose DXIL is needed and could not be had."""
 

@@ -15,7 +15,7 @@ STRIDE = "stride"
 
 class Severity(StrEnum):
     ERROR = "error"
-    """Something that a maintainer would fix."""
+    """An error is something that a maintainer would fix."""
     WARNING = "warning"
 
 
@@ -34,10 +34,10 @@ class Fix(Struct, frozen=True):
 
 class Defect(Struct, frozen=True, kw_only=True):
     line: int
-    """Of the test file."""
+    """The line of the test file."""
     message: str
     rule: str = ""
-    """Left empty, it becomes the name that the rule's function is registered under."""
+    """If the rule's name is left empty, it becomes the name that the rule's function is registered under."""
     severity: Severity = Severity.ERROR
     apis: frozenset[Api] = frozenset()
     """The APIs whose results it can change."""

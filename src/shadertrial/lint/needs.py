@@ -33,11 +33,11 @@ class Need(Struct, frozen=True, kw_only=True):
     met_by: str
     """A lit expression that holds only on devices that can do it."""
     apis: frozenset[Api] = _EVERY_API
-    """Those that have the feature."""
+    """The APIs that have the feature."""
 
 
 def needs(reflections: Sequence[Reflection], text: str) -> Iterator[Need]:
-    """What the modules need and the HLSL asks for. A type that only the compiler brings in is not the test's affair."""
+    """The features that the modules need and the HLSL asks for. A type that only the compiler brings in is left out."""
     entries = [entry for reflection in reflections for entry in reflection.entries]
     features = {feature for reflection in reflections for feature in reflection.features}
     features |= {_BY_STAGE[entry.stage] for entry in entries if entry.stage in _BY_STAGE}

@@ -21,7 +21,7 @@ class Source(Struct, frozen=True):
 
 
 class Check(Struct, frozen=True):
-    """The one result rule of a case with a wrong value."""
+    """The one result rule of a candidate with a wrong value."""
 
     rule: Expectation
     right: Buffer
@@ -33,7 +33,7 @@ class Candidate(Struct, frozen=True, kw_only=True, cache_hash=True):
     entries: frozenset[bytes] = frozenset()
     """The functions that are called from outside."""
     pipeline: Pipeline | None = None
-    """Without results."""
+    """The pipeline, without its result rules."""
     check: Check | None = None
     mismatches: tuple[Mismatch, ...] = ()
     """How the device breaks the check."""
@@ -60,7 +60,7 @@ class Candidate(Struct, frozen=True, kw_only=True, cache_hash=True):
         return replace(self.pipeline, buffers=(*self.pipeline.buffers, expected), results=(self.check.rule,))
 
     def size(self) -> tuple[object, ...]:
-        """Each step has to lower this, so the search ends. The last term prefers `float2` to `float4`."""
+        """What each step has to lower, so that the search ends. Its last term prefers `float2` to `float4`."""
         text = b"".join(source.text for source in self.sources)
         return self.tokens, len(text), _pipeline_size(self.pipeline), text
 
@@ -78,7 +78,7 @@ class Change(Struct, frozen=True):
 
 
 def changed(case: Candidate, changes: Sequence[Change]) -> Candidate:
-    """Where two splices overlap, the outer one is made."""
+    """The candidate with these changes made. Where two splices overlap, the outer one is made."""
     splices = sorted((each for change in changes for each in change.splices), key=lambda each: (each.start, -each.end))
     sources = []
     for source in case.sources:
@@ -104,7 +104,7 @@ def without_comments(text: bytes) -> bytes:
 
 
 def tidy(text: bytes) -> bytes:
-    """Without empty lines, and indented by its brackets. Lines are otherwise neither joined nor split."""
+    """The text without empty lines, and indented by its brackets. Lines are otherwise neither joined nor split."""
     text = re.sub(rb"\{\s+\}", b"{}", re.sub(rb"\\\n[ \t]*\n", b"\n", text))
     lines, depth, hanging = [], 0, 0
     for line in filter(None, map(bytes.strip, text.split(b"\n"))):

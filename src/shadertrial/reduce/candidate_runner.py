@@ -1,4 +1,4 @@
-"""Where candidates are written as tests, and run or built."""
+"""Writes candidates as test files, and runs or builds them."""
 
 import threading
 
@@ -29,7 +29,7 @@ class CandidateRunner:
         return self.session.build(self.write(case), target, trusted=True)
 
     def write(self, case: Candidate) -> TestFile:
-        """Each thread has one file, which it writes over."""
+        """Write a candidate as a test. Each thread has one file, which it writes over."""
         folder = self.session.workers.directory / f"candidate-{threading.get_ident()}"
         folder.mkdir(exist_ok=True)
         if case.module:
@@ -40,11 +40,11 @@ class CandidateRunner:
 
 
 def unsymbolized(target: Target) -> Target:
-    """Naming the frames of a crash takes LLVM as long as the compile did."""
+    """The target without LLVM's naming of a crash's frames, which takes as long as the compile did."""
     return with_command(target, f"env LLVM_DISABLE_SYMBOLIZATION=1 {COMPILER}")
 
 
 def as_configured_for(test: TestFile, target: Target) -> Target:
-    """With the features and substitutions of the test's `lit.local.cfg`, for candidates that are not in its folder."""
+    """The target with what the test's `lit.local.cfg` sets, for candidates that are written to another folder."""
     config = target.folders.config(test.root, test.path.parent)
     return replace(target, folders=LocalConfigs(config.features, config.substitutions))

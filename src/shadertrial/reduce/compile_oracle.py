@@ -36,7 +36,7 @@ class CompileOracle:
             self.guard = "no compiler here accepts the test, so steps were only kept from adding errors of their own"
 
     def judge(self, case: Candidate) -> Candidate | None:
-        """A witness that is a library costs next to nothing, so it spares the compiler the invalid candidates."""
+        """The candidate if it is valid and still fails. A witness that is a library is quick, so it is asked first."""
         quick = self._witness and self._witness.compiler.library
         checks = (self._is_valid, self._still_fails) if quick else (self._still_fails, self._is_valid)
         return case if all(check(case) for check in checks) else None

@@ -34,7 +34,7 @@ class Built(Struct, frozen=True):
 
 
 class Model(Struct, frozen=True):
-    """A compiler whose SPIR-V the reference device runs without undefined behaviour, and what it saw at the start."""
+    """A compiler whose modules the reference device runs without undefined behaviour, and what it saw at the start."""
 
     target: Target
     built: Built
@@ -43,7 +43,7 @@ class Model(Struct, frozen=True):
 
 
 class DeviceOracle:
-    """For a crash or an error. The reference device guards the candidates if it can run the test."""
+    """Follows a crash or an error on a device. The reference device guards the candidates if it can run the test."""
 
     def __init__(
         self,
@@ -93,14 +93,14 @@ class DeviceOracle:
         return None
 
     def _with_check(self, case: Candidate, modelled: Behaviour) -> Candidate | None:
-        """The case as it is to be run, given what the reference device made of it."""
+        """The candidate as it is to be run, given what the reference device made of it."""
         return case
 
     def _is_same_failure(self, outcome: Outcome) -> bool:
         return outcome.signature == self.signature
 
     def _judge(self, candidate: Candidate) -> Candidate | None:
-        """The cheap refusals come first."""
+        """The candidate if it still has the failure. The cheapest reasons to refuse it are tried first."""
         model = self._model
         first, before = (model.target, model.built) if model else (self.target, self._built)
         if not (built := self._build_like(candidate, first, before)):
@@ -165,7 +165,7 @@ def _pipeline(case: Candidate) -> Pipeline:
 
 
 def _with_strides(case: Candidate, now: Interface, start: Candidate, then: Interface) -> Candidate:
-    """Each `Stride` that agreed with the shader at the start follows it."""
+    """The candidate, with each `Stride` that agreed with the shader at the start set to the shader's new one."""
     agreed = {name for name, stride in then.strides if _pipeline(start).buffer(name).stride == stride}
     strides = {name: stride for name, stride in now.strides if name in agreed}
     buffers = tuple(replace(each, stride=strides.get(each.name, each.stride)) for each in _pipeline(case).buffers)

@@ -22,7 +22,7 @@ class Interface(Struct, frozen=True):
 
 
 def interface(pipeline: Pipeline, modules: Sequence[bytes], named: bool) -> Interface:
-    """With `named`, links have the shader's names: removing one declaration can shift the bindings of others."""
+    """How the modules meet the pipeline. `named` adds the shader's names, as a removal can shift other bindings."""
     reflections = list(map(reflect, modules))
     found = list(bind(pipeline, reflections))
     links = {
@@ -35,7 +35,7 @@ def interface(pipeline: Pipeline, modules: Sequence[bytes], named: bool) -> Inte
 
 
 def _stage_inputs(modules: Sequence[bytes]) -> Iterator[tuple[object, ...]]:
-    """Each with its location and type, and the type of what the stage before puts there."""
+    """Each input of each stage, with its location, its type, and the type of what the stage before puts there."""
     outputs: dict[object, str] = {}
     for stage, module in enumerate(map(read_module, filter(is_spirv, modules)) if len(modules) > 1 else ()):
         yield from ((stage, place, type_, outputs.get(place)) for place, type_ in _located(module, "Input").items())

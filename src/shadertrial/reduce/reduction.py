@@ -72,7 +72,7 @@ class Shrunk(Struct, frozen=True, kw_only=True):
 
 class Size(Struct, frozen=True):
     lines: int
-    """Of HLSL, without comments and empty lines."""
+    """The lines of HLSL, without comments and empty lines."""
     tokens: int
     resources: int
     data_bytes: int
@@ -102,7 +102,7 @@ class Reduction(Struct, frozen=True, kw_only=True):
 
 
 def find_failure(session: Session, test: TestFile, targets: Sequence[Target]) -> Failure:
-    """On the first target that has one. Raises `Error` unless it shows in every one of several runs."""
+    """The failure on the first target that has one. Raises `Error` unless it shows in every one of several runs."""
 
     def once(target: Target) -> Trial:
         # A new session has an empty compile cache, which would otherwise hide a flaky compiler.
@@ -139,7 +139,7 @@ def shrink(
     spirv: bool,
     observer: Callable[[Progress], None],
 ) -> Shrunk:
-    """`helpers` are other compilers, to vouch for candidates. Time running out and Ctrl-C give the best so far."""
+    """Reduce a failure, with `helpers` to vouch for candidates. Time running out and Ctrl-C give the best so far."""
     template, start = take_apart(failure.test, failure.attempt, failure.target.configuration.features)
     runner = CandidateRunner(session, template)
     oracle = choose_oracle(runner, start, failure, helpers)
@@ -217,7 +217,7 @@ def choose_oracle(runner: CandidateRunner, start: Candidate, failure: Failure, h
 
 
 def _shorten_computation(search: Search, oracle: ValueOracle, notes: list[str]) -> None:
-    """By now all that is left feeds the wrong element, as in a checksum, and no more can go while its bits stay."""
+    """Let the wrong element change value, since all that is left feeds it, as in a checksum, and could not go."""
     before = search.best
     oracle.pin_place_only()
     try:

@@ -21,14 +21,14 @@ from shadertrial.triage.kept import keep_modules
 class Listed(Struct, frozen=True):
     module: bytes
     listing: str
-    """Its disassembly; empty if there is none to be had."""
+    """The module's disassembly, or nothing if there is none to be had."""
 
 
 class Reproducer(Struct, frozen=True):
     test: TestFile
     result: Result
     modules: tuple[Listed, ...]
-    """Those that went to the device, or the one that the compiler's validator refused."""
+    """The modules that went to the device, or the one that the compiler's validator refused."""
     validator: ValidatorCheck | None = None
 
     @property

@@ -55,7 +55,7 @@ class Search:
                 self._apply(each, judge)
 
     def try_module(self, candidate: Candidate, judge: Judge) -> bool:
-        """For the candidates of `spirv-reduce`, which does its own searching."""
+        """Judge one candidate of `spirv-reduce`, which does its own searching."""
         self._activity = "spirv-reduce"
         self._check_time()
         accepted = self._await(self._threads.submit(judge, candidate))
@@ -81,7 +81,7 @@ class Search:
                 yield start, candidate
 
     def _first(self, candidates: Iterator[tuple[int, Candidate]], judge: Judge) -> tuple[int, Candidate] | None:
-        """The earliest that holds, whichever ends first, so that the result does not depend on the workers."""
+        """The earliest candidate in order that still fails, so that timing does not affect the result."""
         running: deque[tuple[int, Candidate, Future[Candidate | None]]] = deque()
         while True:
             for position, candidate in islice(candidates, self._workers - len(running)):

@@ -25,7 +25,7 @@ os._exit(os.read(0, 1) != b"y")
 
 
 def reduce_module(start: Candidate, search: Search, judge: Judge, workers: Workers) -> None:
-    """`start` has the module that the sources compiled to. The result is the search's `best_module`."""
+    """Reduce the module that `start`'s sources compiled to, and leave the result in the search's `best_module`."""
     assert start.module
     folder = workers.directory / "spirv-reduce"
     folder.mkdir()

@@ -40,7 +40,7 @@ class Syntax:
         return list(descendants(self.root))
 
     def all(self, *types: str) -> list[Node]:
-        """In the order of the text, each before those within it."""
+        """The nodes in the order of the text, each before those within it."""
         return [node for node in self.nodes if node.type in types]
 
     def __getitem__(self, node: Node) -> bytes:
@@ -50,7 +50,7 @@ class Syntax:
         return Splice(self.name, node.start_byte, node.end_byte, text)
 
     def remove(self, node: Node) -> Splice:
-        """With the hidden attributes before it, and the semicolon after it that the grammar counts apart."""
+        """Remove a node, with the hidden attributes before it and the semicolon that the grammar counts apart."""
         start, end = node.start_byte, node.end_byte
         if node.type in ("function_definition", "declaration"):
             hidden = self.text[len(self._masked[:start].rstrip()) : start]
@@ -60,7 +60,7 @@ class Syntax:
         return Splice(self.name, start, end)
 
     def remove_item(self, node: Node) -> Splice:
-        """From a list, with one comma."""
+        """Remove an item from a list, together with one comma."""
         before, after = node.prev_sibling, node.next_sibling
         if after and after.type == ",":
             return Splice(self.name, node.start_byte, (after.next_sibling or after).start_byte)

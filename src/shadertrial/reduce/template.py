@@ -1,4 +1,4 @@
-"""Takes a test apart into the case to shrink and the template around it, and puts the two together again."""
+"""Takes a test apart into the candidate to shrink and the template around it, and puts the two together again."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from shadertrial.suite.split_file import Part, split
 from shadertrial.suite.testfile import TestFile
 
 MODULE_FILE = "reduced-spirv.spv"
-"""Beside the test, for a case that has a module in place of sources."""
+"""The file beside the test that holds a candidate's module, where it has one in place of sources."""
 
 _NEGATION = re.compile(r"^not\s+")
 _OWN_FOLDER = re.compile(r"%/?[Sp]\b")
@@ -34,9 +34,9 @@ class TestTemplate(Struct, frozen=True, kw_only=True):
     requires: tuple[str, ...] = ()
     pipeline_name: str = ""
     is_split: bool = True
-    """Otherwise the test is its own HLSL, as DXC's are."""
+    """Whether the test has parts for split-file. If not, it is its own HLSL, as DXC's tests are."""
     prints: bool = False
-    """Whether the case's check is written as CHECK lines, not as a result rule."""
+    """Whether the candidate's check is written as CHECK lines, not as a result rule."""
 
     @property
     def file_name(self) -> str:

@@ -117,7 +117,7 @@ class ValueOracle(DeviceOracle):
         return next((each for each in self._original.results if (each.name, each.actual) == names), None)
 
     def _choose_rule(self, model: Model, modules: Sequence[bytes]) -> Expectation:
-        """The test's own, or one that stands for its CHECK lines. It gets an expected buffer of its own."""
+        """The rule that failed, or one that stands for the CHECK lines, with an expected buffer of its own."""
         rule = self._failed_rule()
         if not rule:
             assert self.target.device

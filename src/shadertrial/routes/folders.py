@@ -16,7 +16,7 @@ _FEATURES = "config.available_features"
 class Folder(Struct, frozen=True):
     features: frozenset[str] = frozenset()
     unsupported: tuple[str, ...] = ()
-    """lit expressions."""
+    """The lit expressions under which the folder's tests are unsupported."""
 
 
 class _Opaque(Exception):

@@ -76,7 +76,7 @@ def _solutions(expression: str) -> list[frozenset[str]]:
 
 @lru_cache(maxsize=256)
 def _table(names: tuple[str, ...]) -> tuple[dict[str, int], int]:
-    """A bit for each combination of the features: where each is set, and which combinations can exist."""
+    """A truth table with a bit for each combination of the features: a mask for each, and one for the possible rows."""
     columns: dict[str, int] = {}
     size = 1
     for name in names:

@@ -38,7 +38,7 @@ class Rejected(Struct, frozen=True, kw_only=True):
 class ValidatorCheck(Struct, frozen=True):
     rejected: Rejected
     similarity: Similarity | None = None
-    """To the module of a build that accepts the shader, if there is one."""
+    """How like it is to the module of a build that accepts the shader, if there is one."""
 
     @property
     def broken(self) -> bool:
@@ -61,7 +61,7 @@ class ValidatorCheck(Struct, frozen=True):
 def check_validator(
     session: Session, test: TestFile, target: Target, other: Target | None = None
 ) -> ValidatorCheck | None:
-    """For the first compile of the test that the target's validator rejects; None if there is none to examine.
+    """Examine the first compile of the test that the target's validator rejects. None if there is no such compile.
 
     `other` is another build for the same API. Only splitting and compiling are done.
     """
@@ -92,7 +92,7 @@ def examine_rejection(
 
 
 def judge_rejection(session: Session, rejected: Rejected, accepted: bytes | None) -> ValidatorCheck:
-    """`accepted` is what another build made of the same shader."""
+    """Compare a rejected module with `accepted`, which another build made of the same shader."""
     return ValidatorCheck(
         rejected, session.call(compare_modules, rejected.module, accepted).similarity if accepted else None
     )

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from shadertrial.errors import Error
 from shadertrial.records import Kind, Outcome, Step
 from shadertrial.runner.job import Job
-from shadertrial.suite.split_file import split
+from shadertrial.suite.line_map import LineMap
+from shadertrial.suite.split_file import Part
 
 _PLACE = re.compile(r"([^\s:/\\]+):(\d+)(?=:)")
 _LOCATED_ERROR = re.compile(r"([^\s:/\\]+:\d+)(?::\d+)?: error: ")
@@ -19,14 +20,15 @@ def in_test_file(outcome: Outcome, job: Job) -> Outcome:
     """The outcome, with `source.hlsl:3` in its message and diagnostics turned into `a.test:10`."""
     if outcome.step is Step.SPLIT and (place := _LOCATED_ERROR.search(outcome.excerpt)):
         return replace(outcome, message=f"{place[1]}: {outcome.message}")
-    if outcome.kind not in _KINDS or any("-leading-lines" in line.text for line in job.directives.script):
+    if outcome.kind not in _KINDS:
         return outcome
-    starts = {}
+    parts: dict[str, Part] = {}
     with suppress(Error):
-        starts = {part.name.rpartition("/")[2]: part.line for part in split(job.text, job.test.path)}
+        lines = LineMap.of(job.test, job.text, job.directives)
+        parts = {part.name.rpartition("/")[2]: part for part in lines.parts}
 
     def moved(place: re.Match[str]) -> str:
-        return f"{job.test.name}:{starts[place[1]] + int(place[2]) - 1}" if place[1] in starts else place[0]
+        return f"{job.test.name}:{lines.line_in(parts[place[1]], int(place[2]))}" if place[1] in parts else place[0]
 
     message = outcome.message
     if outcome.kind is Kind.BAD_TEST and (place := _LOCATED_ERROR.search(outcome.excerpt)) and place[1] not in message:

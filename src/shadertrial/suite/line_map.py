@@ -1,4 +1,4 @@
-"""Tools name lines in the parts that `split-file` made. Users edit the test file, so those lines are mapped to its."""
+"""Maps a line of a file that `split-file` made, which is what tools name, to the line of the test file."""
 
 from pathlib import PureWindowsPath
 

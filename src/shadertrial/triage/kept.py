@@ -23,7 +23,7 @@ class _Kept(Struct, frozen=True, array_like=True):
 
 
 def keep_modules(trial: Trial) -> None:
-    """For a test that failed on a device; nothing for any other."""
+    """Keep the modules of a test that failed on a device. Nothing is kept for any other test."""
     if trial.result.test_digest and trial.attempt and (offloads := trial.attempt.offloads):
         kept = [_Kept(each.line, each.pipeline, each.modules, each.printed, each.negated) for each in offloads]
         cache, key = DiskCache.named(_CACHE), _key(trial.result)

@@ -1,4 +1,4 @@
-"""A pass is a function from a case to changes that might keep its failure. These are the orders they are tried in."""
+"""A pass is a function from a candidate to changes that might keep its failure. These are the orders of passes."""
 
 from collections.abc import Callable, Iterable
 
@@ -22,7 +22,7 @@ _UNUSED = Pass(structure.unused, combines=True)
 _UNNAMED = Pass(resources.unnamed_resources, combines=True)
 
 REMOVALS = (Pass(structure.statements, combines=True), _UNUSED, _UNNAMED)
-"""These leave the type of every remaining expression as it was."""
+"""These passes leave the type of every remaining expression as it was."""
 
 SHORTCUTS = (
     *REMOVALS,
@@ -35,7 +35,7 @@ SHORTCUTS = (
     Pass(inlining.variables),
     Pass(structure.parameters),
 )
-"""These bring in no operation and no constant."""
+"""These passes bring in no operation and no constant."""
 
 CODE = (
     *SHORTCUTS,
@@ -58,4 +58,4 @@ CODE_AND_DATA = (
     Pass(resources.shorter_data),
     Pass(resources.zeros, combines=True),
 )
-"""Only for an oracle that notices an access out of bounds, or executes nothing."""
+"""These passes are only for an oracle that notices an access out of bounds, or executes nothing."""

@@ -24,7 +24,7 @@ _ZERO_OR_ONE = (b"0", b"1")
 
 
 def operands(case: Candidate) -> Iterator[Change]:
-    """An operand or an argument in place of the whole."""
+    """Replace an expression with one of its operands or arguments."""
     for syntax in parsed(case):
         for node in _values(syntax, *_OPERANDS, *_LISTS, "call_expression", "assignment_expression"):
             for operand in _operands(node):
@@ -40,7 +40,7 @@ def _operands(node: Node) -> list[Node]:
 
 
 def constants(case: Candidate) -> Iterator[Change]:
-    """0 or 1 in place of a value."""
+    """Replace a value with 0 or 1."""
     for syntax in parsed(case):
         for node in _values(syntax, *_VALUES):
             if not _is_place(node) and kind_of(node.parent) != "expression_statement":
@@ -56,7 +56,7 @@ def _is_place(node: Node) -> bool:
 
 
 def numbers(case: Candidate) -> Iterator[Change]:
-    """Zeros in place of numbers, and a group of one thread."""
+    """Replace numbers with zero, and the workgroup with one of a single thread."""
     for syntax in parsed(case):
         for found in re.finditer(rb"(?<=numthreads\()[^()]*", syntax.text):
             yield Change([Splice(syntax.name, *found.span(), b"1,1,1")])

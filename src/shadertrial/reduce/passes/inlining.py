@@ -29,7 +29,7 @@ def variables(case: Candidate) -> Iterator[Change]:
 
 
 def assignments(case: Candidate) -> Iterator[Change]:
-    """A variable is declared where it is next assigned to, which leaves it to `variables`."""
+    """Move a variable's declaration to its next assignment, so that `variables` can inline it."""
     for syntax in parsed(case):
         for declaration in syntax.all("declaration"):
             declarators, scope = fields(declaration, "declarator"), declaration.parent
@@ -47,7 +47,7 @@ def assignments(case: Candidate) -> Iterator[Change]:
 
 
 def functions(case: Candidate) -> Iterator[Change]:
-    """The body goes before the statement that calls it, and the value that it ends with in place of the call."""
+    """Inline a function: its body goes before the calling statement, and its result in place of the call."""
     for syntax in parsed(case):
         for function in syntax.all("function_definition"):
             names = set(syntax.declared(function)) - case.entries
@@ -77,7 +77,7 @@ def _inlined(syntax: Syntax, function: Node, call: Node) -> Iterator[Splice]:
 
 
 def aliases(case: Candidate) -> Iterator[Change]:
-    """Macros and typedefs."""
+    """Replace macros and typedefs with what they stand for."""
     for syntax in parsed(case):
         for node in syntax.all("preproc_def", "preproc_function_def", "type_definition", "alias_declaration"):
             meaning = b"".join(syntax[each] for each in fields(node, "value", "type")).replace(b"\\\n", b"\n").strip()

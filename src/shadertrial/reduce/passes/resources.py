@@ -11,11 +11,11 @@ from shadertrial.reduce.candidate import Candidate, Change, Splice
 from shadertrial.reduce.syntax import parsed
 
 _MOST_VALUES_TO_ZERO = 16
-"""In a larger buffer, a try for each value would cost more than it clears up."""
+"""In a buffer with more values than this, trying each would cost more than it clears up."""
 
 
 def unnamed_resources(case: Candidate) -> Iterator[Change]:
-    """Tests mostly call a resource the same in the shader and in the pipeline, so these are likely to be unused."""
+    """Remove the resources that the shader does not name, since tests mostly use one name in both places."""
     named = {word.decode() for syntax in parsed(case) for word in syntax.words}
     return (Change(adjust=partial(_without, name)) for name in _names(case.pipeline) if name not in named)
 

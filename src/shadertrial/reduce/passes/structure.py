@@ -15,7 +15,7 @@ _MEMBERS = "field_declaration_list"
 
 
 def statements(case: Candidate) -> Iterator[Change]:
-    """Declarations are left to `unused`, so that any run of these can go without breaking the rest."""
+    """Remove statements. Declarations are left to `unused`, so that any run of these can go together."""
     for syntax in parsed(case):
         for node in syntax.nodes:
             if node.type.endswith("_statement") and kind_of(node.parent) in CONTAINERS:
@@ -25,7 +25,7 @@ def statements(case: Candidate) -> Iterator[Change]:
 
 
 def unused(case: Candidate) -> Iterator[Change]:
-    """Declarations that nothing else names, followed by those that only these name."""
+    """Remove the declarations that nothing else names, followed by those that only these name."""
     syntaxes = parsed(case)
     mentions: dict[bytes, set[tuple[str, int]]] = defaultdict(set)
     for syntax in syntaxes:
@@ -54,7 +54,7 @@ class _Entity(Struct, frozen=True, eq=False):
     names: Sequence[bytes]
     splices: Sequence[Splice]
     scope: Sequence[Splice]
-    """The block around it; none for a global."""
+    """The block around the declaration, or nothing for a global."""
     words: Mapping[bytes, set[tuple[str, int]]]
 
 
@@ -91,7 +91,7 @@ def _is_constant(node: Node) -> bool:
 
 
 def declarations(case: Candidate) -> Iterator[Change]:
-    """Whatever `unused` cannot see through: members, overloads, namesakes and directives."""
+    """Remove the declarations that `unused` cannot judge: members, overloads, namesakes and directives."""
     for syntax in parsed(case):
         for node in reversed(syntax.nodes):
             if kind_of(node.parent) in (*CONTAINERS, _MEMBERS) and not node.type.endswith("_statement"):
@@ -103,7 +103,7 @@ def declarations(case: Candidate) -> Iterator[Change]:
 
 
 def control_flow(case: Candidate) -> Iterator[Change]:
-    """A branch, a loop's body or a block's statements in place of the whole."""
+    """Replace a construct with one of its branches, its body or its statements."""
     for syntax in parsed(case):
         for node in syntax.nodes:
             if node.type == "if_statement":
@@ -129,7 +129,7 @@ def _inside(syntax: Syntax, node: Node) -> bytes:
 
 
 def parameters(case: Candidate) -> Iterator[Change]:
-    """A parameter, with its argument in every call."""
+    """Remove a parameter, with its argument in every call."""
     for syntax in parsed(case):
         for declarator in syntax.all("function_declarator"):
             name = [syntax[each] for each in fields(declarator, "declarator")]
@@ -144,7 +144,7 @@ def _callee(syntax: Syntax, call: Node) -> bytes:
 
 
 def list_items(case: Candidate) -> Iterator[Change]:
-    """One of several declarators or enumerators, an attribute, or a qualifier."""
+    """Remove one of several declarators or enumerators, an attribute, or a qualifier."""
     for syntax in parsed(case):
         for node in syntax.nodes:
             if len(several := fields(node, "declarator")) > 1 or node.type == "enumerator_list":
@@ -154,7 +154,7 @@ def list_items(case: Candidate) -> Iterator[Change]:
 
 
 def lines(case: Candidate) -> Iterator[Change]:
-    """For what the grammar cannot read."""
+    """Remove text directly, which also reaches what the grammar cannot read."""
     for syntax in parsed(case):
         if syntax.root.has_error or b"#if" in syntax.text:
             for line in re.finditer(rb"[^\n]*\n", syntax.text):

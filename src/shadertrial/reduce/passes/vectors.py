@@ -67,7 +67,7 @@ def _narrowed_buffer(buffer: Buffer, kept: Sequence[int]) -> Buffer:
 
 
 def types(case: Candidate) -> Iterator[Change]:
-    """One type at a time, wherever it is written, with no change to the data."""
+    """Narrow one type at a time, wherever it is written, with no change to the data."""
     for syntax in parsed(case):
         for pattern, sizes in ((_VECTOR, (b"", b"2")), (_MATRIX, (b"", b"2", b"2x2"))):
             uses = list(pattern.finditer(syntax.text))

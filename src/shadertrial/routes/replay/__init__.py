@@ -1,4 +1,4 @@
-"""Experiments on the reference device. They run in worker processes, and only they import NumPy.
+"""Experiments on the reference device. They run in worker processes, because they import NumPy.
 
 This module has the two ways in, which the main process can name without importing the rest.
 """

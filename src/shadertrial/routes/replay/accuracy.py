@@ -29,18 +29,19 @@ _MARGIN = 4
 _UNSTATED_ERROR = 1 / 16
 """What is conceded, as a share of the result or of 1, to an instruction whose error is not worked out."""
 _WIDEST_RANGE = 1 / 8
-"""Likewise a share. A wider range may have a jump in it, as at `floor`, and then not every value in it can occur."""
+"""As a share of the result or of 1. A wider range may have a jump in it, as at `floor`, so that some values in it
+cannot occur."""
 _MOST_ULPS = 1 << 13
-"""A larger tolerance is better said as an epsilon."""
+"""A tolerance of more ULPs than this is suggested as an epsilon."""
 
 
 class Range(Struct, frozen=True, kw_only=True, eq=False):
-    """For each element of an observed stretch."""
+    """What the permitted accuracy means for each element of an observed stretch of a buffer."""
 
     permitted: Array
     """Whether both the device's value and the expected one are in the range."""
     possible: Array
-    """Whether the one of them that the reference does not get is so near the range that it may be in it."""
+    """Whether the value that the reference does not get, the device's or the expected one, may be in the range."""
     tolerance: str
     """The keys of a result rule that the whole range passes; empty if there are none."""
 
@@ -52,7 +53,7 @@ def inexact(experiment: Experiment, instructions: tuple[Instruction, ...]) -> li
 
 
 def ranges(experiment: Experiment) -> list[Range]:
-    """One for each observed stretch."""
+    """The permitted range of each observed stretch of a buffer."""
     narrow, wide = _replays(experiment, generous=False), _replays(experiment, generous=True)
     return [_range(experiment, seen, narrow, wide) for seen in experiment.observed]
 
@@ -75,7 +76,7 @@ def _replays(experiment: Experiment, *, generous: bool) -> list[Buffers]:
 
 
 def _equalities(experiment: Experiment, instructions: list[Instruction]) -> list[Instruction]:
-    """Those that compare an inexact result. The ends of an interval do not show whether it holds the other operand."""
+    """The tests for equality on an inexact result. The ends of an interval do not show how those can come out."""
     results = {each.result for each in instructions}
     equalities = (each for each in experiment.clean.executed if Trait.EQUALITY in traits_of(each.name))
     return [each for each in equalities if not results.isdisjoint(each.ids)]

@@ -26,7 +26,7 @@ _WRAPPING = {"OpIAdd": np.add, "OpISub": np.subtract, "OpIMul": np.multiply, "Op
 
 
 def descriptor_array(module: Module, instruction: Instruction) -> Instruction | None:
-    """The variable, if the instruction is an access chain whose first index picks one of its descriptors."""
+    """The array of descriptors that an access chain picks from with its first index, or None for anything else."""
     if not instruction.op.endswith("AccessChain") or len(instruction.ids) < 2:
         return None
     base = module.definitions[instruction.ids[0]]
@@ -35,7 +35,7 @@ def descriptor_array(module: Module, instruction: Instruction) -> Instruction | 
 
 
 def non_uniform_indexing(experiment: Experiment) -> Iterator[Indexing]:
-    """Vulkan, "Descriptor Set Interface": such an index needs a feature for its kind of resource."""
+    """Descriptor indices that vary within a workgroup. Each needs a feature (Vulkan, "Descriptor Set Interface")."""
     module, varying = experiment.module, set[int]()
 
     def watch(call: Call) -> Any:
@@ -89,7 +89,7 @@ def _note_mask(masks: list[Array], call: Call) -> Any:
 
 
 def signed_overflows(experiment: Experiment) -> list[Instruction]:
-    """Those that feed an operation on the sign. Anywhere else, wrapping is what every optimiser does."""
+    """The instructions that overflow and feed an operation on the sign. Anywhere else, every optimiser wraps."""
     executed, wrapped = experiment.clean.executed, set[int]()
 
     def watch(call: Call) -> Any:
@@ -107,7 +107,7 @@ def signed_overflows(experiment: Experiment) -> list[Instruction]:
 
 
 def image_formats(experiment: Experiment) -> Iterator[str]:
-    """Vulkan, "Texel Input Validation Operations": a format that is not the view's gives undefined values."""
+    """Images whose format is not their view's. They read as undefined (Vulkan, "Texel Input Validation Operations")."""
     module, pipeline = experiment.module, experiment.pipeline
     bound = {
         (number, each.vulkan_binding.binding): pipeline.buffer(each.name)
@@ -127,7 +127,7 @@ def image_formats(experiment: Experiment) -> Iterator[str]:
 
 
 def limits(experiment: Experiment) -> Iterator[str]:
-    """The store does not have the device's limits."""
+    """Ways in which the test goes beyond what every device can do. The failing device's own limits are not stored."""
     module = experiment.module
     if (lanes := experiment.program.group_lanes) > _LEAST_INVOCATIONS:
         yield f"a workgroup of {lanes} invocations may be beyond the device's limit"

@@ -57,12 +57,12 @@ def _result(experiment: Experiment) -> ReferenceResult:
 
 
 def _undefined(experiment: Experiment, observations: Sequence[Observation]) -> Iterator[Undefined]:
-    """Those that reach a wrong element come first."""
+    """The undefined behaviour that was observed, starting with any that reaches a wrong element."""
     wrong = {(seen.buffer, seen.start + index) for seen in experiment.observed for index in seen.wrong.tolist()}
     reached = [_reach(experiment, each) for each in observations]
     hit = wrong & set().union(*reached)
     # A race has more orders than the one that is replayed.
-    explains, is_racy = None, any(each.finding.rule == rules.DATA_RACE.name for each in observations)
+    explains, is_racy = None, any(each.finding.rule == rules.RACING_READ.name for each in observations)
     if wrong and (hit == wrong or (not hit and all(reached) and not is_racy)):
         explains = bool(hit)
     for observation, _ in sorted(zip(observations, reached, strict=True), key=lambda pair: wrong.isdisjoint(pair[1])):
@@ -72,7 +72,7 @@ def _undefined(experiment: Experiment, observations: Sequence[Observation]) -> I
 
 
 def _reach(experiment: Experiment, observation: Observation) -> set[tuple[str, int]]:
-    """An observation names the elements of one invocation. Its replay shows those of the others."""
+    """The elements that an observation reaches. It names those of one invocation, and a replay shows the rest."""
     reached = {(name, index) for name, indices in observation.elements.items() for index in indices}
     if observation.alternative and (other := experiment.replay(observation.alternative)):
         for seen in experiment.observed:

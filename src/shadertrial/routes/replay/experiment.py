@@ -41,7 +41,7 @@ class Observed(Struct, frozen=True, kw_only=True, eq=False):
     expected: Array
     actual: Array
     wrong: Array
-    """Indices into the two."""
+    """The indices at which `actual` fails the test."""
     rounded: bool
     """Whether the values may have been cut to six digits."""
 
@@ -60,7 +60,7 @@ class Observed(Struct, frozen=True, kw_only=True, eq=False):
         return bits.view(f"<f{self.format.size}").astype(np.float64)
 
     def equal(self, bits: Array, others: Array) -> Array:
-        """Element by element. All NaNs are one."""
+        """Compare bit patterns element by element. All NaNs count as equal."""
         same = np.asarray(bits == others)
         if self.is_float:
             ours, theirs = self.numbers(bits), self.numbers(others)
@@ -71,7 +71,10 @@ class Observed(Struct, frozen=True, kw_only=True, eq=False):
 
 
 class Experiment:
-    """Raises `Error` if the reference device cannot run the module, or cannot tell whether the test passes."""
+    """A shader that is ready to be replayed, with a clean run to compare with.
+
+    Raises `Error` if the reference device cannot run it, or cannot tell whether the test passes.
+    """
 
     def __init__(self, request: Request) -> None:
         self.request = request
@@ -90,7 +93,7 @@ class Experiment:
         swaps: Mapping[int, Swap] | None = None,
         strides: Mapping[int, int] | None = None,
     ) -> Buffers | None:
-        """None if it does not end, or makes no sense."""
+        """The buffers after a run with other choices or faults, or None if that run does not end or cannot be made."""
         try:
             choices = choices or self.choices
             return self.program.run(choices, swaps=swaps, strides=strides, step_limit=self.step_limit).buffers
@@ -98,7 +101,7 @@ class Experiment:
             return None
 
     def accepts(self, buffers: Buffers) -> bool:
-        """Whether FileCheck would."""
+        """Whether the test's FileCheck, if it has one, passes on these buffers."""
         return not self.judge or self.judge(buffers)
 
     def broken(self, buffers: Buffers) -> tuple[Mismatch, ...]:
@@ -149,7 +152,7 @@ class Experiment:
         return tuple(found[index] for index in sorted(found)) or self.clean.executed
 
     def _place(self, mismatch: Mismatch) -> Iterator[Observed]:
-        """Nothing, unless it is certain which elements the mismatch tells of."""
+        """Find a mismatch's stretch among the buffers. Gives nothing unless it is certain which elements are meant."""
         named = [buffer for buffer in self.clean.buffers if buffer.name == mismatch.buffer]
         if not named or not mismatch.actual or len(mismatch.actual) != len(mismatch.expected):
             return

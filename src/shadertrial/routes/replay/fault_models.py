@@ -33,7 +33,7 @@ class FaultModel(Enum):
 class Mutation(Struct, frozen=True):
     model: FaultModel
     phrase: str
-    """What the instruction does instead. It follows the instruction's name."""
+    """What the instruction does instead, in words that follow its name."""
     swap: Swap
 
 
@@ -175,4 +175,4 @@ MODELS: dict[FaultModel, _Model] = {
     FaultModel.OPERATION_DROPPED: _dropped_operation,
     FaultModel.ZERO_RESULT: _zero_result,
 }
-"""Where several reproduce a buffer, the earlier is named first."""
+"""Where several models reproduce a buffer, the one that is earlier here is named first."""

@@ -20,7 +20,7 @@ from shadertrial.routes.replay.records import Explanation, Request
 from shadertrial.shaders.spirv import Instruction
 
 STEP_BUDGET = 60_000
-"""For all the replays of one search, in the reference device's steps: a few seconds, and the same on any machine."""
+"""The reference device's steps that one search may take. They last a few seconds, and are the same on any machine."""
 MOST_EXPLANATIONS = 3
 _LEAST_REPLAYS = 8
 _SAMPLED_ELEMENTS = 16
@@ -55,7 +55,7 @@ class Injection(Struct, frozen=True, kw_only=True, eq=False):
         return experiment.replay(self.choices, self.swaps, self.strides)
 
     def includes(self, other: "Injection") -> bool:
-        """Whether it is the same fault, in the same instructions or in more."""
+        """Whether this is the same fault as the other, in the same instructions or in more."""
         return (self.model, self.phrase) == (other.model, other.phrase) and other.swaps.keys() <= self.swaps.keys()
 
 

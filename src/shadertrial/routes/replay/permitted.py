@@ -1,4 +1,4 @@
-"""Whether the device's wrong values are ones that Vulkan lets it compute."""
+"""Whether the device's wrong values are ones that its API lets it compute."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
@@ -28,7 +28,7 @@ _STEPWISE = "stepwise-rounding"
 
 
 class _Way(Struct, frozen=True):
-    """One way to decide what Vulkan leaves open."""
+    """One way to decide what the API leaves open."""
 
     rule: str
     phrase: str
@@ -56,7 +56,7 @@ _ARITHMETIC_WAYS = (
     _way(rules.WIDER_INTERMEDIATE.name, "16-bit intermediates kept at 32 bits", intermediates=Intermediates.WIDE),
     _way(_ROUNDING, "rounding toward zero", round_toward_zero=True),
 )
-"""A device may decide these anew at each instruction, so each element may have its own."""
+"""A device may make these choices anew at each instruction, so each element may be explained by a different one."""
 
 _REMEDIES = {
     rules.DENORMAL.name: "take the denormal cases out of the test, or accept both results",
@@ -66,7 +66,7 @@ _REMEDIES = {
     rules.ATOMIC_ORDER.name: "check only values that do not depend on the order of invocations",
 }
 _ANY_RESULT = (rules.NAN_OR_INFINITY, rules.UNSPECIFIED_RESULT)
-"""Vulkan, "Floating-Point Behaviour": any result will do, so there is no other way to replay."""
+"""Under these rules any result will do (Vulkan, "Floating-Point Behaviour"), so there is no alternative to replay."""
 _UNSURE = (*_ANY_RESULT, rules.DENORMAL)
 
 
@@ -83,7 +83,7 @@ class PermittedResults:
         return self._by_schedule() or self._by_arithmetic()
 
     def caveats(self) -> Iterator[str]:
-        """Why no wrong element is surely beyond what Vulkan permits; nothing if one is."""
+        """The reasons why no wrong element is surely beyond what the API permits. There are none if one is."""
         experiment = self._experiment
         if self.borderline:
             open_choice = f"a choice that {self._api} leaves open"
@@ -114,7 +114,7 @@ class PermittedResults:
         return [(way, each) for way, _, each in self._schedule_replays if each and way.rule != self._settled]
 
     def _schedules(self) -> Iterator[tuple[_Way, str]]:
-        """Each with its doubt. These hold for a whole dispatch."""
+        """The ways to schedule a whole dispatch, each with any reason to doubt that the device does so."""
         experiment = self._experiment
         own = experiment.request.device.wave_size
         if any(name.startswith("GroupNonUniform") for name in experiment.module.capabilities):
@@ -190,7 +190,7 @@ class PermittedResults:
         return ""
 
     def _replayed(self, seen: Observed) -> tuple[list[tuple[_Way, Array]], Array]:
-        """For each way, where it decides between the device's value and a right one; and where any is right."""
+        """Which elements each way turns between the device's value and a right one, and which can be right."""
         experiment, clean = self._experiment, self._experiment.clean.buffers
         same, attainable = seen.equal(seen.within(clean), seen.actual), ~experiment.wrong_in(seen, clean)
         replayed = []

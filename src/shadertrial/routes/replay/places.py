@@ -35,7 +35,7 @@ def line_in_test(experiment: Experiment, instruction: Instruction) -> int | None
 
 
 def _line_in_twin(experiment: Experiment, instruction: Instruction) -> SourceLine | None:
-    """The module that ran has no lines, so they come from a second compile, perhaps by another compiler."""
+    """Find an instruction's line in a second compile, perhaps another compiler's, as the module that ran has none."""
     if not experiment.request.with_lines:
         return None
     program = load_program(experiment.pipeline, experiment.request.with_lines)

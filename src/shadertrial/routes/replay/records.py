@@ -40,7 +40,7 @@ class Undefined(Struct, frozen=True, kw_only=True):
 
 
 class PermittedBehaviour(Struct, frozen=True, kw_only=True):
-    """What Vulkan leaves open accounts for every wrong element."""
+    """What the API leaves open accounts for every wrong element."""
 
     rules: tuple[str, ...]
     evidence: tuple[str, ...]
@@ -57,13 +57,15 @@ class Indexing(Struct, frozen=True):
 
 
 class ReferenceResult(Struct, frozen=True, kw_only=True):
+    """What the reference device makes of a shader, and of the values that a device got from it."""
+
     obstacle: str = ""
     """Why the reference device has no answer. If there is one, nothing else is set."""
     passes: bool = False
     agrees: bool | None = None
-    """Whether it fails at an element where the device does; None when the device's values are not known."""
+    """Whether the reference fails at an element where the device does, or None if the device's values are not known."""
     reproduces: bool = False
-    """Whether it gets the device's very values."""
+    """Whether the reference device gets the device's very values."""
     modes: frozenset[str] = frozenset()
     """The module's execution modes."""
     relaxed: bool = False
@@ -71,7 +73,7 @@ class ReferenceResult(Struct, frozen=True, kw_only=True):
     undefined: tuple[Undefined, ...] = ()
     permitted: PermittedBehaviour | None = None
     borderline: bool = False
-    """Whether none of the wrong elements is surely beyond what Vulkan permits."""
+    """Whether none of the wrong elements is surely beyond what the API permits."""
     overflow: str = ""
     """A sentence, if a signed result overflows where an optimiser would gain by assuming that it does not."""
     indexing: tuple[Indexing, ...] = ()

@@ -78,7 +78,7 @@ def make_target(
 
 def target_flags(compiler: Compiler, api: Api | None) -> tuple[str, ...]:
     """What `%dxc_target` adds to the compiler's name."""
-    if api is not Api.VULKAN:
+    if api != Api.VULKAN:
         return ()
     flags = "-spirv", "-fspv-target-env=vulkan1.3"
     return (*flags, "-fspv-extension=DXC") if compiler.family == "Clang" else flags

@@ -1,8 +1,8 @@
 """Fetching and removing the pinned toolchain."""
 
-import asyncio
 import json
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -10,9 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import filelock
-import rattler
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
 from shadertrial.errors import Error
 from shadertrial.toolchain.directories import TOOLCHAIN_VARIABLE, toolchain_directory
@@ -36,10 +33,7 @@ def install(pins: Mapping[str, str], prefix: Path, libraries: Path) -> None:
             file=sys.stderr,
         )
         work = Path(tempfile.mkdtemp(prefix=_PARTIAL, dir=directory))
-        try:
-            asyncio.run(_fetch(pins, work, prefix))
-        except Exception as error:  # rattler's exceptions have no common base.
-            raise Error(_advice(error, prefix)) from error
+        _download(pins, work, prefix)
         _anchor_layers(work / "prefix", prefix, libraries)
         (work / "prefix").rename(prefix)
 
@@ -75,38 +69,13 @@ def _locked(directory: Path) -> Iterator[None]:
         lock.release()
 
 
-async def _fetch(pins: Mapping[str, str], work: Path, prefix: Path) -> None:
-    columns = TextColumn("{task.description}"), BarColumn(), DownloadColumn()
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
-        task = progress.add_task("Resolving", total=None)
-        records = await rattler.solve(
-            [CHANNEL],
-            [f"{name} =={version}" for name, version in pins.items()],
-            gateway=rattler.Gateway(cache_dir=work / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        progress.update(task, description="Downloading", total=sum(record.size or 0 for record in records))
-        received: dict[int, int] = {}
-
-        class Reporter(rattler.InstallerReporter):
-            def on_populate_cache_start(self, operation: int, package_name: str) -> int:
-                return operation
-
-            def on_download_start(self, cache_entry: int) -> int:
-                return cache_entry
-
-            def on_download_progress(self, download_idx: int, done: int, total: int | None) -> None:
-                received[download_idx] = done
-                progress.update(task, completed=sum(received.values()))
-
-        # Packages embed their prefix, in the driver's manifest for one, so they are told the final place.
-        await rattler.install(
-            records,
-            work / "prefix",
-            work / "packages",
-            reporter=Reporter(),  # type: ignore[abstract]  # The other methods have defaults, which do nothing.
-            alternative_target_prefix=prefix,
-        )
+def _download(pins: Mapping[str, str], work: Path, prefix: Path) -> None:
+    """After a failure rattler's threads go on writing, and only the end of their process stops them."""
+    packages = [f"{name} =={version}" for name, version in pins.items()]
+    command = [sys.executable, "-m", "shadertrial.toolchain.download", CHANNEL, str(work), str(prefix), *packages]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, errors="replace")
+    if done.returncode:
+        raise Error(_advice(done.stdout.strip() or f"the download ended with status {done.returncode}", prefix))
 
 
 def _anchor_layers(built: Path, prefix: Path, libraries: Path) -> None:
@@ -119,8 +88,7 @@ def _anchor_layers(built: Path, prefix: Path, libraries: Path) -> None:
             manifest.write_text(json.dumps(document, indent=4), encoding="utf-8")
 
 
-def _advice(error: Exception, prefix: Path) -> str:
-    cause = str(error).strip().partition("\n")[0] or type(error).__name__
+def _advice(cause: str, prefix: Path) -> str:
     return "\n".join(
         [
             f"could not fetch the pinned toolchain from {CHANNEL}: {cause}",

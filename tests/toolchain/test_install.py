@@ -10,7 +10,6 @@ import tarfile
 from pathlib import Path
 
 import pytest
-import rattler
 
 from shadertrial.cli import main
 from shadertrial.toolchain import install, pinned
@@ -84,13 +83,13 @@ def test_a_failed_download_gives_advice_and_leaves_nothing(home, channel, capsys
 
 
 def test_an_interruption_leaves_nothing(home, monkeypatch):
-    real = rattler.install
+    real = subprocess.run
 
-    async def interrupted(*arguments, **options):
-        await real(*arguments, **options)
+    def interrupted(*arguments, **options):
+        real(*arguments, **options)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(rattler, "install", interrupted)
+    monkeypatch.setattr(subprocess, "run", interrupted)
     assert main(["toolchain", "install"]) == 130
     assert folders(home) == []
 

@@ -1,4 +1,4 @@
-"""How often triage agrees with the model-labelled causes in triage-cases.jsonl. docs/verdicts.md has the figures.
+"""How often triage agrees with the model-labelled causes in triage-cases.jsonl. See docs/performance.md.
 
 usage: python -m scripts.measure_agreement CORPUS
 

@@ -1,4 +1,4 @@
-"""How often triage finds a fault that was injected at random into a corpus test. docs/verdicts.md has the figures.
+"""How often triage finds a fault that was injected at random into a corpus test. See docs/performance.md.
 
 usage: python -m scripts.measure_injection CORPUS [--faults N] [--every N] [--seed N]
 """

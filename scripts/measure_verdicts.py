@@ -1,4 +1,4 @@
-"""How many failures get a confirmed verdict. docs/verdicts.md has the figures.
+"""How many failures get a confirmed verdict. See docs/performance.md.
 
 usage: python -m scripts.measure_verdicts RUN.jsonl TRIAGE.jsonl
 

@@ -26,7 +26,7 @@ class Route(Struct, frozen=True):
     @classmethod
     def for_api(cls, compiler: Compiler, api: Api | None) -> "Route":
         """The route to the format that an API takes."""
-        return cls(compiler, Api(api).module_format if api else None)
+        return cls(compiler, api.module_format if api else None)
 
     @property
     def arguments(self) -> tuple[str, ...]:

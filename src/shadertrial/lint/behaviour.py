@@ -8,7 +8,7 @@ from shadertrial.errors import Error
 from shadertrial.lint.launch import Description, Launch
 from shadertrial.lint.model import Defect, Severity
 from shadertrial.routes.behaviour import Hazard, observe
-from shadertrial.routes.output_judge import OutputJudge, output_judge
+from shadertrial.routes.checks import OutputJudge
 from shadertrial.routes.wave_size import required_wave_size, wave_size_for
 from shadertrial.shaders.spirv import Module
 
@@ -51,5 +51,5 @@ def _judge(description: Description) -> OutputJudge | None:
     with suppress(Error):
         for command, call in description.subject.filecheck_calls():
             if command.line == description.command_line and call.reads_one_command:
-                return output_judge(call, description.subject.text, description.pipeline)
+                return call.judge(description.subject.text, description.pipeline)
     return None

@@ -8,7 +8,7 @@ from msgspec import Struct
 from shadertrial.errors import Error, InputError
 from shadertrial.lint import interface_rules, result_rules
 from shadertrial.lint.behaviour import behaviour
-from shadertrial.lint.launch import Description, Launch, place_in_test
+from shadertrial.lint.launch import Description, Launch
 from shadertrial.lint.model import MALFORMED, Defect, Gap
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import PipelineKind
@@ -49,7 +49,7 @@ def inspect(subject: Subject, builds: Sequence[ApiBuild], reference: bool) -> li
         try:
             descriptions[command] = _describe(subject, command)
         except InputError as error:
-            line = place_in_test(subject, command.pipeline, error.line or 1) or command.line
+            line = subject.line_map.line_of_contents(command.pipeline, error.line or 1) or command.line
             found.append(Defect(line=line, rule=MALFORMED, message=error.cause))
         else:
             found += result_rules.RULES.check(descriptions[command])

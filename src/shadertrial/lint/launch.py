@@ -29,7 +29,7 @@ class Description(Struct, frozen=True, kw_only=True, dict=True):
         return Places(self.data, self.pipeline)
 
     def line(self, line_in_pipeline: int) -> int:
-        return place_in_test(self.subject, self.data, line_in_pipeline) or self.command_line
+        return self.subject.line_map.line_of_contents(self.data, line_in_pipeline) or self.command_line
 
     def buffer_line(self, name: str, *keys: str) -> int:
         return self.line(self.places.buffer(name, *keys))
@@ -61,9 +61,3 @@ class Launch(Struct, frozen=True, dict=True):
     @property
     def is_dxil(self) -> bool:
         return self.reflections[0].format is ModuleFormat.DXIL
-
-
-def place_in_test(subject: Subject, contents: bytes, line: int) -> int | None:
-    """The line of the test that is this line of one of its parts, given what the part's file held."""
-    part = subject.line_map.part_with(contents)
-    return subject.line_map.line_in(part, line) if part else None

@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -15,6 +15,7 @@ from shadertrial.devices.reference.choices import Choices
 from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.model import Buffer, Pipeline, PipelineKind
 from shadertrial.records import Finding, ModuleFormat
+from shadertrial.routes.checks import OutputJudge
 from shadertrial.shaders.spirv import Module
 from shadertrial.suite.line_map import LineMap
 
@@ -72,7 +73,7 @@ def observe(
     modules: Sequence[bytes | Module],
     wave_size: int,
     printed: Collection[str] | None = None,
-    accepts: Callable[[Sequence[Buffer]], bool] | None = None,
+    accepts: OutputJudge | None = None,
     skip: Collection[str] = (),
     lines: LineMap | None = None,
 ) -> Behaviour:

@@ -1,12 +1,20 @@
-"""Finds the FileCheck in a RUN line."""
+"""Finds the FileCheck in a RUN line, and asks it about buffers that the reference device has computed."""
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.pipeline.dump import dump_pipeline
+from shadertrial.pipeline.model import Buffer, Pipeline
+from shadertrial.suite import filecheck
+
+OutputJudge = Callable[[Sequence[Buffer]], bool]
+"""Says whether FileCheck passes on what the offloader prints for these buffers."""
 
 _PIPE_TO_FILECHECK = re.compile(r"\s*(?:2>&1\s*)?\|\s*(?P<program>(?:not\s+)?%?FileCheck)\b(?P<arguments>[^|;&]*)")
 _SHELL_OPERATOR = re.compile(r"[|<>&;]")
@@ -21,6 +29,11 @@ class FileCheckCall(Struct, frozen=True):
     """Whether its input is what one command prints, with no filter in between."""
     is_whole_line: bool
     """Whether the RUN line is no more than `COMMAND | FileCheck ...`, without any redirection."""
+
+    def judge(self, test_text: str, pipeline: Pipeline) -> OutputJudge:
+        """Raises `Error` if the call's options or the test's CHECK lines are malformed."""
+        checker = filecheck.Checker(test_text, filecheck.parse_options(self.arguments))
+        return lambda buffers: checker.accepts(dump_pipeline(replace(pipeline, buffers=tuple(buffers))))
 
 
 def filecheck_calls(command: str) -> Iterator[FileCheckCall]:

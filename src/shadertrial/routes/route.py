@@ -23,11 +23,6 @@ class Route(Struct, frozen=True):
     optimized: bool = True
     extra_arguments: tuple[str, ...] = ()
 
-    @classmethod
-    def for_api(cls, compiler: Compiler, api: Api | None) -> "Route":
-        """The route to the format that an API takes."""
-        return cls(compiler, api.module_format if api else None)
-
     @property
     def arguments(self) -> tuple[str, ...]:
         """The arguments that are added to each of the test's compiles."""

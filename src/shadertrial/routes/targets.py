@@ -9,7 +9,8 @@ from shadertrial.suite.local_config import LocalConfigs
 
 
 def route_of(target: Target) -> Route:
-    return Route.for_api(target.compiler, target.configuration.api)
+    api = target.configuration.api
+    return Route(target.compiler, api.module_format if api else None)
 
 
 def unoptimized(target: Target) -> Target | None:

@@ -33,10 +33,11 @@ class LineMap(Struct, frozen=True):
         """The test's line for a line of the file that a part was written to."""
         return line if self.padded else part.line - 1 + line
 
-    def part_with(self, contents: bytes) -> Part | None:
-        """The part that a file with these contents was made from, if there is one."""
+    def line_of_contents(self, contents: bytes, line: int) -> int | None:
+        """The test's line for a line of a file with these contents, or None if no part has them."""
         text = contents.decode(errors="replace").lstrip("\ufeff\r\n")
-        return next((each for each in (*self.parts, self.whole) if each.text.lstrip("\r\n") == text), None)
+        part = next((each for each in (*self.parts, self.whole) if each.text.lstrip("\r\n") == text), None)
+        return self.line_in(part, line) if part else None
 
     def contents(self, part: Part) -> bytes:
         """What `split-file` writes for a part."""

@@ -18,8 +18,8 @@ from shadertrial.pipeline.model import Buffer, Format, Pipeline
 from shadertrial.pipeline.rules import check_results
 from shadertrial.records import Mismatch
 from shadertrial.routes.behaviour import load_program
+from shadertrial.routes.checks import OutputJudge
 from shadertrial.routes.mismatches import wrong_elements
-from shadertrial.routes.output_judge import OutputJudge, output_judge
 from shadertrial.routes.replay.records import Request
 from shadertrial.routes.wave_size import wave_size_for
 from shadertrial.shaders.spirv import Instruction
@@ -190,4 +190,4 @@ def _judge(request: Request, pipeline: Pipeline) -> OutputJudge | None:
         return None
     if request.check is None:
         raise UnsupportedError("the offloader's output is read by more than a plain `| FileCheck %s`")
-    return output_judge(request.check, request.subject.text, pipeline)
+    return request.check.judge(request.subject.text, pipeline)

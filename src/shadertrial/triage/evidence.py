@@ -29,10 +29,13 @@ _INLINE_SPIRV = re.compile(r"vk::(?:ext_|Spirv)")
 
 class FailureEvidence(LoggedFailure):
     def __init__(self, logged: LoggedFailure, builds: TestBuilds) -> None:
+        """Compiles the test with each compiler at hand, if it failed on a device."""
         super().__init__(logged.cell, logged.fault, logged.cells)
         self.builds, self.text = builds, builds.subject.text
         self.is_wrong_value = self.kind is Kind.WRONG_VALUE
         self.has_inline_spirv = bool(_INLINE_SPIRV.search(self.text))
+        self._shaders = self._compile()
+        self._very_module = self._find_very_module()
 
     # The test file
 
@@ -83,14 +86,12 @@ class FailureEvidence(LoggedFailure):
         """Whether the preprocessor may give a compiler of that family another source than the failing one got."""
         return family != self.configuration.compiler and bool(_BY_COMPILER.search(self.text))
 
-    @cached_property
-    def _shaders(self) -> list[CompiledShader]:
+    def _compile(self) -> list[CompiledShader]:
         if not self.on_device or not self.api:
             return []
         return [*filter(None, (self.builds.shader(self.route(each), self.outcome.line) for each in self.compilers))]
 
-    @cached_property
-    def _very_module(self) -> CompiledShader | None:
+    def _find_very_module(self) -> CompiledShader | None:
         if not self.result.modules:
             return None
         for each in self._shaders:
@@ -181,12 +182,10 @@ class FailureEvidence(LoggedFailure):
             return ()
         return self.builds.explain(self.spirv, self._device_run(with_values=True), repair=repair)
 
-    @property
     def repair(self) -> Explanation | None:
         """The likeliest single change that makes the module pass."""
         return next(iter(self.explanations(repair=True)), None)
 
-    @property
     def reproducing_fault(self) -> Fact | None:
         """The evidence that a fault injected into the module gives the device's wrong values, if one does."""
         if not (found := self.explanations()):

@@ -106,9 +106,10 @@ def _judge_cell(builds_of: Callable[[TestFile], TestBuilds], suite: Path | None,
         had_file = bool(logged.result.path)
         return _without_file(logged, Doubt.FILE_GONE, NextStep.GIVE_SUITE) if had_file else judge_from_log(logged)
     try:
-        failure = FailureEvidence(logged, builds_of(test))
-        if logged.result.test_digest not in ("", digest_of(failure.text)):
+        builds = builds_of(test)
+        if logged.result.test_digest not in ("", digest_of(builds.subject.text)):
             return _without_file(logged, Doubt.FILE_CHANGED, NextStep.RUN_AGAIN)
+        failure = FailureEvidence(logged, builds)
         if failure.expects_other_values:
             return _without_file(logged, Doubt.FILE_EXPECTS_OTHERS, NextStep.GIVE_OLDER_SUITE)
         verdict = _apply_rules(failure)
@@ -134,7 +135,7 @@ def _undecided(failure: FailureEvidence) -> CellVerdict:
     if not failure.on_device:
         return replace(verdict, next_step=NextStep.TRIAGE_WITH_OWN_COMPILER) if failure.in_compiler else verdict
     doubt, next_step = _obstacle(failure)
-    return replace(verdict, doubts=facts([doubt]), next_step=next_step).because(failure.reproducing_fault)
+    return replace(verdict, doubts=facts([doubt]), next_step=next_step).because(failure.reproducing_fault())
 
 
 def _obstacle(failure: FailureEvidence) -> tuple[Claim, NextStep]:

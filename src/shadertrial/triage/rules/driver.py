@@ -28,12 +28,12 @@ def device_fails_a_sound_module(failure: FailureEvidence) -> CellVerdict | None:
         return None
     if result.borderline:
         verdict = CellVerdict(Blame.UNKNOWN, Cause.PERHAPS_PERMITTED, NextStep.RUN_WITH_PLAIN_OPERANDS)
-        verdict = verdict.because(Evidence.REFERENCE_PASSES.about(module), failure.reproducing_fault)
+        verdict = verdict.because(Evidence.REFERENCE_PASSES.about(module), failure.reproducing_fault())
         return verdict.but(*failure.module_doubts, *Doubt.CAVEAT.for_each(result.caveats))
     faults = failure.explanations()
     cause = Cause.DRIVER_HAS_FAULT.about(faults[0]) if faults else matrix.driver_cause(failure)
     next_step = NextStep.FILE_DRIVER_BUG if failure.is_local else NextStep.RUN_ON_THAT_DEVICE
-    symptom = failure.reproducing_fault or Evidence.MESSAGE.when(failure.has_log)
+    symptom = failure.reproducing_fault() or Evidence.MESSAGE.when(failure.has_log)
     contrast = matrix.evidence(failure)[0] if len(failure.cells) > 1 else None
     verdict = CellVerdict(Blame.DRIVER, cause, next_step)
     return verdict.because(Evidence.MODULE_IS_SOUND.about(module), symptom, contrast).but(

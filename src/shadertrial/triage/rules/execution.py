@@ -130,7 +130,7 @@ def module_is_miscompiled(failure: FailureEvidence) -> CellVerdict | None:
         return verdict.but(*failure.module_doubts, Doubt.FOLDED_IN_MODULE)
     contrast = Evidence.UNOPTIMISED_PASSES if witness is unoptimised else Evidence.WITNESS_PASSES
     verdict = CellVerdict(Blame.COMPILER, _miscompiled(failure, module), NextStep.FILE_COMPILER_BUG)
-    verdict = verdict.because(contrast.about(wrong, witness), Evidence.REPAIR.if_any(failure.repair))
+    verdict = verdict.because(contrast.about(wrong, witness), Evidence.REPAIR.if_any(failure.repair()))
     return verdict.but(*failure.module_doubts, *_doubts_about_miscompile(failure, module, witness))
 
 
@@ -160,14 +160,14 @@ def no_module_passes(failure: FailureEvidence) -> CellVerdict | None:
     if result.agrees is False or not (failure.speaks_for_compiler or result.reproduces):
         return None
     failing = _failing_witnesses(failure)
-    if failure.passing or (not failing and failure.repair):
+    if failure.passing or (not failing and failure.repair()):
         verdict = CellVerdict(Blame.COMPILER, _miscompiled(failure, module), NextStep.CHECK_EXPECTED)
     elif failing:
         verdict = CellVerdict(Blame.TEST, Cause.NO_MODULE_PASSES, NextStep.CHECK_EXPECTED)
     else:
         verdict = CellVerdict(Blame.UNKNOWN, Cause.NOT_THE_DRIVER, NextStep.CHECK_EXPECTED)
     verdict = verdict.because(_reference_fails(failure, module), *Evidence.WITNESS_FAILS.for_each(failing[:1]))
-    verdict = verdict.because(Evidence.REPAIR.if_any(failure.repair), Evidence.PASSES_ON.if_any(failure.passing))
+    verdict = verdict.because(Evidence.REPAIR.if_any(failure.repair()), Evidence.PASSES_ON.if_any(failure.passing))
     return verdict.but(*failure.module_doubts, Doubt.NO_WITNESS_PASSES)
 
 
@@ -191,8 +191,8 @@ def _reference_fails(failure: FailureEvidence, module: CompiledShader) -> Fact:
 
 
 def _miscompiled(failure: FailureEvidence, module: CompiledShader) -> Fact:
-    if failure.repair:
-        return Cause.MISCOMPILED_WITH_REPAIR.about(module, failure.repair)
+    if failure.repair():
+        return Cause.MISCOMPILED_WITH_REPAIR.about(module, failure.repair())
     return Cause.MISCOMPILED.about(module)
 
 

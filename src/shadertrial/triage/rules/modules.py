@@ -36,7 +36,7 @@ def module_is_invalid(failure: FailureEvidence) -> CellVerdict | None:
     asks_for_layout = any("Layout" in name for name in soundness.valid_with) and _LAYOUT_FLAG.search(failure.text)
     unnoticed = Evidence.OTHERS_DO_NOT_NOTICE.when(failure.passing_on_other_devices)
     verdict = CellVerdict(Blame.TEST if asks_for_layout else Blame.COMPILER, cause, NextStep.FILE_COMPILER_BUG)
-    return verdict.because(rejection, failure.reproducing_fault, unnoticed).but(
+    return verdict.because(rejection, failure.reproducing_fault(), unnoticed).but(
         *_doubts_about_flaw(failure),
         Doubt.SLOW_MACHINE.when(failure.kind is Kind.TIMEOUT),
         Doubt.LAYOUT_ASKED_FOR.when(asks_for_layout),

@@ -11,14 +11,15 @@ from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
-from shadertrial.triage.dossier import Dossier, Laboratory
-from shadertrial.triage.replay import injection
-from shadertrial.triage.replay.experiment import Experiment
-from shadertrial.triage.replay.records import Request
-from shadertrial.triage.replay.studying import study_module
 
 from shadertrial.compilers.find import find_compiler
 from shadertrial.errors import Error
+from shadertrial.records import ModuleFormat
+from shadertrial.routes.builds import Builder, TestBuilds
+from shadertrial.routes.replay import execute, injection
+from shadertrial.routes.replay.experiment import Experiment
+from shadertrial.routes.replay.records import DeviceRun, Request
+from shadertrial.routes.route import Route
 from shadertrial.runner.options import Options
 from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import discover
@@ -32,12 +33,12 @@ def requests(suite, every):
     """DXC's module of each test that has one compute shader and result rules."""
     compiler = find_compiler("dxc", Path())
     with Session(Options()) as session:
-        laboratory = Laboratory(session, [compiler])
+        builder, device = Builder(session, [compiler]), DeviceRun(wave_size=32, complete=True)
         for test in discover([suite])[::every]:
-            dossier = Dossier(laboratory, test)
-            specimen = dossier.specimen(compiler, "Vulkan", None)
-            if specimen and len(specimen.offload.modules) == 1 and not specimen.offload.printed:
-                yield Request(subject=dossier.subject, offload=specimen.offload, wave_size=32, complete=True)
+            builds = TestBuilds(builder, test)
+            shader = builds.shader(Route(compiler, ModuleFormat.SPIRV))
+            if shader and len(shader.offload.modules) == 1 and not shader.offload.printed:
+                yield Request(subject=builds.subject, offload=shader.offload, device=device)
 
 
 def random_fault(experiment, chance):
@@ -54,12 +55,12 @@ def random_fault(experiment, chance):
 
 def trial(request, fault, mismatches):
     """The columns that this fault counts towards."""
-    request = replace(request, mismatches=mismatches)
+    request = replace(request, device=replace(request.device, mismatches=mismatches))
     experiment = Experiment(request)
     found = list(islice(injection.search(experiment, experiment.reproduces), injection.MOST_EXPLANATIONS))
     right = [each.includes(fault) for each in found]
-    latitude = study_module(request).latitude
-    flags = True, bool(found), any(right), any(right[:1]), bool(latitude and not latitude.doubts)
+    permitted = execute(request).permitted
+    flags = True, bool(found), any(right), any(right[:1]), bool(permitted and not permitted.doubts)
     return [column for column, flag in zip(COLUMNS, flags, strict=True) if flag]
 
 

@@ -45,7 +45,7 @@ def random_fault(experiment, chance):
     """First a model and then one of its faults, until one makes the test fail; with the mismatches that it gives."""
     by_model = defaultdict(list)
     for each in injection.injections(experiment):
-        by_model[each.model.value].append(each)
+        by_model[each.model.name.lower()].append(each)
     for _ in range(_TRIES if by_model else 0):
         fault = chance.choice(by_model[chance.choice(sorted(by_model))])
         if (buffers := fault.replay(experiment)) and (mismatches := experiment.broken(buffers)):
@@ -79,7 +79,7 @@ def measure(suite, faults=1, every=1, seed=0):
             with np.errstate(all="ignore"):
                 fault, mismatches = random_fault(experiment, chance)
                 for column in trial(request, fault, mismatches) if fault else ():
-                    counts[fault.model.value][column] += 1
+                    counts[fault.model.name.lower()][column] += 1
                     counts["all"][column] += 1
     return counts
 

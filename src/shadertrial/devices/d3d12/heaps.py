@@ -8,7 +8,8 @@ from shadertrial.devices.d3d12 import views
 from shadertrial.devices.d3d12.memory import Recorder
 from shadertrial.devices.d3d12.resources import DeviceResource
 from shadertrial.devices.protocol import DeviceError
-from shadertrial.pipeline.model import Pipeline, Resource, ResourceKind
+from shadertrial.devices.root_layout import heap_slots
+from shadertrial.pipeline.model import Pipeline
 
 _LARGEST_HEAPS = (
     d3d.D3D12_MAX_SHADER_VISIBLE_DESCRIPTOR_HEAP_SIZE_TIER_1,
@@ -38,18 +39,12 @@ class Heap:
 
 
 class ShaderHeap(Heap):
-    """A heap that shaders see. Resources fill it in the order of their sets, unless they give a `HeapIndex`."""
+    """A heap that shaders see."""
 
     def __init__(self, recorder: Recorder, pipeline: Pipeline, *, samplers: bool, table_starts: Sequence[int]) -> None:
-        self.slots: list[tuple[Resource, int]] = []
-        ends, following = [start + 1 for start in (0, *table_starts)], 0
-        for descriptor_set in pipeline.descriptor_sets:
-            for resource in descriptor_set.resources:
-                if (resource.kind is ResourceKind.SAMPLER) == samplers:
-                    index = following if resource.heap_index is None else resource.heap_index
-                    self.slots.append((resource, index))
-                    ends.append(index + pipeline.array_size(resource))
-                    following = ends[-1] if resource.heap_index is None else following
+        self.slots = heap_slots(pipeline, samplers=samplers)
+        ends = [start + 1 for start in (0, *table_starts)]
+        ends += [index + pipeline.array_size(resource) for resource, index in self.slots]
         if max(ends) > _LARGEST_HEAPS[samplers]:
             raise DeviceError(f"The pipeline needs a heap of {max(ends)} descriptors, past the limit of Direct3D 12.")
         type = d3d.D3D12_DESCRIPTOR_HEAP_TYPE_SAMPLER if samplers else d3d.D3D12_DESCRIPTOR_HEAP_TYPE_CBV_SRV_UAV

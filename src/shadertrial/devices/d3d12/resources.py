@@ -6,6 +6,7 @@ from shadertrial.devices.d3d12 import bindings as d3d
 from shadertrial.devices.d3d12.memory import Allocation, DeviceBuffer, DeviceTexture, Recorder
 from shadertrial.devices.layout import align_up
 from shadertrial.devices.protocol import DeviceError
+from shadertrial.devices.root_layout import range_type
 from shadertrial.pipeline.model import Buffer, Resource, ResourceKind
 from shadertrial.shaders.root_signature import RangeType
 
@@ -15,14 +16,6 @@ _STATES = {
     RangeType.UAV: d3d.D3D12_RESOURCE_STATE_UNORDERED_ACCESS,
     RangeType.CBV: d3d.D3D12_RESOURCE_STATE_VERTEX_AND_CONSTANT_BUFFER,
 }
-
-
-def range_type(kind: ResourceKind) -> RangeType:
-    if kind is ResourceKind.SAMPLER:
-        return RangeType.SAMPLER
-    if kind is ResourceKind.CONSTANT_BUFFER:
-        return RangeType.CBV
-    return RangeType.UAV if kind.writable else RangeType.SRV
 
 
 class DeviceResource:

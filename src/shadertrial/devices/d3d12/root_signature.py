@@ -7,8 +7,8 @@ from ctypes import c_uint32, c_void_p
 from shadertrial.devices.d3d12 import bindings as d3d
 from shadertrial.devices.d3d12 import runtime
 from shadertrial.devices.d3d12.com import References, check
-from shadertrial.devices.d3d12.resources import range_type
 from shadertrial.devices.protocol import DeviceError
+from shadertrial.devices.root_layout import range_type
 from shadertrial.pipeline.model import Pipeline, PipelineKind, Resource, ResourceKind
 from shadertrial.shaders.dxil_container import read_container
 from shadertrial.shaders.root_signature import PART, Parameter, read_root_signature

@@ -1,0 +1,60 @@
+"""Microsoft's releases on this machine: DXC, WARP and the Agility SDK. Nothing here uses the network."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from msgspec import Struct
+
+from shadertrial.toolchain.directories import toolchain_directory
+
+FOLDER_PREFIX = "release-"
+VERSION = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9}){2,3}")
+
+# The versions that offload-test-suite's build calls its last known good ones.
+WARP_VERSION = "1.0.19"
+AGILITY_SDK_VERSION = "1.619.5"
+
+DXC_PROGRAM = "dxc.exe" if sys.platform == "win32" else "bin/dxc"
+DXC_LIBRARY = "dxcompiler.dll" if sys.platform == "win32" else "lib/libdxcompiler.so"
+
+
+class Release(Struct, frozen=True):
+    product: str
+    """`dxc`, `warp` or `agility-sdk`."""
+    version: str
+
+    @property
+    def folder(self) -> Path:
+        return toolchain_directory() / f"{FOLDER_PREFIX}{self.product}-{self.version}"
+
+    @property
+    def installed(self) -> bool:
+        """A release's folder gets its name only when it is complete."""
+        return os.path.isdir(self.folder)  # noqa: PTH112 (false when access is denied, too)
+
+
+WARP = Release("warp", WARP_VERSION)
+AGILITY_SDK = Release("agility-sdk", AGILITY_SDK_VERSION)
+
+
+def warp_directory() -> Path | None:
+    """The folder with `d3d10warp.dll`, if `shadertrial toolchain install warp` has fetched it."""
+    return WARP.folder if WARP.installed else None
+
+
+def agility_sdk_directory() -> Path | None:
+    """The folder with `D3D12Core.dll` and `d3d12SDKLayers.dll`, which is fetched together with WARP."""
+    return AGILITY_SDK.folder if AGILITY_SDK.installed else None
+
+
+def installed_dxc() -> list[Release]:
+    """The installed releases of DXC, oldest first."""
+    prefix = f"{FOLDER_PREFIX}dxc-"
+    versions = (folder.name.removeprefix(prefix) for folder in toolchain_directory().glob(f"{prefix}*"))
+    return [Release("dxc", version) for version in sorted(filter(VERSION.fullmatch, versions), key=version_numbers)]
+
+
+def version_numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))

@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from shadertrial.api import matrix, report
-from shadertrial.records import Api, Blame, Confidence, Verdict
+from shadertrial.records import Action, Api, Blame, Confidence, Verdict
 from shadertrial.report.tables import Layout
 from shadertrial.results.store import Store
 from shadertrial.triage.saved import save_verdicts
@@ -70,7 +70,9 @@ def test_the_overview_makes_one_bug_one_entry_and_calls_out_what_xfail_hides(his
     assert re.search(rf"^{DOT} +(\. +)+F( +\.)+$", output, re.MULTILINE)
     assert "Basic/known.test on macOS Metal DXC: the XFAIL changed kind, from wrong value to crash" in output
     assert "flaky, failing 1 of its last 3 runs" in output
-    assert f"3 tests: {CRASH.signature}" in command(capfd, "matrix", "--causes")[1]
+    causes = command(capfd, "matrix", "--causes")[1]
+    assert f"2 tests: {CRASH.signature}\n  verdict: driver, suspected: QC crashes" in causes
+    assert f"1 test: {CRASH.signature}\n  verdict: driver, suspected: Metal crashes" in causes
 
 
 def test_a_few_configurations_are_spelled_out(history, capfd):
@@ -162,6 +164,7 @@ def test_a_report_of_a_local_run_names_the_tracker_of_whoever_is_blamed(blame, t
         condition="",
         cause="the `cause`",
         evidence=("a witness",),
+        action=Action.REPORT,
         next_step="file it with the compiler: `shadertrial report t` writes the issue",
     )
     standings = matrix()

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shadertrial.expectations.baseline import Comparison
+from shadertrial.expectations.causes import Cause, group_by_cause
 from shadertrial.expectations.queries import compare_run, find_standings, open_survey
 from shadertrial.expectations.survey import Standing
 from shadertrial.results.shards import saved_problems
 from shadertrial.results.store import EVERY_BRANCH
+from shadertrial.triage.saved import known_verdicts
+from shadertrial.triage.verdicts import on_unexpected_failures
 
 
 def matrix(tests: Sequence[str] = (), *, store: Path | None = None, branch: str | None = None) -> list[Standing]:
@@ -18,6 +21,17 @@ def matrix(tests: Sequence[str] = (), *, store: Path | None = None, branch: str 
     """
     with open_survey(store, branch) as survey:
         return find_standings(survey, tests)
+
+
+def causes(
+    standings: Sequence[Standing], *, expected_too: bool, store: Path | None = None, branch: str | None = None
+) -> list[Cause]:
+    """The causes of these tests' unexpected failures or, with `expected_too`, of all their failures."""
+    wanted = [each for each in standings if expected_too or each.unexpected]
+    with open_survey(store, branch) as survey:
+        verdicts = [each for own in known_verdicts(survey, wanted).values() for each in own]
+    cells = (cell for each in wanted for cell in each.cells)
+    return group_by_cause(verdicts if expected_too else on_unexpected_failures(verdicts, cells))
 
 
 def against_main(run: str = "latest", tests: Sequence[str] = (), *, store: Path | None = None) -> list[Comparison]:

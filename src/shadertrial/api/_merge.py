@@ -3,8 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from shadertrial.expectations.causes import group_by_cause
 from shadertrial.expectations.merging import Merged, merge_shards
 from shadertrial.results.shards import gather
+from shadertrial.results.workflows import Workflows
+from shadertrial.toolchain.settings import load_settings
+from shadertrial.triage.saved import verdicts_on_run
 
 
 def merge(
@@ -15,4 +21,7 @@ def merge(
     What is there is recorded even if the whole is not: look at `problems`. `expect` names the configurations that
     must be there. `run` is the id to record under, by default that of the earliest shard.
     """
-    return merge_shards(gather(paths, expect), run, attempt, store)
+    merged = merge_shards(gather(paths, expect), run, attempt, store)
+    settings, cells = load_settings(), [each.cell for each in merged.comparisons]
+    verdicts = verdicts_on_run(cells, Workflows(settings), settings.store_path(store))
+    return replace(merged, causes=tuple(group_by_cause(verdicts)))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shadertrial.expectations.queries import choose_fault, find_standing, open_survey
+from shadertrial.records import Action
 from shadertrial.report.bug import BugReport, bug_report
 from shadertrial.suite.discovery import suite_root
 from shadertrial.triage.saved import known_verdicts
@@ -21,13 +22,14 @@ def report(
     """The report on the test's fault on `configuration`; by default on its widest unexpected fault.
 
     Its verdict is the one that `triage` last reached on these results, or else what the logs and the matrix suggest.
-    With `suite` or `compilers`, the test is triaged first.
+    The test is triaged first if `suite` or `compilers` is given, or if shadertrial ran it and has not yet done so.
     """
-    if suite or compilers:
-        from shadertrial.api._triage import triage
-
-        triage([test], suite=suite, compilers=compilers, store=store, branch=branch)
     with open_survey(store, branch, suite and suite_root(suite)) as survey:
         standing = find_standing(survey, test)
         fault = choose_fault(standing, configuration)
-        return bug_report(standing, fault, known_verdicts(survey, [standing])[standing.test])
+        verdicts = known_verdicts(survey, [standing])[standing.test]
+    if suite or compilers or any(each.action is Action.TRIAGE for each in verdicts):
+        from shadertrial.api._triage import triage
+
+        verdicts = triage([test], suite=suite, compilers=compilers, store=store, branch=branch).verdicts
+    return bug_report(standing, fault, verdicts)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from shadertrial.records import Verdict
 from shadertrial.results.local_run import Recording, RunReport
+from shadertrial.results.timeline import Cell
 from shadertrial.runner.choices import any_needs_device, choose_compilers, choose_devices, choose_options, choose_tests
 from shadertrial.runner.selection import Filter
 from shadertrial.runner.trial import Trial
@@ -106,7 +107,7 @@ def run(
         report,
         seconds=time.monotonic() - began,
         unchanged=len(tests) * len(targets) - len(cells) if changed_from else None,
-        verdicts=_cheap_verdicts(report, settings),
+        verdicts=_cheap_verdicts(report, settings, settings.store_path(store) if record else None),
         warnings=(*map(str, unknown), *report.warnings),
         rerun_paths={test.name: path_arguments(test, places) for test in tests if test.name in surprising},
         rerun_flags=target_arguments(targets, compilers, devices, options),
@@ -130,11 +131,12 @@ def _follow(trials: Iterable[Trial], total: int, recording: Recording, observer:
     return report
 
 
-def _cheap_verdicts(report: RunReport, settings: Settings) -> tuple[Verdict, ...]:
+def _cheap_verdicts(report: RunReport, settings: Settings, store: Path | None) -> tuple[Verdict, ...]:
     """The verdicts that need no compiling. Triage is imported only if a test has failed unexpectedly."""
     if not any(result.status.unexpected and result.status.failed for result in report.results):
         return ()
     from shadertrial.results.workflows import Workflows
-    from shadertrial.triage.verdicts import judge_run
+    from shadertrial.triage.saved import verdicts_on_run
 
-    return judge_run(report.columns, Workflows(settings))
+    cells = [Cell(column.run, result) for column in report.columns for result in column.results]
+    return tuple(verdicts_on_run(cells, Workflows(settings), store))

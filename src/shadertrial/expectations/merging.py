@@ -1,20 +1,15 @@
 """Recording the shards from many machines as one run, and comparing that with main."""
 
-from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.expectations.baseline import Comparison, compare_with_main
-from shadertrial.expectations.conditions import Conditions
-from shadertrial.expectations.failure_groups import find_faults
-from shadertrial.expectations.survey import Cause, group_by_cause
+from shadertrial.expectations.causes import Cause
 from shadertrial.results.shards import Gathered, save_problems
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
-from shadertrial.results.workflows import Workflows
 from shadertrial.toolchain.settings import load_settings
 
 
@@ -44,12 +39,4 @@ def merge_shards(gathered: Gathered, run: str, attempt: int, store: Path | None)
         with opened.snapshot():
             keys = [key for key in opened.find_runs(run) if opened.run(key).attempt == attempt]
             comparisons = compare_with_main(opened, keys)
-    conditions = Conditions((column.run.configuration for column in gathered.columns), Workflows(settings))
-    causes = _causes(comparisons, conditions)
-    return Merged(run=run, problems=gathered.problems, comparisons=tuple(comparisons), causes=tuple(causes))
-
-
-def _causes(comparisons: Sequence[Comparison], conditions: Conditions) -> list[Cause]:
-    cells = sorted((comparison.cell for comparison in comparisons), key=lambda cell: cell.result.test)
-    rows = (list(row) for _, row in groupby(cells, lambda cell: cell.result.test))
-    return group_by_cause(fault for row in rows for fault in find_faults(row, conditions) if fault.unexpected)
+    return Merged(run=run, problems=gathered.problems, comparisons=tuple(comparisons))

@@ -12,11 +12,10 @@ from msgspec.structs import replace
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.failure_groups import Fault, find_faults
 from shadertrial.expectations.history import History, Trend, read_history
-from shadertrial.records import Outcome, Result, Run, Status
+from shadertrial.records import Result, Run, Status
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
-from shadertrial.symptoms.signatures import is_distinctive
 
 if TYPE_CHECKING:
     from shadertrial.suite.testfile import TestFile
@@ -51,25 +50,6 @@ class Standing(Struct, frozen=True):
     @property
     def changed_kind(self) -> list[History]:
         return [history for history in self.histories if history.kind_change]
-
-
-class Cause(Struct, frozen=True):
-    """The faults of several tests that have one signature, so that one driver bug is one row."""
-
-    signature: str
-    faults: tuple[Fault, ...]
-
-    @property
-    def outcome(self) -> Outcome | None:
-        return self.faults[0].outcome
-
-    @property
-    def configurations(self) -> list[str]:
-        return sorted({name for fault in self.faults for name in fault.configurations})
-
-    @property
-    def conditions(self) -> list[str]:
-        return list(dict.fromkeys(fault.condition.expression for fault in self.faults if fault.condition.expression))
 
 
 class Survey:
@@ -165,13 +145,3 @@ class Survey:
             return date.fromisoformat(newest.started[:10]) - date.fromisoformat(cell.run.started[:10]) > _RETIREMENT
         except ValueError:
             return False
-
-
-def group_by_cause(faults: Iterable[Fault]) -> list[Cause]:
-    """Group faults by signature, the largest group first. For a vague signature, the conditions must agree too."""
-    groups: dict[tuple[str, str], list[Fault]] = {}
-    for fault in faults:
-        where = "" if is_distinctive(fault.signature) else fault.condition.expression
-        groups.setdefault((fault.signature, where), []).append(fault)
-    causes = (Cause(signature, tuple(group)) for (signature, _), group in groups.items())
-    return sorted(causes, key=lambda cause: (-len(cause.faults), cause.signature))

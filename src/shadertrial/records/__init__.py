@@ -5,9 +5,10 @@ from shadertrial.records.configuration import Api, Configuration, ModuleFormat
 from shadertrial.records.outcome import Element, Kind, Mismatch, Outcome, Step
 from shadertrial.records.result import Result, Run, timestamp
 from shadertrial.records.status import Status, status_of
-from shadertrial.records.verdict import Blame, Confidence, Finding, Verdict
+from shadertrial.records.verdict import Action, Blame, Confidence, Finding, Verdict
 
 __all__ = [
+    "Action",
     "Api",
     "Blame",
     "Completed",

@@ -18,6 +18,16 @@ class Confidence(StrEnum):
     SUSPECTED = "suspected"
 
 
+class Action(StrEnum):
+    """The kind of a verdict's next step."""
+
+    TRIAGE = "triage"
+    """Nobody has been blamed, because `triage` has yet to examine the failure."""
+    REPORT = "report"
+    REDUCE = "reduce"
+    OTHER = "other"
+
+
 class Verdict(Struct, frozen=True, kw_only=True):
     """One fault of one test, across the configurations that show it."""
 
@@ -35,6 +45,14 @@ class Verdict(Struct, frozen=True, kw_only=True):
     """What to do, or the run that would settle it."""
     beside: tuple[str, ...] = ()
     """Defects found on the way that cannot explain this failure."""
+    action: Action = Action.OTHER
+    scope: str = ""
+    """Where `cause` names no defect, what else another fault must share to have the same cause."""
+
+    @property
+    def ruling(self) -> str:
+        """Who is blamed and how surely, as in `driver, suspected`. Nobody can be sure or unsure of `unknown`."""
+        return self.blame if self.blame is Blame.UNKNOWN else f"{self.blame}, {self.confidence}"
 
 
 class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):

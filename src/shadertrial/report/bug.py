@@ -10,7 +10,7 @@ from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.history import Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import essentials
-from shadertrial.records import Api, Blame, Configuration, Kind, Outcome, Run, Step, Verdict
+from shadertrial.records import Action, Api, Blame, Configuration, Kind, Outcome, Run, Step, Verdict
 from shadertrial.report import markdown
 from shadertrial.report.elements import differing_elements
 from shadertrial.report.markdown import code, link, text
@@ -27,7 +27,6 @@ from shadertrial.report.wording import (
     trend_phrase,
 )
 from shadertrial.suite.features import description_pattern
-from shadertrial.triage.wording import asks_for_bug_report
 
 _DEEDS = {
     Kind.WRONG_VALUE: "gives wrong values",
@@ -99,10 +98,10 @@ def _summary(fault: Fault, tracker: Tracker) -> Iterator[str]:
 def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[str]:
     for verdict in verdicts:
         where = f"On {text(some(verdict.configurations))}: " if len(verdicts) > 1 else ""
-        yield f"{where}**{verdict.blame}, {verdict.confidence}:** {text(verdict.cause)}"
+        yield f"{where}**{verdict.ruling}:** {text(verdict.cause)}"
         if points := [*verdict.evidence, *(f"Beside this failure: {defect}" for defect in verdict.beside)]:
             yield _bullets([text(point) for point in points])
-        if verdict.next_step and not asks_for_bug_report(verdict):  # This is that report.
+        if verdict.next_step and verdict.action is not Action.REPORT:  # This is that report.
             yield f"Next: {text(verdict.next_step)}"
 
 

@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 
 from shadertrial.expectations.baseline import Comparison
+from shadertrial.expectations.causes import Cause
 from shadertrial.expectations.merging import Merged
-from shadertrial.expectations.survey import Cause
 from shadertrial.records import Result, Status
 from shadertrial.report import markdown
 from shadertrial.report.annotation import annotation
+from shadertrial.report.causes import cause_symptom, verdict_line
 from shadertrial.report.markdown import code, text
 from shadertrial.report.tables import Layout, one_line
 from shadertrial.report.text import counted
-from shadertrial.report.wording import fault_symptom, some, symptom
+from shadertrial.report.wording import some, symptom
 
 # GitHub drops a summary of more than 1 MiB, and shows ten error annotations for a step.
 _MOST_ROWS = 200
@@ -44,7 +45,7 @@ def job_summary(merged: Merged) -> str:
         parts += [markdown.table(header, [[text(cell) for cell in row] for row in rows])]
     if merged.causes:
         causes = [_cause_row(cause) for cause in merged.causes[:_MOST_ROWS]]
-        parts += ["### Causes", markdown.table(("tests", "signature", "condition"), causes)]
+        parts += ["### Causes", markdown.table(("tests", "signature", "condition", "verdict"), causes)]
     if unexpected := merged.unexpected:
         results = [_result_row(each) for each in unexpected[:_MOST_ROWS]]
         header = ("status", "test", "configuration", "against main", "what happened")
@@ -80,8 +81,8 @@ def _tally(merged: Merged) -> list[tuple[str, ...]]:
 
 
 def _cause_row(cause: Cause) -> tuple[str, ...]:
-    signature = cause.signature or fault_symptom(cause.faults[0])
-    return str(len(cause.faults)), code(signature[:_MOST_CHARACTERS]), " ".join(map(code, cause.conditions[:3]))
+    signature, verdict = cause_symptom(cause)[:_MOST_CHARACTERS], verdict_line(cause.verdict)[:_MOST_CHARACTERS]
+    return str(len(cause.tests)), code(signature), " ".join(map(code, cause.conditions[:3])), text(verdict)
 
 
 def _result_row(comparison: Comparison) -> tuple[str, ...]:

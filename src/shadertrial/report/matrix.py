@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from shadertrial.expectations.baseline import Change, Comparison
-from shadertrial.expectations.survey import Standing, group_by_cause
+from shadertrial.expectations.causes import Cause
+from shadertrial.expectations.survey import Standing
 from shadertrial.records import Status
+from shadertrial.report.causes import cause_symptom, verdict_line
 from shadertrial.report.colour import BOLD, DIM, YELLOW
 from shadertrial.report.history import history_record
 from shadertrial.report.tables import Layout, one_line
@@ -90,24 +92,24 @@ def grid_view(standings: Sequence[Standing], out: Layout) -> Iterator[str]:
     yield out("   ".join(f"{glyph} {status}" for status, glyph in GLYPHS.items() if status in used), DIM)
 
 
-def causes_view(standings: Sequence[Standing], out: Layout, *, expected_too: bool) -> Iterator[str]:
-    """One entry for each signature, however many tests show it."""
-    faults = (fault for standing in standings for fault in standing.faults if expected_too or fault.unexpected)
-    for cause in group_by_cause(faults):
-        tests = [fault.test for fault in cause.faults]
-        yield out(f"{counted(len(tests), 'test')}: {cause.signature or fault_symptom(cause.faults[0])}", BOLD)
+def causes_view(causes: Sequence[Cause], out: Layout, *, every_test: bool) -> Iterator[str]:
+    """One entry for each cause, however many tests show it."""
+    for cause in causes:
+        tests = cause.tests
+        yield out(f"{counted(len(tests), 'test')}: {cause_symptom(cause)}", BOLD)
+        yield out(f"  verdict: {verdict_line(cause.verdict)}")
         yield out(f"  condition: {some(cause.conditions) or 'unknown'}")
         yield out(f"  on: {some(cause.configurations)}")
-        yield out(f"  tests: {some(tests, len(tests) if expected_too else 3)}")
+        yield out(f"  tests: {some(tests, len(tests) if every_test else 3)}")
         yield ""
 
 
-def overview(standings: Sequence[Standing], out: Layout, *, everything: bool) -> Iterator[str]:
+def overview(standings: Sequence[Standing], causes: Sequence[Cause], out: Layout, *, everything: bool) -> Iterator[str]:
     """The grid of what needs attention, the causes, and the totals."""
     if shown := [standing for standing in standings if everything or standing.unexpected]:
         yield from grid_view(shown, out)
         yield ""
-        yield from causes_view(shown, out, expected_too=False)
+        yield from causes_view(causes, out, every_test=False)
     if callouts := list(_callouts(standings, out)):
         yield from (*callouts[1:], "")
     yield totals(standings)

@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from shadertrial.records import Blame, Kind, Outcome, Result, Status
+from shadertrial.expectations.causes import group_by_cause
+from shadertrial.records import Action, Kind, Outcome, Result, Status, Verdict
+from shadertrial.report.causes import verdict_line
 from shadertrial.report.colour import BOLD, DIM, YELLOW, Paint
 from shadertrial.report.elements import differing_elements
 from shadertrial.report.text import joined, plural
@@ -20,7 +22,8 @@ def summary(report: RunReport, paint: Paint) -> str:
     noteworthy = report.noteworthy
     sections = [
         _matrix(report, sorted({result.test for result in noteworthy}), paint),
-        *(_cause(results, report, paint) for results in _by_cause(noteworthy)),
+        *(_cause(verdict, results, report, paint) for verdict, results in _by_cause(report)),
+        _awaiting_triage(report, paint),
         _limits(report, paint),
         _passes_only_here(report, paint),
         (paint(f"warning: {warning}", YELLOW) for warning in report.warnings),
@@ -50,12 +53,23 @@ def _matrix(report: RunReport, tests: Sequence[str], paint: Paint) -> Iterator[s
         yield row.rstrip()
 
 
-def _by_cause(results: Sequence[Result]) -> list[list[Result]]:
-    """Group the results by cause. The largest groups come last, nearest to the prompt."""
-    groups: dict[tuple[str, str], list[Result]] = {}
-    for result in results:
-        groups.setdefault((result.instability, _failure_of(result).signature), []).append(result)
-    return sorted((sorted(group, key=lambda result: result.test) for group in groups.values()), key=len)
+def _by_cause(report: RunReport) -> list[tuple[Verdict | None, list[Result]]]:
+    """The noteworthy results by cause. The largest groups come last, nearest to the prompt.
+
+    A pass, or a test that could not be run, has no verdict, and goes with the others of its signature.
+    """
+    verdicts = {
+        (each.test, name): cause.verdict
+        for cause in group_by_cause(report.verdicts)
+        for each in cause.verdicts
+        for name in each.configurations
+    }
+    groups: dict[tuple[Verdict | None, str, str], list[Result]] = {}
+    for result in sorted(report.noteworthy, key=lambda result: result.test):
+        verdict = verdicts.get((result.test, result.configuration))
+        signature = "" if verdict else _failure_of(result).signature
+        groups.setdefault((verdict, result.instability, signature), []).append(result)
+    return sorted(((verdict, results) for (verdict, *_), results in groups.items()), key=lambda group: len(group[1]))
 
 
 def _failure_of(result: Result) -> Outcome:
@@ -64,19 +78,15 @@ def _failure_of(result: Result) -> Outcome:
     return next((outcome for outcome in (result.outcome, *result.attempts) if not outcome.passed), result.outcome)
 
 
-def _cause(results: Sequence[Result], report: RunReport, paint: Paint) -> Iterator[str]:
+def _cause(verdict: Verdict | None, results: Sequence[Result], report: RunReport, paint: Paint) -> Iterator[str]:
     first, outcome = results[0], _failure_of(results[0])
     title = outcome.signature
     if outcome.passed:
         title = "passes this time" if first.instability else "passes, although XFAIL says that it fails"
     count = f" ({len(results)} results)" if len(results) > 1 else ""
     yield paint(joined(first.instability, title) + count, BOLD)
-    cells = {(result.test, result.configuration) for result in results}
-    verdicts = [each for each in report.verdicts if any((each.test, name) in cells for name in each.configurations)]
-    # "Unknown" adds nothing, and nor does blaming a test for what the title calls a bad test.
-    verdicts = [each for each in verdicts if each.blame is not Blame.UNKNOWN and outcome.kind is not Kind.BAD_TEST]
-    for line in dict.fromkeys(f"{verdict.blame}, {verdict.confidence}: {verdict.cause}" for verdict in verdicts):
-        yield paint(f"  verdict: {line}", YELLOW)
+    if verdict and verdict.action is not Action.TRIAGE:
+        yield paint(f"  verdict: {verdict_line(verdict)}", YELLOW)
     for (test, line_number, status, details), group in groupby(results, lambda result: _entry(result, first.test)):
         alike = list(group)
         place = f"{test}:{line_number}" if line_number else test
@@ -114,6 +124,12 @@ def _details(result: Result, outcome: Outcome, *, is_first: bool) -> Iterator[st
 def _rerun_command(result: Result, report: RunReport) -> str:
     words = ["shadertrial", "run", *report.rerun_paths[result.test], *report.rerun_flags[result.configuration]]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _awaiting_triage(report: RunReport, paint: Paint) -> Iterator[str]:
+    if tests := {each.test for each in report.verdicts if each.action is Action.TRIAGE}:
+        subject = "this failure is" if len(tests) == 1 else "these failures are"
+        yield paint(f"`shadertrial triage` finds whose fault {subject}", YELLOW)
 
 
 def _limits(report: RunReport, paint: Paint) -> Iterator[str]:

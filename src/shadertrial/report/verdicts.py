@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from shadertrial.expectations.causes import Cause, group_by_cause
 from shadertrial.records import Blame, Confidence, Verdict
 from shadertrial.report.colour import BOLD, DIM, RED, YELLOW, Paint
 from shadertrial.report.tables import one_line
@@ -14,27 +15,23 @@ def render_verdicts(verdicts: Sequence[Verdict], paint: Paint, *, verbose: bool 
     """A paragraph for each cause. Those with the most faults come last, nearest to the prompt."""
     if not verdicts:
         return "nothing to triage: none of the latest results is a failure"
-    causes: dict[tuple[Blame, Confidence, str], list[Verdict]] = {}
-    for verdict in verdicts:
-        causes.setdefault((verdict.blame, verdict.confidence, verdict.cause), []).append(verdict)
-    groups = sorted(causes.values(), key=len)
-    shown = [[each] for group in groups for each in group] if verbose else groups
-    paragraphs = ["\n".join(_lines(group, paint, verbose=verbose)) for group in shown]
-    return "\n\n".join([*paragraphs, paint(_totals(verdicts, len(groups)), BOLD)])
+    causes = group_by_cause(verdicts)[::-1]
+    shown = [Cause((each,)) for cause in causes for each in cause.verdicts] if verbose else causes
+    paragraphs = ["\n".join(_lines(cause, paint, verbose=verbose)) for cause in shown]
+    return "\n\n".join([*paragraphs, paint(_totals(verdicts, len(causes)), BOLD)])
 
 
-def _lines(group: Sequence[Verdict], paint: Paint, *, verbose: bool) -> Iterator[str]:
+def _lines(cause: Cause, paint: Paint, *, verbose: bool) -> Iterator[str]:
     """The paragraph on verdicts that share a cause, with the first one's evidence."""
 
     def field(label: str, text: str) -> str:
         return f"  {paint(f'{label:9}', DIM)} {paint(one_line(text))}"
 
-    first = group[0]
+    first = cause.verdict
     colour = RED if first.confidence is Confidence.CONFIRMED else YELLOW
-    yield f"{paint(f'{first.blame}, {first.confidence}:', colour)} {paint(one_line(first.cause), BOLD)}"
-    tests = list(dict.fromkeys(each.test for each in group))
-    configurations = sorted({name for each in group for name in each.configurations})
-    conditions = {each.condition for each in group}
+    yield f"{paint(f'{first.ruling}:', colour)} {paint(one_line(first.cause), BOLD)}"
+    tests, configurations = cause.tests, cause.configurations
+    conditions = {each.condition for each in cause.verdicts}
     condition = f" ({first.condition})" if first.condition and len(conditions) == 1 else ""
     count = f"{len(tests)} tests: " if len(tests) > 1 else ""
     yield field("fails", f"{count}{some(tests, 2)} on {some(configurations)}{condition}")

@@ -35,11 +35,8 @@ DEFAULT_TIMEOUT = 60.0
 
 RULES: tuple[Callable[[FailureEvidence], CellVerdict | None], ...] = (
     # The test did not compile.
-    log.compiler_crashes,
-    log.compiler_hangs,
+    *log.DECISIVE_RULES,
     compiling.validator_rejects_module,
-    log.compiler_lacks_feature,
-    log.compiler_misses_file,
     compiling.compiler_refuses_what_compiles,
     compiling.every_compiler_refuses,
     # Something was wrong before the device began.

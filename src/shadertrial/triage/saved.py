@@ -1,17 +1,23 @@
 """The verdicts that `triage` reached, kept in the store for as long as the results that they judge are the latest."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from shadertrial.errors import Error
+from shadertrial.expectations.conditions import Conditions
+from shadertrial.expectations.failure_groups import find_faults
 from shadertrial.expectations.survey import Standing, Survey
 from shadertrial.records import Verdict
 from shadertrial.results.store import Store
-from shadertrial.triage.verdicts import judge_faults
+from shadertrial.results.timeline import Cell
+from shadertrial.results.workflows import Workflows
+from shadertrial.triage.verdicts import judge_early, judge_faults, on_unexpected_failures
 
 
 class _Saved(Struct, frozen=True):
@@ -26,13 +32,49 @@ def save_verdicts(store: Store, standings: Sequence[Standing], verdicts: Sequenc
     store.set_notes({_key(test): msgspec.json.encode(each).decode() for test, each in saved.items()})
 
 
+def saved_verdicts(store: Store, standings: Iterable[Standing]) -> dict[str, Sequence[Verdict]]:
+    """The verdicts of the tests whose latest results `triage` has judged."""
+    return {each.test: saved for each in standings if each.faults and (saved := _saved(store, each))}
+
+
 def known_verdicts(survey: Survey, standings: Sequence[Standing]) -> dict[str, Sequence[Verdict]]:
-    """For each failing test, the verdicts that `triage` saved, or else those from the logs and the matrix."""
+    """For each failing test, the verdicts that `triage` saved, or else those that need no compiling."""
+    saved = saved_verdicts(survey.store, standings)
     return {
-        each.test: _saved(survey.store, each) or judge_faults(each.faults, each.cells, survey.conditions)
+        each.test: saved.get(each.test) or judge_faults(each.faults, each.cells, survey.conditions, judge_early)
         for each in standings
         if each.faults
     }
+
+
+def verdicts_on_run(cells: Sequence[Cell], workflows: Workflows, store: Path | None) -> list[Verdict]:
+    """Like `known_verdicts`, for the unexpected failures of one run. `store` is where it was recorded, if it was."""
+    failed = {cell.result.test for cell in cells if cell.result.status.unexpected and cell.result.status.failed}
+    rows: dict[str, list[Cell]] = {test: [] for test in sorted(failed)}
+    for cell in cells:
+        if cell.result.test in failed:
+            rows[cell.result.test].append(cell)
+    saved = _saved_for(rows, workflows, store) if store and rows else {}
+    conditions = Conditions({cell.run.configuration.name: cell.run.configuration for cell in cells}.values(), workflows)
+    verdicts: list[Verdict] = []
+    for test, row in rows.items():
+        found = saved.get(test) or judge_faults(find_faults(row, conditions), row, conditions, judge_early)
+        verdicts += on_unexpected_failures(found, row)
+    return verdicts
+
+
+def _saved_for(rows: Mapping[str, Sequence[Cell]], workflows: Workflows, path: Path) -> dict[str, Sequence[Verdict]]:
+    """The saved verdicts of the tests whose results in `rows` are the store's latest."""
+    with suppress(Error), Store(path, create=False) as store, store.snapshot():
+        judged = [test for test in rows if store.note(_key(test))]
+        standings = Survey(store, workflows).standings(judged) if judged else []
+        current = (each for each in standings if _runs(rows[each.test]) <= _runs(each.cells))
+        return saved_verdicts(store, current)
+    return {}
+
+
+def _runs(cells: Iterable[Cell]) -> set[tuple[str, str]]:
+    return {(cell.run.id, cell.result.configuration) for cell in cells}
 
 
 def _saved(store: Store, standing: Standing) -> Sequence[Verdict]:

@@ -34,9 +34,9 @@ class Cause(Statement):
     STRICTNESS_IGNORED = "the test asks for strict arithmetic, and the module does not ({0})"
     MISCOMPILED = "{0.family} miscompiles the shader: {message}"
     MISCOMPILED_WITH_REPAIR = "{0.family} miscompiles the shader: it passes with {1.fault}"
-    COMPILER_FAILS_EVERYWHERE = "{0} fails on unrelated drivers, and no other compiler is known to pass"
-    ONLY_COMPILER_ANYWHERE = "only {0} fails, on unrelated drivers"
-    ONLY_COMPILER_HERE = "only {0} fails on this device"
+    COMPILER_FAILS_EVERYWHERE = "{family} fails on unrelated drivers, and no other compiler is known to pass"
+    ONLY_COMPILER_ANYWHERE = "only {family} fails, on unrelated drivers"
+    ONLY_COMPILER_HERE = "only {family} fails on this device"
 
     UNREADABLE_TEST = "the test cannot be read: {symptom}"
     WRONG_PIPELINE = "the pipeline disagrees with the shader ({0.rule})"

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from shadertrial.expectations.conditions import Conditions
-from shadertrial.expectations.failure_groups import Fault, find_faults
-from shadertrial.expectations.survey import Standing
+from shadertrial.expectations.failure_groups import Fault
 from shadertrial.records import Blame, Confidence, Verdict
-from shadertrial.results.timeline import Cell, Column
-from shadertrial.results.workflows import Workflows
+from shadertrial.results.timeline import Cell
 from shadertrial.triage import patterns
 from shadertrial.triage.facts import CellVerdict
 from shadertrial.triage.failure import LoggedFailure
-from shadertrial.triage.rules.log import apply_log_rules
-from shadertrial.triage.statements import Evidence
+from shadertrial.triage.log_statements import LogCause
+from shadertrial.triage.rules import matrix
+from shadertrial.triage.rules.log import DECISIVE_RULES, apply_log_rules
+from shadertrial.triage.statements import Doubt, Evidence
 from shadertrial.triage.wording import word
 
 JudgeCell = Callable[[LoggedFailure], CellVerdict]
@@ -23,6 +23,14 @@ JudgeCell = Callable[[LoggedFailure], CellVerdict]
 def judge_from_log(failure: LoggedFailure) -> CellVerdict:
     pattern = next(filter(None, map(patterns.describe, failure.outcome.mismatches)), "")
     return apply_log_rules(failure).because(Evidence.OBSERVATION.if_any(pattern))
+
+
+def judge_early(failure: LoggedFailure) -> CellVerdict:
+    """The verdict before `triage` has run. Where that will have the modules, no guess is made that it might refute."""
+    if not failure.is_local or any(rule(failure) for rule in DECISIVE_RULES):
+        return judge_from_log(failure)
+    verdict = CellVerdict(Blame.UNKNOWN, LogCause.PENDING, matrix.look_closer(failure))
+    return verdict.because(*matrix.evidence(failure)).but(Doubt.ONLY_A_PATTERN)
 
 
 def judge_faults(
@@ -35,25 +43,8 @@ def judge_faults(
     return [verdict for fault in faults for verdict in _verdicts(fault, cells, conditions, judge)]
 
 
-def judge_run(columns: Sequence[Column], workflows: Workflows) -> tuple[Verdict, ...]:
-    """The verdicts on the unexpected failures of one run, from its logs and its matrix."""
-    failed = {each.test for column in columns for each in column.results if each.status.unexpected}
-    by_test: dict[str, list[Cell]] = {test: [] for test in sorted(failed)}
-    for column in columns:
-        for result in column.results:
-            if result.test in failed:
-                by_test[result.test].append(Cell(column.run, result))
-    conditions = Conditions((column.run.configuration for column in columns), workflows)
-    verdicts = []
-    for cells in by_test.values():
-        unexpected = (fault for fault in find_faults(cells, conditions) if fault.unexpected)
-        verdicts += judge_faults(unexpected, cells, conditions)
-    return tuple(verdicts)
-
-
-def on_unexpected_failures(verdicts: Iterable[Verdict], standings: Iterable[Standing]) -> list[Verdict]:
+def on_unexpected_failures(verdicts: Iterable[Verdict], cells: Iterable[Cell]) -> list[Verdict]:
     """The verdicts that cover a failure which no XFAIL expects."""
-    cells = (cell for standing in standings for cell in standing.cells)
     unexpected = {(cell.result.test, cell.result.configuration) for cell in cells if cell.result.status.unexpected}
     return [each for each in verdicts if any((each.test, name) in unexpected for name in each.configurations)]
 

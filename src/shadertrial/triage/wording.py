@@ -2,13 +2,21 @@
 
 import shlex
 
-from shadertrial.records import Verdict
+from shadertrial.expectations.failure_groups import Fault
+from shadertrial.records import Action, Verdict
 from shadertrial.results.timeline import Cell
-from shadertrial.triage.facts import CellVerdict, Claim, Fact
+from shadertrial.symptoms.signatures import is_distinctive
+from shadertrial.triage.facts import CellVerdict, Claim, Fact, Statement, facts
 from shadertrial.triage.failure import LoggedFailure, vendor_of
+from shadertrial.triage.log_statements import LogCause
 from shadertrial.triage.statements import NextStep
 
 _MOST_NAMED = 3
+_ACTIONS: dict[Statement, Action] = {
+    NextStep.FILE_COMPILER_BUG: Action.REPORT,
+    NextStep.UPGRADE_OR_FILE: Action.REPORT,
+    NextStep.FILE_DRIVER_BUG: Action.REDUCE,
+}
 
 
 def word(verdict: CellVerdict, failure: LoggedFailure) -> Verdict:
@@ -25,6 +33,8 @@ def word(verdict: CellVerdict, failure: LoggedFailure) -> Verdict:
     }
     evidence = [_sentence(each, fields) for each in verdict.evidence]
     doubts = [f"not confirmed: {_sentence(each, fields)}" for each in verdict.doubts]
+    cause, next_step = facts([verdict.cause, verdict.next_step])
+    is_pending = cause.statement is LogCause.PENDING
     return Verdict(
         test=failure.fault.test,
         configurations=(failure.result.configuration,),
@@ -36,13 +46,16 @@ def word(verdict: CellVerdict, failure: LoggedFailure) -> Verdict:
         evidence=tuple(dict.fromkeys(evidence + doubts)),
         next_step=_sentence(verdict.next_step, fields),
         beside=tuple(_sentence(each, fields) for each in verdict.beside),
+        action=Action.TRIAGE if is_pending else _ACTIONS.get(next_step.statement, Action.OTHER),
+        scope=_scope(cause, failure.fault),
     )
 
 
-def asks_for_bug_report(verdict: Verdict) -> bool:
-    """Whether the next step of a stored verdict is to write the report on its test."""
-    steps = NextStep.FILE_COMPILER_BUG, NextStep.UPGRADE_OR_FILE
-    return verdict.next_step in (_sentence(step, {"test": shlex.quote(verdict.test)}) for step in steps)
+def _scope(cause: Fact, fault: Fault) -> str:
+    """A cause without details only restates the symptom, so it joins tests only if their symptom is a telling one."""
+    if cause.details:
+        return ""
+    return fault.signature if is_distinctive(fault.signature) else f"{fault.test}: {fault.signature}"
 
 
 def _sentence(claim: Claim, fields: dict[str, str]) -> str:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from shadertrial.expectations.causes import Cause, group_by_cause
 from shadertrial.expectations.history import History, Trend
-from shadertrial.expectations.survey import Cause, Standing, group_by_cause
+from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import Role, essentials, role
 from shadertrial.records import Configuration, Status, Verdict
-from shadertrial.report.bug import verdicts_on
+from shadertrial.report.causes import cause_symptom
 from shadertrial.report.matrix import GLYPHS
 from shadertrial.report.tables import one_line
-from shadertrial.report.wording import fault_symptom, kind_change, symptom, trend_phrase
+from shadertrial.report.wording import kind_change, symptom, trend_phrase
 
 Data = dict[str, object]
 
@@ -29,11 +30,11 @@ def overview(
                     entries.setdefault((standing.test, words), []).append(columns[history.configuration])
         return [{"test": rows[test], "note": one_line(words), "on": on} for (test, words), on in entries.items()]
 
-    steady = [fault for each in standings for fault in each.faults if _is_steady(fault.configurations, each)]
     by_test = {standing.test: standing for standing in standings}
+    steady = [each for own in verdicts.values() for each in own if _is_steady(each.configurations, by_test[each.test])]
     causes = [
-        _cause(cause, by_test, verdicts)
-        | {"tests": [rows[fault.test] for fault in cause.faults], "on": [columns[n] for n in cause.configurations]}
+        _cause(cause, by_test)
+        | {"tests": [rows[test] for test in cause.tests], "on": [columns[name] for name in cause.configurations]}
         for cause in group_by_cause(steady)
     ]
     return {
@@ -54,6 +55,7 @@ def verdict_data(verdict: Verdict) -> Data:
         "on": [one_line(name) for name in verdict.configurations],
         "blame": verdict.blame,
         "confidence": verdict.confidence,
+        "ruling": verdict.ruling,
         "cause": one_line(verdict.cause),
         "evidence": [one_line(point) for point in verdict.evidence],
         "beside": [one_line(point) for point in verdict.beside],
@@ -69,20 +71,18 @@ def _is_steady(names: Sequence[str], standing: Standing) -> bool:
     )
 
 
-def _cause(cause: Cause, standings: Mapping[str, Standing], verdicts: Mapping[str, Sequence[Verdict]]) -> Data:
+def _cause(cause: Cause, standings: Mapping[str, Standing]) -> Data:
     beginnings = [
         history.first_bad.started
-        for fault in cause.faults
-        for history in standings[fault.test].histories
-        if history.configuration in fault.configurations and history.first_bad and history.first_bad.started
+        for verdict in cause.verdicts
+        for history in standings[verdict.test].histories
+        if history.configuration in verdict.configurations and history.first_bad and history.first_bad.started
     ]
-    found = (each for fault in cause.faults for each in verdicts_on(fault, verdicts.get(fault.test, ())))
-    distinct = {(verdict.blame, verdict.confidence, verdict.cause): verdict for verdict in found}
     return {
-        "title": one_line(cause.signature or fault_symptom(cause.faults[0])),
+        "title": one_line(cause_symptom(cause)),
         "conditions": cause.conditions,
         "since": min(beginnings, default=""),
-        "verdicts": [verdict_data(verdict) for verdict in distinct.values()],
+        "verdict": verdict_data(cause.verdict),
     }
 
 

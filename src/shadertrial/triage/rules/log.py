@@ -120,12 +120,12 @@ def driver_crashes(failure: LoggedFailure) -> CellVerdict | None:
     return verdict.but(Doubt.MODULE_MAY_BE_INVALID)
 
 
+DECISIVE_RULES = (compiler_crashes, compiler_hangs, compiler_lacks_feature, compiler_misses_file)
+"""The rules that `triage` tries first, so that nothing which it goes on to find can change their verdicts."""
+
 LOG_RULES = (
-    compiler_crashes,
-    compiler_hangs,
+    *DECISIVE_RULES,
     compiler_rejects_own_module,
-    compiler_lacks_feature,
-    compiler_misses_file,
     compiler_refuses,
     compiler_output_differs,
     unreadable_test,

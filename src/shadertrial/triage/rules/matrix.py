@@ -20,21 +20,21 @@ def matrix_points(failure: LoggedFailure) -> CellVerdict:
 
 
 def _suspect(failure: LoggedFailure) -> tuple[Blame, Claim]:
-    compiler, build = failure.configuration.compiler or "one compiler", build_of(failure.configuration)
+    build = build_of(failure.configuration)
     failing_families = {cell.run.configuration.compiler for cell in failure.fault.cells}
     if failure.outcome.step is Step.OTHER:
         return Blame.UNKNOWN, Cause.OWN_COMMAND_FAILS
     if one_compiler_fails_everywhere(failure):
         another_passes = any(build_of(cell.run.configuration) != build for cell in failure.passing)
         cause = Cause.ONLY_COMPILER_ANYWHERE if another_passes else Cause.COMPILER_FAILS_EVERYWHERE
-        return Blame.COMPILER, cause.about(compiler)
+        return Blame.COMPILER, cause
     if _fails_on_unrelated_drivers(failure) and len(failing_families) > 1:
         return Blame.TEST, Cause.FAILS_EVERYWHERE
     follows_the_device = failure.passing_on_other_devices or (failure.alike_with_other_compilers and failure.passing)
     if follows_the_device:
         return Blame.DRIVER, driver_cause(failure)
     if failure.passing_with_other_compilers:
-        return Blame.COMPILER, Cause.ONLY_COMPILER_HERE.about(compiler)
+        return Blame.COMPILER, Cause.ONLY_COMPILER_HERE
     if failure.kind is Kind.CRASH and failure.on_device:
         return Blame.DRIVER, driver_cause(failure)
     return Blame.UNKNOWN, Cause.UNDECIDED

@@ -46,7 +46,7 @@ function attentionSection({ title, about, items, render }) {
 function causeCard(cause) {
   return h("article.card.unexpected",
     h("h3", cause.title, cause.since && h("small", `since ${cause.since.slice(0, 10)}`)),
-    cause.verdicts.slice(0, 3).map(verdictLine),
+    verdictLine(cause.verdict),
     facts({
       [counted(cause.tests.length, "test")]: some("ul.inline", cause.tests, 3, testLink),
       "Condition": cause.conditions.length > 0 && some("ul.inline", cause.conditions, 3, (each) => h("code", each)),

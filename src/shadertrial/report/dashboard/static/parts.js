@@ -70,7 +70,7 @@ function some(selector, items, most, render) {
 const configurationList = (indices, most = 3) => some("ul.inline", indices, most, configurationName);
 
 function verdictLine(verdict) {
-  const label = h(`span.blame.${verdict.confidence}`, `${verdict.blame}, ${verdict.confidence}`);
+  const label = h(`span.blame.${verdict.confidence}`, verdict.ruling);
   return h("p.verdict", label, " ", prose(verdict.cause));
 }
 

@@ -7,7 +7,7 @@ asked for, from the trail of keys and indices that leads to it.
 import re
 from collections.abc import Callable, Iterator
 from os import PathLike
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import webencodings
 import yaml
@@ -60,6 +60,10 @@ class Document:
         `place("DescriptorSets", 0, "Resources", 2, "Kind")` is where the third resource's kind is given.
         """
         return self._parse(lambda events: _follow(events, trail))
+
+    def span(self, *trail: str | int) -> tuple[tuple[int, int], tuple[int, int]] | None:
+        """The line and column of a scalar or a `[...]` list, and of what follows it. None if it is not written so."""
+        return self._parse(lambda events: _span(events, trail))
 
     def _parse(self, consume: Callable[[Iterator[Any]], T]) -> T:
         try:
@@ -143,6 +147,22 @@ def _follow(events: Iterator[Any], trail: Trail) -> tuple[int, int]:
             break
         mark, node = found[0].start_mark, found[1]
     return mark.line + 1, mark.column + 1
+
+
+def _span(events: Iterator[Any], trail: Trail) -> tuple[tuple[int, int], tuple[int, int]] | None:
+    first: Any = next((event for event in events if isinstance(event, yaml.CollectionStartEvent)), None)
+    for step in trail:
+        first = next((value for name, _, value in _children(events, first) if name == step), None)
+    last = first
+    if isinstance(first, yaml.SequenceStartEvent) and first.flow_style:
+        depth = 1
+        while depth:
+            last = next(events)
+            depth += isinstance(last, yaml.CollectionStartEvent) - isinstance(last, yaml.CollectionEndEvent)
+    elif not isinstance(first, yaml.ScalarEvent):
+        return None
+    start, end = (cast(Any, mark) for mark in (first.start_mark, last.end_mark))
+    return (start.line + 1, start.column + 1), (end.line + 1, end.column + 1)
 
 
 def _children(events: Iterator[Any], parent: Any) -> Iterator[tuple[str | int, Any, Any]]:

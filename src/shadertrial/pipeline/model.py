@@ -80,6 +80,12 @@ class ResourceKind(StrEnum):
         return self.startswith("RW")
 
     @property
+    def register_class(self) -> str:
+        """The letter of its registers in HLSL."""
+        letters = {ResourceKind.CONSTANT_BUFFER: "b", ResourceKind.SAMPLER: "s"}
+        return letters.get(self, "u" if self.writable else "t")
+
+    @property
     def is_texture(self) -> bool:
         return "Texture" in self
 

@@ -80,6 +80,8 @@ class Attempts:
         with _kept_folder(kept, job) if kept else self._workers.scratch.lend() as scratch:
             budget = job.budget or TimeBudget(job.config.timeout or self._options.timeout)
             files = Files(None if kept else scratch)
+            if job.test.edited is not None:
+                files.stand_in(job.test.path, job.test.edited.encode())
             toolbox = Toolbox(job, self._workers, self._cache, files, scratch, budget, stand_ins)
             paths = Paths(job.test.path, scratch, self._words(job))
             shell = Shell(toolbox, files, paths, scratch, job.environment)

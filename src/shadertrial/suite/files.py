@@ -21,6 +21,11 @@ class Files:
         self._folders: set[str] = set()
         self._held: dict[str, tuple[str, bytes]] = {}
         """Each path and its contents, under a name that every spelling of the path has in common."""
+        self._stand_ins: dict[str, bytes] = {}
+
+    def stand_in(self, path: Path, data: bytes) -> None:
+        """Make `read` give this data for a file, whatever is on disk. It is never written."""
+        self._stand_ins[str(path)] = data
 
     def held(self, path: str) -> bytes | None:
         """The contents of a file that is held in memory, or None if it has to be read from disk."""
@@ -34,6 +39,8 @@ class Files:
         return None
 
     def read(self, path: str) -> bytes:
+        if self._stand_ins and (edited := self._stand_ins.get(str(Path(path)))) is not None:
+            return edited
         if (data := self.held(path)) is not None:
             return data
         if self._root and path.startswith(self._root):

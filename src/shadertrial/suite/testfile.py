@@ -20,6 +20,8 @@ class TestFile(Struct, frozen=True):
     path: Path
     root: Path
     """The suite's folder."""
+    edited: str | None = None
+    """A text that stands in for the file's, so that an edit can be compiled without being saved."""
 
     @classmethod
     def alone(cls, path: Path) -> "TestFile":
@@ -29,6 +31,8 @@ class TestFile(Struct, frozen=True):
 
     def read_text(self) -> str:
         """The text with its line ends as they are."""
+        if self.edited is not None:
+            return self.edited
         try:
             status = self.path.stat()
             if not stat.S_ISREG(status.st_mode):  # Reading a pipe might never end.

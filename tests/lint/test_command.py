@@ -57,7 +57,7 @@ def test_fixes_change_no_other_byte(encoding, line_end, lint, variant):
     def saved(text):
         return text.replace("\n", line_end).encode(encoding)
 
-    double = ("In[0].x + In[1].y;", "double(In[0].x) * In[1].y; // é  ")
+    double = ("In[0].x + In[1].y;", "double(In[0].x) + In[1].y; // é  ")
     path = Path("a.test")
     flaws = ("    Stride: 8\n", "", "Kind: StructuredBuffer", "Kind: Buffer", "Entry: main", "Entry: mian")
     path.write_bytes(saved(variant(*double, *flaws, directives="# UNSUPPORTED QC")))

@@ -12,7 +12,7 @@ from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error
 from shadertrial.lint.fixes import apply_fixes
 from shadertrial.lint.linter import RULE_NAMES, Linter
-from shadertrial.lint.model import Defect, Review, Severity
+from shadertrial.lint.model import MOST_ROUNDS, Defect, Review, Severity
 from shadertrial.runner.choices import choose_compilers, choose_options
 from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import discover
@@ -20,7 +20,6 @@ from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import Settings, load_settings
 
 DEFAULT_TIMEOUT = 20.0
-_MOST_ROUNDS = 3  # One fix can uncover another: a buffer whose kind was wrong had no stride to check.
 
 
 def lint(
@@ -40,8 +39,8 @@ def lint(
     """Find the defects of the tests in files, folders or checkouts. There is one review for each test, by name.
 
     Each test is compiled by the first of `compilers` that accepts it: by default those of the settings, or else DXC,
-    with Clang for what DXC refuses altogether. `ignore` names rules to leave out. With `fix`, the fixes that are
-    certain are written to the files, and a review has what is left. `observer` is told how many tests are done, out of
+    with Clang for what DXC refuses altogether. `ignore` names rules to leave out. With `fix`, the fixes that were
+    tried are written to the files, and a review has what is left. `observer` is told how many tests are done, out of
     how many.
     """
     settings = settings or load_settings()
@@ -60,10 +59,10 @@ def lint(
 
         def review(test: TestFile) -> Review:
             fixed: tuple[Defect, ...] = ()
-            for round in range(_MOST_ROUNDS + 1):
+            for round in range(MOST_ROUNDS + 1):
                 found = linter.review(test)
                 defects = tuple(filter(wanted, found.defects))
-                if not fix or round == _MOST_ROUNDS or not (applied := apply_fixes(test, defects)):
+                if not fix or round == MOST_ROUNDS or not (applied := apply_fixes(test, defects)):
                     break
                 fixed += applied
             return replace(found, defects=defects, fixed=fixed)

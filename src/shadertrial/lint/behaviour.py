@@ -1,30 +1,30 @@
 """Turns what the reference device notices, as it runs a test's modules, into defects."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from shadertrial.devices.reference import rules
-from shadertrial.errors import Error
-from shadertrial.lint.launch import Description, Launch
+from shadertrial.lint.launch import Launch
 from shadertrial.lint.model import Defect, Severity
+from shadertrial.repairs.trials import output_judge, satisfies
 from shadertrial.routes.behaviour import Hazard, observe
-from shadertrial.routes.checks import OutputJudge
 from shadertrial.routes.wave_size import required_wave_size, wave_size_for
 from shadertrial.shaders.spirv import Module
 
 _RULED_OUT_BY_STRICTNESS = (rules.FUSED.name, rules.NAN_OR_INFINITY.name, rules.SIGNED_ZERO.name)
 
 
-def behaviour(launch: Launch, modules: Sequence[bytes | Module], relaxed: bool) -> list[Defect]:
-    """Each kind of finding is a rule of its own, and is reported once for a line."""
+def behaviour(launch: Launch, modules: Sequence[bytes | Module], relaxed: bool) -> tuple[list[Defect], bool]:
+    """The defects, and whether the values pass. Each kind of finding is a rule, and is reported once for a line."""
     description, subject = launch.description, launch.description.subject
     skip = [rules.WAVE_SIZE.name] if required_wave_size(subject) else []
+    # Without a FileCheck that can be read, every printed bit counts as checked.
+    judge = output_judge(subject, description.command_line, description.pipeline)
     observed = observe(
         description.pipeline,
         modules,
         wave_size_for(subject),
         printed=[buffer.name for buffer in description.pipeline.buffers] if description.printed else [],
-        accepts=_judge(description),
+        accepts=judge,
         skip=[*skip, *_RULED_OUT_BY_STRICTNESS] if relaxed else skip,
         lines=subject.line_map,
     )
@@ -32,7 +32,7 @@ def behaviour(launch: Launch, modules: Sequence[bytes | Module], relaxed: bool) 
     for defect in (_defect(launch, hazard) for hazard in observed.hazards):
         if (defect.line, defect.rule) not in defects or defect.severity is Severity.ERROR:
             defects[defect.line, defect.rule] = defect
-    return list(defects.values())
+    return list(defects.values()), satisfies(description.pipeline, observed.buffers, judge)
 
 
 def _defect(launch: Launch, hazard: Hazard) -> Defect:
@@ -44,12 +44,3 @@ def _defect(launch: Launch, hazard: Hazard) -> Defect:
         severity=Severity.ERROR if finding.undefined and not hazard.excuse else Severity.WARNING,
         apis=launch.apis,
     )
-
-
-def _judge(description: Description) -> OutputJudge | None:
-    """The FileCheck that reads the offloader's output. Without one, every printed bit counts as checked."""
-    with suppress(Error):
-        for command, call in description.subject.filecheck_calls():
-            if command.line == description.command_line and call.reads_one_command:
-                return call.judge(description.subject.text, description.pipeline)
-    return None

@@ -31,12 +31,8 @@ def bind(pipeline: Pipeline, reflections: Sequence[Reflection]) -> Iterator[Bind
             yield from _by_descriptor(pipeline, each)
 
 
-def register_class(kind: ResourceKind) -> str:
-    return {ResourceKind.CONSTANT_BUFFER: "b", ResourceKind.SAMPLER: "s"}.get(kind, "u" if kind.writable else "t")
-
-
 def _same_class(given: Resource, wanted: ShaderResource) -> bool:
-    return register_class(given.kind) == register_class(wanted.kinds[0])
+    return given.kind.register_class == wanted.kinds[0].register_class
 
 
 def _covers(pipeline: Pipeline, given: Resource, wanted: ShaderResource) -> bool:

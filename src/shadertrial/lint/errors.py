@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from shadertrial.lint.inspection import ApiBuild, inspect
 from shadertrial.lint.linter import review_builds
-from shadertrial.lint.model import Defect, Gap, Severity
+from shadertrial.lint.model import Defect, Severity
 from shadertrial.records import Api
 from shadertrial.routes.builds import TestBuilds
 from shadertrial.routes.route import CompiledShader
@@ -22,5 +22,5 @@ def errors_against(builds: TestBuilds, shader: CompiledShader, api: Api) -> list
     return [each for each in _errors(found) if api in each.apis]
 
 
-def _errors(found: Iterable[Defect | Gap]) -> list[Defect]:
+def _errors(found: Iterable[object]) -> list[Defect]:
     return [each for each in found if isinstance(each, Defect) and each.severity is Severity.ERROR and each.apis]

@@ -27,7 +27,8 @@ def build_formats(builds: TestBuilds, reserves: Sequence[Compiler]) -> tuple[lis
             return [replace(each, stands_in=stands_in) for each in built], gaps
         if any(each.unfinished for each in gaps):
             break
-    return [], [Gap(line=gaps[0].line, reason="; ".join(each.reason for each in gaps), whole=True)]
+    reason, refusing = "; ".join(each.reason for each in gaps), tuple(each for gap in gaps for each in gap.refusing)
+    return [], [Gap(line=gaps[0].line, reason=reason, whole=True, refusing=refusing)]
 
 
 def build_with_lines(builds: TestBuilds) -> list[ApiBuild]:
@@ -46,7 +47,7 @@ def _takers(format: ModuleFormat) -> list[Api]:
 def _first_to_accept(builds: TestBuilds, format: ModuleFormat, routes: Sequence[Route]) -> ApiBuild | Gap:
     subject, takers = builds.subject, _takers(format)
     apis = subject.apis.intersection(takers)
-    line, reasons = subject.directives.script[0].line, []
+    line, reasons, refusing = subject.directives.script[0].line, [], []
     for route in routes:
         if builds.is_out_of_time:
             break
@@ -56,12 +57,14 @@ def _first_to_accept(builds: TestBuilds, format: ModuleFormat, routes: Sequence[
         build = _quickest_build(builds, route)
         if (outcome := build.attempt.outcome).passed:
             offloads = tuple(each for each in build.attempt.offloads if not each.negated)
-            return ApiBuild(offloads=offloads, apis=apis or frozenset(takers), relaxed=build.relaxed)
+            return ApiBuild(offloads=offloads, apis=apis or frozenset(takers), relaxed=build.relaxed, route=route)
         line = outcome.line or line
+        if outcome.kind is Kind.COMPILE_ERROR:
+            refusing.append(route)
         reasons.append(f"{route.compiler.label}: {outcome.message}")
     late = builds.is_out_of_time
     why = "; ".join(reasons) or ("no time was left" if late else "no compiler")
-    return Gap(line=line, reason=f"no {format} ({why})", unfinished=late)
+    return Gap(line=line, reason=f"no {format} ({why})", unfinished=late, refusing=tuple(refusing))
 
 
 def _quickest_build(builds: TestBuilds, route: Route) -> Build:

@@ -9,11 +9,12 @@ from shadertrial.errors import Error, InputError
 from shadertrial.lint import interface_rules, result_rules
 from shadertrial.lint.behaviour import behaviour
 from shadertrial.lint.launch import Description, Launch
-from shadertrial.lint.model import MALFORMED, Defect, Gap
+from shadertrial.lint.model import MALFORMED, Defect, Fails, Gap, Severity
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import PipelineKind
 from shadertrial.records import Api
 from shadertrial.routes.behaviour import EXECUTABLE_FORMATS, EXECUTABLE_PIPELINES
+from shadertrial.routes.route import Route
 from shadertrial.routes.subject import Subject
 from shadertrial.runner.trial import Offload
 from shadertrial.shaders.reflection import reflect
@@ -31,6 +32,7 @@ class ApiBuild(Struct, frozen=True, kw_only=True):
     stands_in: bool = False
     relaxed: bool = False
     """Whether the test asks for strict floats with `-Gis`, and the compiler could only do without."""
+    route: Route | None = None
 
 
 class _Command(Struct, frozen=True):
@@ -41,8 +43,8 @@ class _Command(Struct, frozen=True):
     printed: bool
 
 
-def inspect(subject: Subject, builds: Sequence[ApiBuild], reference: bool) -> list[Defect | Gap]:
-    found: list[Defect | Gap] = []
+def inspect(subject: Subject, builds: Sequence[ApiBuild], reference: bool) -> list[Defect | Gap | Fails]:
+    found: list[Defect | Gap | Fails] = []
     descriptions: dict[_Command, Description] = {}
     commands = [_command(each) for build in builds for each in build.offloads] if builds else _as_written(subject)
     for command in dict.fromkeys(commands):
@@ -57,6 +59,8 @@ def inspect(subject: Subject, builds: Sequence[ApiBuild], reference: bool) -> li
         for offload in build.offloads:
             if description := descriptions.get(_command(offload)):
                 found += _against_shaders(description, offload.modules, build, reference)
+            elif build.route:
+                found.append(Fails(build.route))
     return found
 
 
@@ -85,7 +89,7 @@ def _describe(subject: Subject, command: _Command) -> Description:
 
 def _against_shaders(
     description: Description, data: Sequence[bytes], build: ApiBuild, reference: bool
-) -> Iterator[Defect | Gap]:
+) -> Iterator[Defect | Gap | Fails]:
     pipeline, line = description.pipeline, description.command_line
     try:
         modules = [read_module(each) if is_spirv(each) else each for each in data]
@@ -104,8 +108,14 @@ def _against_shaders(
         # With resources out of place, executing the module would only show the same defects again.
         misbound = any(each.rule in _BINDING_RULES for each in defects)
         executable = pipeline.kind in EXECUTABLE_PIPELINES and reflections[0].format in EXECUTABLE_FORMATS
+        fails = any(each.severity is Severity.ERROR and not each.missing_feature for each in defects)
         if reference and executable and not misbound:
             try:
-                yield from behaviour(launch, modules, build.relaxed)
+                noticed, passes = behaviour(launch, modules, build.relaxed)
             except Error as error:
                 yield Gap(line=line, reason=f"not executed: {error}")
+            else:
+                yield from noticed
+                fails = not passes or any(each.severity is Severity.ERROR for each in noticed)
+        if fails and build.route:
+            yield Fails(build.route)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from shadertrial.lint.bindings import Binding, register_class
+from shadertrial.lint.bindings import Binding
 from shadertrial.lint.launch import Description, Launch
 from shadertrial.lint.model import Defect, Fix, Severity
 from shadertrial.lint.near_directives import near_directives
@@ -115,7 +115,7 @@ def _unserved(launch: Launch, wanted: ShaderResource, key: str) -> Defect:
     else:
         line = description.line(description.places.line("DescriptorSets"))
     if launch.is_dxil:
-        place = f"register {register_class(wanted.kinds[0])}{wanted.slot} of space {wanted.space}"
+        place = f"register {wanted.kinds[0].register_class}{wanted.slot} of space {wanted.space}"
     else:
         place = f"binding {wanted.slot} of set {wanted.space}"
     # An older DXC gives each element of an array in a struct a binding of its own, which is not the test's fault.
@@ -136,7 +136,7 @@ def _clashes(launch: Launch, key: str) -> Iterator[Defect]:
             slots = []
             if launch.is_dxil and (start := resource.directx_binding):
                 registers = range(start.register, start.register + pipeline.array_size(resource))
-                slots = [(register_class(resource.kind), start.space, register) for register in registers]
+                slots = [(resource.kind.register_class, start.space, register) for register in registers]
             elif not launch.is_dxil and (own := resource.vulkan_binding):
                 slots = [("", number, slot) for slot in (own.binding, own.counter_binding) if slot is not None]
             if other := next((owners[slot] for slot in slots if slot in owners), None):

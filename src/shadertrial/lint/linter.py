@@ -1,6 +1,9 @@
 """Applies every rule to a test."""
 
 from collections.abc import Sequence
+from functools import partial
+
+from msgspec.structs import replace
 
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices.reference import rules as reference_rules
@@ -9,7 +12,9 @@ from shadertrial.lint import interface_rules, result_rules, text_rules
 from shadertrial.lint.findings import reported
 from shadertrial.lint.formats import build_formats, build_with_lines
 from shadertrial.lint.inspection import ApiBuild, inspect
-from shadertrial.lint.model import MALFORMED, Defect, Gap, Review
+from shadertrial.lint.model import MALFORMED, Defect, Fails, Gap, Review
+from shadertrial.lint.repairing import with_repairs
+from shadertrial.repairs.model import Mistake
 from shadertrial.routes.builds import Builder, TestBuilds
 from shadertrial.runner.pool import WorkerLostError
 from shadertrial.runner.processes import TimeBudget
@@ -20,7 +25,9 @@ from shadertrial.suite.testfile import TestFile
 _FROM_EXECUTION = frozenset(
     each.name for each in vars(reference_rules).values() if isinstance(each, reference_rules.Rule)
 )
-RULE_NAMES = _FROM_EXECUTION.union(*(family.RULES.functions for family in (text_rules, result_rules, interface_rules)))
+_FROM_REPAIRS = {each.value for each in Mistake if each is not Mistake.INTERFACE}
+_FAMILIES = (text_rules, result_rules, interface_rules)
+RULE_NAMES = _FROM_EXECUTION.union(_FROM_REPAIRS, *(family.RULES.functions for family in _FAMILIES))
 
 
 class Linter:
@@ -34,29 +41,42 @@ class Linter:
         self._builder, self._reserves = Builder(session, compilers), reserves
 
     def review(self, test: TestFile, *, reference: bool = True) -> Review:
-        """A test's compiles and executions share one time limit. Without `reference`, no module is executed."""
+        """A test's compiles and executions share one time limit.
+
+        Without `reference`, no module is executed, so no fix is tried and no repair is looked for.
+        """
         try:
             builds = TestBuilds(self._builder, test, TimeBudget(self._builder.session.options.timeout))
         except InputError as error:
             return Review(test=test, defects=(Defect(line=error.line or 1, rule=MALFORMED, message=error.cause),))
-        return review_builds(builds, self._reserves, reference=reference)
+        again = partial(review_builds, reserves=self._reserves, reference=reference)
+        found = again(builds)
+        if not reference:
+            return found
+        found = with_repairs(builds, found, self._reserves, again)
+        return replace(found, defects=reported(found.defects, builds.subject.lines))
 
 
 def review_builds(builds: TestBuilds, reserves: Sequence[Compiler] = (), *, reference: bool) -> Review:
     """Apply every rule to a test, reusing the builds that it already has."""
     subject = builds.subject
-    found: list[Defect | Gap] = [*text_rules.RULES.check(text_rules.Text(subject, builds.builder.session.rules))]
+    found: list[Defect | Gap | Fails] = [
+        *text_rules.RULES.check(text_rules.Text(subject, builds.builder.session.rules))
+    ]
     if any("%offloader" in each.text for each in subject.directives.script):
         built, gaps = build_formats(builds, reserves)
         found += [*gaps, *_located(builds, _inspect(builds, built, execute=reference and bool(built)))]
+    failing = [each.route for each in found if isinstance(each, Fails)]
+    failing += (route for each in found if isinstance(each, Gap) for route in each.refusing)
     return Review(
         test=builds.test,
+        failing=tuple(dict.fromkeys(failing)),
         defects=reported((each for each in found if isinstance(each, Defect)), subject.lines),
         gaps=tuple(each for each in found if isinstance(each, Gap)),
     )
 
 
-def _located(builds: TestBuilds, found: list[Defect | Gap]) -> list[Defect | Gap]:
+def _located(builds: TestBuilds, found: list[Defect | Gap | Fails]) -> list[Defect | Gap | Fails]:
     """The few tests with findings from execution are compiled and executed again, to learn their HLSL lines."""
     others = [each for each in found if not _is_from_execution(each)]
     if len(others) < len(found) and (built := build_with_lines(builds)):
@@ -65,7 +85,7 @@ def _located(builds: TestBuilds, found: list[Defect | Gap]) -> list[Defect | Gap
     return found
 
 
-def _inspect(builds: TestBuilds, built: Sequence[ApiBuild], *, execute: bool) -> list[Defect | Gap]:
+def _inspect(builds: TestBuilds, built: Sequence[ApiBuild], *, execute: bool) -> list[Defect | Gap | Fails]:
     """Apply the rules that need a pipeline. Those that execute nothing are quick, and apply even after time is up."""
     subject, session = builds.subject, builds.builder.session
     try:
@@ -76,5 +96,5 @@ def _inspect(builds: TestBuilds, built: Sequence[ApiBuild], *, execute: bool) ->
     return [gap, *_inspect(builds, built, execute=False)] if execute else [gap]
 
 
-def _is_from_execution(item: Defect | Gap) -> bool:
+def _is_from_execution(item: Defect | Gap | Fails) -> bool:
     return isinstance(item, Defect) and item.rule in _FROM_EXECUTION

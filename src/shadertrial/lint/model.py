@@ -6,11 +6,15 @@ from enum import StrEnum
 from msgspec import Struct
 
 from shadertrial.records import Api
+from shadertrial.repairs.model import Repair
+from shadertrial.routes.route import Route
 from shadertrial.suite.testfile import TestFile
 
 MALFORMED = "malformed"
 MISSING_REQUIRES = "missing-requires"
 STRIDE = "stride"
+MOST_ROUNDS = 3
+"""One fix can uncover another: a buffer whose kind was wrong had no stride to check."""
 
 
 class Severity(StrEnum):
@@ -44,6 +48,14 @@ class Defect(Struct, frozen=True, kw_only=True):
     missing_feature: str = ""
     """The lit feature that the test has to require, if that is what is wrong with it."""
     fix: Fix | None = None
+    repair: Repair | None = None
+    """The edit that makes the test pass on the reference device, if the defect was found by trying one."""
+    diff: str = ""
+    """That edit as a unified diff."""
+
+    @property
+    def is_fixable(self) -> bool:
+        return self.fix is not None or (self.repair is not None and self.repair.certain)
 
 
 class Gap(Struct, frozen=True, kw_only=True):
@@ -55,6 +67,14 @@ class Gap(Struct, frozen=True, kw_only=True):
     """Whether no rule at all saw the test's shaders."""
     unfinished: bool = False
     """Whether a check crashed or ran out of time, as opposed to not applying."""
+    refusing: tuple[Route, ...] = ()
+    """The routes whose compiler gave an error."""
+
+
+class Fails(Struct, frozen=True):
+    """The test cannot pass with a route's modules: they do not fit, or the reference device says so."""
+
+    route: Route
 
 
 class Review(Struct, frozen=True, kw_only=True):
@@ -64,3 +84,5 @@ class Review(Struct, frozen=True, kw_only=True):
     defects: tuple[Defect, ...] = ()
     gaps: tuple[Gap, ...] = ()
     fixed: tuple[Defect, ...] = ()
+    failing: tuple[Route, ...] = ()
+    """The routes on which the test is known not to pass."""

@@ -87,9 +87,10 @@ def _for_vulkan(draft: Draft) -> Repair:
         moved = {each.name for each in misplaced}
         for name in sorted(slots, key=lambda name: name != first.name):
             declaration, resource = declared.get(name), draft.resource_for(name)
-            if declaration and resource in given and not declaration.vk_binding:
-                if name in moved or not declaration.register:
-                    edits.append(Edit(declaration.start, "", f"{_attribute(given[resource])} "))
+            if not declaration or not resource or resource not in given or declaration.vk_binding:
+                continue
+            if name in moved or not declaration.register:
+                edits.append(Edit(declaration.start, "", f"{_attribute(given[resource])} "))
     if not edits:
         raise NotEditableError("the declarations are not found")
     return Repair(

@@ -68,10 +68,11 @@ def _reformatted(draft: Draft, changes: Sequence[tuple[Buffer, Format]]) -> Repa
             is_right = buffer.stride and buffer.stride == draft.strides.get(buffer.name)
             if draft.written(*draft.trail(buffer, key)) and not is_right:
                 edits += draft.set(draft.trail(buffer, key), size * format.size // buffer.format.size)
+    names = " and ".join(f"`{buffer.name}`" for buffer, format in changes if format is wanted)
     return Repair(
         mistake=Mistake.FORMAT,
         problem=f"`{first.name}` has `Format: {first.format}`, which is not how the shader takes its numbers",
-        action=f"give {', '.join(f'`{buffer.name}`' for buffer, format in changes if format is wanted)} `Format: {wanted}`",
+        action=f"give {names} `Format: {wanted}`",
         edits=tuple(edits),
     )
 
@@ -129,8 +130,8 @@ def group_counts(draft: Draft) -> Iterator[Repair]:
             added = ["DispatchParameters:", f"  DispatchGroupCount: {text}"]
             yield Repair(
                 mistake=Mistake.GROUP_COUNT,
-                problem=f"the pipeline dispatches {math.prod(now)} group(s), and its checks are for {math.prod(counts)}",
-                action=f"dispatch `{text}` groups",
+                problem=f"the pipeline dispatches `{list(now)}` groups, and its checks are for `{text}`",
+                action=f"write `DispatchGroupCount: {text}`",
                 edits=tuple(draft.set(trail, text) if trail else draft.add_before("Buffers", added)),
             )
 

@@ -12,7 +12,7 @@ class Mistake(StrEnum):
 
     LAYOUT = "buffer-layout"
     MATRIX_ORDER = "matrix-order"
-    BINDINGS = "wrong-binding"
+    BINDINGS = "binding"
     FORMAT = "wrong-format"
     OUTPUT_SIZE = "output-size"
     GROUP_COUNT = "group-count"

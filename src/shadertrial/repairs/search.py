@@ -96,7 +96,7 @@ class _Search:
             return
         yield from _made_by(_FOR_DIFFERENCES, draft)
         yield from suggested
-        if any(self._passes(self._builds, each) for each in self._others if each.compiler.library):
+        if any(self._passes(self._builds, each) for each in filter(self._is_quick, self._others)):
             if self._route.format is ModuleFormat.DXIL:
                 yield from _made_by([layouts.repacked_data], draft)
             return
@@ -113,7 +113,8 @@ class _Search:
             return ()
         rewrites = repair.mistake is Mistake.EXPECTED_VALUE
         mended = [self._route]
-        for other in self._others:
+        # A slow compiler has nothing to add about a documented difference.
+        for other in (each for each in self._others if not repair.documented or self._is_quick(each)):
             was = self._result(self._builds, other)
             if was.passing is Passing.PASSES:
                 if self._is_run(other) and self._result(after, other, thorough=False).passing.fails:
@@ -124,9 +125,6 @@ class _Search:
                 mended.append(other)
             elif rewrites and was.passing is Passing.WRONG_VALUES and self._is_run(other):
                 return ()
-            # A slow compiler has nothing to add once the fault is known to be in a documented difference.
-            if repair.documented and not other.compiler.library:
-                break
         if rewrites and not any(_are_independent(self._route, each) for each in mended):
             return ()
         return tuple(mended)
@@ -137,6 +135,9 @@ class _Search:
         return any(
             self._passes(self._builds, each) for each in (*self._others, *filter(None, map(Route.unoptimized, own)))
         )
+
+    def _is_quick(self, route: Route) -> bool:
+        return bool(route.compiler.library) or route.compiler == self._route.compiler
 
     def _is_run(self, route: Route) -> bool:
         """Whether some configuration runs the test with this route's compiler and format."""

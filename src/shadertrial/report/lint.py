@@ -10,6 +10,7 @@ from msgspec import Struct
 from shadertrial.lint.model import Defect, Review, Severity
 from shadertrial.report.annotation import annotation
 from shadertrial.report.colour import BOLD, DIM, GREEN, RED, YELLOW, Paint
+from shadertrial.report.diffs import diff_lines
 from shadertrial.report.text import plural
 
 NOT_CHECKED = "not-checked"
@@ -27,6 +28,7 @@ class Line(Struct, frozen=True, kw_only=True):
     message: str
     apis: tuple[str, ...] = ()
     fixable: bool = False
+    diff: str = ""
 
 
 def to_lines(reviews: Sequence[Review], *, verbose: bool = False) -> Iterator[Line]:
@@ -47,7 +49,8 @@ def _line(review: Review, defect: Defect) -> Line:
         severity=defect.severity,
         message=defect.message,
         apis=tuple(sorted(defect.apis)),
-        fixable=defect.fix is not None,
+        fixable=defect.is_fixable,
+        diff=defect.diff,
     )
 
 
@@ -56,14 +59,16 @@ def _within(path: Path, folder: Path) -> Path:
 
 
 def as_text(line: Line, paint: Paint) -> str:
-    """`file:line: rule: message`"""
+    """`file:line: rule: message`, and below it the diff of any repair."""
     is_gap, is_error = line.rule in (NOT_CHECKED, PARTLY_CHECKED), line.severity is Severity.ERROR
     notes = [*line.apis] if is_error or is_gap else ["warning", *line.apis]
     if line.fixable:
         notes.append("fixable")
     rule = paint(line.rule, DIM if is_gap else RED if is_error else YELLOW)
     text = f"{paint(f'{line.path}:{line.line}', BOLD)}: {rule}: {paint(' '.join(line.message.split()))}"
-    return text + (f" {paint('[' + ', '.join(notes) + ']', DIM)}" if notes else "")
+    if notes:
+        text += f" {paint('[' + ', '.join(notes) + ']', DIM)}"
+    return "\n".join([text, *(f"    {each}" for each in diff_lines(line.diff, paint))])
 
 
 def as_annotation(line: Line) -> str:
@@ -85,7 +90,7 @@ def summary(reviews: Sequence[Review]) -> str:
     unchecked = sum(any(gap.whole for gap in review.gaps) for review in reviews)
     extras = {
         "{} fixed": sum(len(review.fixed) for review in reviews),
-        "{} fixable with --fix": sum(defect.fix is not None for defect in defects),
+        "{} fixable with --fix": sum(defect.is_fixable for defect in defects),
         "{} not checked": unchecked,
         "{} checked in part (-v says why)": sum(bool(review.gaps) for review in reviews) - unchecked,
     }

@@ -1,0 +1,94 @@
+"""Tries lint's own fixes before they are offered, and looks for the repair of a test that fails without a device."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from shadertrial.compilers.model import Compiler
+from shadertrial.errors import InputError
+from shadertrial.lint import interface_rules
+from shadertrial.lint.fixes import fix_edits
+from shadertrial.lint.model import MISSING_REQUIRES, MOST_ROUNDS, Defect, Review, Severity
+from shadertrial.records import Api
+from shadertrial.repairs.model import Mistake, edited
+from shadertrial.repairs.search import TriedRepair, find_repair
+from shadertrial.repairs.trials import with_text
+from shadertrial.routes.builds import TestBuilds
+from shadertrial.routes.route import Route
+
+_WHATEVER_THE_VALUES = (MISSING_REQUIRES, "entry-point")
+"""The rules whose fixes are right even if the test goes on failing for another reason."""
+
+
+def with_repairs(
+    builds: TestBuilds, review: Review, reserves: Sequence[Compiler], again: Callable[[TestBuilds], Review]
+) -> Review:
+    """The review with only the fixes that work, and with any repair. `again` reviews the test after an edit."""
+    defects, failing = _with_tried_fixes(builds, review, again)
+    mended: set[Route] = set()
+    for route in failing:
+        if route not in mended and (tried := find_repair(builds, route, [*builds.builder.compilers, *reserves])):
+            mended.update(tried.mended)
+            defects = list(_with_repair(builds, defects, tried, again))
+    return replace(review, defects=tuple(defects))
+
+
+def _with_tried_fixes(
+    builds: TestBuilds, review: Review, again: Callable[[TestBuilds], Review]
+) -> tuple[list[Defect], list[Route]]:
+    """The defects without the fixes that do harm or no good, and the routes that fail in spite of the rest."""
+    after = review
+    with suppress(InputError):
+        for _ in range(MOST_ROUNDS):
+            if not (edits := fix_edits(builds.subject.text, after.defects)):
+                break
+            builds = with_text(builds, edited(builds.subject.text, edits.values()))
+            after = again(builds)
+    if after is review:
+        return [replace(each, fix=None) for each in review.defects], list(review.failing)
+    does_harm = not _error_rules(after) <= _error_rules(review) or not set(after.failing) <= set(review.failing)
+    still_failing = frozenset(api for route in after.failing for api in _takers(route))
+
+    def works(defect: Defect) -> bool:
+        return not does_harm and (defect.rule in _WHATEVER_THE_VALUES or still_failing.isdisjoint(defect.apis))
+
+    defects = [each if works(each) else replace(each, fix=None) for each in review.defects]
+    return defects, [each for each in review.failing if does_harm or each in after.failing]
+
+
+def _with_repair(
+    builds: TestBuilds, defects: Sequence[Defect], tried: TriedRepair, again: Callable[[TestBuilds], Review]
+) -> Iterator[Defect]:
+    """The repair takes the place of the pipeline's defects that it removes, since their own fixes would mislead."""
+    subject, repair = builds.subject, tried.repair
+    if not tried.is_corroborated or (repair.mistake is Mistake.EXPECTED_VALUE and _is_known_to_fail(builds, tried)):
+        yield from defects
+        return
+    own = (route for route in tried.mended if route.compiler == tried.mended[0].compiler)
+    apis = frozenset(api for route in own for api in _takers(route))
+    left = {each.rule for each in again(with_text(builds, edited(subject.text, repair.edits))).defects}
+    yield from (each for each in defects if each.rule in left or each.rule not in interface_rules.RULES.functions)
+    yield Defect(
+        line=repair.line(subject.text),
+        rule=repair.mistake.value,
+        message=f"{repair.problem}; {repair.action}",
+        apis=apis & subject.apis or apis,
+        repair=repair,
+        diff=tried.diff,
+    )
+
+
+def _is_known_to_fail(builds: TestBuilds, tried: TriedRepair) -> bool:
+    """Whether XFAIL lines say that this compiler gets the test wrong on every device of some API."""
+    subject, family = builds.subject, tried.mended[0].compiler.family
+    xfails = tuple(each.expression for each in subject.directives.xfails)
+    return any(subject.runs_with(family, api, failing=xfails) is False for api in subject.apis)
+
+
+def _takers(route: Route) -> list[Api]:
+    return [api for api in Api if api.module_format is route.format]
+
+
+def _error_rules(review: Review) -> set[str]:
+    return {each.rule for each in review.defects if each.severity is Severity.ERROR}

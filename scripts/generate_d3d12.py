@@ -6,6 +6,7 @@ something new, write the code that uses it, then run this.
 
 import argparse
 import re
+import string
 import subprocess
 import tempfile
 import uuid
@@ -24,12 +25,13 @@ SCALARS = {
     "c_uint64": ["UINT64", "D3D12_GPU_VIRTUAL_ADDRESS"],
     "c_size_t": ["SIZE_T"],
     "c_float": ["FLOAT"],
-    "c_void_p": ["HANDLE", "LPVOID", "REFIID"],
-    "c_char_p": ["LPCSTR"],
+    "c_void_p": ["HANDLE", "LPVOID", "REFIID", "REFCLSID"],
+    "c_char_p": ["LPCSTR", "LPCWSTR"],
 }
 CTYPES = {name: ctype for ctype, names in SCALARS.items() for name in names}
 # Structures of one integer, which every calling convention passes as it would that integer.
 HANDLES = {"D3D12_CPU_DESCRIPTOR_HANDLE": "c_size_t", "D3D12_GPU_DESCRIPTOR_HANDLE": "c_uint64"}
+RESULTS = {"void": "None", "void *": "c_void_p"}
 # `Interface` has these itself.
 IUNKNOWN = ("QueryInterface", "AddRef", "Release")
 
@@ -52,6 +54,14 @@ class Headers:
         while name in self.aliases and name not in CTYPES:
             name = self.aliases[name]
         return name
+
+    def methods(self, interface: str) -> list[tuple[str, str, str]]:
+        """The result, name and parameters of each slot of an interface's table."""
+        table = self.structs[f"{self.resolve(interface)}Vtbl"]
+        methods = re.findall(r"(\w+(?: \*)?) ?\( ?\*(\w+) ?\) ?\(([^)]*)\);", table)
+        if len(methods) != table.count(";"):
+            raise SystemExit(f"cannot read every method of {interface}")
+        return methods
 
     def guid(self, name: str) -> str:
         first, second, third, *rest = (int(field, 16) for field in self.guids[name].split(","))
@@ -101,12 +111,12 @@ class Writer:
         return f'("{name}", {ctype} * {length})' if length else f'("{name}", {ctype})'
 
     def interface(self, name: str, used: set[str]) -> None:
-        native = self.headers.resolve(name)
-        methods = re.findall(r"(\w+) ?\( ?\*(\w+) ?\) ?\(([^)]*)\);", self.headers.structs[f"{native}Vtbl"])
-        if len(methods) != self.headers.structs[f"{native}Vtbl"].count(";"):
-            raise SystemExit(f"cannot read every method of {name}")
-        lines = [f'iid = guid("{self.headers.guid(f"IID_{native}")}")']
-        for slot, (result, method, parameters) in enumerate(methods):
+        """Define the interface. One with a version number extends the latest earlier version that is defined."""
+        stem = name.rstrip(string.digits)
+        base = max((each for each in self.classes if each.rstrip(string.digits) == stem), default=None)
+        inherited = len(self.headers.methods(base)) if base else 0
+        lines = [f'iid = guid("{self.headers.guid(f"IID_{self.headers.resolve(name)}")}")']
+        for slot, (result, method, parameters) in list(enumerate(self.headers.methods(name)))[inherited:]:
             if method in used and method not in IUNKNOWN:
                 types = [self.parameter(parameter) for parameter in parameters.split(",")[1:]]
                 if result in self.headers.structs:
@@ -114,13 +124,13 @@ class Writer:
                     self.struct(result)
                     types = ["c_void_p", "c_void_p", *types]
                 else:
-                    types = ["None" if result == "void" else self.ctype(result), *types]
+                    types = [RESULTS.get(result) or self.ctype(result), *types]
                 lines.append(f"{method} = Method({slot}, {', '.join(types)})")
-        self.classes[name] = define(name, "Interface", *lines)
+        self.classes[name] = define(name, base or "Interface", *lines)
 
     def parameter(self, declaration: str) -> str:
         type, stars, _, length = parse(declaration)
-        if stars or length or type == "LPCSTR":
+        if stars or length or type in ("LPCSTR", "LPCWSTR"):
             return "c_void_p"
         if type in self.headers.structs:
             return HANDLES[type]

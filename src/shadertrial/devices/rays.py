@@ -7,8 +7,10 @@ from msgspec import Struct
 
 from shadertrial.devices.layout import align_up
 from shadertrial.devices.protocol import DeviceError
-from shadertrial.pipeline.model import BottomLevel, Boxes, Instance, Pipeline, ShaderBindingTable, Triangles
+from shadertrial.pipeline.model import BottomLevel, Boxes, Instance, Pipeline, ShaderBindingTable, Stage, Triangles
 
+GENERAL_STAGES = (Stage.RAY_GENERATION, Stage.MISS, Stage.CALLABLE)
+"""The stages whose shaders a record names directly, and not through a hit group."""
 POSITION_CHANNELS = {"RG32Float": 2, "RGB32Float": 3, "RGBA32Float": 4}
 INDEX_SIZES = {"Uint16": 2, "Uint32": 4}
 _BOX_SIZE = 24

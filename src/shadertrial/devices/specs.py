@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -88,8 +89,12 @@ def _vulkan(argument: str, base: Path) -> DeviceSpec:
 
 
 def _d3d12(argument: str, base: Path) -> DeviceSpec:
-    from shadertrial.devices.d3d12.vkd3d import launcher
+    from shadertrial.devices.d3d12.vkd3d import LIBRARY_SUFFIX, launcher
 
+    if argument.endswith(LIBRARY_SUFFIX):
+        if sys.platform != "linux":
+            raise Error("--device: d3d12:PATH is for a Linux build of vkd3d-proton")
+        return DeviceSpec(backend=D3D12, argument=str(_existing(argument, base)))
     return DeviceSpec(backend=D3D12, argument=_pattern(argument), launcher=launcher())
 
 

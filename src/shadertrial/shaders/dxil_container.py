@@ -36,6 +36,12 @@ class Container(Struct, frozen=True, kw_only=True):
     def signed(self) -> bool:
         return any(self.hash)
 
+    @property
+    def shader_model(self) -> tuple[int, int] | None:
+        """The major and minor version, which are the two halves of the first byte of the program's header."""
+        program = self.part("DXIL")
+        return divmod(program[0], 0x10) if program else None
+
     def part(self, name: str) -> bytes | None:
         return next((part.data for part in self.parts if part.name == name), None)
 

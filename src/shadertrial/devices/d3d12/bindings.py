@@ -34,6 +34,7 @@ D3D12_COMPARISON_FUNC_LESS_EQUAL = 4
 D3D12_COMPARISON_FUNC_NEVER = 1
 D3D12_COMPARISON_FUNC_NOT_EQUAL = 6
 D3D12_CONSTANT_BUFFER_DATA_PLACEMENT_ALIGNMENT = 256
+D3D12_CULL_MODE_BACK = 3
 D3D12_CULL_MODE_NONE = 1
 D3D12_DEFAULT_SHADER_4_COMPONENT_MAPPING = 5768
 D3D12_DEPTH_WRITE_MASK_ALL = 1
@@ -43,6 +44,7 @@ D3D12_DESCRIPTOR_HEAP_TYPE_DSV = 3
 D3D12_DESCRIPTOR_HEAP_TYPE_RTV = 2
 D3D12_DESCRIPTOR_HEAP_TYPE_SAMPLER = 1
 D3D12_DESCRIPTOR_RANGE_OFFSET_APPEND = 4294967295
+D3D12_DEVICE_FACTORY_FLAG_ALLOW_RETURNING_EXISTING_DEVICE = 1
 D3D12_FEATURE_D3D12_OPTIONS = 0
 D3D12_FEATURE_D3D12_OPTIONS1 = 8
 D3D12_FEATURE_D3D12_OPTIONS4 = 23
@@ -56,10 +58,14 @@ D3D12_FILTER_REDUCTION_TYPE_COMPARISON = 1
 D3D12_FILTER_REDUCTION_TYPE_SHIFT = 7
 D3D12_FILTER_TYPE_LINEAR = 1
 D3D12_FILTER_TYPE_POINT = 0
+D3D12_HEAP_FLAG_ALLOW_ONLY_BUFFERS = 192
+D3D12_HEAP_FLAG_ALLOW_ONLY_NON_RT_DS_TEXTURES = 68
 D3D12_HEAP_FLAG_NONE = 0
 D3D12_HEAP_TYPE_DEFAULT = 1
 D3D12_HEAP_TYPE_READBACK = 3
 D3D12_HEAP_TYPE_UPLOAD = 2
+D3D12_HIT_GROUP_TYPE_PROCEDURAL_PRIMITIVE = 1
+D3D12_HIT_GROUP_TYPE_TRIANGLES = 0
 D3D12_INPUT_CLASSIFICATION_PER_VERTEX_DATA = 0
 D3D12_LOGIC_OP_NOOP = 4
 D3D12_MAG_FILTER_SHIFT = 2
@@ -69,13 +75,33 @@ D3D12_MESSAGE_SEVERITY_CORRUPTION = 0
 D3D12_MESSAGE_SEVERITY_ERROR = 1
 D3D12_MESSAGE_SEVERITY_WARNING = 2
 D3D12_MIN_FILTER_SHIFT = 4
+D3D12_PIPELINE_STATE_SUBOBJECT_TYPE_AS = 24
+D3D12_PIPELINE_STATE_SUBOBJECT_TYPE_BLEND = 8
+D3D12_PIPELINE_STATE_SUBOBJECT_TYPE_DEPTH_STENCIL = 11
+D3D12_PIPELINE_STATE_SUBOBJECT_TYPE_DEPTH_STENCIL_FORMAT = 16
+D3D12_PIPELINE_STATE_SUBOBJECT_TYPE_MS = 25
+D3D12_PIPELINE_STATE_SUBOBJECT_TYPE_PRIMITIVE_TOPOLOGY = 14
+D3D12_PIPELINE_STATE_SUBOBJECT_TYPE_PS = 2
+D3D12_PIPELINE_STATE_SUBOBJECT_TYPE_RASTERIZER = 10
+D3D12_PIPELINE_STATE_SUBOBJECT_TYPE_RENDER_TARGET_FORMATS = 15
+D3D12_PIPELINE_STATE_SUBOBJECT_TYPE_ROOT_SIGNATURE = 0
+D3D12_PIPELINE_STATE_SUBOBJECT_TYPE_SAMPLE_DESC = 17
+D3D12_PIPELINE_STATE_SUBOBJECT_TYPE_SAMPLE_MASK = 9
 D3D12_PRIMITIVE_TOPOLOGY_TYPE_LINE = 2
 D3D12_PRIMITIVE_TOPOLOGY_TYPE_PATCH = 4
 D3D12_PRIMITIVE_TOPOLOGY_TYPE_POINT = 1
 D3D12_PRIMITIVE_TOPOLOGY_TYPE_TRIANGLE = 3
+D3D12_RAYTRACING_ACCELERATION_STRUCTURE_TYPE_BOTTOM_LEVEL = 1
+D3D12_RAYTRACING_ACCELERATION_STRUCTURE_TYPE_TOP_LEVEL = 0
+D3D12_RAYTRACING_GEOMETRY_FLAG_OPAQUE = 1
+D3D12_RAYTRACING_GEOMETRY_TYPE_PROCEDURAL_PRIMITIVE_AABBS = 1
+D3D12_RAYTRACING_GEOMETRY_TYPE_TRIANGLES = 0
+D3D12_RAYTRACING_SHADER_RECORD_BYTE_ALIGNMENT = 32
+D3D12_RAYTRACING_SHADER_TABLE_BYTE_ALIGNMENT = 64
 D3D12_REQ_TEXTURE2D_ARRAY_AXIS_DIMENSION = 2048
 D3D12_RESOURCE_BARRIER_ALL_SUBRESOURCES = 4294967295
 D3D12_RESOURCE_BARRIER_TYPE_TRANSITION = 0
+D3D12_RESOURCE_BARRIER_TYPE_UAV = 2
 D3D12_RESOURCE_DIMENSION_BUFFER = 1
 D3D12_RESOURCE_DIMENSION_TEXTURE2D = 3
 D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL = 2
@@ -87,6 +113,7 @@ D3D12_RESOURCE_STATE_COPY_DEST = 1024
 D3D12_RESOURCE_STATE_COPY_SOURCE = 2048
 D3D12_RESOURCE_STATE_DEPTH_WRITE = 16
 D3D12_RESOURCE_STATE_GENERIC_READ = 2755
+D3D12_RESOURCE_STATE_RAYTRACING_ACCELERATION_STRUCTURE = 4194304
 D3D12_RESOURCE_STATE_RENDER_TARGET = 4
 D3D12_RESOURCE_STATE_UNORDERED_ACCESS = 8
 D3D12_RESOURCE_STATE_VERTEX_AND_CONSTANT_BUFFER = 1
@@ -94,11 +121,19 @@ D3D12_ROOT_PARAMETER_TYPE_DESCRIPTOR_TABLE = 0
 D3D12_ROOT_SIGNATURE_FLAG_ALLOW_INPUT_ASSEMBLER_INPUT_LAYOUT = 1
 D3D12_ROOT_SIGNATURE_FLAG_CBV_SRV_UAV_HEAP_DIRECTLY_INDEXED = 1024
 D3D12_ROOT_SIGNATURE_FLAG_SAMPLER_HEAP_DIRECTLY_INDEXED = 2048
+D3D12_SHADER_IDENTIFIER_SIZE_IN_BYTES = 32
 D3D12_SHADER_VISIBILITY_ALL = 0
 D3D12_SIMULTANEOUS_RENDER_TARGET_COUNT = 8
 D3D12_SRV_DIMENSION_BUFFER = 1
+D3D12_SRV_DIMENSION_RAYTRACING_ACCELERATION_STRUCTURE = 11
 D3D12_SRV_DIMENSION_TEXTURE2D = 4
 D3D12_SRV_DIMENSION_TEXTURE2DARRAY = 5
+D3D12_STATE_OBJECT_TYPE_RAYTRACING_PIPELINE = 3
+D3D12_STATE_SUBOBJECT_TYPE_DXIL_LIBRARY = 5
+D3D12_STATE_SUBOBJECT_TYPE_GLOBAL_ROOT_SIGNATURE = 1
+D3D12_STATE_SUBOBJECT_TYPE_HIT_GROUP = 11
+D3D12_STATE_SUBOBJECT_TYPE_RAYTRACING_PIPELINE_CONFIG = 10
+D3D12_STATE_SUBOBJECT_TYPE_RAYTRACING_SHADER_CONFIG = 9
 D3D12_TEXTURE_ADDRESS_MODE_BORDER = 4
 D3D12_TEXTURE_ADDRESS_MODE_CLAMP = 3
 D3D12_TEXTURE_ADDRESS_MODE_MIRROR = 2
@@ -106,7 +141,9 @@ D3D12_TEXTURE_ADDRESS_MODE_MIRROR_ONCE = 5
 D3D12_TEXTURE_ADDRESS_MODE_WRAP = 1
 D3D12_TEXTURE_COPY_TYPE_PLACED_FOOTPRINT = 1
 D3D12_TEXTURE_COPY_TYPE_SUBRESOURCE_INDEX = 0
+D3D12_TEXTURE_LAYOUT_64KB_UNDEFINED_SWIZZLE = 2
 D3D12_TEXTURE_LAYOUT_ROW_MAJOR = 1
+D3D12_TILE_RANGE_FLAG_NONE = 0
 D3D12_UAV_COUNTER_PLACEMENT_ALIGNMENT = 4096
 D3D12_UAV_DIMENSION_BUFFER = 1
 D3D12_UAV_DIMENSION_TEXTURE2D = 4
@@ -136,6 +173,7 @@ DXGI_FORMAT_R32_SINT = 43
 DXGI_FORMAT_R32_TYPELESS = 39
 DXGI_FORMAT_R32_UINT = 42
 DXGI_FORMAT_UNKNOWN = 0
+CLSID_D3D12Debug = guid("f2352aeb-dd84-49fe-b97b-a9dcfdcc1b4f")
 CLSID_D3D12SDKConfiguration = guid("7cda6aca-a03e-49c8-9458-0334d20e07ce")
 
 
@@ -178,6 +216,76 @@ class D3D12_BUFFER_UAV(Structure):
         ("StructureByteStride", c_uint32),
         ("CounterOffsetInBytes", c_uint64),
         ("Flags", c_uint32),
+    )
+
+
+class D3D12_GPU_VIRTUAL_ADDRESS_AND_STRIDE(Structure):
+    _fields_ = (
+        ("StartAddress", c_uint64),
+        ("StrideInBytes", c_uint64),
+    )
+
+
+class D3D12_RAYTRACING_GEOMETRY_TRIANGLES_DESC(Structure):
+    _fields_ = (
+        ("Transform3x4", c_uint64),
+        ("IndexFormat", c_uint32),
+        ("VertexFormat", c_uint32),
+        ("IndexCount", c_uint32),
+        ("VertexCount", c_uint32),
+        ("IndexBuffer", c_uint64),
+        ("VertexBuffer", D3D12_GPU_VIRTUAL_ADDRESS_AND_STRIDE),
+    )
+
+
+class D3D12_RAYTRACING_GEOMETRY_AABBS_DESC(Structure):
+    _fields_ = (
+        ("AABBCount", c_uint64),
+        ("AABBs", D3D12_GPU_VIRTUAL_ADDRESS_AND_STRIDE),
+    )
+
+
+class _D3D12_RAYTRACING_GEOMETRY_DESC_UNION(Union):
+    _fields_ = (
+        ("Triangles", D3D12_RAYTRACING_GEOMETRY_TRIANGLES_DESC),
+        ("AABBs", D3D12_RAYTRACING_GEOMETRY_AABBS_DESC),
+    )
+
+
+class D3D12_RAYTRACING_GEOMETRY_DESC(Structure):
+    _anonymous_ = ("_union",)
+    _fields_ = (
+        ("Type", c_uint32),
+        ("Flags", c_uint32),
+        ("_union", _D3D12_RAYTRACING_GEOMETRY_DESC_UNION),
+    )
+
+
+class _D3D12_BUILD_RAYTRACING_ACCELERATION_STRUCTURE_INPUTS_UNION(Union):
+    _fields_ = (
+        ("InstanceDescs", c_uint64),
+        ("pGeometryDescs", POINTER(D3D12_RAYTRACING_GEOMETRY_DESC)),
+        ("ppGeometryDescs", POINTER(D3D12_RAYTRACING_GEOMETRY_DESC)),
+    )
+
+
+class D3D12_BUILD_RAYTRACING_ACCELERATION_STRUCTURE_INPUTS(Structure):
+    _anonymous_ = ("_union",)
+    _fields_ = (
+        ("Type", c_uint32),
+        ("Flags", c_uint32),
+        ("NumDescs", c_uint32),
+        ("DescsLayout", c_uint32),
+        ("_union", _D3D12_BUILD_RAYTRACING_ACCELERATION_STRUCTURE_INPUTS_UNION),
+    )
+
+
+class D3D12_BUILD_RAYTRACING_ACCELERATION_STRUCTURE_DESC(Structure):
+    _fields_ = (
+        ("DestAccelerationStructureData", c_uint64),
+        ("Inputs", D3D12_BUILD_RAYTRACING_ACCELERATION_STRUCTURE_INPUTS),
+        ("SourceAccelerationStructureData", c_uint64),
+        ("ScratchAccelerationStructureData", c_uint64),
     )
 
 
@@ -285,6 +393,49 @@ class D3D12_DESCRIPTOR_RANGE(Structure):
         ("BaseShaderRegister", c_uint32),
         ("RegisterSpace", c_uint32),
         ("OffsetInDescriptorsFromTableStart", c_uint32),
+    )
+
+
+class D3D12_GPU_VIRTUAL_ADDRESS_RANGE(Structure):
+    _fields_ = (
+        ("StartAddress", c_uint64),
+        ("SizeInBytes", c_uint64),
+    )
+
+
+class D3D12_GPU_VIRTUAL_ADDRESS_RANGE_AND_STRIDE(Structure):
+    _fields_ = (
+        ("StartAddress", c_uint64),
+        ("SizeInBytes", c_uint64),
+        ("StrideInBytes", c_uint64),
+    )
+
+
+class D3D12_DISPATCH_RAYS_DESC(Structure):
+    _fields_ = (
+        ("RayGenerationShaderRecord", D3D12_GPU_VIRTUAL_ADDRESS_RANGE),
+        ("MissShaderTable", D3D12_GPU_VIRTUAL_ADDRESS_RANGE_AND_STRIDE),
+        ("HitGroupTable", D3D12_GPU_VIRTUAL_ADDRESS_RANGE_AND_STRIDE),
+        ("CallableShaderTable", D3D12_GPU_VIRTUAL_ADDRESS_RANGE_AND_STRIDE),
+        ("Width", c_uint32),
+        ("Height", c_uint32),
+        ("Depth", c_uint32),
+    )
+
+
+class D3D12_EXPORT_DESC(Structure):
+    _fields_ = (
+        ("Name", c_char_p),
+        ("ExportToRename", c_char_p),
+        ("Flags", c_uint32),
+    )
+
+
+class D3D12_DXIL_LIBRARY_DESC(Structure):
+    _fields_ = (
+        ("DXILLibrary", D3D12_SHADER_BYTECODE),
+        ("NumExports", c_uint32),
+        ("pExports", POINTER(D3D12_EXPORT_DESC)),
     )
 
 
@@ -456,6 +607,25 @@ class D3D12_HEAP_PROPERTIES(Structure):
     )
 
 
+class D3D12_HEAP_DESC(Structure):
+    _fields_ = (
+        ("SizeInBytes", c_uint64),
+        ("Properties", D3D12_HEAP_PROPERTIES),
+        ("Alignment", c_uint64),
+        ("Flags", c_uint32),
+    )
+
+
+class D3D12_HIT_GROUP_DESC(Structure):
+    _fields_ = (
+        ("HitGroupExport", c_char_p),
+        ("Type", c_uint32),
+        ("AnyHitShaderImport", c_char_p),
+        ("ClosestHitShaderImport", c_char_p),
+        ("IntersectionShaderImport", c_char_p),
+    )
+
+
 class D3D12_MESSAGE(Structure):
     _fields_ = (
         ("Category", c_uint32),
@@ -463,6 +633,22 @@ class D3D12_MESSAGE(Structure):
         ("ID", c_uint32),
         ("pDescription", c_char_p),
         ("DescriptionByteLength", c_size_t),
+    )
+
+
+class D3D12_PACKED_MIP_INFO(Structure):
+    _fields_ = (
+        ("NumStandardMips", c_uint8),
+        ("NumPackedMips", c_uint8),
+        ("NumTilesForPackedMips", c_uint32),
+        ("StartTileIndexInOverallResource", c_uint32),
+    )
+
+
+class D3D12_PIPELINE_STATE_STREAM_DESC(Structure):
+    _fields_ = (
+        ("SizeInBytes", c_size_t),
+        ("pPipelineStateSubobjectStream", c_char_p),
     )
 
 
@@ -487,6 +673,25 @@ class D3D12_RANGE(Structure):
     _fields_ = (
         ("Begin", c_size_t),
         ("End", c_size_t),
+    )
+
+
+class D3D12_RAYTRACING_ACCELERATION_STRUCTURE_PREBUILD_INFO(Structure):
+    _fields_ = (
+        ("ResultDataMaxSizeInBytes", c_uint64),
+        ("ScratchDataSizeInBytes", c_uint64),
+        ("UpdateScratchDataSizeInBytes", c_uint64),
+    )
+
+
+class D3D12_RAYTRACING_PIPELINE_CONFIG(Structure):
+    _fields_ = (("MaxTraceRecursionDepth", c_uint32),)
+
+
+class D3D12_RAYTRACING_SHADER_CONFIG(Structure):
+    _fields_ = (
+        ("MaxPayloadSizeInBytes", c_uint32),
+        ("MaxAttributeSizeInBytes", c_uint32),
     )
 
 
@@ -729,6 +934,21 @@ class D3D12_SHADER_RESOURCE_VIEW_DESC(Structure):
     )
 
 
+class D3D12_STATE_SUBOBJECT(Structure):
+    _fields_ = (
+        ("Type", c_uint32),
+        ("pDesc", c_char_p),
+    )
+
+
+class D3D12_STATE_OBJECT_DESC(Structure):
+    _fields_ = (
+        ("Type", c_uint32),
+        ("NumSubobjects", c_uint32),
+        ("pSubobjects", POINTER(D3D12_STATE_SUBOBJECT)),
+    )
+
+
 class _D3D12_TEXTURE_COPY_LOCATION_UNION(Union):
     _fields_ = (
         ("PlacedFootprint", D3D12_PLACED_SUBRESOURCE_FOOTPRINT),
@@ -742,6 +962,25 @@ class D3D12_TEXTURE_COPY_LOCATION(Structure):
         ("pResource", c_void_p),
         ("Type", c_uint32),
         ("_union", _D3D12_TEXTURE_COPY_LOCATION_UNION),
+    )
+
+
+class D3D12_TILED_RESOURCE_COORDINATE(Structure):
+    _fields_ = (
+        ("X", c_uint32),
+        ("Y", c_uint32),
+        ("Z", c_uint32),
+        ("Subresource", c_uint32),
+    )
+
+
+class D3D12_TILE_REGION_SIZE(Structure):
+    _fields_ = (
+        ("NumTiles", c_uint32),
+        ("UseBox", c_int32),
+        ("Width", c_uint32),
+        ("Height", c_uint16),
+        ("Depth", c_uint16),
     )
 
 
@@ -814,6 +1053,74 @@ class D3D12_UNORDERED_ACCESS_VIEW_DESC(Structure):
     )
 
 
+class D3D12_DESCRIPTOR_RANGE1(Structure):
+    _fields_ = (
+        ("RangeType", c_uint32),
+        ("NumDescriptors", c_uint32),
+        ("BaseShaderRegister", c_uint32),
+        ("RegisterSpace", c_uint32),
+        ("Flags", c_uint32),
+        ("OffsetInDescriptorsFromTableStart", c_uint32),
+    )
+
+
+class D3D12_ROOT_DESCRIPTOR_TABLE1(Structure):
+    _fields_ = (
+        ("NumDescriptorRanges", c_uint32),
+        ("pDescriptorRanges", POINTER(D3D12_DESCRIPTOR_RANGE1)),
+    )
+
+
+class D3D12_ROOT_DESCRIPTOR1(Structure):
+    _fields_ = (
+        ("ShaderRegister", c_uint32),
+        ("RegisterSpace", c_uint32),
+        ("Flags", c_uint32),
+    )
+
+
+class _D3D12_ROOT_PARAMETER1_UNION(Union):
+    _fields_ = (
+        ("DescriptorTable", D3D12_ROOT_DESCRIPTOR_TABLE1),
+        ("Constants", D3D12_ROOT_CONSTANTS),
+        ("Descriptor", D3D12_ROOT_DESCRIPTOR1),
+    )
+
+
+class D3D12_ROOT_PARAMETER1(Structure):
+    _anonymous_ = ("_union",)
+    _fields_ = (
+        ("ParameterType", c_uint32),
+        ("_union", _D3D12_ROOT_PARAMETER1_UNION),
+        ("ShaderVisibility", c_uint32),
+    )
+
+
+class D3D12_ROOT_SIGNATURE_DESC1(Structure):
+    _fields_ = (
+        ("NumParameters", c_uint32),
+        ("pParameters", POINTER(D3D12_ROOT_PARAMETER1)),
+        ("NumStaticSamplers", c_uint32),
+        ("pStaticSamplers", POINTER(D3D12_STATIC_SAMPLER_DESC)),
+        ("Flags", c_uint32),
+    )
+
+
+class _D3D12_VERSIONED_ROOT_SIGNATURE_DESC_UNION(Union):
+    _fields_ = (
+        ("Desc_1_0", D3D12_ROOT_SIGNATURE_DESC),
+        ("Desc_1_1", D3D12_ROOT_SIGNATURE_DESC1),
+    )
+
+
+class D3D12_VERSIONED_ROOT_SIGNATURE_DESC(Structure):
+    _anonymous_ = ("_union",)
+    _fields_ = (
+        ("Version", c_uint32),
+        ("_union", _D3D12_VERSIONED_ROOT_SIGNATURE_DESC_UNION),
+    )
+
+
 class D3D12_VERTEX_BUFFER_VIEW(Structure):
     _fields_ = (
         ("BufferLocation", c_uint64),
@@ -845,6 +1152,9 @@ class ID3D12CommandAllocator(Interface):
 
 class ID3D12CommandQueue(Interface):
     iid = guid("0ec870a6-5d7e-4c22-8cfc-5baae07616ed")
+    UpdateTileMappings = Method(
+        8, None, c_void_p, c_uint32, c_void_p, c_void_p, c_void_p, c_uint32, c_void_p, c_void_p, c_void_p, c_uint32
+    )
     ExecuteCommandLists = Method(10, None, c_uint32, c_void_p)
     Signal = Method(14, c_int32, c_void_p, c_uint64)
     GetDesc = Method(18, c_void_p, c_void_p)
@@ -881,11 +1191,43 @@ class ID3D12Device(Interface):
     CreateDepthStencilView = Method(21, None, c_void_p, c_void_p, c_size_t)
     CreateSampler = Method(22, None, c_void_p, c_size_t)
     CreateCommittedResource = Method(27, c_int32, c_void_p, c_uint32, c_void_p, c_uint32, c_void_p, c_void_p, c_void_p)
+    CreateHeap = Method(28, c_int32, c_void_p, c_void_p, c_void_p)
+    CreateReservedResource = Method(30, c_int32, c_void_p, c_uint32, c_void_p, c_void_p, c_void_p)
     CreateFence = Method(36, c_int32, c_uint64, c_uint32, c_void_p, c_void_p)
     GetDeviceRemovedReason = Method(37, c_int32)
     GetCopyableFootprints = Method(
         38, None, c_void_p, c_uint32, c_uint32, c_uint64, c_void_p, c_void_p, c_void_p, c_void_p
     )
+    GetResourceTiling = Method(42, None, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, c_uint32, c_void_p)
+
+
+class ID3D12Device5(ID3D12Device):
+    iid = guid("8b4f173b-2fea-4b80-8f58-4307191ab95d")
+    CreatePipelineState = Method(47, c_int32, c_void_p, c_void_p, c_void_p)
+    CreateStateObject = Method(62, c_int32, c_void_p, c_void_p, c_void_p)
+    GetRaytracingAccelerationStructurePrebuildInfo = Method(63, None, c_void_p, c_void_p)
+
+
+class D3D12_DEVICE_CONFIGURATION_DESC(Structure):
+    _fields_ = (
+        ("Flags", c_uint32),
+        ("GpuBasedValidationFlags", c_uint32),
+        ("SDKVersion", c_uint32),
+        ("NumEnabledExperimentalFeatures", c_uint32),
+    )
+
+
+class ID3D12DeviceConfiguration(Interface):
+    iid = guid("78dbf87b-f766-422b-a61c-c8c446bdb9ad")
+    GetDesc = Method(3, c_void_p, c_void_p)
+    SerializeVersionedRootSignature = Method(5, c_int32, c_void_p, c_void_p, c_void_p)
+
+
+class ID3D12DeviceFactory(Interface):
+    iid = guid("61f307d3-d34e-4e7c-8374-3ba4de23cccb")
+    SetFlags = Method(5, c_int32, c_uint32)
+    GetConfigurationInterface = Method(7, c_int32, c_void_p, c_void_p, c_void_p)
+    CreateDevice = Method(9, c_int32, c_void_p, c_uint32, c_void_p, c_void_p)
 
 
 class ID3D12Fence(Interface):
@@ -925,6 +1267,23 @@ class ID3D12GraphicsCommandList(Interface):
     ClearRenderTargetView = Method(48, None, c_size_t, c_void_p, c_uint32, c_void_p)
 
 
+class ID3D12GraphicsCommandList4(ID3D12GraphicsCommandList):
+    iid = guid("8754318e-d3a9-4541-98cf-645b50dc4874")
+    BuildRaytracingAccelerationStructure = Method(72, None, c_void_p, c_uint32, c_void_p)
+    SetPipelineState1 = Method(75, None, c_void_p)
+    DispatchRays = Method(76, None, c_void_p)
+
+
+class ID3D12GraphicsCommandList6(ID3D12GraphicsCommandList4):
+    iid = guid("c3827890-e548-4cfa-96cf-5689a9370f80")
+    DispatchMesh = Method(79, None, c_uint32, c_uint32, c_uint32)
+
+
+class ID3D12Heap(Interface):
+    iid = guid("6b3b2502-6e51-45b3-90ee-9884265e8df3")
+    GetDesc = Method(8, c_void_p, c_void_p)
+
+
 class ID3D12InfoQueue(Interface):
     iid = guid("0742a90b-c387-483f-b946-30a7e4e61458")
     ClearStoredMessages = Method(4, None)
@@ -948,9 +1307,18 @@ class ID3D12RootSignature(Interface):
     iid = guid("c54a6b66-72df-4ee8-8be5-a946a1429214")
 
 
-class ID3D12SDKConfiguration(Interface):
-    iid = guid("e9eb5314-33aa-42b2-a718-d77f58b1f1c7")
-    SetSDKVersion = Method(3, c_int32, c_uint32, c_void_p)
+class ID3D12SDKConfiguration1(Interface):
+    iid = guid("8aaf9303-ad25-48b9-9a57-d9c37e009d9f")
+    CreateDeviceFactory = Method(4, c_int32, c_uint32, c_void_p, c_void_p, c_void_p)
+
+
+class ID3D12StateObject(Interface):
+    iid = guid("47016943-fca8-4594-93ea-af258b55346d")
+
+
+class ID3D12StateObjectProperties(Interface):
+    iid = guid("de5fa827-9bf9-4f26-89ff-d7f56fde3860")
+    GetShaderIdentifier = Method(3, c_void_p, c_void_p)
 
 
 class RECT(Structure):

@@ -1,25 +1,47 @@
 """What a device can do, under the names that `api-query` prints and the lit features derive from."""
 
 import ctypes
-import sys
 from typing import TypeVar
+
+from msgspec import Struct
 
 from shadertrial.devices import vendors
 from shadertrial.devices.d3d12 import bindings as d3d
-from shadertrial.devices.d3d12 import vkd3d
 from shadertrial.devices.d3d12.dxgi import Adapter
 from shadertrial.devices.protocol import DeviceInfo
 from shadertrial.records import Api
 
-_SHADER_MODELS = {0x60 + minor: f"6.{minor}" for minor in range(9, -1, -1)} | {0x51: "5.1"}
+_SHADER_MODELS = (*range(0x6F, 0x5F, -1), 0x51)
+"""From the highest down, with a hexadecimal digit for the major version and one for the minor."""
 _ROOT_SIGNATURE_VERSIONS = {3: "1.2", 2: "1.1", 1: "1.0"}
 
 _Data = TypeVar("_Data", bound=ctypes.Structure)
 
 
+class Limits(Struct, frozen=True, kw_only=True):
+    """What decides whether a device can take a pipeline. Tiers have Direct3D's numbers, where 0 is none."""
+
+    shader_model: tuple[int, int]
+    mesh_shader_tier: int
+    ray_tracing_tier: int
+    tiled_resources_tier: int
+
+
+def limits(device: d3d.ID3D12Device) -> Limits:
+    options = _query(device, d3d.D3D12_FEATURE_D3D12_OPTIONS, d3d.D3D12_FEATURE_DATA_D3D12_OPTIONS())
+    options5 = _query(device, d3d.D3D12_FEATURE_D3D12_OPTIONS5, d3d.D3D12_FEATURE_DATA_D3D12_OPTIONS5())
+    options7 = _query(device, d3d.D3D12_FEATURE_D3D12_OPTIONS7, d3d.D3D12_FEATURE_DATA_D3D12_OPTIONS7())
+    return Limits(
+        shader_model=divmod(_highest(device, d3d.D3D12_FEATURE_SHADER_MODEL, _SHADER_MODELS), 0x10),
+        mesh_shader_tier=options7.MeshShaderTier,
+        ray_tracing_tier=options5.RaytracingTier,
+        tiled_resources_tier=options.TiledResourcesTier,
+    )
+
+
 def describe(adapter: Adapter, device: d3d.ID3D12Device) -> DeviceInfo:
     capabilities = _capabilities(device)
-    info = DeviceInfo(
+    return DeviceInfo(
         api=Api.DIRECTX,
         description=adapter.description,
         driver="DirectX",
@@ -31,26 +53,20 @@ def describe(adapter: Adapter, device: d3d.ID3D12Device) -> DeviceInfo:
         wave_size=int(capabilities["WaveLaneCountMin"]),
         software=adapter.is_warp,
     )
-    return info if sys.platform == "win32" else vkd3d.describe(info, device.pointer)
 
 
 def _capabilities(device: d3d.ID3D12Device) -> dict[str, bool | int | str]:
-    def query(feature: int, data: _Data) -> _Data:
-        """Ask the device about a feature. An older runtime refuses the query, which leaves zeros that mean "no"."""
-        device.CheckFeatureSupport(feature, data, ctypes.sizeof(data))
-        return data
-
-    options = query(d3d.D3D12_FEATURE_D3D12_OPTIONS, d3d.D3D12_FEATURE_DATA_D3D12_OPTIONS())
-    options1 = query(d3d.D3D12_FEATURE_D3D12_OPTIONS1, d3d.D3D12_FEATURE_DATA_D3D12_OPTIONS1())
-    options4 = query(d3d.D3D12_FEATURE_D3D12_OPTIONS4, d3d.D3D12_FEATURE_DATA_D3D12_OPTIONS4())
-    options5 = query(d3d.D3D12_FEATURE_D3D12_OPTIONS5, d3d.D3D12_FEATURE_DATA_D3D12_OPTIONS5())
-    options7 = query(d3d.D3D12_FEATURE_D3D12_OPTIONS7, d3d.D3D12_FEATURE_DATA_D3D12_OPTIONS7())
-    options9 = query(d3d.D3D12_FEATURE_D3D12_OPTIONS9, d3d.D3D12_FEATURE_DATA_D3D12_OPTIONS9())
+    options = _query(device, d3d.D3D12_FEATURE_D3D12_OPTIONS, d3d.D3D12_FEATURE_DATA_D3D12_OPTIONS())
+    options1 = _query(device, d3d.D3D12_FEATURE_D3D12_OPTIONS1, d3d.D3D12_FEATURE_DATA_D3D12_OPTIONS1())
+    options4 = _query(device, d3d.D3D12_FEATURE_D3D12_OPTIONS4, d3d.D3D12_FEATURE_DATA_D3D12_OPTIONS4())
+    options9 = _query(device, d3d.D3D12_FEATURE_D3D12_OPTIONS9, d3d.D3D12_FEATURE_DATA_D3D12_OPTIONS9())
+    highest = limits(device)
+    root_signature = _highest(device, d3d.D3D12_FEATURE_ROOT_SIGNATURE, tuple(_ROOT_SIGNATURE_VERSIONS))
     return {
-        "HighestShaderModel": _highest(device, d3d.D3D12_FEATURE_SHADER_MODEL, _SHADER_MODELS),
-        "HighestRootSignatureVersion": _highest(device, d3d.D3D12_FEATURE_ROOT_SIGNATURE, _ROOT_SIGNATURE_VERSIONS),
-        "MeshShaderTier": "Tier1" if options7.MeshShaderTier else "NotSupported",
-        "RaytracingTier": f"{options5.RaytracingTier / 10:.1f}" if options5.RaytracingTier else "NotSupported",
+        "HighestShaderModel": "{}.{}".format(*highest.shader_model),
+        "HighestRootSignatureVersion": _ROOT_SIGNATURE_VERSIONS[root_signature],
+        "MeshShaderTier": "Tier1" if highest.mesh_shader_tier else "NotSupported",
+        "RaytracingTier": f"{highest.ray_tracing_tier / 10:.1f}" if highest.ray_tracing_tier else "NotSupported",
         "Native16BitShaderOpsSupported": bool(options4.Native16BitShaderOpsSupported),
         "Int64ShaderOps": bool(options1.Int64ShaderOps),
         "AtomicInt64OnGroupSharedSupported": bool(options9.AtomicInt64OnGroupSharedSupported),
@@ -63,9 +79,15 @@ def _capabilities(device: d3d.ID3D12Device) -> dict[str, bool | int | str]:
     }
 
 
-def _highest(device: d3d.ID3D12Device, feature: int, names: dict[int, str]) -> str:
+def _query(device: d3d.ID3D12Device, feature: int, data: _Data) -> _Data:
+    """Ask the device about a feature. An older runtime refuses the query, which leaves zeros that mean "no"."""
+    device.CheckFeatureSupport(feature, data, ctypes.sizeof(data))
+    return data
+
+
+def _highest(device: d3d.ID3D12Device, feature: int, versions: tuple[int, ...]) -> int:
     """The highest version that the device supports. The runtime refuses to be asked about one that it does not know."""
-    for version in map(ctypes.c_uint32, names):
+    for version in map(ctypes.c_uint32, versions):
         if device.CheckFeatureSupport(feature, version, ctypes.sizeof(version)) >= 0:
-            return names[version.value]
-    return names[min(names)]
+            return version.value
+    return versions[-1]

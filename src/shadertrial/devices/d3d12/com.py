@@ -2,23 +2,12 @@
 
 import ctypes
 import functools
-import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from ctypes import c_int32, c_uint32, c_void_p
 from typing import Any, ClassVar, TypeVar
 
 from shadertrial.devices.protocol import DeviceError
-
-if sys.platform == "win32":
-
-    def _function(address: int, result: Any, *parameters: Any) -> Callable[..., Any]:
-        return ctypes.WINFUNCTYPE(result, *parameters)(address)
-
-else:
-    from shadertrial.devices.d3d12.vkd3d import function as _function
-
-_cached_function = functools.cache(_function)
 
 _RESULT_NAMES = {
     0x80004001: "E_NOTIMPL",
@@ -63,8 +52,22 @@ def _word(argument: Any) -> int | float:
     return ctypes.addressof(argument)
 
 
+def _native_function(address: int, result: Any, *parameters: Any) -> Callable[..., Any]:
+    """Wrap a function with the system's calling convention. 64-bit Windows has only one."""
+    return ctypes.CFUNCTYPE(result, *parameters)(address)
+
+
+_function = functools.cache(_native_function)
+
+
+def use_calling_convention(wrap: Callable[..., Callable[..., Any]]) -> None:
+    """Make all further calls through `wrap`. A process only ever loads one implementation."""
+    global _function
+    _function = functools.cache(wrap)
+
+
 def _call(address: int, types: tuple[Any, ...], *arguments: object) -> Any:
-    return _cached_function(address, *types)(*map(_word, arguments))
+    return _function(address, *types)(*map(_word, arguments))
 
 
 def export(library: ctypes.CDLL, name: str, *parameters: Any) -> Callable[..., int]:
@@ -109,6 +112,10 @@ class References(ExitStack):
         pointer = c_void_p()
         check(function(*arguments, interface.iid, pointer), action)
         return self.adopt(interface, pointer)
+
+    def query(self, interface: type[_I], instance: Interface) -> _I:
+        """Another interface of the same object, usually a later version."""
+        return self.create(interface, f"query {interface.__name__}", instance.QueryInterface)
 
     def try_create(self, interface: type[_I], function: Callable[..., int], *arguments: object) -> _I | None:
         pointer = c_void_p()

@@ -1,11 +1,11 @@
 """The debug layer, GPU-based validation, and what they have to say."""
 
 import ctypes
-from ctypes import c_size_t, c_void_p
+from ctypes import c_size_t
 
 from shadertrial.devices.d3d12 import bindings as d3d
-from shadertrial.devices.d3d12 import runtime
 from shadertrial.devices.d3d12.com import References
+from shadertrial.devices.d3d12.runtime import Runtime
 from shadertrial.devices.protocol import Layers
 
 MISSING = "The D3D12 debug layer is not installed; on Windows it is the optional feature Graphics Tools."
@@ -18,10 +18,10 @@ _FAILING = {
 }
 
 
-def enable(layers: Layers) -> bool:
+def enable(runtime: Runtime, layers: Layers) -> bool:
     """Whether the layer is there to be turned on. Turning it on removes any device that the process already has."""
     with References() as references:
-        debug = references.try_create(d3d.ID3D12Debug1, runtime.export("D3D12GetDebugInterface", c_void_p, c_void_p))
+        debug = runtime.debug_interface(references)
         if debug:
             debug.EnableDebugLayer()
             debug.SetEnableGPUBasedValidation(layers.validation)

@@ -1,67 +1,46 @@
 """One run of a pipeline, from its shaders to the buffers that it wrote."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from shadertrial.devices.d3d12 import acceleration, mesh, raster, ray_tracing, root_arguments
 from shadertrial.devices.d3d12 import bindings as d3d
-from shadertrial.devices.d3d12 import raster, root_arguments
-from shadertrial.devices.d3d12.com import References
 from shadertrial.devices.d3d12.memory import Recorder
-from shadertrial.devices.d3d12.queue import Queue
 from shadertrial.devices.d3d12.resources import DeviceResource
 from shadertrial.devices.d3d12.root_signature import RootSignature
+from shadertrial.devices.d3d12.runtime import Runtime
 from shadertrial.devices.d3d12.signing import signed
-from shadertrial.devices.protocol import DeviceError
-from shadertrial.errors import UnsupportedError
-from shadertrial.pipeline.model import Buffer, Pipeline, PipelineKind, ResourceKind, Stage
-from shadertrial.shaders.dxil_container import ContainerError
+from shadertrial.pipeline.model import Buffer, Pipeline, PipelineKind, Stage
 
 
-def execute(
-    device: d3d.ID3D12Device, queue: Queue, references: References, pipeline: Pipeline, modules: Sequence[bytes]
-) -> tuple[Buffer, ...]:
-    if feature := _unsupported_feature(pipeline):
-        raise UnsupportedError(f"the D3D12 back end does not support {feature}; --device offloader:PATH does")
-    try:
-        stages = {shader.stage: signed(module) for shader, module in zip(pipeline.shaders, modules, strict=True)}
-        signature = RootSignature(device, references, pipeline, stages.get(Stage.COMPUTE) or stages[Stage.VERTEX])
-    except ContainerError as error:
-        raise DeviceError(f"Failed to read the shader: {error}.") from None
-    state = _create_state(device, references, pipeline, stages, signature)
+def execute(runtime: Runtime, recorder: Recorder, pipeline: Pipeline, modules: Sequence[bytes]) -> tuple[Buffer, ...]:
+    signed_once = {module: signed(module) for module in dict.fromkeys(modules)}
+    modules = [signed_once[module] for module in modules]
+    stages = {shader.stage: module for shader, module in zip(pipeline.shaders, modules, strict=True)}
+    first = stages.get(Stage.VERTEX) or stages.get(Stage.MESH) or modules[0]
+    signature = RootSignature(runtime, recorder, pipeline, first)
 
-    recorder = Recorder(device, queue.begin(references), references)
-    resources = root_arguments.bind(recorder, pipeline, signature)
+    resources = root_arguments.bind(recorder, pipeline, signature, acceleration.build_structures(recorder, pipeline))
     outputs: list[DeviceResource | raster.RenderTarget] = [each for each in resources if each.kind.writable]
-    recorder.commands.SetPipelineState(state)
     if pipeline.kind is PipelineKind.COMPUTE:
-        recorder.commands.Dispatch(*pipeline.dispatch.group_count)
+        _dispatch(recorder, pipeline, first, signature.native)
+    elif pipeline.kind is PipelineKind.RAY_TRACING:
+        ray_tracing.trace_rays(recorder, pipeline, modules, signature.native)
     else:
         outputs.append(raster.RenderTarget(recorder, pipeline))
-        raster.draw(recorder, pipeline)
+        draw = mesh.draw if pipeline.kind is PipelineKind.MESH else raster.draw
+        draw(recorder, pipeline, stages, signature.native)
     for output in outputs:
         output.copy_back()
-    queue.finish(recorder.commands)
+    recorder.queue.finish(recorder.commands)
 
     written = {buffer.name: buffer for buffer in (output.read() for output in outputs)}
     return tuple(written.pop(buffer.name, buffer) for buffer in pipeline.buffers)
 
 
-def _unsupported_feature(pipeline: Pipeline) -> str | None:
-    if pipeline.kind in (PipelineKind.MESH, PipelineKind.RAY_TRACING):
-        return f"{pipeline.kind.value} pipelines"
-    if any(resource.kind is ResourceKind.ACCELERATION_STRUCTURE for resource in pipeline.resources):
-        return "acceleration structures"
-    return "reserved resources" if any(resource.is_reserved for resource in pipeline.resources) else None
-
-
-def _create_state(
-    device: d3d.ID3D12Device,
-    references: References,
-    pipeline: Pipeline,
-    stages: Mapping[Stage, bytes],
-    signature: RootSignature,
-) -> d3d.ID3D12PipelineState:
-    if pipeline.kind is PipelineKind.RASTER:
-        return raster.create_state(device, references, pipeline, stages, signature.native)
-    code = d3d.D3D12_SHADER_BYTECODE(stages[Stage.COMPUTE], len(stages[Stage.COMPUTE]))
-    description = d3d.D3D12_COMPUTE_PIPELINE_STATE_DESC(signature.native.pointer, code)
-    return references.create(d3d.ID3D12PipelineState, "create PSO", device.CreateComputePipelineState, description)
+def _dispatch(recorder: Recorder, pipeline: Pipeline, module: bytes, signature: d3d.ID3D12RootSignature) -> None:
+    code = d3d.D3D12_SHADER_BYTECODE(module, len(module))
+    description = d3d.D3D12_COMPUTE_PIPELINE_STATE_DESC(signature.pointer, code)
+    create = recorder.device.CreateComputePipelineState
+    state = recorder.references.create(d3d.ID3D12PipelineState, "create PSO", create, description)
+    recorder.commands.SetPipelineState(state)
+    recorder.commands.Dispatch(*pipeline.dispatch.group_count)

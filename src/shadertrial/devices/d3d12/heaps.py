@@ -5,11 +5,12 @@ from ctypes import c_void_p
 
 from shadertrial.devices.d3d12 import bindings as d3d
 from shadertrial.devices.d3d12 import views
+from shadertrial.devices.d3d12.acceleration import TopLevels
 from shadertrial.devices.d3d12.memory import Recorder
 from shadertrial.devices.d3d12.resources import DeviceResource
 from shadertrial.devices.protocol import DeviceError
 from shadertrial.devices.root_layout import heap_slots
-from shadertrial.pipeline.model import Pipeline
+from shadertrial.pipeline.model import Pipeline, ResourceKind
 
 _LARGEST_HEAPS = (
     d3d.D3D12_MAX_SHADER_VISIBLE_DESCRIPTOR_HEAP_SIZE_TIER_1,
@@ -52,11 +53,15 @@ class ShaderHeap(Heap):
 
 
 def fill_heaps(
-    recorder: Recorder, pipeline: Pipeline, heap: ShaderHeap, sampler_heap: ShaderHeap
+    recorder: Recorder, pipeline: Pipeline, structures: TopLevels, heap: ShaderHeap, sampler_heap: ShaderHeap
 ) -> list[DeviceResource]:
     """Make every resource of the descriptor sets, write its descriptors and bind both heaps."""
     resources = []
     for resource, index in heap.slots:
+        if resource.kind is ResourceKind.ACCELERATION_STRUCTURE:
+            for element, address in enumerate(structures[resource.name]):
+                views.write_structure(recorder.device, address, heap.cpu_handle(index + element))
+            continue
         resources.append(DeviceResource(recorder, resource, pipeline.buffer(resource.name)))
         for element in range(pipeline.array_size(resource)):
             views.write_view(recorder.device, resources[-1], element, heap.cpu_handle(index + element))

@@ -3,14 +3,16 @@
 import ctypes
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from ctypes import c_uint64, c_void_p
+from ctypes import c_uint32, c_uint64, c_void_p
 
 from shadertrial.devices import textures
 from shadertrial.devices.d3d12 import bindings as d3d
 from shadertrial.devices.d3d12.com import References, check
 from shadertrial.devices.d3d12.formats import dxgi_format
+from shadertrial.devices.d3d12.queue import Queue
+from shadertrial.devices.layout import TILE_SIZE, mapped_size
 from shadertrial.devices.protocol import DeviceError
-from shadertrial.pipeline.model import Buffer
+from shadertrial.pipeline.model import Buffer, Resource
 
 _ONE_SAMPLE = d3d.DXGI_SAMPLE_DESC(Count=1)
 
@@ -44,10 +46,9 @@ def texture_description(buffer: Buffer, format: int, flags: int) -> d3d.D3D12_RE
 class Recorder:
     """One run's command list, and the maker of the resources that live as long as it does."""
 
-    def __init__(
-        self, device: d3d.ID3D12Device, commands: d3d.ID3D12GraphicsCommandList, references: References
-    ) -> None:
-        self.device, self.commands, self.references = device, commands, references
+    def __init__(self, device: d3d.ID3D12Device, queue: Queue, references: References) -> None:
+        self.device, self.queue, self.references = device, queue, references
+        self.commands = queue.begin(references)
 
     def resource(
         self,
@@ -60,6 +61,34 @@ class Recorder:
         arguments = (d3d.D3D12_HEAP_PROPERTIES(Type=heap), d3d.D3D12_HEAP_FLAG_NONE, description, state, clear)
         create = self.device.CreateCommittedResource
         return self.references.create(d3d.ID3D12Resource, f"create {noun}", create, *arguments)
+
+    def reserved_resource(self, description: d3d.D3D12_RESOURCE_DESC, tiles_mapped: int | None) -> d3d.ID3D12Resource:
+        """A resource with memory behind its first tiles, or behind all of them if no number is given."""
+        if description.Dimension == d3d.D3D12_RESOURCE_DIMENSION_BUFFER:
+            noun, flags = "buffer", d3d.D3D12_HEAP_FLAG_ALLOW_ONLY_BUFFERS
+        else:
+            noun, flags = "texture", d3d.D3D12_HEAP_FLAG_ALLOW_ONLY_NON_RT_DS_TEXTURES
+            description.Layout = d3d.D3D12_TEXTURE_LAYOUT_64KB_UNDEFINED_SWIZZLE
+        arguments = (self.device.CreateReservedResource, description, d3d.D3D12_RESOURCE_STATE_COMMON, None)
+        resource = self.references.create(d3d.ID3D12Resource, f"create reserved {noun}", *arguments)
+        if count := self._tiles_to_map(resource, tiles_mapped):
+            properties = d3d.D3D12_HEAP_PROPERTIES(Type=d3d.D3D12_HEAP_TYPE_DEFAULT)
+            backing = d3d.D3D12_HEAP_DESC(count * TILE_SIZE, properties, Flags=flags)
+            heap = self.references.create(d3d.ID3D12Heap, "create heap", self.device.CreateHeap, backing)
+            self.queue.map_tiles(resource, heap, count)
+        return resource
+
+    def _tiles_to_map(self, resource: d3d.ID3D12Resource, wanted: int | None) -> int:
+        total, tail = c_uint32(), d3d.D3D12_PACKED_MIP_INFO()
+        self.device.GetResourceTiling(resource, total, tail, None, None, 0, None)
+        # The mips that are smaller than a tile share their tiles, which can only be mapped all together.
+        if wanted is None or (tail.NumPackedMips and wanted > tail.StartTileIndexInOverallResource):
+            return total.value
+        return min(wanted, total.value)
+
+    def address_of(self, data: bytes) -> int:
+        """Upload data that the GPU only reads."""
+        return self.upload(data).GetGPUVirtualAddress()
 
     def upload(self, data: bytes) -> d3d.ID3D12Resource:
         """A buffer with this data, which the GPU can read where it is."""
@@ -127,13 +156,20 @@ class Allocation(ABC):
 
 
 class DeviceBuffer(Allocation):
-    def __init__(self, recorder: Recorder, size: int, flags: int) -> None:
-        resource = recorder.resource(buffer_description(size, flags))
+    """Only its mapped part is copied. The rest reads as zeros."""
+
+    def __init__(self, recorder: Recorder, binding: Resource, size: int, flags: int) -> None:
+        description, self._mapped_size = buffer_description(size, flags), mapped_size(binding, size)
+        if binding.is_reserved:
+            resource = recorder.reserved_resource(description, binding.tiles_mapped)
+        else:
+            resource = recorder.resource(description)
         super().__init__(recorder, resource, d3d.D3D12_RESOURCE_STATE_COMMON, size)
 
     def _copy(self, staging: d3d.ID3D12Resource, *, to_device: bool) -> None:
         target, source = (self.resource, staging) if to_device else (staging, self.resource)
-        self.recorder.commands.CopyBufferRegion(target, 0, source, 0, self._staging_size)
+        if self._mapped_size:
+            self.recorder.commands.CopyBufferRegion(target, 0, source, 0, self._mapped_size)
 
 
 class DeviceTexture(Allocation):
@@ -144,12 +180,16 @@ class DeviceTexture(Allocation):
         flags: int,
         state: int = d3d.D3D12_RESOURCE_STATE_COMMON,
         clear: d3d.D3D12_CLEAR_VALUE | None = None,
+        binding: Resource | None = None,
     ) -> None:
         if buffer.output_props.array_slices > d3d.D3D12_REQ_TEXTURE2D_ARRAY_AXIS_DIMENSION:
             raise DeviceError(f"Texture '{buffer.name}' has more slices than Direct3D 12 allows.")
         self._parts = textures.subresources(buffer)
         description = texture_description(buffer, dxgi_format(buffer.format, buffer.channels), flags)
-        resource = recorder.resource(description, state, clear=clear)
+        if binding and binding.is_reserved:
+            resource = recorder.reserved_resource(description, binding.tiles_mapped)
+        else:
+            resource = recorder.resource(description, state, clear=clear)
         self._footprints, size = (d3d.D3D12_PLACED_SUBRESOURCE_FOOTPRINT * len(self._parts))(), c_uint64()
         recorder.device.GetCopyableFootprints(description, 0, len(self._parts), 0, self._footprints, None, None, size)
         super().__init__(recorder, resource, state, size.value)

@@ -1,6 +1,6 @@
 """Recording commands, and running them to their end."""
 
-from ctypes import c_void_p
+from ctypes import c_uint32, c_void_p
 
 from shadertrial.devices.d3d12 import bindings as d3d
 from shadertrial.devices.d3d12.com import References, check
@@ -30,6 +30,12 @@ class Queue:
         return references.create(
             d3d.ID3D12GraphicsCommandList, "create command list", create, 0, _DIRECT, allocator, None
         )
+
+    def map_tiles(self, resource: d3d.ID3D12Resource, heap: d3d.ID3D12Heap, count: int) -> None:
+        """Put the heap behind the first tiles of a reserved resource, before any later commands run."""
+        start, region = d3d.D3D12_TILED_RESOURCE_COORDINATE(), d3d.D3D12_TILE_REGION_SIZE(NumTiles=count)
+        flags, heap_offset = c_uint32(d3d.D3D12_TILE_RANGE_FLAG_NONE), c_uint32(0)
+        self._queue.UpdateTileMappings(resource, 1, start, region, heap, 1, flags, heap_offset, c_uint32(count), 0)
 
     def finish(self, commands: d3d.ID3D12GraphicsCommandList) -> None:
         check(commands.Close(), "close command list")

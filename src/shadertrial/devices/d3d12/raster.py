@@ -6,7 +6,6 @@ from ctypes import c_float, c_size_t
 from msgspec.structs import replace
 
 from shadertrial.devices.d3d12 import bindings as d3d
-from shadertrial.devices.d3d12.com import References
 from shadertrial.devices.d3d12.formats import dxgi_format
 from shadertrial.devices.d3d12.heaps import Heap
 from shadertrial.devices.d3d12.memory import DeviceTexture, Recorder, texture_description
@@ -33,16 +32,10 @@ _NO_BLENDING = d3d.D3D12_RENDER_TARGET_BLEND_DESC(
 )
 
 
-def create_state(
-    device: d3d.ID3D12Device,
-    references: References,
-    pipeline: Pipeline,
-    modules: Mapping[Stage, bytes],
-    signature: d3d.ID3D12RootSignature,
-) -> d3d.ID3D12PipelineState:
+def fixed_function_state(pipeline: Pipeline) -> d3d.D3D12_GRAPHICS_PIPELINE_STATE_DESC:
+    """The description of a pipeline, without its shaders, its root signature and its vertices."""
     target = _target_buffer(pipeline)
-    description = d3d.D3D12_GRAPHICS_PIPELINE_STATE_DESC(
-        pRootSignature=signature.pointer,
+    return d3d.D3D12_GRAPHICS_PIPELINE_STATE_DESC(
         BlendState=d3d.D3D12_BLEND_DESC(RenderTarget=(_NO_BLENDING,) * d3d.D3D12_SIMULTANEOUS_RENDER_TARGET_COUNT),
         SampleMask=0xFFFFFFFF,
         RasterizerState=d3d.D3D12_RASTERIZER_DESC(
@@ -51,16 +44,23 @@ def create_state(
         DepthStencilState=d3d.D3D12_DEPTH_STENCIL_DESC(
             DepthEnable=True, DepthWriteMask=d3d.D3D12_DEPTH_WRITE_MASK_ALL, DepthFunc=d3d.D3D12_COMPARISON_FUNC_LESS
         ),
-        InputLayout=_input_layout(pipeline),
         PrimitiveTopologyType=_TOPOLOGIES[pipeline.bindings.topology][0],
         NumRenderTargets=1,
         RTVFormats=(dxgi_format(target.format, target.channels),),
         DSVFormat=_DEPTH_FORMAT,
         SampleDesc=d3d.DXGI_SAMPLE_DESC(Count=1),
-        **{_STAGE_FIELDS[stage]: d3d.D3D12_SHADER_BYTECODE(module, len(module)) for stage, module in modules.items()},
     )
-    create = device.CreateGraphicsPipelineState
-    return references.create(d3d.ID3D12PipelineState, "create graphics PSO", create, description)
+
+
+def _create_state(
+    recorder: Recorder, pipeline: Pipeline, modules: Mapping[Stage, bytes], signature: d3d.ID3D12RootSignature
+) -> d3d.ID3D12PipelineState:
+    description = fixed_function_state(pipeline)
+    description.pRootSignature, description.InputLayout = signature.pointer, _input_layout(pipeline)
+    for stage, module in modules.items():
+        setattr(description, _STAGE_FIELDS[stage], d3d.D3D12_SHADER_BYTECODE(module, len(module)))
+    create = recorder.device.CreateGraphicsPipelineState
+    return recorder.references.create(d3d.ID3D12PipelineState, "create graphics PSO", create, description)
 
 
 def _input_layout(pipeline: Pipeline) -> d3d.D3D12_INPUT_LAYOUT_DESC:
@@ -123,13 +123,14 @@ class RenderTarget:
         return replace(self._buffer, data=(pixels + first[len(pixels) :], *rest))
 
 
-def draw(recorder: Recorder, pipeline: Pipeline) -> None:
+def draw(
+    recorder: Recorder, pipeline: Pipeline, modules: Mapping[Stage, bytes], signature: d3d.ID3D12RootSignature
+) -> None:
+    recorder.commands.SetPipelineState(_create_state(recorder, pipeline, modules, signature))
     bindings = pipeline.bindings
     if bindings.vertex_buffer:
         data = pipeline.buffer(bindings.vertex_buffer).data[0]
-        view = d3d.D3D12_VERTEX_BUFFER_VIEW(
-            recorder.upload(data).GetGPUVirtualAddress(), len(data), bindings.vertex_stride
-        )
+        view = d3d.D3D12_VERTEX_BUFFER_VIEW(recorder.address_of(data), len(data), bindings.vertex_stride)
         recorder.commands.IASetVertexBuffers(0, 1, view)
     topology = _TOPOLOGIES[bindings.topology][1]
     if bindings.topology == "PatchList":

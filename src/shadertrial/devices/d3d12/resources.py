@@ -4,9 +4,10 @@ from msgspec.structs import replace
 
 from shadertrial.devices.d3d12 import bindings as d3d
 from shadertrial.devices.d3d12.memory import Allocation, DeviceBuffer, DeviceTexture, Recorder
-from shadertrial.devices.layout import align_up
+from shadertrial.devices.layout import align_up, mapped_size
 from shadertrial.devices.protocol import DeviceError
 from shadertrial.devices.root_layout import range_type
+from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.model import Buffer, Resource, ResourceKind
 from shadertrial.shaders.root_signature import RangeType
 
@@ -28,7 +29,9 @@ class DeviceResource:
         self.counter_offset = None
         if resource.has_counter and self.kind.writable:
             self.counter_offset = align_up(buffer.size, d3d.D3D12_UAV_COUNTER_PLACEMENT_ALIGNMENT)
-        self.elements = [self._allocate(recorder) for _ in buffer.data]
+            if mapped_size(resource, self.allocated_size) < self.allocated_size:
+                raise UnsupportedError(f"the counter of '{resource.name}' follows its data, beyond TilesMapped")
+        self.elements = [self._allocate(recorder, resource) for _ in buffer.data]
         for element, data in zip(self.elements, buffer.data, strict=True):
             element.fill(data)
             element.enter(_STATES[range_type(self.kind)])
@@ -41,11 +44,11 @@ class DeviceResource:
             return align_up(self.buffer.size, d3d.D3D12_CONSTANT_BUFFER_DATA_PLACEMENT_ALIGNMENT)
         return self.buffer.size
 
-    def _allocate(self, recorder: Recorder) -> Allocation:
+    def _allocate(self, recorder: Recorder, resource: Resource) -> Allocation:
         flags = d3d.D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS if self.kind.writable else 0
         if self.kind.is_texture:
-            return DeviceTexture(recorder, self.buffer, flags)
-        return DeviceBuffer(recorder, self.allocated_size, flags)
+            return DeviceTexture(recorder, self.buffer, flags, binding=resource)
+        return DeviceBuffer(recorder, resource, self.allocated_size, flags)
 
     def copy_back(self) -> None:
         for element in self.elements:

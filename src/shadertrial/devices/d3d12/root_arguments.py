@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from shadertrial.devices import root_layout
 from shadertrial.devices.d3d12 import bindings as d3d
+from shadertrial.devices.d3d12.acceleration import TopLevels
 from shadertrial.devices.d3d12.heaps import ShaderHeap, fill_heaps
 from shadertrial.devices.d3d12.memory import Recorder
 from shadertrial.devices.d3d12.resources import DeviceResource
@@ -19,7 +20,9 @@ class _Setters(Struct, frozen=True):
     parameters: dict[ParameterType, Callable[..., int]]
 
 
-def bind(recorder: Recorder, pipeline: Pipeline, signature: RootSignature) -> list[DeviceResource]:
+def bind(
+    recorder: Recorder, pipeline: Pipeline, signature: RootSignature, structures: TopLevels
+) -> list[DeviceResource]:
     """Make all of the pipeline's resources and bind them."""
     root_layout.check_arguments(pipeline, signature.parameters)
     tables = root_layout.tables(pipeline, signature.parameters)
@@ -28,7 +31,7 @@ def bind(recorder: Recorder, pipeline: Pipeline, signature: RootSignature) -> li
         for kind in (False, True)
     ]
     # A signature that indexes the heaps directly has to be set after them.
-    resources = fill_heaps(recorder, pipeline, *heaps)
+    resources = fill_heaps(recorder, pipeline, structures, *heaps)
     setters = _setters(recorder.commands, pipeline.kind)
     setters.signature(signature.native)
     for table in tables:
@@ -45,7 +48,7 @@ def bind(recorder: Recorder, pipeline: Pipeline, signature: RootSignature) -> li
 
 
 def _setters(commands: d3d.ID3D12GraphicsCommandList, kind: PipelineKind) -> _Setters:
-    if kind is PipelineKind.COMPUTE:
+    if kind in (PipelineKind.COMPUTE, PipelineKind.RAY_TRACING):
         return _Setters(
             commands.SetComputeRootSignature,
             {

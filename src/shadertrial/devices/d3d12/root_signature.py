@@ -2,11 +2,12 @@
 
 import ctypes
 from collections.abc import Sequence
-from ctypes import c_uint32, c_void_p
+from ctypes import c_void_p
 
 from shadertrial.devices.d3d12 import bindings as d3d
-from shadertrial.devices.d3d12 import runtime
 from shadertrial.devices.d3d12.com import References, check
+from shadertrial.devices.d3d12.memory import Recorder
+from shadertrial.devices.d3d12.runtime import Runtime
 from shadertrial.devices.protocol import DeviceError
 from shadertrial.devices.root_layout import range_type
 from shadertrial.pipeline.model import Pipeline, PipelineKind, Resource, ResourceKind
@@ -15,15 +16,15 @@ from shadertrial.shaders.root_signature import PART, Parameter, read_root_signat
 
 
 class RootSignature:
-    def __init__(self, device: d3d.ID3D12Device, references: References, pipeline: Pipeline, module: bytes) -> None:
-        blob = module if read_container(module).part(PART) is not None else _generate(pipeline)
+    def __init__(self, runtime: Runtime, recorder: Recorder, pipeline: Pipeline, module: bytes) -> None:
+        blob = module if read_container(module).part(PART) is not None else _serialize(runtime, _generate(pipeline))
         self.parameters: tuple[Parameter, ...] = read_root_signature(read_container(blob).part(PART) or b"").parameters
-        self.native = references.create(
-            d3d.ID3D12RootSignature, "create root signature", device.CreateRootSignature, 0, blob, len(blob)
+        self.native = recorder.references.create(
+            d3d.ID3D12RootSignature, "create root signature", recorder.device.CreateRootSignature, 0, blob, len(blob)
         )
 
 
-def _generate(pipeline: Pipeline) -> bytes:
+def _generate(pipeline: Pipeline) -> d3d.D3D12_ROOT_SIGNATURE_DESC:
     """Make a root signature with, for each set, a table of views and one of samplers. Empty tables are left out."""
     flags, tables = 0, []
     if pipeline.kind is PipelineKind.RASTER:
@@ -39,7 +40,7 @@ def _generate(pipeline: Pipeline) -> bytes:
             if bound := [resource for resource in resources if resource.heap_index is None]:
                 tables.append(_table(pipeline, bound))
     parameters = (d3d.D3D12_ROOT_PARAMETER * len(tables))(*tables)
-    return _serialize(d3d.D3D12_ROOT_SIGNATURE_DESC(len(tables), parameters, Flags=flags))
+    return d3d.D3D12_ROOT_SIGNATURE_DESC(len(tables), parameters, Flags=flags)
 
 
 def _table(pipeline: Pipeline, resources: Sequence[Resource]) -> d3d.D3D12_ROOT_PARAMETER:
@@ -63,10 +64,11 @@ def _range(pipeline: Pipeline, resource: Resource) -> d3d.D3D12_DESCRIPTOR_RANGE
     )
 
 
-def _serialize(description: d3d.D3D12_ROOT_SIGNATURE_DESC) -> bytes:
-    serialize = runtime.export("D3D12SerializeRootSignature", c_void_p, c_uint32, c_void_p, c_void_p)
+def _serialize(runtime: Runtime, description: d3d.D3D12_ROOT_SIGNATURE_DESC) -> bytes:
+    versioned = d3d.D3D12_VERSIONED_ROOT_SIGNATURE_DESC(d3d.D3D_ROOT_SIGNATURE_VERSION_1, Desc_1_0=description)
     blob, errors = c_void_p(), c_void_p()
-    result = serialize(description, d3d.D3D_ROOT_SIGNATURE_VERSION_1, blob, errors)
+    with References() as references:
+        result = runtime.root_signature_serializer(references)(versioned, blob, errors)
     reason = _take(errors).decode(errors="replace").rstrip("\0\n. ")
     check(result, f"serialize root signature: {reason}" if reason else "serialize root signature")
     return _take(blob)

@@ -1,4 +1,4 @@
-"""Writing one descriptor: the view of a buffer or texture, or a sampler."""
+"""Writing one descriptor: the view of a buffer, texture or acceleration structure, or a sampler."""
 
 from shadertrial.devices.d3d12 import bindings as d3d
 from shadertrial.devices.d3d12.formats import dxgi_format
@@ -52,6 +52,16 @@ def write_view(device: d3d.ID3D12Device, resource: DeviceResource, element: int,
         device.CreateUnorderedAccessView(native, counter, _unordered_access_view(resource), handle)
     else:
         device.CreateShaderResourceView(native, _shader_resource_view(resource), handle)
+
+
+def write_structure(device: d3d.ID3D12Device, address: int, handle: int) -> None:
+    """Write the view of a top-level acceleration structure, which has an address in place of a resource."""
+    view = d3d.D3D12_SHADER_RESOURCE_VIEW_DESC(
+        ViewDimension=d3d.D3D12_SRV_DIMENSION_RAYTRACING_ACCELERATION_STRUCTURE,
+        Shader4ComponentMapping=d3d.D3D12_DEFAULT_SHADER_4_COMPONENT_MAPPING,
+    )
+    view.RaytracingAccelerationStructure.Location = address
+    device.CreateShaderResourceView(None, view, handle)
 
 
 def _shader_resource_view(resource: DeviceResource) -> d3d.D3D12_SHADER_RESOURCE_VIEW_DESC:

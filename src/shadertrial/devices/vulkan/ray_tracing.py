@@ -11,9 +11,8 @@ from shadertrial.devices.vulkan import memory, vk
 from shadertrial.devices.vulkan.job import Job
 from shadertrial.devices.vulkan.layout import Layout
 from shadertrial.devices.vulkan.stages import create_stages
-from shadertrial.pipeline.model import Pipeline, ShaderBindingTable, Stage
+from shadertrial.pipeline.model import Pipeline, ShaderBindingTable
 
-_GENERAL_STAGES = (Stage.RAY_GENERATION, Stage.MISS, Stage.CALLABLE)
 _HIT_GROUP_TYPES = {
     "Triangles": vk.RAY_TRACING_SHADER_GROUP_TYPE_TRIANGLES_HIT_GROUP_KHR,
     "Procedural": vk.RAY_TRACING_SHADER_GROUP_TYPE_PROCEDURAL_HIT_GROUP_KHR,
@@ -60,7 +59,7 @@ def _groups(pipeline: Pipeline) -> dict[str, Any]:
     groups = {
         shader.entry: group(vk.RAY_TRACING_SHADER_GROUP_TYPE_GENERAL_KHR, shader.entry, None, None, None)
         for shader in pipeline.shaders
-        if shader.stage in _GENERAL_STAGES
+        if shader.stage in rays.GENERAL_STAGES
     }
     for hit in pipeline.hit_groups:
         groups[hit.name] = group(_HIT_GROUP_TYPES[hit.type], None, hit.closest_hit, hit.any_hit, hit.intersection)

@@ -11,6 +11,7 @@ from shadertrial.devices.d3d12 import dxgi
 from shadertrial.devices.d3d12.com import References
 from shadertrial.devices.d3d12.runtime import Runtime, file_identity
 from shadertrial.devices.protocol import DeviceError, DeviceInfo, NoDeviceError
+from shadertrial.toolchain import releases
 
 RUNTIME_VARIABLE = "SHADERTRIAL_D3D12_RUNTIME"
 """A folder laid out like the one of upstream's offloader, with `d3d10warp.dll`, `D3D12/D3D12Core.dll` or both."""
@@ -45,7 +46,14 @@ class Windows(Runtime):
                 raise NoDeviceError(f"{RUNTIME_VARIABLE}: {error}") from None
 
     def _use_installed(self) -> None:
-        pass
+        if folder := releases.warp_directory():
+            self._load_warp(folder / _WARP.name)
+        if folder := releases.agility_sdk_directory():
+            try:
+                self.select_agility_sdk(folder / _CORE.name)
+            except DeviceError as error:
+                # The system's runtime still serves most tests, and those that need more then say this.
+                self._sdk_failure = str(error)
 
     def _load_warp(self, path: Path) -> None:
         try:
@@ -68,13 +76,10 @@ class Windows(Runtime):
     def upgrade_advice(self, info: DeviceInfo) -> str:
         if self._sdk_failure:
             return self._sdk_failure
-        if os.environ.get(RUNTIME_VARIABLE):
-            wanted = "a newer WARP and Agility SDK" if info.software else "a newer driver, or a newer Agility SDK"
-            return f"It needs {wanted} in {RUNTIME_VARIABLE}."
-        if self.sdk_version:
-            return (
-                f"Name a newer WARP and Agility SDK in {RUNTIME_VARIABLE}." if info.software else "Update its driver."
-            )
+        if os.environ.get(RUNTIME_VARIABLE) or self.sdk_version:
+            if info.software:
+                return f"Name a folder with a newer WARP and Agility SDK in {RUNTIME_VARIABLE}."
+            return f"Update its driver, or name a folder with a newer Agility SDK in {RUNTIME_VARIABLE}."
         if info.software:
             return f"{_INSTALL} fetches a current WARP and Agility SDK."
         return f"Update its driver; {_INSTALL} also fetches a current Agility SDK."

@@ -22,8 +22,6 @@ from shadertrial.toolchain import pinned
 _LOG_VARIABLES = ("VKD3D_DEBUG", "VKD3D_SHADER_DEBUG", "VKD3D_LOG_FILE")
 _DRIVER_VARIABLES = ("VK_DRIVER_FILES", "VK_ADD_DRIVER_FILES", "VK_ICD_FILENAMES")
 _PROTON_CORE = "libvkd3d-proton-d3d12core.so"
-# vkd3d-proton withholds these from lavapipe, which runs them all the same.
-_PROTON_OVER_LAVAPIPE = {"VKD3D_SHADER_MODEL": "6_8", "VKD3D_FEATURE_LEVEL": "12_2"}
 _VK_PHYSICAL_DEVICE_PROPERTIES_SIZE = 824
 _VK_PHYSICAL_DEVICE_TYPE_CPU = 4
 
@@ -80,8 +78,6 @@ class Proton(Runtime):
     """A native build of vkd3d-proton, given by its `libvkd3d-proton-d3d12.so`."""
 
     def __init__(self, path: Path) -> None:
-        if not _user_names_drivers():
-            os.environ.update(_PROTON_OVER_LAVAPIPE | dict(os.environ))
         # By default it keeps a cache in the working directory.
         os.environ.setdefault("VKD3D_SHADER_CACHE_PATH", "0")
         self._log, self._version = tempfile.TemporaryFile(buffering=0), ""  # noqa: SIM115 (it lasts as long as the process)
@@ -107,7 +103,7 @@ class Proton(Runtime):
         return _describe(info, physical_device, self._version or "unknown", build=file_identity(self.core))
 
     def upgrade_advice(self, info: DeviceInfo) -> str:
-        return f"It depends on the Vulkan driver; {' and '.join(_PROTON_OVER_LAVAPIPE)} override what it reports."
+        return "What it supports depends on its version and on the Vulkan driver under it."
 
     def take_reason(self) -> str:
         """Its first error, or else the last thing that it says it lacks."""
@@ -138,10 +134,6 @@ def _user_wants_log() -> bool:
     return any(name in os.environ for name in _LOG_VARIABLES)
 
 
-def _user_names_drivers() -> bool:
-    return any(name in os.environ for name in _DRIVER_VARIABLES)
-
-
 @functools.cache
 def _vulkan() -> ctypes.CDLL:
     """Load the pinned Vulkan loader, with the pinned lavapipe unless the user names other drivers.
@@ -149,7 +141,7 @@ def _vulkan() -> ctypes.CDLL:
     Both implementations ask for the loader by name, and so get the one that is already loaded.
     """
     toolchain = pinned.ensure()
-    if not _user_names_drivers():
+    if not any(name in os.environ for name in _DRIVER_VARIABLES):
         os.environ["VK_DRIVER_FILES"] = str(toolchain.manifest)
     return ctypes.CDLL(str(toolchain.loader))
 

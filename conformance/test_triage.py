@@ -20,7 +20,7 @@ def says(verdict, *phrases):
     [
         ("reversebits16-xpass", "compiler", ["maintenance9", "OpBitReverse done on the sign-extended 32-bit value"]),
         ("counters-shifted", "driver", ["shifted by 2 elements", "module of Clang"]),
-        ("arrays16-zeros", "driver", ["nothing was stored"]),
+        ("arrays16-zeros", "driver", ["all zero"]),
         ("dot32-driver-crash", "driver", ["the driver's shader compiler"]),
         ("isoline-arm64-validator", "compiler", ["validator"]),
     ],

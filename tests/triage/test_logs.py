@@ -83,11 +83,40 @@ UNSIGNED = wrong([-4, 3, -1], [2**31 - 4, 3, 2**31 - 1])
 
 
 def test_a_logs_values_are_reproduced_and_the_verdict_stays_suspected(tmp_path, dxc, toolchain):
+    verdict = judge(tmp_path, [AMD_DXC], [NV_DXC], UNSIGNED, source(*SHIFT))
+    assert (verdict.blame, verdict.confidence) == ("driver", "suspected") and "OpShiftRightLogical" in verdict.cause
+    assert "the build of DXC that ran there" in verdict.evidence[-1]
+
+
+def test_a_sound_stand_in_does_not_point_at_the_driver(tmp_path, dxc, toolchain):
     verdict = judge(tmp_path, [AMD_DXC], [], UNSIGNED, source(*SHIFT))
-    assert (verdict.blame, verdict.confidence) == ("driver", "suspected")
-    assert (
-        "OpShiftRightLogical" in verdict.cause and "may not be the compiler that the log used" in verdict.evidence[-1]
-    )
+    assert verdict.ruling == "unknown" and "compiler that ran there or the driver" in verdict.cause
+
+
+@pytest.mark.parametrize(("failing", "is_rival"), [([AMD], True), ([AMD, AMD_DXC], False)])
+def test_the_logs_compiler_is_a_rival_until_another_fails_alike(tmp_path, failing, is_rival):
+    verdict = judge(tmp_path, failing, [NV, NV_DXC], WRONG)
+    assert verdict.blame == "driver" and any("that ran there" in each for each in verdict.evidence) == is_rival
+
+
+def test_a_finding_of_lint_outweighs_a_table(tmp_path, dxc, toolchain):
+    text = source("Out[i] = saturate(In[i]);", ["nan", 2.5], [0, 1], type="float")
+    verdict = judge(tmp_path, [AMD, AMD_DXC], [NV], None, text)
+    assert verdict.ruling == "test, suspected" and "nan-or-infinity" in verdict.evidence[0]
+
+
+def test_a_finding_about_other_elements_is_no_evidence(tmp_path, dxc, toolchain):
+    text = source("Out[i] = 12 / In[i];", [0, 4, 6], [-1, 3, 2])
+    verdict = judge(tmp_path, [AMD_DXC], [NV_DXC], wrong([-1, 3, 2], [-1, 3, 7]), text)
+    assert verdict.blame == "driver" and not any("lint finds" in each for each in verdict.evidence)
+
+
+def test_it_passes_nowhere_only_if_it_ran_elsewhere(tmp_path):
+    assert judge(tmp_path, [AMD], [], WRONG).evidence[0] == "no other configuration has run it"
+
+
+def test_a_second_compiler_is_not_asked_for_where_one_ran(tmp_path):
+    assert "compiler" not in judge(tmp_path, [AMD, AMD_DXC], [], WRONG).next_step
 
 
 def test_a_logged_refusal_is_laid_to_a_capability_that_nothing_uses(tmp_path, dxc, toolchain):

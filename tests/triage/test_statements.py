@@ -7,6 +7,7 @@ import pytest
 
 from shadertrial import triage
 from shadertrial.triage.judge import RULES
+from shadertrial.triage.log_statements import Advice, LogCause, LogDoubt, LogEvidence
 from shadertrial.triage.rules.log import LOG_RULES
 from shadertrial.triage.rules.matrix import matrix_points
 from shadertrial.triage.statements import Aside, Cause, Doubt, Evidence, NextStep
@@ -18,7 +19,7 @@ def test_the_manual_shows_every_rule_in_order():
     assert re.findall(r"(?m)^\| `(\w+)` \|", manual) == [rule.__name__ for rule in rules]
 
 
-@pytest.mark.parametrize("kind", [Aside, Cause, Doubt, Evidence, NextStep])
+@pytest.mark.parametrize("kind", [Aside, Cause, Doubt, Evidence, NextStep, Advice, LogCause, LogDoubt, LogEvidence])
 def test_every_statement_is_made_somewhere(kind):
     source = "".join(path.read_text(encoding="utf-8") for path in Path(triage.__file__).parent.rglob("*.py"))
     assert set(re.findall(rf"\b{kind.__name__}\.([A-Z_]+)\b", source)) == set(kind.__members__)

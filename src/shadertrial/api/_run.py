@@ -16,7 +16,7 @@ from shadertrial.runner.selection import Filter
 from shadertrial.runner.trial import Trial
 from shadertrial.runner.workers import Workers
 from shadertrial.toolchain.settings import Settings, load_settings
-from shadertrial.triage.kept import keep_modules
+from shadertrial.triage.kept import with_modules
 
 Observer = Callable[[Trial, int, int], None]
 """Called with each trial as it ends, how many have ended, and how many there are."""
@@ -122,8 +122,7 @@ def _follow(trials: Iterable[Trial], total: int, recording: Recording, observer:
     try:
         with suppress(KeyboardInterrupt):
             for ended, trial in enumerate(trials, 1):
-                recording.add(trial.result)
-                keep_modules(trial)
+                recording.add(with_modules(trial))
                 if observer:
                     observer(trial, ended, total)
     finally:

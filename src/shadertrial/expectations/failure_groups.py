@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from shadertrial.expectations.conditions import Condition, Conditions
+from shadertrial.expectations.vocabulary import Role, role
 from shadertrial.records import Outcome, Status, Step
 from shadertrial.results.timeline import Cell
 
@@ -65,6 +66,7 @@ def find_faults(cells: Sequence[Cell], conditions: Conditions) -> list[Fault]:
             if logged and rows:
                 together = [names for names in infer(group + rows).alternatives if logged.intersection(names)]
                 joining = [row for row in rows if any(row.result.configuration in names for names in together)]
+                joining = [row for row in joining if _may_have_crashed_alike(row, group[0])]
                 group += joining
                 rows[:] = [row for row in rows if row not in joining]
 
@@ -79,6 +81,18 @@ def find_faults(cells: Sequence[Cell], conditions: Conditions) -> list[Fault]:
         for signature, group in groups
     ]
     return sorted(faults, key=lambda fault: (not fault.unexpected, -len(fault.cells), fault.signature))
+
+
+def _may_have_crashed_alike(row: Cell, logged: Cell) -> bool:
+    """A crash in one vendor's library cannot be what happened on another vendor's device."""
+    outcome = logged.result.outcome
+    if not outcome or not outcome.module or outcome.step is not Step.EXECUTE or "offloader" in outcome.module.lower():
+        return True
+    return _vendors(row) == _vendors(logged)
+
+
+def _vendors(cell: Cell) -> set[str]:
+    return {feature for feature in cell.run.configuration.features if role(feature) is Role.VENDOR}
 
 
 def _on_device(cells: Sequence[Cell]) -> bool:

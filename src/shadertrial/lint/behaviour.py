@@ -43,4 +43,5 @@ def _defect(launch: Launch, hazard: Hazard) -> Defect:
         message=f"{finding.message}; {hazard.excuse}" if hazard.excuse else finding.message,
         severity=Severity.ERROR if finding.undefined and not hazard.excuse else Severity.WARNING,
         apis=launch.apis,
+        elements=frozenset((buffer, index) for buffer, indices in hazard.elements.items() for index in indices),
     )

@@ -15,6 +15,13 @@ def errors_in(builds: TestBuilds) -> list[Defect]:
     return builds.once("errors", lambda: _errors(review_builds(builds, reference=False).defects))
 
 
+def findings_in(builds: TestBuilds) -> list[Defect]:
+    """What the reference device finds undefined or left open on the way to the test's checked elements."""
+    return builds.once(
+        "findings", lambda: [each for each in review_builds(builds, reference=True).defects if each.elements]
+    )
+
+
 def errors_against(builds: TestBuilds, shader: CompiledShader, api: Api) -> list[Defect]:
     """The errors of the pipeline, given this shader's modules, that can change the results of this API."""
     build = ApiBuild(offloads=(shader.offload,), apis=frozenset({api}))

@@ -48,6 +48,8 @@ class Defect(Struct, frozen=True, kw_only=True):
     missing_feature: str = ""
     """The lit feature that the test has to require, if that is what is wrong with it."""
     fix: Fix | None = None
+    elements: frozenset[tuple[str, int]] = frozenset()
+    """For a finding of the reference device, the buffer and index of each checked element that it reaches."""
     repair: Repair | None = None
     """The edit that makes the test pass on the reference device, if the defect was found by trying one."""
     diff: str = ""

@@ -82,6 +82,8 @@ class Result(Struct, frozen=True, kw_only=True):
     fingerprint: str = ""
     """A digest of the modules, the pipeline and the driver."""
     findings: tuple[Finding, ...] = ()
+    offloads: bytes = b""
+    """For a failure on a device, the pipelines and modules that it was given, as `triage.kept` packs them."""
 
     @property
     def passes_only_here(self) -> bool:

@@ -15,7 +15,7 @@ from shadertrial.runner.targets import Target
 from shadertrial.shaders.spirv import is_spirv
 from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain import spirv_tools
-from shadertrial.triage.kept import keep_modules
+from shadertrial.triage.kept import with_modules
 
 
 class Listed(Struct, frozen=True):
@@ -40,12 +40,11 @@ def reproduce(path: Path, target: Target, options: Options) -> Reproducer:
     test = TestFile.alone(path)
     with Session(options) as session:
         trial = session.run(test, target, confirmed=None)
-        keep_modules(trial)
         offloads = trial.attempt.offloads if trial.attempt else ()
         check = None if offloads else check_validator(session, test, target)
         modules = offloads[-1].modules if offloads else (check.rejected.module,) if check else ()
         listed = tuple(Listed(module, _listing(session, module, target.compiler)) for module in modules)
-    return Reproducer(test, trial.result, listed, check)
+    return Reproducer(test, with_modules(trial), listed, check)
 
 
 def _listing(session: Session, module: bytes, compiler: Compiler) -> str:

@@ -83,6 +83,8 @@ def _title(fault: Fault) -> str:
     deed = _DEEDS.get(outcome.kind, "fails") if outcome else "fails"
     if outcome and outcome.kind is Kind.CRASH and (outcome.module or outcome.step is Step.COMPILE):
         deed += f" in {outcome.module or 'the compiler'}"
+    if len(fault.cells) == 1 and not fault.on_device and "host-arm64" in shared:  # Most compilers run on x64.
+        deed += " on ARM64"
     return one_line(f"{tags} {fault.test} {deed}").strip()
 
 

@@ -18,6 +18,10 @@ from shadertrial.results.timeline import Column
 
 FORMAT = 1
 
+MOST_MODULE_BYTES = 1 << 20
+"""The most that one line carries of the modules that failed, as they are packed."""
+MOST_MODULE_BYTES_IN_FILE = 16 << 20
+
 
 class About(Struct, frozen=True):
     format: int
@@ -50,11 +54,27 @@ class _Part(Struct):
 
 def to_lines(columns: Iterable[Column]) -> Iterator[Line]:
     """The records to encode, one to a line."""
+    columns = list(columns)
+    left_out = _too_large([result for column in columns for result in column.results if result.offloads])
     for column in columns:
         about: About | None = About(FORMAT, len(column.results), column.run)
         for result in column.results:
-            yield Line(**asdict(result), run=column.run.id, shard=column.run.shard, about=about)
+            fields = asdict(result)
+            if (result.test, result.configuration) in left_out:
+                del fields["offloads"]
+            yield Line(**fields, run=column.run.id, shard=column.run.shard, about=about)
             about = None
+
+
+def _too_large(failures: Iterable[Result]) -> set[tuple[str, str]]:
+    """The cells whose modules a file has no room for. Unexpected failures get it first, and then the smallest."""
+    room, left_out = MOST_MODULE_BYTES_IN_FILE, set()
+    for each in sorted(failures, key=lambda result: (not result.status.unexpected, len(result.offloads))):
+        if len(each.offloads) <= min(room, MOST_MODULE_BYTES):
+            room -= len(each.offloads)
+        else:
+            left_out.add((each.test, each.configuration))
+    return left_out
 
 
 class ResultFile(Struct, frozen=True):

@@ -36,7 +36,17 @@ def read_details(sql: sqlite3.Connection, run: int, test: str) -> Result | None:
         " WHERE run = ? AND test = (SELECT id FROM tests WHERE name = ?)",
         (run, test),
     ).fetchone()
-    return replace(_decode_result(row[0]), outcome=_decode_outcome(row[1])) if row else None
+    if not row:
+        return None
+    result = replace(_decode_result(row[0]), outcome=_decode_outcome(row[1]))
+    if result.offloads:
+        kept = sql.execute("SELECT value FROM notes WHERE key = ?", (_offloads_key(result.offloads),)).fetchone()
+        result = replace(result, offloads=kept[0] if kept else b"")
+    return result
+
+
+def _offloads_key(digest: bytes) -> str:
+    return f"offloads:{digest.hex()}"
 
 
 def decode_mark(body: bytes) -> Mark:
@@ -112,13 +122,22 @@ class Recorder:
         if result == mark.result(result.test, result.configuration):
             self._plain[astuple(result)[2:]] = number
         else:
-            row = run, test, _encode(replace(result, outcome=None)), self._outcome(_encode(result.outcome))
+            body = _encode(replace(result, outcome=None, offloads=self._offloads(result.offloads)))
+            row = run, test, body, self._outcome(_encode(result.outcome))
             self._sql.execute("INSERT INTO details VALUES (?, ?, ?, ?)", row)
             self._confirm(result)
             if result.source_digest:
                 statement = "INSERT OR REPLACE INTO members SELECT source, ?, ? FROM runs WHERE key = ?"
                 self._sql.execute(statement, (test, result.source_digest, run))
         return number
+
+    def _offloads(self, packed: bytes) -> bytes:
+        """Store a failure's modules once, however many nights they fail, and return the digest that stands for them."""
+        if not packed:
+            return b""
+        digest = hashlib.sha256(packed).digest()
+        self._sql.execute("INSERT OR IGNORE INTO notes VALUES (?, ?)", (_offloads_key(digest), packed))
+        return digest
 
     def _outcome(self, body: bytes) -> int:
         if body not in self._outcomes:

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.vocabulary import Role, role
-from shadertrial.records import Configuration, Kind, Outcome, Status, Step
+from shadertrial.records import Api, Configuration, Kind, Outcome, Status, Step
 from shadertrial.results.timeline import Cell
 from shadertrial.symptoms.exit_codes import FROM_OUTSIDE
 from shadertrial.symptoms.signatures import generalize
@@ -16,6 +16,7 @@ _NO_LOG = Outcome(kind=Kind.UNKNOWN)
 _DEVICE_KINDS = (Kind.WRONG_VALUE, Kind.DEVICE_ERROR, Kind.VALIDATION)
 _DEVICE_STEPS = (Step.EXECUTE, Step.IMAGE)
 
+_LAYERS = ("vkd3d", "MoltenVK")
 _DRIVER_LIBRARIES = (
     r"(?:lib)?(?:amd|ati|ig[cdv]|nv|qc|vulkan_|vk_|d3d10warp|dxilconv|llvm(?:[-.]|$)|gallium|moltenvk|agx|glx_|vkd3d)"
 )
@@ -100,7 +101,7 @@ class LoggedFailure:
             cell
             for cell in self.passing
             if (build_of(other := cell.run.configuration), other.api) == (build_of(own), own.api)
-            and (driver_of(other) != driver_of(own) or not other.device)
+            and driver_of(other) != driver_of(own)
         ]
 
     @cached_property
@@ -115,7 +116,8 @@ class LoggedFailure:
 
     @cached_property
     def failing_vendors(self) -> list[str]:
-        return sorted({vendor_of(cell.run.configuration) for cell in self.fault.cells})
+        """The vendors whose drivers are known to be unrelated, and fail in this way."""
+        return sorted({_independent_vendor(cell.run.configuration) for cell in self.fault.cells} - {""})
 
     def _differs_by_compiler(self, cell: Cell) -> bool:
         own, other = self.configuration, cell.run.configuration
@@ -141,7 +143,17 @@ def build_of(configuration: Configuration) -> tuple[str, str]:
 
 
 def vendor_of(configuration: Configuration) -> str:
-    return _vendor(configuration.features) or configuration.device or configuration.api or configuration.name
+    return _known_vendor(configuration) or f"the device of {configuration.name}"
+
+
+def _known_vendor(configuration: Configuration) -> str:
+    only_driver = Api.METAL if configuration.api is Api.METAL else ""
+    return _vendor(configuration.features) or only_driver or configuration.device
+
+
+def _independent_vendor(configuration: Configuration) -> str:
+    """Nothing for a device that is not known, or for a layer over another driver, whose faults it shares."""
+    return _known_vendor(configuration) if configuration.features.isdisjoint(_LAYERS) else ""
 
 
 @cache
@@ -150,5 +162,12 @@ def _vendor(features: frozenset[str]) -> str:
 
 
 def driver_of(configuration: Configuration) -> tuple[str | None, ...]:
-    """A key that tells drivers apart, even two versions of one."""
-    return configuration.api, vendor_of(configuration), configuration.device, configuration.driver_version
+    """A key that tells drivers apart, even two versions of one.
+
+    A log seldom identifies its driver. Two logs are of one driver only if their names differ by the compiler alone.
+    """
+    if configuration.device and (configuration.driver_version or configuration.features_complete):
+        return configuration.api, configuration.device, configuration.driver_version
+    place = configuration.name.partition("/")[2] or configuration.name
+    words = (word for word in re.findall(r"[^\W_]+", place.lower()) if word != configuration.compiler.lower())
+    return configuration.api, " ".join(words)

@@ -22,6 +22,7 @@ from shadertrial.runner.choices import choose_options
 from shadertrial.runner.session import Session
 from shadertrial.suite.testfile import TestFile, digest_of
 from shadertrial.toolchain.settings import Settings
+from shadertrial.triage.advice import with_fitting_step
 from shadertrial.triage.evidence import FailureEvidence
 from shadertrial.triage.facts import CellVerdict, Claim, Fact, facts
 from shadertrial.triage.failure import LoggedFailure
@@ -29,6 +30,7 @@ from shadertrial.triage.files import find_test
 from shadertrial.triage.rules import compiling, driver, execution, log, modules
 from shadertrial.triage.statements import Aside, Doubt, Evidence, NextStep
 from shadertrial.triage.verdicts import judge_faults, judge_from_log
+from shadertrial.triage.without_module import limited_to_what_is_known
 
 DEFAULT_TIMEOUT = 60.0
 """Seconds for one compile or replay."""
@@ -109,11 +111,13 @@ def _judge_cell(builds_of: Callable[[TestFile], TestBuilds], suite: Path | None,
         failure = FailureEvidence(logged, builds)
         if failure.expects_other_values:
             return _without_file(logged, Doubt.FILE_EXPECTS_OTHERS, NextStep.GIVE_OLDER_SUITE)
-        verdict = _apply_rules(failure)
+        verdict = limited_to_what_is_known(_apply_rules(failure), failure)
     except (Error, NoAnswerError) as error:
         return _without_file(logged, Doubt.FILE_UNEXAMINED.about(error), NextStep.TRIAGE_AGAIN)
     asks_for_what_was_done = verdict.next_step in (NextStep.TRIAGE, NextStep.TRIAGE_WITH_SUITE)
-    return replace(verdict, next_step=NextStep.RUN_ELSEWHERE) if asks_for_what_was_done else verdict
+    if asks_for_what_was_done:
+        verdict = replace(verdict, next_step=NextStep.RUN_ELSEWHERE)
+    return with_fitting_step(verdict, failure, failure.compilers)
 
 
 def _apply_rules(failure: FailureEvidence) -> CellVerdict:

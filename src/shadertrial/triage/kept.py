@@ -1,17 +1,20 @@
-"""The modules that failed, kept in the user's cache: by the time of a triage their compiler may have been rebuilt."""
+"""The modules that failed, packed into their result: by the time of a triage their compiler may be out of reach."""
 
 import hashlib
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from shadertrial.compilers.disk import DiskCache
 from shadertrial.devices.protocol import Layers
 from shadertrial.records import Result
 from shadertrial.runner.trial import Offload, Trial
 
-_CACHE = "failures"
+_MOST_BYTES = 16 << 20
+"""The most that one result keeps, before it is compressed."""
 
 
 class _Kept(Struct, frozen=True, array_like=True):
@@ -22,13 +25,13 @@ class _Kept(Struct, frozen=True, array_like=True):
     negated: bool
 
 
-def keep_modules(trial: Trial) -> None:
-    """Keep the modules of a test that failed on a device. Nothing is kept for any other test."""
-    if trial.result.test_digest and trial.attempt and (offloads := trial.attempt.offloads):
-        kept = [_Kept(each.line, each.pipeline, each.modules, each.printed, each.negated) for each in offloads]
-        cache, key = DiskCache.named(_CACHE), _key(trial.result)
-        if cache.get(key, list[_Kept]) != kept:  # Most failures are the last run's too.
-            cache.put(key, kept)
+def with_modules(trial: Trial) -> Result:
+    """The trial's result, which carries its modules if it failed on a device."""
+    if not (trial.result.test_digest and trial.attempt and (offloads := trial.attempt.offloads)):
+        return trial.result
+    kept = [_Kept(each.line, each.pipeline, each.modules, each.printed, each.negated) for each in offloads]
+    data = msgspec.msgpack.encode(kept)
+    return replace(trial.result, offloads=zlib.compress(data)) if len(data) <= _MOST_BYTES else trial.result
 
 
 def kept_offloads(result: Result) -> tuple[Offload, ...]:
@@ -43,7 +46,7 @@ def kept_offloads(result: Result) -> tuple[Offload, ...]:
             printed=each.printed,
             negated=each.negated,
         )
-        for each in DiskCache.named(_CACHE).get(_key(result), list[_Kept]) or ()
+        for each in _unpack(result.offloads)
     )
     return offloads if are_those_of(offloads, result) else ()
 
@@ -54,5 +57,9 @@ def are_those_of(offloads: Sequence[Offload], result: Result) -> bool:
     return bool(result.modules) and tuple(digests[: len(result.modules)]) == result.modules
 
 
-def _key(result: Result) -> str:
-    return DiskCache.key(result.test_digest, result.modules, result.fingerprint)
+def _unpack(packed: bytes) -> list[_Kept]:
+    """What is missing, damaged or too large counts as not kept."""
+    try:
+        return msgspec.msgpack.decode(zlib.decompressobj().decompress(packed, _MOST_BYTES), type=list[_Kept])
+    except (zlib.error, msgspec.DecodeError):
+        return []

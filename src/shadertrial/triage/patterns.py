@@ -59,10 +59,11 @@ def describe(mismatch: Mismatch, before: bytes = b"") -> str:
     return f"{subject or 'the buffer'}: {phrase}" if phrase else ""
 
 
-def _nothing_stored(b: _Buffers) -> str:
-    if b.before:
-        return "nothing was stored, and it still has its fill" if b.actual == b.before else ""
-    return "" if any(b.actual) else "all zero, as if nothing was stored"
+def _still_filled(b: _Buffers) -> str:
+    """Zeros may as well have been computed, so only another fill shows that a buffer was left alone."""
+    if not any(b.actual):
+        return "all zero"
+    return "it still has its fill" if b.actual == b.before else ""
 
 
 def _shifted(b: _Buffers) -> str:
@@ -102,8 +103,8 @@ def _signs(b: _Buffers) -> str:
 
 
 def _partly_stored(b: _Buffers) -> str:
-    if b.before and all(b.actual[index] == b.before[index] for index in b.wrong):
-        return f"{_elements(b)} left untouched"
+    if b.before and all(b.actual[index] == b.before[index] != 0 for index in b.wrong):
+        return f"{_elements(b)} as the test filled the buffer"
     return f"{_elements(b)} zero" if b.every(lambda want, got: not got) else ""
 
 
@@ -162,7 +163,7 @@ def _elements(b: _Buffers) -> str:
 
 _PATTERNS = (
     _flushed,
-    _nothing_stored,
+    _still_filled,
     _shifted,
     _reordered,
     _signs,

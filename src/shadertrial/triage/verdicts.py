@@ -9,6 +9,7 @@ from shadertrial.expectations.failure_groups import Fault
 from shadertrial.records import Blame, Confidence, Verdict
 from shadertrial.results.timeline import Cell
 from shadertrial.triage import patterns
+from shadertrial.triage.advice import with_fitting_step
 from shadertrial.triage.facts import CellVerdict
 from shadertrial.triage.failure import LoggedFailure
 from shadertrial.triage.log_statements import LogCause
@@ -22,7 +23,8 @@ JudgeCell = Callable[[LoggedFailure], CellVerdict]
 
 def judge_from_log(failure: LoggedFailure) -> CellVerdict:
     pattern = next(filter(None, map(patterns.describe, failure.outcome.mismatches)), "")
-    return apply_log_rules(failure).because(Evidence.OBSERVATION.if_any(pattern))
+    verdict = apply_log_rules(failure).because(Evidence.OBSERVATION.if_any(pattern))
+    return with_fitting_step(matrix.with_rival(verdict, failure), failure)
 
 
 def judge_early(failure: LoggedFailure) -> CellVerdict:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from shadertrial.errors import InputError
-from shadertrial.records import Api, Configuration, Result, Run, Status
+from shadertrial.records import Api, Configuration, Result, Run, Status, Step
 from shadertrial.results.enrich import enrich_run
 from shadertrial.results.readers.sections import Hints, Section, agrees
 from shadertrial.results.timeline import Column
@@ -16,6 +16,14 @@ from shadertrial.results.workflows import Workflows, configuration_with, is_gpu_
 
 _COMPILER_REPOSITORIES = {"Clang": "llvm-project", "DXC": "directxshadercompiler"}
 _PULL_REQUEST_JOB = "Exec-Tests-"
+_COMPILER_COMMAND = re.compile(r"""\$ ["']?(dxc|clang)\b""", re.IGNORECASE)
+_HOSTS = {
+    "Windows": (r"(?i)\bwindows\b", "Windows"),
+    "Linux": (r"(?i)\blinux\b", "Linux"),
+    "macOS": (r"(?i)\bmacos\b", "Darwin"),
+    "ARM64": (r"(?i)\b(?:arm64|aarch64)\b", "host-arm64"),
+}
+"""For each word in the name of a host, how a report's title spells it, and its lit feature."""
 _CLAUSE_END = re.compile(r"[.;]\s|\n|\b(?:but|while|whereas|though|although)\b")
 _SAYS_IT_PASSES = re.compile(r"\b(?:x?pass|works|worked|succe|fine\b|not\b|unlike|except)|n't\b", re.IGNORECASE)
 
@@ -143,7 +151,7 @@ class Attribution:
         text = "\n".join(line for line in self.prose[:16384].split("\n") if "│" not in line and "|" not in line)
         tags = self._workflows.features_named(re.findall(r"\[([\w-]{2,12})\]", text.strip().partition("\n")[0]))
         if any(status.failed for status in section.statuses.values()):  # Reports also say where the test passes.
-            text = "\n".join(clause for clause in _CLAUSE_END.split(text) if not _SAYS_IT_PASSES.search(clause))
+            text = _failing(text)
         if (named := self._workflows.find(text)) and tags <= named.features:
             return named
         wanted = tags | suite_features(section.suite)
@@ -169,9 +177,15 @@ class Attribution:
                 ' with --configuration, as in --configuration "Windows Vulkan QC Clang" or a name of your own',
                 self._name,
             )
-        name = f"unknown ({section.suite})"
+        # lit's name for DXC's suite is Clang, so only a command shows the compiler.
+        compiler, title = _compiler_that_ran(section), self.prose.strip().partition("\n")[0]
+        hosts = {word: feature for word, (pattern, feature) in _HOSTS.items() if re.search(pattern, _failing(title))}
+        name = f"{compiler} on {' '.join(hosts)}" if compiler and hosts else f"unknown ({section.suite})"
         self.notes[f"does not name its configuration, so it is recorded as {name}; --configuration names it"] = None
-        return configuration_with(name, self._hints.features)
+        if not compiler:
+            return configuration_with(name, self._hints.features)
+        features = (compiler, *hosts.values(), *self._hints.features)
+        return replace(configuration_with(name, features), host=" ".join(hosts))
 
     def _fits(self, configuration: Configuration, suite: str) -> bool:
         return all(self._workflows.has(configuration, feature) is not False for feature in suite_features(suite))
@@ -204,6 +218,18 @@ class Attribution:
             own = replace(stated, configuration=named, id=hints.run_id or stated.id)
             run = enrich_run(own, replace(run, suite=""))
         return Column(run, _results(section, configuration.name))
+
+
+def _failing(text: str) -> str:
+    """A report's text without the clauses that say where the test passes."""
+    return "\n".join(clause for clause in _CLAUSE_END.split(text) if not _SAYS_IT_PASSES.search(clause))
+
+
+def _compiler_that_ran(section: Section) -> str:
+    """The family of the compiler that the failing commands name, if they agree."""
+    excerpts = (each.excerpt for each in section.outcomes.values() if each.step is Step.COMPILE)
+    programs = {found[1].lower() for each in excerpts if (found := _COMPILER_COMMAND.match(each))}
+    return {"dxc": "DXC", "clang": "Clang"}[programs.pop()] if len(programs) == 1 else ""
 
 
 def _is_our_own(section: Section) -> bool:

@@ -113,7 +113,7 @@ def harness_crashes(failure: LoggedFailure) -> CellVerdict | None:
 
 
 def driver_crashes(failure: LoggedFailure) -> CellVerdict | None:
-    if not failure.crash_site or matrix.one_compiler_fails_everywhere(failure):
+    if not failure.crash_site:
         return None
     verdict = CellVerdict(Blame.DRIVER, matrix.driver_cause(failure), matrix.look_closer(failure))
     verdict = verdict.because(Evidence.CRASH_SITE.about(failure.crash_site), *matrix.evidence(failure))

@@ -3,6 +3,7 @@
 from shadertrial.records import Blame, Kind, Step
 from shadertrial.triage.facts import CellVerdict, Claim, Fact, facts
 from shadertrial.triage.failure import LoggedFailure, build_of
+from shadertrial.triage.log_statements import LogDoubt, LogEvidence
 from shadertrial.triage.statements import Cause, Doubt, Evidence, NextStep
 
 _DRIVER_CAUSES = {
@@ -24,7 +25,7 @@ def _suspect(failure: LoggedFailure) -> tuple[Blame, Claim]:
     failing_families = {cell.run.configuration.compiler for cell in failure.fault.cells}
     if failure.outcome.step is Step.OTHER:
         return Blame.UNKNOWN, Cause.OWN_COMMAND_FAILS
-    if one_compiler_fails_everywhere(failure):
+    if _one_compiler_fails_everywhere(failure):
         another_passes = any(build_of(cell.run.configuration) != build for cell in failure.passing)
         cause = Cause.ONLY_COMPILER_ANYWHERE if another_passes else Cause.COMPILER_FAILS_EVERYWHERE
         return Blame.COMPILER, cause
@@ -40,7 +41,7 @@ def _suspect(failure: LoggedFailure) -> tuple[Blame, Claim]:
     return Blame.UNKNOWN, Cause.UNDECIDED
 
 
-def one_compiler_fails_everywhere(failure: LoggedFailure) -> bool:
+def _one_compiler_fails_everywhere(failure: LoggedFailure) -> bool:
     builds = {build_of(cell.run.configuration) for cell in failure.fault.cells}
     return len(builds) == 1 and _fails_on_unrelated_drivers(failure)
 
@@ -63,7 +64,16 @@ def evidence(failure: LoggedFailure) -> tuple[Fact, ...]:
         Evidence.SAME_COMPILER_PASSES.if_any(failure.passing_on_other_devices),
         Evidence.OTHER_COMPILER_PASSES.if_any(failure.passing_with_other_compilers),
     )
-    return facts(contrasts) or facts([Evidence.PASSES_ON.if_any(failure.passing) or Evidence.PASSES_NOWHERE])
+    others_ran = any(cell.result.status.failed is not None for cell in failure.cells if cell is not failure.cell)
+    no_pass = Evidence.PASSES_NOWHERE if others_ran else LogEvidence.NOTHING_ELSE_RAN
+    return facts(contrasts) or facts([Evidence.PASSES_ON.if_any(failure.passing) or no_pass])
+
+
+def with_rival(verdict: CellVerdict, failure: LoggedFailure) -> CellVerdict:
+    """Other drivers may get by with a faulty module, so only another compiler that fails alike clears this one."""
+    others = {cell.run.configuration.compiler for cell in failure.alike_with_other_compilers}
+    is_cleared = bool(others - {failure.configuration.compiler})
+    return verdict.but(LogDoubt.COMPILER_IS_RIVAL.when(verdict.blame is Blame.DRIVER and not is_cleared))
 
 
 def look_closer(failure: LoggedFailure) -> NextStep:

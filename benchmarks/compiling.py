@@ -1,6 +1,8 @@
-"""The other commands that compile tests, all from a cold start: lint, triage, compare, bisect and reduce."""
+"""The other commands that compile tests, all from a cold start: lint, review, triage, compare, bisect, reduce."""
 
 import random
+import shutil
+import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from benchmarks.timing import Case, Command, execute, shadertrial
 from shadertrial.compilers.find import default_dxc
 
 _BUILDS, _FIRST_BAD = 64, 41
+_CHANGED = 55
 
 
 def cases(inputs: Inputs) -> Iterator[Case]:
@@ -39,12 +42,26 @@ def cases(inputs: Inputs) -> Iterator[Case]:
     yield case("lint: one test", lambda _: [one, workers])
     yield case("lint: the corpus", lambda _: [inputs.tests, workers], "10 s")
     yield case("lint: 6,000 generated tests", lambda _: [inputs.generated(distinct_tests, 6000), workers])
+    yield case(
+        f"review: {_CHANGED} changed tests of the corpus",
+        lambda _: [inputs.generated(_pull_request, inputs.tests), "--since=HEAD", workers],
+        "10 s",
+    )
     yield case("triage: the corpus's failures with DXC on one driver", after_a_run)
     yield case("compare: the corpus, two builds of DXC", lambda _: [inputs.tests, *two_builds()])
     yield case("compare: 6,000 generated tests", lambda _: [inputs.generated(distinct_tests, 6000), *two_builds()])
     if inputs.peer:
         yield case(f"bisect: {_BUILDS} builds", builds)
     yield case("reduce: one wrong value", lambda _: [failing, "--compiler=dxc", *device, workers], "60 s")
+
+
+def _pull_request(folder: Path, tests: Path) -> None:
+    """A checkout of the suite, in which a random sample of the tests is not yet committed."""
+    shutil.copytree(tests, folder / "test")
+    changed = random.Random(0).sample(sorted(folder.rglob("*.test")), _CHANGED)
+    git = ["git", "-C", str(folder), "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com"]
+    for words in (["init"], ["add", "."], ["rm", "--cached", *map(str, changed)], ["commit", "-m", "The base"]):
+        subprocess.run([*git, *words], check=True, capture_output=True)
 
 
 def _library() -> Path:

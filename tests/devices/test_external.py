@@ -172,3 +172,12 @@ def test_a_missing_or_garbled_api_query_is_named(program):
     program("api-query", "print('Usage: something else')")
     with pytest.raises(Error, match=r"cannot read what .*api-query"):
         execute(offloader)
+
+
+@pytest.mark.parametrize(("known", "status"), [("Novel", Status.PASS), ("Other", Status.FAIL)])
+def test_a_key_that_only_the_build_knows_is_left_to_it(failing, dxc, tmp_path, known, status):
+    reads = f"sys.exit(0 if '{known}: 1' in open(sys.argv[-2]).read() else \"YAML:4:9: error: unknown key 'Novel'\")"
+    (tmp_path / "one.test").write_text(TEST.replace("HasCounter: true", "Novel: 1"), encoding="utf-8")
+    device = f"offloader:{failing(ending=reads)}#vulkan"
+    (result,) = run([tmp_path / "one.test"], compilers=[str(dxc.path)], devices=[device], record=False).results
+    assert (result.status, result.outcome.kind) == (status, Kind.PASSED if status is Status.PASS else Kind.BAD_TEST)

@@ -31,6 +31,7 @@ _MODULES = {
     "reduce": "shadertrial.api._reduce",
     "remove_toolchain": "shadertrial.api._toolchain",
     "report": "shadertrial.api._report",
+    "review": "shadertrial.api._review",
     "run": "shadertrial.api._run",
     "save_outputs": "shadertrial.api._compare",
     "triage": "shadertrial.api._triage",
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from shadertrial.api._offloader import offloader as offloader
     from shadertrial.api._reduce import reduce as reduce
     from shadertrial.api._report import report as report
+    from shadertrial.api._review import review as review
     from shadertrial.api._run import RunInterrupted as RunInterrupted
     from shadertrial.api._run import run as run
     from shadertrial.api._toolchain import install_toolchain as install_toolchain

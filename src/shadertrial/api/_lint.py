@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from shadertrial.compilers.find import NoCompilerError, find_compiler
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error
+from shadertrial.lint.findings import chosen_defects
 from shadertrial.lint.fixes import apply_fixes
 from shadertrial.lint.linter import RULE_NAMES, Linter
-from shadertrial.lint.model import MOST_ROUNDS, Defect, Review, Severity
+from shadertrial.lint.model import MOST_ROUNDS, Defect, Review
 from shadertrial.runner.choices import choose_compilers, choose_options
 from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import discover
@@ -44,15 +45,11 @@ def lint(
     how many.
     """
     settings = settings or load_settings()
-    if unknown := sorted(set(ignore) - RULE_NAMES):
-        raise Error(f"there is no rule `{unknown[0]}`; the rules are {', '.join(sorted(RULE_NAMES))}")
+    wanted = chosen_defects(RULE_NAMES, ignore, errors_only)
     if not (tests := discover([Path(path) for path in paths])):
         raise Error(f"no tests in {', '.join(map(str, paths))}: a test is a .test, .yaml or .hlsl file with RUN lines")
     timeout = DEFAULT_TIMEOUT if timeout is None else timeout
     options = choose_options(settings, workers=workers, timeout=timeout, features=features, cache=cache)
-
-    def wanted(defect: Defect) -> bool:
-        return defect.rule not in ignore and not (errors_only and defect.severity is Severity.WARNING)
 
     with Session(options) as session:
         linter = Linter(session, *_compilers_at_hand(compilers, settings))

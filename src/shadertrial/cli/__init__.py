@@ -22,6 +22,7 @@ COMMANDS = {
     "matrix": "show the latest status of tests by configuration",
     "history": "show a test's transitions, flakiness and first bad run",
     "lint": "find defects in tests, without a GPU",
+    "review": "check the tests that have changed since a Git revision, without a GPU",
     "triage": "say whose fault each failure is, with the evidence",
     "xfail": "propose or make the XFAIL edits that the results call for",
     "report": "write a bug report in Markdown",

@@ -43,7 +43,7 @@ _BITS = "Actual Buffer Values:"
 class ExternalDevice:
     def __init__(self, offloader: str, info: DeviceInfo, layers: Layers) -> None:
         self.info = info
-        self._command = [offloader, "-quiet", f"-api={_API_FLAGS[info.api]}"]
+        self._command = [offloader, f"-api={_API_FLAGS[info.api]}"]
         self._command.append("-adapter-regex=^" + re.sub(r"[][\\.^$|?*+(){}]", r"\\\g<0>", info.description))
         self._command += layers.flags
 
@@ -51,12 +51,7 @@ class ExternalDevice:
         written = _written_buffers(pipeline)
         if sum(buffer.size * len(buffer.data) for buffer in written) > MAX_OUTPUT_BYTES:
             raise UnsupportedError(f"an external offloader can return at most {MAX_OUTPUT_BYTES >> 20} MiB of buffers")
-        files = {"pipeline.yaml": write_pipeline(_with_probes(pipeline, written)).encode()}
-        files |= {f"shader{index}.o": module for index, module in enumerate(modules)}
-        with tempfile.TemporaryDirectory(prefix="shadertrial-", ignore_cleanup_errors=True) as folder:
-            for name, content in files.items():
-                Path(folder, name).write_bytes(content)
-            completed = _execute([*self._command, *(str(Path(folder, name)) for name in files)])
+        completed = self.run_as_written(write_pipeline(_with_probes(pipeline, written)).encode(), modules, ["-quiet"])
         said, *reports = _text(completed.stderr).split(f"Test failed: {_PROBE}\n")
         if len(reports) != len(written) or completed.exit_code != int(bool(written)):
             # A crash on the way out comes after the reports.
@@ -67,6 +62,13 @@ class ExternalDevice:
             buffers=tuple(results.pop(buffer.name, buffer) for buffer in pipeline.buffers),
             validation_errors=(said.strip(),) if validation_error(said) else (),
         )
+
+    def run_as_written(self, pipeline: bytes, modules: Sequence[bytes], flags: Sequence[str]) -> Completed:
+        files = {"pipeline.yaml": pipeline} | {f"shader{index}.o": module for index, module in enumerate(modules)}
+        with tempfile.TemporaryDirectory(prefix="shadertrial-", ignore_cleanup_errors=True) as folder:
+            for name, content in files.items():
+                Path(folder, name).write_bytes(content)
+            return _execute([*self._command, *flags, *(str(Path(folder, name)) for name in files)])
 
     def close(self) -> None:
         """Each run has a process of its own, so nothing is held."""

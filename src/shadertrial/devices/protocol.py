@@ -5,7 +5,7 @@ It returns buffers, and the runner checks them against the test's expected resul
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
@@ -112,6 +112,14 @@ class Device(Protocol):
         """
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class ReadsPipelines(Protocol):
+    """A device with a reader of its own for the pipeline language, which may know keys that ours does not."""
+
+    def run_as_written(self, pipeline: bytes, modules: Sequence[bytes], flags: Sequence[str]) -> Completed:
+        """Do all of the offloader's work, with these flags of its command line."""
 
 
 class Backend(Protocol):

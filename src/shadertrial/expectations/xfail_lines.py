@@ -15,6 +15,7 @@ from shadertrial.suite.testfile import TestFile
 NO_LINK = "TODO: add the link"
 
 _KEYWORD = "XFAIL:"
+_ADDRESS = re.compile(r"https?://[\w./?=&#%:+~-]*[\w/]", re.ASCII)
 _MARKERS = {".hlsl": "//", ".hlsli": "//", ".ll": ";"}
 _COMMENT = re.compile(r"[ \t]*(?:#+|//+|;+)[ \t]*")
 _LINK_COMMENT = re.compile(rf"{_COMMENT.pattern}(?:(?:Bug|BUG|Unimplemented)\b|https?://|.*https?://\S+/issues/\d)")
@@ -75,6 +76,14 @@ class XfailLines:
         text = "".join(lines)
         self._check(text, additions, [*comments.values(), *(each.comment for each in additions)])
         return self._saved.encode(text)
+
+    def links(self, line: int) -> tuple[str, ...]:
+        """The addresses in the comment that explains the XFAIL at this line. Consecutive XFAIL lines share one."""
+        index = line - 1
+        while index and _KEYWORD in self._lines[index - 1]:
+            index -= 1
+        comment = "".join(self._lines[each] for each in (*self._paragraph_above(self._lines, index), line - 1))
+        return tuple(_ADDRESS.findall(comment))
 
     def _find_clauses(self) -> list[Clause]:
         clauses = []

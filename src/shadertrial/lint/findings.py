@@ -1,10 +1,11 @@
 """Chooses what is reported of all that the rules found: each defect once, and none that the test silences."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence, Set
 
 from msgspec.structs import replace
 
+from shadertrial.errors import Error
 from shadertrial.lint.model import Defect, Severity
 
 _SILENCE = re.compile(r"shadertrial:[ \t]*ignore\[([^\]]*)\]")
@@ -28,3 +29,10 @@ def _is_silenced(defect: Defect, lines: Sequence[str]) -> bool:
     above = [line for line in lines[max(defect.line - 2, 0) : defect.line - 1] if _COMMENT.match(line)]
     notes = _SILENCE.findall("\n".join([*above, *lines[defect.line - 1 : defect.line]]))
     return defect.rule in re.split(r"[,\s]+", ",".join(notes))
+
+
+def chosen_defects(rules: Set[str], ignore: Collection[str], errors_only: bool) -> Callable[[Defect], bool]:
+    """The filter that `--ignore` and `--errors-only` ask for. Raises `Error` for a name that is none of the rules."""
+    if unknown := sorted(set(ignore) - rules):
+        raise Error(f"there is no rule `{unknown[0]}`; the rules are {', '.join(sorted(rules))}")
+    return lambda defect: defect.rule not in ignore and not (errors_only and defect.severity is Severity.WARNING)

@@ -10,6 +10,7 @@ from shadertrial.errors import Error, InputError, UnsupportedError
 from shadertrial.lint.model import Defect, Fix, Severity
 from shadertrial.lint.near_directives import near_directives
 from shadertrial.lint.registry import Rules
+from shadertrial.routes.folders import COMPUTED
 from shadertrial.routes.logic import possible
 from shadertrial.routes.subject import Subject
 from shadertrial.suite import filecheck
@@ -29,7 +30,15 @@ class Text(Struct, frozen=True):
     features: FeatureRules
 
     def exists(self, name: str) -> bool:
-        return name == _NEVER or name in self.subject.folder.features or self.features.can_produce(name)
+        added = self.subject.folder.features
+        return name == _NEVER or self.features.can_produce(name) or any(self._adds(each, name) for each in added)
+
+    def _adds(self, added: str, name: str) -> bool:
+        """Whether a feature of lit's configuration can be this one. The feature rules judge the families they know."""
+        if COMPUTED not in added:
+            return added == name
+        is_known = any(self.features.can_produce(added.replace(COMPUTED, number)) for number in ("1", "1.0.0"))
+        return not is_known and bool(re.fullmatch(".+".join(map(re.escape, added.split(COMPUTED))), name))
 
 
 RULES = Rules[Text]()

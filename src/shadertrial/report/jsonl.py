@@ -18,6 +18,7 @@ _MOST_LINE_BYTES = 256 << 20
 _KEYS = {
     "run, matrix, history": {"test", "configuration", "status"},
     "lint": {"test", "line", "rule", "severity"},
+    "review": {"test", "results", "findings", "unchecked"},
     "triage": {"test", "blame", "confidence"},
     "xfail": {"test", "action"},
     "compare": {"test", "category", "refusals"},

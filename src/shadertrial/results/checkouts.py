@@ -6,6 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from shadertrial.errors import Error, InputError
+
 MAIN_BRANCHES = ("", "main", "master")
 DETACHED = "HEAD"
 """What stands for the branch when the checkout is not on any."""
@@ -60,6 +62,24 @@ def _branch(top: Path, ref: str, commit: str) -> str:
 def has_edits(folder: Path) -> bool:
     """Whether a file that Git tracks in the folder differs from its last commit."""
     return bool(_git(folder, "--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "."))
+
+
+def changed_files(folder: Path, since: str) -> list[Path]:
+    """The files of a checkout that were added or edited, committed or not, since its history parted from a revision."""
+    if not (top := work_tree_of(folder)):
+        raise InputError("this is not in a Git checkout, so nothing tells what has changed", folder)
+    if not (commit := _lines(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{since}^{{commit}}")):
+        raise Error(f"Git finds no revision {since!r} in {top}; `git fetch` may bring it")
+    if not (base := _lines(top, "merge-base", commit[0], "HEAD")):
+        raise Error(f"{since} and HEAD have no common ancestor in {top}; a shallow clone needs `git fetch --unshallow`")
+    edited = _git(top, "diff", "--name-only", "--no-renames", "--diff-filter=d", "-z", base[0], "--")
+    untracked = _git(top, "ls-files", "--others", "--exclude-standard", "-z")
+    return [top / os.fsdecode(name) for name in (edited + untracked).split(b"\0") if name]
+
+
+def is_quoted_in_sources(folder: Path, word: str) -> bool:
+    """Whether a C++ file of the folder's checkout has the word as a string."""
+    return bool(_git(folder, "grep", "--files-with-matches", "--fixed-strings", "-e", f'"{word}"', ":/*.cpp", ":/*.h"))
 
 
 def committed_text(file: Path, commit: str) -> str | None:

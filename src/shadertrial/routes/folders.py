@@ -1,20 +1,24 @@
-"""What can be read from `lit.local.cfg` without executing it: the features that it adds, and where it switches off."""
+"""What can be read from lit's configuration without executing it: the features it adds, and where it switches off."""
 
 import ast
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
-from shadertrial.suite.discovery import LOCAL_CONFIG
+from shadertrial.suite.discovery import LOCAL_CONFIG, SUITE_CONFIGS
 from shadertrial.suite.expressions import feature_names
 from shadertrial.writing import is_inside
 
 _FEATURES = "config.available_features"
+COMPUTED = "{}"
+"""Stands for the part of a feature's name that the configuration works out as it runs."""
 
 
 class Folder(Struct, frozen=True):
     features: frozenset[str] = frozenset()
+    """The features that are added. A name may have `COMPUTED` parts."""
     unsupported: tuple[str, ...] = ()
     """The lit expressions under which the folder's tests are unsupported."""
 
@@ -24,15 +28,16 @@ class _Opaque(Exception):
 
 
 def read_folder(root: Path, folder: Path) -> Folder:
-    """The sum of the local configurations from `root` down to `folder`. What is not understood is left out."""
+    """The sum of the suite's configuration and the local ones down to `folder`. What is not understood is left out."""
     features: set[str] = set()
     unsupported: list[str] = []
-    for each in (folder, *folder.parents):
-        if each.is_relative_to(root) and is_inside(each / LOCAL_CONFIG, root):
+    local = [each / LOCAL_CONFIG for each in (folder, *folder.parents) if each.is_relative_to(root)]
+    for path in (*local, *(root / name for name in SUITE_CONFIGS)):
+        if is_inside(path, root):
             try:
-                tree = ast.parse((each / LOCAL_CONFIG).read_bytes())
+                tree = ast.parse(path.read_bytes())
                 features.update(_added(tree))
-                unsupported += _switched_off(tree.body, ())
+                unsupported += _switched_off(tree.body, ()) if path in local else ()
             except (OSError, SyntaxError, ValueError, RecursionError):
                 continue
     return Folder(frozenset(features), tuple(unsupported))
@@ -41,7 +46,28 @@ def read_folder(root: Path, folder: Path) -> Folder:
 def _added(tree: ast.AST) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Call) and ast.unparse(node.func) in (f"{_FEATURES}.add", f"{_FEATURES}.update"):
-            yield from (str(each.value) for each in ast.walk(node) if isinstance(each, ast.Constant))
+            # A name without a letter of its own could be any name.
+            yield from (name for each in node.args for name in _spellings(each) if re.search("[A-Za-z]", name))
+
+
+def _spellings(node: ast.expr) -> list[str]:
+    """The strings that a Python expression may give, or that it is a collection of."""
+    match node:
+        case ast.Constant(str(text)):
+            return [text]
+        case ast.List(items) | ast.Tuple(items) | ast.Set(items):
+            return [name for each in items for name in _spellings(each)]
+        case ast.IfExp(_, one, other):
+            return _spellings(one) + _spellings(other)
+        case ast.JoinedStr(parts):
+            return ["".join(_spellings(each)[0] for each in parts)]
+        case ast.BinOp(left, ast.Add(), right):
+            return [start + end for start in _spellings(left) for end in _spellings(right)]
+        case ast.BinOp(ast.Constant(str(text)), ast.Mod(), _):
+            return [re.sub("%[sd]", COMPUTED, text)]
+        case ast.Call(ast.Attribute(ast.Constant(str(text)), "format")):
+            return [re.sub(r"\{\w*\}", COMPUTED, text)]
+    return [COMPUTED]
 
 
 def _switched_off(statements: list[ast.stmt], guards: tuple[str, ...]) -> Iterator[str]:

@@ -18,3 +18,10 @@ def wave_size_for(subject: Subject, reported: int = 0) -> int:
 def required_wave_size(subject: Subject) -> int | None:
     """The size without which the test's REQUIRES and UNSUPPORTED lines let no configuration run it."""
     return next((size for size in WAVE_SIZES if subject.runs_with(failing=(f"WaveSize_{size}",)) is False), None)
+
+
+def possible_wave_sizes(subject: Subject) -> list[int]:
+    """The sizes that the test's directives and its shader's `[WaveSize]` let a device choose."""
+    if required_wave_size(subject) or _ATTRIBUTE.search(subject.text):
+        return [wave_size_for(subject)]
+    return [size for size in WAVE_SIZES if subject.runs_with(f"WaveSize_{size}") is not False]

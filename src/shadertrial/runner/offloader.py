@@ -4,11 +4,20 @@ The main process needs only `parse_arguments`, so the pipeline language is impor
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from shadertrial.devices.protocol import Device, DeviceError, DeviceLostError, Execution, Layers, NoDeviceError
+from shadertrial.devices.protocol import (
+    Device,
+    DeviceError,
+    DeviceLostError,
+    Execution,
+    Layers,
+    NoDeviceError,
+    ReadsPipelines,
+)
 from shadertrial.errors import Error, UnsupportedError
 from shadertrial.pipeline.model import Pipeline, PipelineKind
 from shadertrial.pipeline.tool_io import encoded, error_text, read_file, write_file
@@ -82,7 +91,24 @@ def offload(
     """Load the pipeline, run it and check its results. Without `stdout_wanted` the pipeline is not printed."""
     if not stdout_wanted and arguments.output == "-" and not arguments.image:
         arguments = replace(arguments, quiet=True)
-    return offload_to(lambda api: device, arguments, invocation)
+    completed = offload_to(lambda api: device, arguments, invocation)
+    if completed.kind is Kind.BAD_TEST and isinstance(device, ReadsPipelines):
+        with suppress(Error):
+            return _pass_through(arguments, invocation, device)
+    return completed
+
+
+def _pass_through(arguments: OffloaderArguments, invocation: Invocation, device: ReadsPipelines) -> Completed:
+    """Leave a pipeline that we cannot read, and its results, to a build of the offloader that may be newer."""
+    from shadertrial.pipeline.document import MAX_FILE_BYTES
+
+    flags = ["-quiet"] if arguments.quiet else []
+    if arguments.image:
+        flags.append(f"-r={arguments.image}")
+    if arguments.output != "-":
+        flags.append(f"-o={invocation.path(arguments.output)}")
+    pipeline = read_file(invocation, arguments.pipeline, MAX_FILE_BYTES)
+    return device.run_as_written(pipeline, read_modules(arguments, invocation), flags)
 
 
 def offload_to(device_for: Callable[[Api], Device], arguments: OffloaderArguments, invocation: Invocation) -> Completed:

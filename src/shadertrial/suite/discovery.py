@@ -11,7 +11,7 @@ from shadertrial.suite.own_outputs import holds_kept_temps, is_in_bundle
 from shadertrial.suite.testfile import TestFile, storable
 
 LOCAL_CONFIG = "lit.local.cfg"
-_SUITE_CONFIGS = ("lit.cfg.py", "lit.cfg")
+SUITE_CONFIGS = ("lit.cfg.py", "lit.cfg")
 _SUITES_IN_CHECKOUTS = ("test", "tools/clang/test")  # The first is offload-test-suite's, and the second DXC's.
 # These identify a copy of offload-test-suite's tests that was made without its lit configuration.
 _OFFLOAD_FOLDERS = ("Basic", "Bugs", "Feature", "Graphics", "Tools", "UseCase", "WaveOps")
@@ -67,7 +67,7 @@ def _enter_checkout(path: Path) -> Path:
 
 
 def _is_suite(folder: Path) -> bool:
-    if any((folder / name).is_file() for name in _SUITE_CONFIGS):
+    if any((folder / name).is_file() for name in SUITE_CONFIGS):
         return True
     return folder.name in ("test", "tests") and any((folder / name).is_dir() for name in _OFFLOAD_FOLDERS)
 

@@ -2,12 +2,17 @@
 
 import re
 
-from shadertrial.records import Kind, Outcome
+from shadertrial.records import Kind, Outcome, Step
 
 _UNIMPLEMENTED = re.compile(
     r"unimplemented|not (?:yet |currently )?implemented|not (?:yet|currently) supported|not supported yet"
     r"|(?:not supported|unsupported|does not support|cannot be used)\b.*(?:spir-?v|vulkan)"
     r"|(?:spir-?v|vulkan)\b.*(?:not supported|unsupported|does not support)",
+    re.IGNORECASE,
+)
+_UNKNOWN_TO_COMPILER = re.compile(
+    r"invalid profile|unable to parse shader model|unknown (?:argument|HLSL version|SPIR-V extension)"
+    r"|value \S+ in 'HV'",
     re.IGNORECASE,
 )
 _QUOTED_IDENTIFIER = re.compile(r"'\w+'")
@@ -19,3 +24,8 @@ def says_unimplemented(outcome: Outcome) -> bool:
     if outcome.kind is not Kind.COMPILE_ERROR or _RAISED_BY_SHADER.search(f"{outcome.message}\n{outcome.excerpt}"):
         return False
     return bool(_UNIMPLEMENTED.search(_QUOTED_IDENTIFIER.sub("", outcome.message)))
+
+
+def says_too_old(outcome: Outcome) -> bool:
+    """Whether the compiler refused the profile, a flag, an extension or the version of HLSL, and so read no shader."""
+    return outcome.step is Step.COMPILE and bool(_UNKNOWN_TO_COMPILER.search(outcome.message))

@@ -54,11 +54,12 @@ def inexact(experiment: Experiment, instructions: tuple[Instruction, ...]) -> li
 
 def ranges(experiment: Experiment) -> list[Range]:
     """The permitted range of each observed stretch of a buffer."""
-    narrow, wide = _replays(experiment, generous=False), _replays(experiment, generous=True)
+    narrow, wide = (replays_within_accuracy(experiment, generous=each) for each in (False, True))
     return [_range(experiment, seen, narrow, wide) for seen in experiment.observed]
 
 
-def _replays(experiment: Experiment, *, generous: bool) -> list[Buffers]:
+def replays_within_accuracy(experiment: Experiment, *, generous: bool) -> list[Buffers]:
+    """The buffers of the clean run, and of runs that err as far as the API permits or, if `generous`, further."""
     instructions = inexact(experiment, experiment.clean.executed)
     random, found = np.random.default_rng(0), list[Buffers]([experiment.clean.buffers])
     for upward in (0.0, 1.0, *[0.5] * (_REPLAYS - 2)) if instructions else ():
@@ -137,7 +138,7 @@ def _range(experiment: Experiment, seen: Observed, narrow: list[Buffers], wide: 
     outside = (actual < numbers.min(axis=0)) | (actual > numbers.max(axis=0))
     outside |= np.isnan(actual) & np.isfinite(numbers).all(axis=0)
     steady = (wider == wider[0]).all(axis=0)
-    return Range(permitted=permitted, possible=~outside & ~steady, tolerance=_tolerance(seen, ours))
+    return Range(permitted=permitted, possible=~outside & ~steady, tolerance=tolerance_for(seen, ours))
 
 
 def _covers(seen: Observed, replays: Array, bits: Array) -> Array:
@@ -150,7 +151,8 @@ def _covers(seen: Observed, replays: Array, bits: Array) -> Array:
     return np.asarray(met | (unbroken & (low <= value) & (value <= high)))
 
 
-def _tolerance(seen: Observed, replays: Array) -> str:
+def tolerance_for(seen: Observed, replays: Array) -> str:
+    """The keys of a result rule that all these replays pass; empty if there are none."""
     errors = np.abs(seen.numbers(replays) - seen.numbers(seen.expected))
     finite = np.isfinite(errors)
     if not seen.mismatch.rule or not finite.any():

@@ -85,7 +85,7 @@ class Experiment:
         self.choices = Choices(wave_size=wave_size_for(request.subject, request.device.wave_size))
         self.clean = self.program.run(self.choices)
         self.step_limit = 10 * self.clean.steps + 1000
-        self.observed = tuple(found for each in request.device.mismatches for found in self._place(each))
+        self.observed = tuple(found for each in request.device.mismatches for found in self.place(each))
 
     def replay(
         self,
@@ -151,7 +151,7 @@ class Experiment:
         }
         return tuple(found[index] for index in sorted(found)) or self.clean.executed
 
-    def _place(self, mismatch: Mismatch) -> Iterator[Observed]:
+    def place(self, mismatch: Mismatch) -> Iterator[Observed]:
         """Find a mismatch's stretch among the buffers. Gives nothing unless it is certain which elements are meant."""
         named = [buffer for buffer in self.clean.buffers if buffer.name == mismatch.buffer]
         if not named or not mismatch.actual or len(mismatch.actual) != len(mismatch.expected):

@@ -45,6 +45,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     """What to do, or the run that would settle it."""
     beside: tuple[str, ...] = ()
     """Defects found on the way that cannot explain this failure."""
+    diff: str = ""
+    """The edit of the test that was tried and makes the failure go away, as a unified diff."""
     action: Action = Action.OTHER
     scope: str = ""
     """Where `cause` names no defect, what else another fault must share to have the same cause."""

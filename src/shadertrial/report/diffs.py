@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from shadertrial.report.colour import DIM, GREEN, RED, Paint
+from shadertrial.report.colour import DIM, Paint
 
-_COLOURS = {"+": GREEN, "-": RED}
 _MOST_LINES = 24
 _MOST_COLUMNS = 400
 
@@ -14,6 +13,6 @@ def diff_lines(diff: str, paint: Paint) -> Iterator[str]:
     lines = diff.split("\n")[2:-1]
     for line in lines[:_MOST_LINES]:
         shown = line if len(line) <= _MOST_COLUMNS else f"{line[:_MOST_COLUMNS]} ..."
-        yield paint(shown.expandtabs(), _COLOURS.get(line[:1], DIM))
+        yield paint.diff_line(shown.expandtabs())
     if len(lines) > _MOST_LINES:
         yield paint(f"... and {len(lines) - _MOST_LINES} more lines, which --json has", DIM)

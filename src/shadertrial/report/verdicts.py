@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from shadertrial.expectations.causes import Cause, group_by_cause
 from shadertrial.records import Blame, Confidence, Verdict
 from shadertrial.report.colour import BOLD, DIM, RED, YELLOW, Paint
+from shadertrial.report.diffs import diff_lines
 from shadertrial.report.tables import one_line
 from shadertrial.report.text import counted
 from shadertrial.report.wording import some
@@ -39,6 +40,7 @@ def _lines(cause: Cause, paint: Paint, *, verbose: bool) -> Iterator[str]:
     yield field("evidence", decisive)
     yield from (field("", each) for each in (rest if verbose or not rest else ["; ".join(rest)]))
     yield field("next", first.next_step)
+    yield from (f"{'':12}{each}" for each in diff_lines(first.diff, paint))
     if first.beside:
         yield from (field("beside", each) for each in (first.beside if verbose else ["; ".join(first.beside)]))
 

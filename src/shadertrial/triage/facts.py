@@ -51,6 +51,8 @@ class CellVerdict(Struct, frozen=True):
     """What stands between the evidence and a proof."""
     beside: tuple[Fact, ...] = ()
     """Defects that were found on the way, and do not explain the failure."""
+    diff: str = ""
+    """The edit of the test that was tried and makes the failure go away, as a unified diff."""
 
     @property
     def confidence(self) -> Confidence:

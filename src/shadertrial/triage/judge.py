@@ -27,7 +27,7 @@ from shadertrial.triage.evidence import FailureEvidence
 from shadertrial.triage.facts import CellVerdict, Claim, Fact, facts
 from shadertrial.triage.failure import LoggedFailure
 from shadertrial.triage.files import find_test
-from shadertrial.triage.rules import compiling, driver, execution, log, modules
+from shadertrial.triage.rules import compiling, driver, execution, log, modules, repair
 from shadertrial.triage.statements import Aside, Doubt, Evidence, NextStep
 from shadertrial.triage.verdicts import judge_faults, judge_from_log
 from shadertrial.triage.without_module import limited_to_what_is_known
@@ -36,8 +36,9 @@ DEFAULT_TIMEOUT = 60.0
 """Seconds for one compile or replay."""
 
 RULES: tuple[Callable[[FailureEvidence], CellVerdict | None], ...] = (
-    # The test did not compile.
     *log.DECISIVE_RULES,
+    repair.repair_makes_the_test_pass,
+    # The test did not compile.
     compiling.validator_rejects_module,
     compiling.compiler_refuses_what_compiles,
     compiling.every_compiler_refuses,

@@ -46,6 +46,7 @@ def word(verdict: CellVerdict, failure: LoggedFailure) -> Verdict:
         evidence=tuple(dict.fromkeys(evidence + doubts)),
         next_step=_sentence(verdict.next_step, fields),
         beside=tuple(_sentence(each, fields) for each in verdict.beside),
+        diff=verdict.diff,
         action=Action.TRIAGE if is_pending else _ACTIONS.get(next_step.statement, Action.OTHER),
         scope=_scope(cause, failure.fault),
     )

@@ -58,7 +58,7 @@ def test_two_compilers_may_differ_and_both_be_right(family, text, phrase, tmp_pa
 
 def test_an_invalid_module_does_not_explain_a_wrong_expectation(tmp_path, dxc, clang, toolchain):
     verdict = verdict_on(tmp_path, BARRIER.replace("[numthreads", "groupshared int g; [numthreads"), clang)
-    assert ruling(verdict) == "test, suspected" and says(verdict, "no compiler's module gives"), verdict
+    assert ruling(verdict) == "test, confirmed" and says(verdict, "an expected value is wrong"), verdict
 
 
 def test_a_log_that_names_no_api_is_said_to(tmp_path, dxc, toolchain):

@@ -1,6 +1,7 @@
 """Each row of the table, from a real run to its verdict."""
 
 import os
+import re
 import sys
 
 import pytest
@@ -85,7 +86,8 @@ def test_a_second_compiler_confirms_that_the_source_is_at_fault(verdicts, name, 
 
 
 def test_a_wrong_expectation_is_never_the_drivers_fault(verdicts):
-    assert ruling(verdicts["expectation"]) in ("test, suspected", "unknown, suspected")
+    assert ruling(verdicts["expectation"]) == "test, confirmed"
+    assert "\n+  - {Name: Expected, Format: Int32, Data: [5, 10]}\n" in verdicts["expectation"]["diff"]
 
 
 def test_a_crash_outside_the_driver_is_not_confirmed(verdicts):
@@ -110,7 +112,8 @@ def test_a_run_ends_with_the_cheap_verdicts(workshop):
 
 
 def test_a_cause_reads_in_five_lines(workshop, verdicts):
-    paragraphs = workshop.command("triage").stdout.split("\n\n")
+    printed = workshop.command("triage").stdout
+    paragraphs = re.sub(r"(?m)^ {12}[-+@ ].*\n", "", printed).split("\n\n")  # The diff of a repair comes on top.
     assert all(len([line for line in each.splitlines() if "beside " not in line]) <= 5 for each in paragraphs)
     assert any("2 tests: beside.test, signedness.test" in each for each in paragraphs)
 

@@ -55,7 +55,7 @@ def cpp_casts(draft: Draft) -> Iterator[Repair]:
     casts = [
         Edit(each.start(), draft.text[slice(*each.span())], f"({each[1]})") for each in _CPP_CAST.finditer(draft.code)
     ]
-    if casts and "static_cast" in draft.result.message:
+    if casts and re.search("C\\+\\+-style cast|static_cast", draft.result.message):
         yield Repair(
             mistake=Mistake.NOT_HLSL,
             problem="`static_cast` is C++, and not HLSL",

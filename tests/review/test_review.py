@@ -125,6 +125,22 @@ def test_xfails_that_are_needed_stale_or_hide_another_failure(review):
     assert any("too old" in gap.reason for gap in found["future.test"].gaps)
 
 
+def test_failures_that_call_for_no_xfail(review):
+    broken = on_spirv("Missing();")
+    commit({"test/before.test": shader_test(broken), "test/uncovered.test": shader_test(broken, lines=xfail())})
+    found = review(
+        {
+            "test/before.test": shader_test(broken, lines="# A comment"),
+            "test/uncovered.test": shader_test(broken),
+            "test/undefined.test": shader_test("Out[0] = In[id + 5];"),
+        }
+    )
+    assert not found["before.test"].defects
+    assert any("as before the change" in gap.reason for gap in found["before.test"].gaps)
+    assert list(rules(found["uncovered.test"])) == ["xfail-needed"]
+    assert set(rules(found["undefined.test"])) == {"out-of-bounds", "unexpected-result"}
+
+
 def test_the_store_shows_what_an_xfail_is_for(review, dxc):
     commit({f"test/{name}.test": shader_test(on_spirv("Out[0] = 4;"), lines=xfail()) for name in "ab"})
     api.run(["test"], compilers=[str(dxc.path)], devices=["reference"], workers=1)

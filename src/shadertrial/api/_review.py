@@ -56,7 +56,7 @@ def review(
 
     with Session(options) as session:
         chosen_devices = choose_devices(devices, settings) if devices else []
-        reviewer = Reviewer(session, chosen or choose_compilers((), settings), chosen_devices, change.suite, stored)
+        reviewer = Reviewer(session, chosen or choose_compilers((), settings), chosen_devices, change, stored)
         reviews = []
         for each in session.each(reviewer.review, change.tests):
             reviews.append(replace(each, defects=tuple(filter(wanted, each.defects))))

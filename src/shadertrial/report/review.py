@@ -15,7 +15,7 @@ from shadertrial.review.model import ChangeReview, RouteResult, TestReview
 # GitHub drops a summary of more than 1 MiB.
 _MOST_ROWS = 200
 _MOST_CHARACTERS = 600
-_NO_GPU = "real drivers, and Metal: values are those of the reference device"
+_NO_GPU = "real drivers and Metal, but for any `--device`: the values are those of the reference device"
 
 
 def headline(review: ChangeReview) -> str:
@@ -121,7 +121,8 @@ def _cell(cell: RouteResult) -> str:
         return "compiles" if cell.compiled_only else "-"
     passing = [size for size, passes in cell.wave_sizes.items() if passes]
     if passing and len(passing) < len(cell.wave_sizes):
-        return f"{status}, passes only at waves {','.join(map(str, passing))}"
+        others = [str(size) for size, passes in cell.wave_sizes.items() if passes == status.failed]
+        return f"{status}; {'passes' if status.failed else 'fails'} at wave {', '.join(others)}"
     if len(cell.wave_sizes) > 1:
         return f"{status} at waves {min(cell.wave_sizes)}-{max(cell.wave_sizes)}"
     return f"{status} at wave {min(cell.wave_sizes)}" if cell.wave_sizes else status

@@ -64,15 +64,20 @@ def has_edits(folder: Path) -> bool:
     return bool(_git(folder, "--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "."))
 
 
-def changed_files(folder: Path, since: str) -> list[Path]:
-    """The files of a checkout that were added or edited, committed or not, since its history parted from a revision."""
+def merge_base(folder: Path, since: str) -> str:
+    """The commit at which the history of a folder's checkout parted from a revision."""
     if not (top := work_tree_of(folder)):
         raise InputError("this is not in a Git checkout, so nothing tells what has changed", folder)
     if not (commit := _lines(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{since}^{{commit}}")):
         raise Error(f"Git finds no revision {since!r} in {top}; `git fetch` may bring it")
     if not (base := _lines(top, "merge-base", commit[0], "HEAD")):
         raise Error(f"{since} and HEAD have no common ancestor in {top}; a shallow clone needs `git fetch --unshallow`")
-    edited = _git(top, "diff", "--name-only", "--no-renames", "--diff-filter=d", "-z", base[0], "--")
+    return base[0]
+
+
+def changed_files(top: Path, commit: str) -> list[Path]:
+    """The files of a work tree that were added or edited since a commit, whether or not they are committed."""
+    edited = _git(top, "diff", "--name-only", "--no-renames", "--diff-filter=d", "-z", commit, "--")
     untracked = _git(top, "ls-files", "--others", "--exclude-standard", "-z")
     return [top / os.fsdecode(name) for name in (edited + untracked).split(b"\0") if name]
 

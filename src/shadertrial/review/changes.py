@@ -4,12 +4,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from shadertrial.results.checkouts import changed_files, work_tree_of
+from shadertrial.results.checkouts import changed_files, merge_base, work_tree_of
 from shadertrial.suite.discovery import LOCAL_CONFIG, SUITE_CONFIGS, discover, suite_root
 from shadertrial.suite.testfile import TestFile
 
 
 class Change(Struct, frozen=True, kw_only=True):
+    base: str
+    """The commit that the change starts from."""
     tests: tuple[TestFile, ...]
     """Those that were added or edited, and those that name a file of the suite that was, such as a header."""
     suite: tuple[TestFile, ...]
@@ -20,8 +22,9 @@ class Change(Struct, frozen=True, kw_only=True):
 def find_change(path: Path, since: str) -> Change:
     """What has changed since a revision, of the tests in a file, a folder or a checkout."""
     root = suite_root(path)
-    changed = set(changed_files(root, since))
-    suite, real_root = discover([root]), root.resolve()
+    base, real_root = merge_base(root, since), root.resolve()
+    top = work_tree_of(root) or real_root
+    changed, suite = set(changed_files(top, base)), discover([root])
     files = {test: real_root / test.path.relative_to(root) for test in suite}
     others = changed - set(files.values())
     configs = (LOCAL_CONFIG, *SUITE_CONFIGS)
@@ -30,8 +33,8 @@ def find_change(path: Path, since: str) -> Change:
     wanted = [test for test in suite if files[test].is_relative_to(named_folder)]
     tests = [test for test in wanted if files[test] in changed or (inputs and test.mentions(*inputs))]
     named = {name for name in inputs if any(test.mentions(name) for test in tests)}
-    top = work_tree_of(root) or real_root
     return Change(
+        base=base,
         tests=tuple(tests),
         suite=tuple(suite),
         other_files=tuple(sorted(each.relative_to(top) for each in others if each.name not in named)),

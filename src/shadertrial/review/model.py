@@ -30,7 +30,7 @@ class RouteResult(Struct, frozen=True, kw_only=True):
     wave_sizes: dict[int, bool] = {}
     """Whether it passes at each wave size that it may run at. It is empty for a shader that uses no waves."""
     excused: bool = False
-    """Whether it fails only through something that the API leaves open, which no XFAIL should hide."""
+    """Whether it fails for a reason that calls for no XFAIL, such as a defect of the test."""
     other_reason: bool = False
     """Whether an XFAIL covers it, and it fails in another way than that XFAIL stands for."""
 

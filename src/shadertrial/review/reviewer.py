@@ -13,13 +13,14 @@ from shadertrial.errors import InputError
 from shadertrial.lint.findings import reported
 from shadertrial.lint.linter import review_builds
 from shadertrial.lint.model import MALFORMED, Defect, Gap, Severity
-from shadertrial.records import Kind, Outcome, Status
-from shadertrial.results.checkouts import is_quoted_in_sources
+from shadertrial.records import Kind, Outcome, Status, Step
+from shadertrial.results.checkouts import committed_text, is_quoted_in_sources
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
 from shadertrial.review import margins
+from shadertrial.review.changes import Change
 from shadertrial.review.columns import Column, Columns, Observation
-from shadertrial.review.model import OPEN_CHOICE, TestReview
+from shadertrial.review.model import OPEN_CHOICE, UNEXPECTED_RESULT, RouteResult, TestReview
 from shadertrial.review.precedents import Precedents
 from shadertrial.review.xfails import XfailCheck
 from shadertrial.routes.builds import Builder, NoAnswerError, TestBuilds
@@ -39,15 +40,16 @@ class Reviewer:
         session: Session,
         compilers: Sequence[Compiler],
         devices: Sequence[tuple[str, DeviceSpec]],
-        suite: Sequence[TestFile],
+        change: Change,
         stored: Mapping[str, Sequence[Cell]],
     ) -> None:
-        """`suite` has the tests to compare a failure with, and `stored` their latest results by name."""
-        builder = Builder(session, compilers)
+        """`stored` has the latest results of the suite's tests, by name."""
+        self._builder = builder = Builder(session, compilers)
+        self._base = change.base
         self.columns = Columns(builder, devices)
         self._builds = cache(lambda test: TestBuilds(builder, test))
         self._observe = cache(lambda test, column: self.columns.observe(self._builds(test), column))
-        self._precedents = Precedents(suite, stored, self._failure)
+        self._precedents = Precedents(change.suite, stored, self._failure)
         self._workflows = Workflows(session.options.settings)
 
     def review(self, test: TestFile) -> TestReview:
@@ -56,10 +58,14 @@ class Reviewer:
         except InputError as error:
             return TestReview(test=test, defects=(Defect(line=error.line or 1, rule=MALFORMED, message=error.cause),))
         seen: dict[Column, Observation] = {column: self._observe(test, column) for column in self.columns.columns}
-        found = [*self._lint(builds, seen), *self._loose_tolerances(builds)]
+        linted = list(self._lint(builds, seen))
+        found = [*linted, *self._loose_tolerances(builds)]
         for column in seen:
             seen[column], more = self._with_margins(builds, column, seen[column])
             found += [*seen[column].gaps, *more]
+            if excuse := self._excuse(builds, column, seen[column].cell, linted):
+                found.append(excuse)
+                seen[column] = replace(seen[column], cell=replace(seen[column].cell, excused=True))
 
         check = XfailCheck(builds.subject, seen, self._precedents, self._workflows)
         reasons = {column: each for column in seen if (each := check.other_reason(column))}
@@ -112,7 +118,7 @@ class Reviewer:
     def _with_margins(
         self, builds: TestBuilds, column: Column, seen: Observation
     ) -> tuple[Observation, list[Defect | Gap]]:
-        """Add how the result varies with the wave size, and whether a failure is only the test's strictness."""
+        """Add how the result varies with the wave size, and find the tolerances that are too tight."""
         cell, attempt, outcome = seen.cell, seen.attempt, seen.cell.result.outcome
         if column.device or not attempt or not outcome or outcome.kind not in (Kind.PASSED, Kind.WRONG_VALUE):
             return seen, []
@@ -130,9 +136,37 @@ class Reviewer:
             found += measured.defects
             sizes |= {size: passes and sizes.get(size, True) for size, passes in measured.wave_sizes.items()}
 
-        excuse = self._open_choice(builds, column, outcome, sizes) if cell.result.status is Status.FAIL else None
-        cell = replace(cell, wave_sizes=sizes, excused=excuse is not None)
-        return replace(seen, cell=cell), [*found, *filter(None, [excuse])]
+        return replace(seen, cell=replace(cell, wave_sizes=sizes)), found
+
+    def _excuse(
+        self, builds: TestBuilds, column: Column, cell: RouteResult, linted: Sequence[Defect | Gap]
+    ) -> Defect | Gap | None:
+        """What to say of an unexpected failure, if it is one that calls for no XFAIL."""
+        outcome, name = cell.result.outcome, column.configuration.name
+        if cell.result.status is not Status.FAIL or not outcome:
+            return None
+        if outcome.step is Step.COMPILE and self._failed_before(builds.test, column, outcome):
+            reason = "does not compile, with the same error as before the change; the compiler may be older than CI's"
+            return Gap(line=outcome.line or 1, reason=f"{name}: {reason}: {outcome.message}")
+        if outcome.kind is not Kind.WRONG_VALUE:
+            return None
+        defects = reported((each for each in linted if isinstance(each, Defect)), builds.subject.lines)
+        if error := next((d for d in defects if d.severity is Severity.ERROR and column.api in d.apis), None):
+            message = f"{name} gets wrong values; fix the `{error.rule}` on line {error.line} before adding an XFAIL"
+            return Defect(line=outcome.line or 1, rule=UNEXPECTED_RESULT, message=message)
+        return None if column.device else self._open_choice(builds, column, outcome, cell.wave_sizes)
+
+    def _failed_before(self, test: TestFile, column: Column, outcome: Outcome) -> bool:
+        """Whether the test, as it was before the change, fails in this way and without an XFAIL."""
+        if (text := committed_text(test.path, self._base)) is None:
+            return False
+        with self._builder.session.workers.scratch.lend() as folder, suppress(InputError):
+            earlier = TestFile.alone(folder / test.path.name)
+            earlier.path.write_bytes(text.encode())
+            result = self.columns.observe(TestBuilds(self._builder, earlier), column).cell.result
+            signature = result.outcome.signature if result.outcome else None
+            return result.status is Status.FAIL and signature == outcome.signature
+        return False
 
     def _open_choice(
         self, builds: TestBuilds, column: Column, outcome: Outcome, sizes: Mapping[int, bool]

@@ -13,7 +13,7 @@ from shadertrial.expectations.vocabulary import describes_device
 from shadertrial.expectations.xfail_lines import XfailLines
 from shadertrial.expectations.xfails import Action, Edit, plan_edits
 from shadertrial.lint.model import Defect, Gap, Severity
-from shadertrial.records import Configuration, Kind, Outcome, Run, Status
+from shadertrial.records import Configuration, Kind, Outcome, Run, Status, Step
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
 from shadertrial.review.columns import Column, Observation
@@ -58,10 +58,10 @@ class XfailCheck:
     def edits(self) -> Iterator[Defect | Gap]:
         """The edits that `shadertrial xfail` would propose for these results, and the results that get none."""
         cells = [each.cell for each in self._seen.values() if each.cell.result.status.failed is not None]
-        unexpected = [each for each in cells if each.result.status.unexpected and not _is_test_at_fault(each)]
+        unexpected = [each for each in cells if each.result.status.unexpected and not _needs_no_xfail(each)]
         if not unexpected:
             return
-        usable = [each for each in cells if not _is_test_at_fault(each)]
+        usable = [each for each in cells if not _needs_no_xfail(each)]
         conditions = Conditions(map(self._configuration, self._seen), self._workflows)
         plan = plan_edits(self._standing(usable, conditions), XfailLines(self._subject.test), conditions)
         settled: set[str] = set()
@@ -101,8 +101,10 @@ class XfailCheck:
         outcome = self._seen[columns[0]].cell.result.outcome
         assert outcome
         passes = any(each.cell.result.status.failed is False for each in self._seen.values())
+        passes |= outcome.step is Step.COMPILE and any(each.cell.compiled_only for each in self._seen.values())
+        verb = "fails" if len(columns) == 1 else "fail"
         advice = "add" if passes else "it passes nowhere here, so check the test before adding"
-        message = f"{' and '.join(map(_route, columns))} fails with {_quoted(outcome)}; {advice} `XFAIL: {edit.after}`"
+        message = f"{' and '.join(map(_route, columns))} {verb} with {_quoted(outcome)}; {advice} `XFAIL: {edit.after}`"
         if precedent := self._precedents.with_same_cause(self._subject.test, columns[0], outcome):
             message += f"; {precedent.source} fails alike, and links to {' and '.join(precedent.links)}"
         return Defect(line=outcome.line or 1, rule=XFAIL_NEEDED, message=message)
@@ -126,8 +128,8 @@ class XfailCheck:
         return [" on ".join(each) for each in routes if self._subject.runs_with(*each, expression) is not False]
 
 
-def _is_test_at_fault(cell: RouteResult) -> bool:
-    """Whether it fails through a defect of the test, which has a finding of its own and calls for no XFAIL."""
+def _needs_no_xfail(cell: RouteResult) -> bool:
+    """Whether its failure has been reported already, as something that an XFAIL would only hide."""
     return cell.excused or (cell.result.outcome is not None and cell.result.outcome.kind is Kind.BAD_TEST)
 
 

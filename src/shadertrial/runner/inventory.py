@@ -63,7 +63,13 @@ class Inventory(Struct, frozen=True, kw_only=True):
 def take_inventory(compilers: Sequence[str], devices: Sequence[str], settings: Settings) -> Inventory:
     rules, toolchain = FeatureRules(settings), pinned.installed()
     host = host_facts(golden_images=bool(settings.golden_images))
-    usual = ["vulkan:", *([f"icd:{toolchain.manifest}"] if toolchain else []), "d3d12:", "reference"]
+    usual = [
+        "vulkan:",
+        *([f"icd:{toolchain.manifest}"] if toolchain else []),
+        "d3d12:",
+        "reference",
+        "reference:api=d3d12",
+    ]
     with Workers(variables=settings.pass_environment) as workers:
         return Inventory(
             compilers=[

@@ -107,7 +107,8 @@ def default_labels(device: LabelledDevice) -> tuple[str, ...]:
     """The labels that a device could get, from the shortest to the most exact."""
     assert device.spec and device.info
     if device.spec.backend == specs.REFERENCE:
-        name = f"reference-{device.spec.argument.replace('=', '')}".rstrip("-")
+        options = sorted(each for each in device.spec.argument.split(",") if each not in ("", "api=vulkan"))
+        name = "-".join(["reference", *(each.removeprefix("api=").replace("=", "") for each in options)])
     elif specs.WARP_DESCRIPTION in device.info.description:
         name = "warp"
     else:

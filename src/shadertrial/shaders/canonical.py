@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from shadertrial.shaders.dxil_container import Container
-from shadertrial.shaders.spirv import Instruction, Module, render
+from shadertrial.shaders.spirv import Instruction, Module
 
 # SPIR-V 3.56.2, "Debug Instructions". `OpString` is a declaration here, since `DebugPrintf` has a use for it.
 _DEBUG_OPS = frozenset(
@@ -60,7 +60,7 @@ def canonical_spirv(module: Module) -> CanonicalForm:
         return each.op, number(each.type), number(each.result), *operands
 
     header = "; SPIR-V {}.{}".format(*module.version)
-    lines = [render(module, each) for each in sorted(ordered, key=lambda each: each.index)]
+    lines = [module.render(each) for each in sorted(ordered, key=lambda each: each.index)]
     return CanonicalForm([header, *map(canonical, ordered)], [header, *lines])
 
 

@@ -2,7 +2,7 @@ import struct
 
 import pytest
 
-from shadertrial.shaders.spirv import MalformedModuleError, implied_capabilities, read_module, render
+from shadertrial.shaders.spirv import MalformedModuleError, implied_capabilities, read_module
 from shadertrial.toolchain import spirv_tools
 
 TEXT = """
@@ -46,7 +46,7 @@ def test_operands_and_rendering(data):
     module = read_module(data)
     (switch,) = module.all("OpSwitch")
     assert (switch.operands, switch.ids) == ((12, 23, 4294967297, 23), (12, 23, 23))
-    assert [render(module, each) for each in (module.definitions[21], module.definitions[22], switch)] == [
+    assert [module.render(each) for each in (module.definitions[21], module.definitions[22], switch)] == [
         "%21 = FAbs f32 2.5",
         "%22 = OpLoad struct %Out Volatile|Aligned 4",
         "OpSwitch -4294967298 %23 4294967297 %23",

@@ -21,7 +21,7 @@ from shadertrial.devices.reference.taint import MAX_LABELS, Origin
 from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.model import Buffer
 from shadertrial.records import Finding
-from shadertrial.shaders.spirv import Instruction, SourceLine, render
+from shadertrial.shaders.spirv import Instruction, SourceLine
 
 MAX_INVOCATIONS_FOR_CHOICES = 1 << 16
 """A larger dispatch is examined for undefined behaviour only, since every choice would cost another run."""
@@ -171,7 +171,7 @@ class _Examiner:
     def _other_waves(self, origins: Mapping[int, Origin]) -> list[Choices]:
         """The other sizes worth a replay: the two extremes, or all if the shader can ask or the test fails."""
         lanes, own = self.program.group_lanes, self.choices.wave_size
-        asks = any(self.program.module.instructions[index].op == "OpVariable" for index in origins)
+        asks = any(self.program.module.instructions[index].op in ("OpVariable", "BuiltIn") for index in origins)
         between = WAVE_SIZES[1:-1] if asks or not self.checks.pass_on(self.first.buffers) else ()
         sizes = (size for size in (WAVE_SIZES[0], WAVE_SIZES[-1], *between) if size != own)
         return [replace(self.choices, wave_size=size) for size in sizes if asks or lanes > min(size, own)]
@@ -188,7 +188,7 @@ class _Examiner:
         module, rule = self.program.module, origin.rule
         assert rule is not None
         instruction = module.instructions[origin.instruction]
-        message = f"{instruction.name} {origin.detail}"
+        message = f"{module.mnemonic(instruction)} {origin.detail}"
         for name, indices in list(elements.items())[:1]:
             wave = f" at wave size {alternative.wave_size}" if alternative and rule is rules.WAVE_SIZE else ""
             verb = f"changes{wave}" if wave else "depends on that"
@@ -198,7 +198,7 @@ class _Examiner:
             rule=rule.name,
             undefined=rule.undefined,
             message=message,
-            instruction=render(module, instruction),
+            instruction=module.render(instruction),
             invocation=origin.invocation,
             file=source.file if source else "",
             line=source.line if source else None,

@@ -37,10 +37,11 @@ def _keeps_denormals(m: Machine, width: int) -> bool:
     return bound and width in m.run.modes["DenormPreserve"]
 
 
-def _keeps_specials(m: Machine, width: int) -> bool:
-    """Whether the instruction has to honour NaNs, infinities and the sign of zero."""
+def _keeps_specials(m: Machine, width: int, waiver: str) -> bool:
+    """Whether the instruction has to honour the special values that the fast-math flag `waiver` would waive."""
     bound = m.api.float_modes_bind_all or Trait.KEEPS_SPECIALS in m.step.traits
-    return bound and width in m.run.modes["SignedZeroInfNanPreserve"]
+    (flags,) = m.run.module.decorations(m.instruction.result).get("FPFastMathMode", ((),))
+    return bound and width in m.run.modes["SignedZeroInfNanPreserve"] and waiver not in flags
 
 
 def _denormal(values: Array, width: int) -> Array:
@@ -55,14 +56,15 @@ def adjust(m: Machine, values: Array, width: int) -> Array:
     ):
         denormal = _denormal(values, width)
         values = np.where(denormal, values * 0, values) if np.count_nonzero(denormal) else values
-    if choices.positive_zeros and not _keeps_specials(m, width):
+    if choices.positive_zeros and not _keeps_specials(m, width, "NSZ"):
         values = values + 0
     return values
 
 
-def rounded(m: Machine, exact: Array, dtype: DType) -> Array:
+def rounded(m: Machine, exact: Array, dtype: DType, *, toward_zero: bool = False) -> Array:
     data, width, modes = exact.astype(dtype, copy=False), width_of(dtype), m.run.modes
-    if width in modes["RoundingModeRTZ"] or (m.choices.round_toward_zero and width not in modes["RoundingModeRTE"]):
+    chosen = m.choices.round_toward_zero and width not in modes["RoundingModeRTE"]
+    if toward_zero or chosen or width in modes["RoundingModeRTZ"]:
         data = np.where(np.abs(data) > np.abs(exact), np.nextafter(data, dtype.type(0)), data)
     # The sign and payload of a NaN that the host makes depend on its processor.
     nan = np.isnan(data)
@@ -89,9 +91,10 @@ def watch(m: Machine, result: Lanes, seen: Sequence[tuple[Array, int]], *, mixed
         if not _keeps_denormals(m, width) and width not in m.run.modes["DenormFlushToZero"]:
             detail = f"takes or gives a {width}-bit denormal, which {m.api.name} may keep or flush to zero"
             found.append((rules.DENORMAL, _denormal(values, width), detail))
-        if not _keeps_specials(m, width):
+        if not _keeps_specials(m, width, "NotNaN"):
             detail = f"takes or gives a NaN or an infinity, which {m.api.name} may assume does not happen"
             found.append((rules.NAN_OR_INFINITY, ~np.isfinite(values), detail))
+        if not _keeps_specials(m, width, "NSZ"):
             detail = f"takes or gives -0, whose sign {m.api.name} may ignore"
             found.append((rules.SIGNED_ZERO, (values == 0) & np.signbit(values), detail))
         for rule, where, detail in found:

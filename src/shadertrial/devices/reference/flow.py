@@ -1,10 +1,11 @@
 """A function's blocks, in the order that makes lanes reconverge as early as they can.
 
 Every block of a construct comes before its merge block, and a loop's body before its continue target. Always running
-the first block that has lanes waiting then gives maximal reconvergence (SPV_KHR_maximal_reconvergence).
+the first block that has lanes waiting then gives maximal reconvergence (SPV_KHR_maximal_reconvergence). DXIL has no
+merge blocks, and its lowering has put the blocks in such an order already.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -47,7 +48,7 @@ def has_effect(module: Module, instruction: Instruction) -> bool:
 def read_function(module: Module, id: int, prepare: Callable[[Instruction, bool], Step]) -> Function:
     """`prepare` takes an instruction and whether its result outlives its block."""
     parameters, bodies = _split(module, id)
-    order = _structured_order(bodies)
+    order = list(bodies) if module.blocks_are_ordered else _structured_order(bodies)
     place = {label: index for index, label in enumerate(order)}
     home = {each.result: label for label, body in bodies.items() for each in body}
     shared = {
@@ -73,11 +74,27 @@ def read_function(module: Module, id: int, prepare: Callable[[Instruction, bool]
         )
         for label in order
     ]
+    latches = {target: source for source, block in enumerate(blocks) for target in block.targets if target <= source}
     for start, label in enumerate(order):
-        for end in [place[merge] for merge in _merge_targets(bodies[label])[:1]]:
+        merges = [place[merge] for merge in _merge_targets(bodies[label])[:1]]
+        for end in _implied_merge(blocks, start, latches) if module.blocks_are_ordered else merges:
             if all(_stays_within(block, start, end) for block in blocks[start:end]):
                 blocks[start].sealed_merge = end
     return Function(parameters, tuple(blocks))
+
+
+def _implied_merge(blocks: Sequence[Block], start: int, latches: Mapping[int, int]) -> Iterator[int]:
+    """Without merge instructions, a branch or a loop ends at the first block that nothing before it jumps past."""
+    if len(blocks[start].targets) < 2 and start not in latches:
+        return
+    end = latches.get(start, start) + 1
+    for place in range(start, len(blocks)):
+        if place == end:
+            yield end
+            return
+        if not _stays_within(blocks[place], start, len(blocks)):
+            return
+        end = max(end, *blocks[place].targets) if blocks[place].targets else end
 
 
 def _factors(instruction: Instruction) -> tuple[int, ...]:

@@ -12,7 +12,7 @@ from shadertrial.devices.reference.machine import Machine, Step
 from shadertrial.devices.reference.swaps import Swap, call_swap
 from shadertrial.devices.reference.values import CLEAN, Array, Lanes, Taint, Value, choose, unsigned
 from shadertrial.errors import UnsupportedError
-from shadertrial.shaders.spirv import Instruction, MalformedModuleError, render
+from shadertrial.shaders.spirv import Instruction, MalformedModuleError
 
 MAX_CALL_DEPTH = 64
 _LANES_PER_STEP = 2048
@@ -47,8 +47,8 @@ class Interpreter:
         except _MISFITS as error:
             # Only a validator can tell an invalid module from a gap of ours, so this is never a test's failure.
             raise UnsupportedError(
-                f"the reference device cannot execute `{render(m.run.module, m.instruction)}`: its operands are not "
-                "of the types that it takes, so the module is probably invalid (spirv-val can tell)"
+                f"the reference device cannot execute `{m.run.module.render(m.instruction)}`: its operands are not "
+                "of the types that it takes, so the module is probably invalid (a validator can tell)"
             ) from error
 
     def _run_steps(self, steps: Sequence[Step]) -> None:

@@ -30,6 +30,8 @@ class Region:
         self.modified = False
         self.robust = False
         """Whether a write outside the region is dropped and a read there gives zero. If not, both are undefined."""
+        self.mapped: int | None = None
+        """For a reserved resource, how many of its bytes have memory behind them."""
         self.history: History | None = None
         """Set where invocations can race."""
 

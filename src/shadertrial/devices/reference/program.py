@@ -10,9 +10,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from shadertrial.devices.protocol import DeviceError
+from shadertrial.devices.reference.apis.direct3d import DIRECT3D
 from shadertrial.devices.reference.apis.vulkan import VULKAN
 from shadertrial.devices.reference.batch import Batch, Triple
 from shadertrial.devices.reference.choices import WAVE_SIZES, Choices
+from shadertrial.devices.reference.descriptor_sets import bind_sets
+from shadertrial.devices.reference.descriptor_tables import bind_tables
 from shadertrial.devices.reference.flow import Block, Function, has_effect, read_function
 from shadertrial.devices.reference.interpreter import Interpreter
 from shadertrial.devices.reference.machine import Machine, Modes, Run, Step
@@ -25,7 +28,10 @@ from shadertrial.devices.reference.type_layouts import Layouts
 from shadertrial.devices.reference.values import Array, Lanes
 from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.model import Buffer, Pipeline, PipelineKind
-from shadertrial.shaders.spirv import EntryPoint, Instruction, MalformedModuleError, Module, read_module
+from shadertrial.records import ModuleFormat
+from shadertrial.shaders.dxil.module import DxilModule
+from shadertrial.shaders.modules import load_module
+from shadertrial.shaders.spirv import EntryPoint, Instruction, MalformedModuleError, Module
 
 STEP_LIMIT = 1_000_000
 """The most steps that one batch may take. An instruction is one step, and one more for every 2,048 lanes."""
@@ -37,6 +43,9 @@ _BATCH_BYTES = 1 << 26
 _MAX_GROUP_BYTES = 1 << 28
 _SHARED_OVERHEAD = 16
 """What a byte of group-shared memory takes, with what is kept to find races."""
+
+API_RULES = {ModuleFormat.SPIRV: VULKAN, ModuleFormat.DXIL: DIRECT3D}
+"""The rules under which each format is executed."""
 
 _DEFAULTS = Choices()
 _FLOAT_MODES = ("DenormPreserve", "DenormFlushToZero", "SignedZeroInfNanPreserve", "RoundingModeRTE", "RoundingModeRTZ")
@@ -86,8 +95,8 @@ class Program:
         if pipeline.kind is not PipelineKind.COMPUTE:
             raise UnsupportedError(f"the reference device runs compute pipelines, not {pipeline.kind.value} pipelines")
         self.pipeline = pipeline
-        self.module = module if isinstance(module, Module) else read_module(module)
-        self.api = VULKAN
+        self.module = module if isinstance(module, Module) else load_module(module)
+        self.api = API_RULES[self.module.format]
         self._entry = _entry_point(self.module, pipeline.shaders[0].entry)
         self._modes: Modes = {
             name: frozenset(mode[1] for mode in self._entry.modes if mode[0] == name) for name in _FLOAT_MODES
@@ -137,9 +146,14 @@ class Program:
         """`run`, under an observer of the caller's."""
         if choices.wave_size not in WAVE_SIZES:
             raise ValueError(f"{choices.wave_size} is not a wave size")
+        choices = replace(choices, wave_size=self.wave_size(choices.wave_size))
         racy = self.invocations > 1 and (observer.undefined or bool(choices.races))
         clocks = {kind: Clock() for kind in ("Buffer", "Image", "Workgroup")} if racy else {}
-        run = self._start(self.pipeline, choices, observer, clocks)
+        run = self._start(choices, observer, clocks)
+        if isinstance(self.module, DxilModule):
+            bind_tables(run.resources, self.pipeline, self.module.root_signature, self.module.resources)
+        else:
+            bind_sets(run.resources, self.pipeline)
         if strides:
             run.layouts = Layouts(self._integer, strides)
         group_count, at_once = self.pipeline.dispatch.group_count, self._groups_at_once(choices)
@@ -157,14 +171,23 @@ class Program:
             steps = max(steps, interpreter.steps)
         return Replay(run, visits, steps)
 
-    def _start(self, pipeline: Pipeline, choices: Choices, observer: Observer, clocks: Mapping[str, Clock]) -> Run:
+    def wave_size(self, wanted: int) -> int:
+        """The wave size of a run that asks for this one. A shader with `[WaveSize]` gets one that it allows."""
+        for name, *sizes in self._entry.modes:
+            if name == "WaveSize" and not sizes[0] <= wanted <= sizes[1]:
+                if sizes[2] not in WAVE_SIZES:
+                    raise MalformedModuleError(f"{sizes[2]} is not a wave size")
+                return int(sizes[2])
+        return wanted
+
+    def _start(self, choices: Choices, observer: Observer, clocks: Mapping[str, Clock]) -> Run:
         unit = min((type.width // 8 for type in self.module.types.values() if type.width in (8, 16)), default=4)
         return Run(
             module=self.module,
             api=self.api,
             modes=self._modes,
             layouts=self._layouts,
-            resources=Resources(pipeline, self.api, unit, clocks),
+            resources=Resources(self.pipeline, self.api, unit, clocks),
             choices=choices,
             observer=observer,
             clocks=clocks,
@@ -197,7 +220,7 @@ class Program:
     def _evaluate_constants(self) -> list[Step]:
         """Returns the rest of the declarations, which each batch runs: variables, and whatever is undefined."""
         given = {each.constant_id: each.data for each in self.pipeline.shaders[0].specialization_constants}
-        run = self._start(replace(self.pipeline, descriptor_sets=()), _DEFAULTS, Observer(), {})
+        run = self._start(_DEFAULTS, Observer(), {})
         batch = Batch(range(1), (1, 1, 1), (1, 1, 1), _DEFAULTS, quads=False)
         interpreter = Interpreter(Machine(run, batch, self._constants), {}, {}, STEP_LIMIT)
         prologue, constants = list[Step](), list[Step]()
@@ -290,8 +313,9 @@ def _instructions(block: Block) -> tuple[Instruction, ...]:
 
 
 def _entry_point(module: Module, name: str) -> EntryPoint:
+    """Direct3D takes no name, since a DXIL shader has only one entry point."""
     for entry in module.entry_points:
-        if (entry.model, entry.name) == ("GLCompute", name):
+        if entry.model == "GLCompute" and (entry.name == name or module.format is ModuleFormat.DXIL):
             return entry
     others = ", ".join(f"'{entry.name}' ({entry.model})" for entry in module.entry_points) or "none"
     raise DeviceError(f"The module has no compute entry point '{name}'; it has {others}.")

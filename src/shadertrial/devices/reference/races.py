@@ -10,7 +10,6 @@ from shadertrial.devices.reference.memory import Region
 from shadertrial.devices.reference.observer import LateWrite
 from shadertrial.devices.reference.ordering import Accessors, History
 from shadertrial.devices.reference.values import Array, Lanes, any_component, fitted, unsigned
-from shadertrial.shaders.spirv import render
 
 _MAX_LATE_READS = 64
 _MAX_LATE_PLACES = 4096
@@ -78,7 +77,7 @@ class SharedAccess(Access):
     def _words(self, verb: str, writer: int) -> str:
         module = self.m.run.module
         line = module.lines.get(writer)
-        where = f"line {line.line}" if line else f"`{render(module, module.instructions[writer])}`"
+        where = f"line {line.line}" if line else f"`{module.render(module.instructions[writer])}`"
         return f"{verb} {self.region.name}, which another invocation writes ({where}) with no barrier between them"
 
     def _keep_values(self, old: Array, final: Array, own: Array | None) -> None:

@@ -41,6 +41,7 @@ DIVISION_OVERFLOW = Rule("division-overflow", True, _JUNK)
 NEGATIVE_REMAINDER = Rule("negative-remainder", True, _JUNK)
 OVERSIZED_SHIFT = Rule("oversized-shift", True, _JUNK)
 CONVERSION_RANGE = Rule("out-of-range-conversion", True, _JUNK)
+MISALIGNED_ACCESS = Rule("misaligned-access", True, _JUNK)
 UNREACHABLE = Rule("unreachable", True)
 DESCRIPTOR_MISMATCH = Rule("descriptor-mismatch", True)
 
@@ -53,3 +54,4 @@ UNFUSED = Rule("fused-intermediate", False, _set(intermediates=Intermediates.STE
 WIDER_INTERMEDIATE = Rule("wider-intermediate", False, _set(intermediates=Intermediates.WIDE))
 ATOMIC_ORDER = Rule("atomic-order", False, _set(reverse_atomics=True))
 WAVE_SIZE = Rule("wave-size", False)
+RECONVERGENCE = Rule("reconvergence", False)

@@ -11,7 +11,7 @@ from shadertrial.errors import UnsupportedError
 from shadertrial.shaders.spirv import MalformedModuleError, Type
 from shadertrial.shaders.spirv.types import Decorations
 
-_HANDLE_SHAPES = {"Image": (), "Sampler": (), "SampledImage": (2,), "Pointer": (2,)}
+_HANDLE_SHAPES = {"Handle": (), "Image": (), "Sampler": (), "SampledImage": (2,), "Pointer": (2,)}
 """A descriptor is the number of its region. A pointer in memory is that and an offset."""
 _WIDTHS = {"Int": (8, 16, 32, 64), "Float": (16, 32, 64)}
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from shadertrial.errors import Error
 from shadertrial.routes.behaviour import load_program
 from shadertrial.routes.replay.experiment import Experiment
-from shadertrial.shaders.spirv import Instruction, Module, SourceLine, render
+from shadertrial.shaders.spirv import Instruction, Module, SourceLine
 
 _LONGEST_QUOTE = 70
 
@@ -18,7 +18,7 @@ def locate(experiment: Experiment, instructions: Sequence[Instruction]) -> str:
 
 def _place(experiment: Experiment, instructions: Sequence[Instruction]) -> str:
     first, *others = instructions
-    place = f"`{render(experiment.module, first)}`" + (f" and {len(others)} more" if others else "")
+    place = f"`{experiment.module.render(first)}`" + (f" and {len(others)} more" if others else "")
     if not (line := line_in_test(experiment, first)):
         return place
     code = "".join(experiment.request.subject.lines[line - 1 : line]).strip()

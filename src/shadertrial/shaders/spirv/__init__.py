@@ -1,9 +1,8 @@
-"""Read SPIR-V modules. `read_module(data)` gives a `Module`; `render` shows an instruction in one line."""
+"""Read SPIR-V modules. `read_module(data)` gives a `Module`."""
 
 from shadertrial.shaders.spirv.decode import is_spirv
 from shadertrial.shaders.spirv.instruction import Instruction, MalformedModuleError, SourceLine
 from shadertrial.shaders.spirv.module import EntryPoint, Module, implied_capabilities, read_module
-from shadertrial.shaders.spirv.render import render
 from shadertrial.shaders.spirv.types import Member, Type
 
 __all__ = [
@@ -17,5 +16,4 @@ __all__ = [
     "implied_capabilities",
     "is_spirv",
     "read_module",
-    "render",
 ]

@@ -7,9 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from shadertrial.records import ModuleFormat
 from shadertrial.shaders.spirv import grammar
 from shadertrial.shaders.spirv.decode import decode, split_words
 from shadertrial.shaders.spirv.instruction import Instruction, MalformedModuleError, SourceLine
+from shadertrial.shaders.spirv.render import Renderer
 from shadertrial.shaders.spirv.types import Decorations, Member, Type
 
 MAX_TYPE_DEPTH = 255
@@ -32,12 +34,16 @@ class EntryPoint(Struct, frozen=True, kw_only=True):
 
 
 class Module:
-    """A parsed SPIR-V module. Every id that it uses is defined, but nothing else has been validated."""
+    """A SPIR-V module, or DXIL that has been lowered to one. Only that its ids are defined has been validated."""
 
-    def __init__(self, data: bytes) -> None:
-        words = split_words(data)
-        self.version = (words[1] >> 16 & 0xFF, words[1] >> 8 & 0xFF)
-        self.instructions, self.definitions = decode(words)
+    format = ModuleFormat.SPIRV
+    blocks_are_ordered = False
+    """Whether a function's blocks stand in the order in which they run. If not, merge instructions give that."""
+
+    def __init__(
+        self, instructions: list[Instruction], definitions: dict[int, Instruction], version: tuple[int, int]
+    ) -> None:
+        self.instructions, self.definitions, self.version = instructions, definitions, version
         self._by_op: defaultdict[str, list[Instruction]] = defaultdict(list)
         for instruction in self.instructions:
             self._by_op[instruction.op].append(instruction)
@@ -49,6 +55,14 @@ class Module:
     def all(self, *ops: str) -> list[Instruction]:
         """The instructions with these opcodes, those of each opcode in their order."""
         return [instruction for op in ops for instruction in self._by_op.get(op, ())]
+
+    def render(self, instruction: Instruction) -> str:
+        """The instruction in one line, such as `%31 = OpIAdd u32 %index 1`."""
+        return Renderer(self.definitions, self.types, self.names).render(instruction)
+
+    def mnemonic(self, instruction: Instruction) -> str:
+        """The name that the module's own format has for the instruction."""
+        return instruction.name
 
     def decorations(self, id: int, member: int | None = None) -> Decorations:
         return self._decorations.get((id, member), {})
@@ -189,7 +203,8 @@ class Module:
 
 def read_module(data: bytes) -> Module:
     """Parse a SPIR-V module. Raises `MalformedModuleError`."""
-    return Module(data)
+    words = split_words(data)
+    return Module(*decode(words), version=(words[1] >> 16 & 0xFF, words[1] >> 8 & 0xFF))
 
 
 def implied_capabilities(capability: str) -> frozenset[str]:

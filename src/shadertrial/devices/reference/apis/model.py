@@ -27,6 +27,10 @@ class ApiRules(Struct, frozen=True, kw_only=True, eq=False):
     """Whether a read past the end of a buffer gives zero, and a write there is dropped. Images always behave so."""
     open_alpha: bool
     """Whether a read outside an image may give an alpha of either 0 or 1."""
+    wide_texels: bool
+    """Whether there is a format with one channel of 64 bits."""
+    clamps_stored_integers: bool
+    """Whether an integer that is too large for an image's format is clamped. If not, its low bits are stored."""
 
     masks_shifts: bool
     """Whether only the low bits of a shift's amount count. If not, a shift past the width is undefined."""

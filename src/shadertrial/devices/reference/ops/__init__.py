@@ -6,6 +6,8 @@ from shadertrial.devices.reference.ops import (  # noqa: F401
     constant,
     control,
     conversion,
+    dxil_arithmetic,
+    dxil_resources,
     floating,
     glsl,
     image,

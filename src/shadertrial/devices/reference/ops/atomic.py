@@ -98,7 +98,11 @@ def _apply(m: Machine, access: Access, rule: _Rule, operands: tuple[Lanes, ...],
     access.wrote(initial, new, atomic=True)
     data = access.unpick(old.view(access.dtype))
     data = data if access.outside is None else np.where(access.outside, before.data, data)
-    return Lanes(data, m.labels.join(before.taint, None if found is None else access.unpick(found)))
+    result = Lanes(data, m.labels.join(before.taint, None if found is None else access.unpick(found)))
+    if access.outside is None or not (access.region.robust and m.api.robust_buffers):
+        return result
+    # The write is dropped, but unlike a load's result this one is undefined (Direct3D 11.3, 22.17).
+    return m.suspect(result, rules.OUT_OF_BOUNDS, access.outside, f"gives a value from outside {access.region.name}")
 
 
 def _take_turns(update: _Update, index: Array, initial: Array, operand: Array) -> tuple[Array, Array]:

@@ -15,6 +15,12 @@ def number(m: Machine) -> Lanes:
     return Lanes(np.frombuffer(m.instruction.operands[0].to_bytes(8, "little"), dtype, 1))
 
 
+@handles("ConstantData")
+def data(m: Machine) -> Lanes:
+    """A whole array or vector of numbers, given as its bytes."""
+    return Lanes(np.frombuffer(m.instruction.operands[0], m.dtype)[:, None])
+
+
 @handles("OpConstantTrue", "OpSpecConstantTrue")
 def true(m: Machine) -> Lanes:
     return Lanes(np.array([True]))

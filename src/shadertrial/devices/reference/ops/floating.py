@@ -69,6 +69,15 @@ arithmetic("OpMatrixTimesMatrix", _matrix_times_matrix, *STRICT, mixed=True, ste
 arithmetic("OpOuterProduct", lambda column, row: column[None] * row[:, None], *STRICT, mixed=True)
 arithmetic("OpIsNan", np.isnan, Trait.KEEPS_SPECIALS)
 arithmetic("OpIsInf", np.isinf, Trait.KEEPS_SPECIALS)
+arithmetic("OpIsFinite", np.isfinite)
+arithmetic("OpOrdered", lambda x, y: (x == x) & (y == y), Trait.COMMUTATIVE)
+arithmetic("OpUnordered", lambda x, y: (x != x) | (y != y), Trait.COMMUTATIVE)
+
+
+@handles("OpIsNormal")
+def is_normal(m: Machine, value: Lanes) -> Lanes:
+    least = floats.LEAST_NORMAL[floats.width_of(m.declared_dtype(0))]
+    return floats.evaluate(m, lambda x: np.isfinite(x) & (np.abs(x) >= least), [value])
 
 
 def _unordered(compare: Formula) -> Formula:

@@ -24,6 +24,7 @@ from shadertrial.devices.reference.values import (
     move,
     signed,
     stack,
+    unsigned,
 )
 from shadertrial.errors import UnsupportedError
 from shadertrial.shaders.spirv import Type
@@ -89,6 +90,14 @@ def _convert(data: Array, dtype: DType) -> Array:
     """Between a format and a type. An integer for a float or the reverse is reported with the descriptor."""
     mismatched = (data.dtype.kind == "f") != (dtype.kind == "f") and data.itemsize == dtype.itemsize
     return data.view(dtype) if mismatched else data.astype(dtype, copy=False)
+
+
+def _stored(m: Machine, data: Array, dtype: DType) -> Array:
+    """A texel as its format holds it. DXIL's integers have no sign of their own, and take the format's."""
+    if m.api.clamps_stored_integers and "f" not in (data.dtype.kind, dtype.kind) and data.itemsize != dtype.itemsize:
+        whole = (signed(data) if dtype.kind == "i" else unsigned(data)).astype(np.int64)
+        data = np.clip(whole, np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return _convert(data, dtype)
 
 
 def integers(value: Lanes) -> Array:
@@ -168,7 +177,7 @@ def write(m: Machine, image: Lanes, coordinate: Lanes, texel: Lanes, *rest: Lane
         channels = min(target.texels.channels, len(texel.data))
         part = move(lambda array: array[:channels], texel)
         access = target.access(target.locate(coordinate, image_operands(m, rest)), channels)
-        access.store(Lanes(_convert(part.data, target.texels.dtype), part.taint))
+        access.store(Lanes(_stored(m, part.data, target.texels.dtype), part.taint))
 
     m.for_each(image.data, write_to)
 

@@ -173,7 +173,7 @@ register("OpSMulExtended", extended, formula=np.multiply, view=signed)
 def dot(m: Machine, a: Lanes, b: Lanes, *accumulator: Lanes, views: tuple[View, View]) -> Lanes:
     """A scalar operand is a vector of four bytes. The sum with an accumulator saturates."""
     x, y = (
-        _exact(view(_bytes(each.data) if each.data.ndim == 1 else each.data))
+        _exact(view(bytes_of(each.data) if each.data.ndim == 1 else each.data))
         for view, each in zip(views, (a, b), strict=True)
     )
     whole = (x * y).sum(axis=0)
@@ -183,7 +183,8 @@ def dot(m: Machine, a: Lanes, b: Lanes, *accumulator: Lanes, views: tuple[View, 
     return m.derive(wrapped(whole, m.dtype), a, b, *accumulator, mixed=True)
 
 
-def _bytes(packed: Array) -> Array:
+def bytes_of(packed: Array) -> Array:
+    """The four bytes of each word, as a vector."""
     return np.ascontiguousarray(packed).view(np.uint8).reshape(-1, 4).T
 
 

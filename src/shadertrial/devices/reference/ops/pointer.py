@@ -79,6 +79,11 @@ register("OpPtrEqual", compare, Trait.COMMUTATIVE, if_equal=True)
 register("OpPtrNotEqual", compare, Trait.COMMUTATIVE, if_equal=False)
 
 
+@handles("PointerCast", traits=(Trait.MOVES,))
+def cast(m: Machine, pointer: Pointer) -> Pointer:
+    return Pointer(pointer.region, pointer.offset, m.run.layouts.pointee(m.type), pointer.taint)
+
+
 @handles("OpArrayLength")
 def array_length(m: Machine, block: Pointer) -> Any:
     start, array = block.layout.members[m.instruction.operands[1]]

@@ -65,7 +65,9 @@ class _Lookup:
         self.options = image_operands(self.m, rest[1:] if self.extra else rest)
         at = coordinate.data.astype(_DOUBLE)
         self.position = at[:2]
-        self.slice = _whole(np.clip(np.rint(at[2]), 0, image.texels.slices - 1)) if image.arrayed else ZERO
+        self.slice = (
+            _whole(np.clip(np.rint(at[2]), 0, image.texels.slices - 1)) if len(at) > 2 and image.arrayed else ZERO
+        )
 
     def level_of_detail(self) -> Lanes:
         """Biased, and not yet clamped."""
@@ -142,6 +144,12 @@ class _Lookup:
         lod = self.level_of_detail()
         return self.m.derive(stack([self.level(lod.data), lod.data]).astype(self.m.dtype), lod)
 
+    def calculate(self) -> Lanes:
+        """Direct3D's query gives the level of detail clamped but not rounded to a mip, and then as it is."""
+        lod = self.level_of_detail()
+        clamped = np.clip(self.clamp(lod.data), 0, self.image.texels.levels - 1)
+        return self.m.derive(stack([clamped, lod.data]).astype(self.m.dtype), lod)
+
 
 def _whole(value: Array) -> Array:
     return np.asarray(np.floor(np.clip(np.nan_to_num(value), -(2.0**40), 2.0**40)), np.int64)
@@ -167,4 +175,5 @@ for _prefix in ("OpImage", "OpImageSparse"):
             _name = f"{_prefix}Sample{_depth}{_lod}"
             register(_name, look_up, *_READS, Trait.UNBOUNDED, action=_Lookup.sample, form=_Form(_compares))
         register(f"{_prefix}{_depth}Gather", look_up, *_READS, action=_Lookup.gather, form=_Form(_compares, True))
+register("CalculateLOD", look_up, *_READS, Trait.UNBOUNDED, action=_Lookup.calculate, form=_Form())
 register("OpImageQueryLod", look_up, *_READS, Trait.UNBOUNDED, action=_Lookup.query, form=_Form())

@@ -14,10 +14,27 @@ from shadertrial.devices.reference.ops.table import handles
 from shadertrial.devices.reference.ordering import History
 from shadertrial.devices.reference.resources import Binding, Texels
 from shadertrial.devices.reference.traits import Trait
-from shadertrial.devices.reference.values import Lanes, Pointer, Value
+from shadertrial.devices.reference.values import Array, Lanes, Pointer, Value
 from shadertrial.errors import UnsupportedError
+from shadertrial.pipeline.model import ResourceKind
 from shadertrial.shaders.spirv import Type
 
+_DESCRIPTOR_TYPES = {
+    ResourceKind.BUFFER: "uniform texel buffer",
+    ResourceKind.RW_BUFFER: "storage texel buffer",
+    ResourceKind.STRUCTURED_BUFFER: "storage buffer",
+    ResourceKind.RW_STRUCTURED_BUFFER: "storage buffer",
+    ResourceKind.BYTE_ADDRESS_BUFFER: "storage buffer",
+    ResourceKind.RW_BYTE_ADDRESS_BUFFER: "storage buffer",
+    ResourceKind.CONSTANT_BUFFER: "uniform buffer",
+    ResourceKind.TEXTURE_2D: "sampled image",
+    ResourceKind.RW_TEXTURE_2D: "storage image",
+    ResourceKind.TEXTURE_2D_ARRAY: "sampled image array",
+    ResourceKind.RW_TEXTURE_2D_ARRAY: "storage image array",
+    ResourceKind.SAMPLED_TEXTURE_2D: "combined image sampler",
+    ResourceKind.SAMPLER: "sampler",
+    ResourceKind.ACCELERATION_STRUCTURE: "acceleration structure",
+}
 _STORAGE_FORMAT = re.compile(r"(R|Rg|Rgba)(8|16|32|64)(?:f|i|ui)")
 
 
@@ -30,6 +47,10 @@ def variable(m: Machine, initializer: Value | None = None) -> Pointer:
     if storage == "PushConstant":
         data = m.run.resources.push_constants
         m.regions[id] = Region("the push constants", len(data), 1).fill(data)
+        return Pointer(id, 0, layout)
+    if storage == "Constant" and isinstance(initializer, Lanes):
+        name = m.run.module.names[id]
+        m.regions[id] = Region(name, layout.size, layout.smallest).fill(initializer.data.tobytes())
         return Pointer(id, 0, layout)
     if storage not in ("Function", "Private", "Input", "Workgroup"):
         raise UnsupportedError(f"the reference device does not implement the storage class {storage}")
@@ -54,12 +75,23 @@ def variable(m: Machine, initializer: Value | None = None) -> Pointer:
 
 def _built_in(m: Machine, layout: Layout) -> Lanes:
     (name,) = m.run.module.decorations(m.instruction.result).get("BuiltIn", ("without a BuiltIn decoration",))
+    data = _built_in_data(m, name).astype(layout.dtype)
+    return Lanes(data if layout.shape == data.shape[:-1] else data[None])
+
+
+@handles("BuiltIn", traits=(Trait.MOVES, Trait.LOADS))
+def built_in(m: Machine) -> Lanes:
+    """DXIL reads a built-in, or one of its components, without a variable."""
+    name, *component = m.instruction.operands
+    return Lanes(_built_in_data(m, name)[tuple(component)].astype(m.dtype))
+
+
+def _built_in_data(m: Machine, name: str) -> Array:
     if name not in BUILT_INS:
         raise UnsupportedError(f"the reference device does not implement the input {name}")
     if name in WAVE_BUILT_INS:
         m.depends_on(rules.WAVE_SIZE, f"is {name}")
-    value = Lanes(BUILT_INS[name](m.batch).astype(layout.dtype))
-    return Lanes(value.data if layout.shape == value.data.shape[:-1] else value.data[None])
+    return BUILT_INS[name](m.batch)
 
 
 def _descriptor(m: Machine, layout: Layout) -> Pointer:
@@ -80,9 +112,10 @@ def _mismatch(m: Machine, type: Type, binding: Binding | None) -> str:
     if binding is None:
         return "where the pipeline binds nothing"
     wanted = _descriptor_type(type, m.type.storage)
-    combined = binding.descriptor_type == "combined image sampler" and wanted in ("sampler", "sampled image")
-    if wanted != binding.descriptor_type and not combined:
-        return f"and needs a {wanted}, but {binding.name} is a {binding.descriptor_type}"
+    given = _DESCRIPTOR_TYPES[binding.kind]
+    combined = given == "combined image sampler" and wanted in ("sampler", "sampled image")
+    if wanted != given and not combined:
+        return f"and needs a {wanted}, but {binding.name} is a {given}"
     image = type.inner if type.kind == "SampledImage" else type
     texels = m.run.resources.texels.get(binding.first)
     if image.kind == "Image" and texels and not _holds(image, texels):

@@ -39,7 +39,11 @@ def wave_operation(name: str, *traits: Trait, **parameters: Any) -> Callable[[Ha
                 raise TypeError("a wave operation has to have the scope Subgroup")
             m.depends_on(rules.WAVE_SIZE, "works across a wave")
             # Which lanes take part is decided by the branches that any of them took.
-            return m.labels.add(handler(m, *operands, **parameters), _across(m, m.control, everyone=True))
+            result = m.labels.add(handler(m, *operands, **parameters), _across(m, m.control, everyone=True))
+            if m.observer.choices and "OnTheWayOut" in m.run.module.decorations(m.instruction.result):
+                detail = "is on the way out of a loop, and DXIL does not say whether it runs in the loop or after it"
+                return m.suspect(result, rules.RECONVERGENCE, m.active, detail)
+            return result
 
         return handler
 

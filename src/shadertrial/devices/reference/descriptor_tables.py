@@ -1,0 +1,135 @@
+"""Binds a pipeline's resources as Direct3D 12 does: in two heaps, and at the registers that a root signature names."""
+
+from collections.abc import Sequence
+
+from shadertrial.devices import root_layout
+from shadertrial.devices.layout import mapped_size
+from shadertrial.devices.protocol import DeviceError
+from shadertrial.devices.reference.resources import Binding, Resources
+from shadertrial.errors import UnsupportedError
+from shadertrial.pipeline.model import Pipeline, Resource, ResourceKind, Sampler
+from shadertrial.shaders.dxil.metadata import Declaration
+from shadertrial.shaders.root_signature import UNBOUNDED, ParameterType, RangeType, RootSignature, StaticSampler
+
+_KEEPS_BOUNDS = 0x1 | 0x10000
+"""`DESCRIPTORS_VOLATILE` and `DESCRIPTORS_STATIC_KEEPING_BUFFER_BOUNDS_CHECKS`."""
+_LETTERS = {RangeType.SRV: "t", RangeType.UAV: "u", RangeType.CBV: "b", RangeType.SAMPLER: "s"}
+_ADDRESS_MODES = dict(enumerate(("Repeat", "Mirror", "Clamp", "Border", "MirrorOnce"), 1))
+_COMPARISONS = dict(
+    enumerate(("Never", "Less", "Equal", "LessEqual", "Greater", "NotEqual", "GreaterEqual", "Always"), 1)
+)
+_LINEAR_MIPS, _LINEAR_MAGNIFICATION, _LINEAR_MINIFICATION, _COMPARES = 0x1, 0x4, 0x10, 0x80
+
+_Claim = tuple[RangeType, int, range]
+"""Registers of one type in one space, for which the root signature has a place."""
+
+
+def bind_tables(
+    resources: Resources, pipeline: Pipeline, signature: RootSignature | None, declared: Sequence[Declaration]
+) -> None:
+    """Without a root signature in the shader, each resource is at the register that the pipeline gives."""
+    claims: list[_Claim] = []
+    for samplers in (False, True):
+        for resource, slot in root_layout.heap_slots(pipeline, samplers=samplers):
+            binding = _add(resources, pipeline, resource)
+            resources.heaps.update(((samplers, slot + n), number) for n, number in enumerate(binding.numbers))
+            if not signature and resource.heap_index is None:
+                if not (where := resource.directx_binding):
+                    raise DeviceError(f"Resource '{resource.name}' needs a DirectXBinding or a HeapIndex.")
+                claims.append(
+                    _bind(resources, root_layout.range_type(resource.kind), where.space, where.register, binding)
+                )
+    if signature:
+        root_layout.check_arguments(pipeline, signature.parameters)
+        claims += _bind_ranges(resources, pipeline, signature) + _bind_root(resources, pipeline, signature)
+    for each in declared:
+        # A device refuses to create the pipeline, even if the shader never gets as far as the resource.
+        ends = (each.register, each.register + max(each.count, 1) - 1)
+        if not all(
+            any(claim[:2] == (each.range_type, each.space) and end in claim[2] for claim in claims) for end in ends
+        ):
+            name = register_name(each.range_type, each.space, each.register)
+            raise DeviceError(f"The shader uses {name}, and the root signature does not bind all of it.")
+
+
+def register_name(range_type: RangeType, space: int, register: int) -> str:
+    return f"{_LETTERS[range_type]}{register}" + (f" in space {space}" if space else "")
+
+
+def _add(resources: Resources, pipeline: Pipeline, resource: Resource) -> Binding:
+    if resource.kind is ResourceKind.SAMPLED_TEXTURE_2D:
+        raise DeviceError(f"'{resource.name}' is a {resource.kind}, which Direct3D 12 does not have.")
+    binding = resources.add(resource)
+    for region in resources.regions_of(binding):
+        if (mapped := mapped_size(resource, region.size)) < region.size:
+            if resource.kind.is_texture or resource.kind.is_typed_buffer:
+                raise UnsupportedError(f"the reference device does not implement a {resource.kind} with unmapped tiles")
+            region.mapped = mapped
+    return binding
+
+
+def _bind(resources: Resources, range_type: RangeType, space: int, register: int, binding: Binding) -> _Claim:
+    resources.registers.update(((range_type, space, register + n), number) for n, number in enumerate(binding.numbers))
+    return range_type, space, range(register, register + binding.count)
+
+
+def _bind_ranges(resources: Resources, pipeline: Pipeline, signature: RootSignature) -> list[_Claim]:
+    """From version 1.1, a buffer has bounds only if its range asks ("Resource Binding", descriptor range flags)."""
+    claims: list[_Claim] = []
+    for table in root_layout.tables(pipeline, signature.parameters):
+        following = 0
+        for each in signature.parameters[table.index].ranges:
+            start = following if each.offset == UNBOUNDED else each.offset
+            following = start + each.count
+            claims.append((each.type, each.space, range(each.register, each.register + each.count)))
+            for (samplers, slot), number in resources.heaps.items():
+                if samplers == table.samplers and start <= slot - table.start < following:
+                    resources.registers[each.type, each.space, each.register + slot - table.start - start] = number
+                    if signature.version > 1 and not each.flags & _KEEPS_BOUNDS:
+                        resources.regions[number].robust = resources.owners[number].kind.is_texture
+    return claims
+
+
+def _bind_root(resources: Resources, pipeline: Pipeline, signature: RootSignature) -> list[_Claim]:
+    """Root descriptors and root constants have no bounds."""
+    claims = []
+    for argument, parameter in zip(pipeline.root_parameters, signature.parameters, strict=False):
+        if parameter.type is not ParameterType.TABLE:
+            resource = argument.resource or Resource(name=argument.name, kind=ResourceKind.CONSTANT_BUFFER)
+            binding = _add(resources, pipeline, resource)
+            resources.regions[binding.first].robust = False
+            resources.root_descriptors.add(binding.first)
+            claims.append(
+                _bind(resources, root_layout.range_type(resource.kind), parameter.space, parameter.register, binding)
+            )
+    for static in signature.samplers:
+        binding = resources.add_sampler(_sampler(static, pipeline))
+        claims.append(_bind(resources, RangeType.SAMPLER, static.space, static.register, binding))
+    return claims
+
+
+def _sampler(static: StaticSampler, pipeline: Pipeline) -> Sampler:
+    """A static sampler, if a pipeline's own sampler could behave the same."""
+    has_mips = any(buffer.output_props.mip_levels > 1 for buffer in pipeline.buffers)
+    known = _LINEAR_MAGNIFICATION | _LINEAR_MINIFICATION | _COMPARES | (0 if has_mips else _LINEAR_MIPS)
+    address = _ADDRESS_MODES.get(static.address_u)
+    if (
+        static.filter & ~known
+        or not address
+        or static.address_v != static.address_u
+        or (address == "Border" and static.border_color)
+    ):
+        raise UnsupportedError(
+            "the reference device does not implement static samplers that are anisotropic, blend mips, "
+            "have two address modes or have an opaque border"
+        )
+    return Sampler(
+        name=f"the static sampler s{static.register}",
+        min_filter="Linear" if static.filter & _LINEAR_MINIFICATION else "Nearest",
+        mag_filter="Linear" if static.filter & _LINEAR_MAGNIFICATION else "Nearest",
+        address=address,
+        min_lod=static.min_lod,
+        max_lod=static.max_lod,
+        mip_lod_bias=static.mip_lod_bias,
+        comparison_op=_COMPARISONS.get(static.comparison, "Never"),
+    )

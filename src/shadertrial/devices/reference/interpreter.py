@@ -48,7 +48,7 @@ class Interpreter:
             # Only a validator can tell an invalid module from a gap of ours, so this is never a test's failure.
             raise UnsupportedError(
                 f"the reference device cannot execute `{m.run.module.render(m.instruction)}`: its operands are not "
-                "of the types that it takes, so the module is probably invalid (a validator can tell)"
+                "of the types that it takes, so the module is probably invalid (spirv-val or dxv can tell)"
             ) from error
 
     def _run_steps(self, steps: Sequence[Step]) -> None:

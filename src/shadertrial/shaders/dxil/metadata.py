@@ -103,7 +103,7 @@ def shader_model(module: ir.Module) -> tuple[int, int]:
 
 
 def entries(module: ir.Module) -> list[Entry]:
-    profile = _PROFILES.get(module.metadata["dx.shaderModel"][0][0])
+    profile = _PROFILES.get(module.metadata["dx.shaderModel"][0][0], -1)
     return [_entry(node, profile) for node in module.metadata["dx.entryPoints"] if node[1]]
 
 
@@ -116,9 +116,10 @@ def _tags(node: list[Any] | None) -> dict[int, Any]:
     return dict(zip(node[::2], node[1::2], strict=True)) if node else {}
 
 
-def _entry(node: list[Any], profile: int | None) -> Entry:
+def _entry(node: list[Any], profile: int) -> Entry:
     function, name, signatures, _, tags = *node[:4], _tags(node[4])
-    least, greatest, preferred, *_ = (*(tags.get(_WAVE_SIZE_TAG) or tags.get(_WAVE_RANGE_TAG) or ()), 0, 0, 0)
+    sizes: list[int] = tags.get(_WAVE_SIZE_TAG) or tags.get(_WAVE_RANGE_TAG) or []
+    least, greatest, preferred = [*sizes, 0, 0, 0][:3]
     return Entry(
         name=ir.demangled(str(name)),
         function=function,

@@ -69,7 +69,7 @@ def test_a_log_that_names_no_api_is_said_to(tmp_path, dxc, toolchain):
     workshop.command("ingest", "log.txt")
     assert says(workshop.triage("--suite", workshop.suite)["only"], "does not name the API")
     workshop.command("ingest", "log.txt", "--feature", "Vulkan", "--store", "second.db")
-    assert ruling(workshop.triage("--suite", workshop.suite, "--store", "second.db")["only"]) == "driver, suspected"
+    assert says(workshop.triage("--suite", workshop.suite, "--store", "second.db")["only"], "or the driver")
 
 
 def test_clang_is_not_asked_to_do_without_its_optimiser(tmp_path, dxc, clang, toolchain, monkeypatch):

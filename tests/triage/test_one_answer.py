@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from shadertrial.api import dashboard, ingest, report, triage
 from shadertrial.cli import main
-from shadertrial.records import Api
+from shadertrial.records import Api, Step
 from shadertrial.results import exchange
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import configuration_with
@@ -86,6 +86,16 @@ def test_every_view_counts_the_same_causes(capfd):
     assert (card["verdict"]["blame"], len(card["tests"]), len(card["on"])) == ("driver", 2, 1)
 
 
+def test_a_log_confirms_nothing_about_rows_that_have_none():
+    crash = replace(CRASH, step=Step.COMPILE, module="")
+    letters = {QC_CLANG: "C", AMD_CLANG: "F", "Windows Vulkan QC DXC": "F"}
+    for name, letter in letters.items():
+        record((ci_run(name), [result("t", name, letter, outcome=crash if letter == "C" else None)]))
+    verdicts = {each.configurations: each for each in triage().verdicts}
+    assert [names for names, each in verdicts.items() if each.confidence == "confirmed"] == [(QC_CLANG,)]
+    assert not any("DXC crashes" in each.cause for each in verdicts.values())
+
+
 def judge(**letters):
     for name, letter in letters.items():
         words = name.split("_")
@@ -118,4 +128,4 @@ def test_a_report_on_dxcs_own_suite_names_its_compiler_and_host():
     ingest([Path("issue.txt")])
     written = report("a.hlsl")
     assert written.title == "[DXC] Spirv/a.hlsl compiles to an invalid module on ARM64"
-    assert "DXC on Windows ARM64" in written.body and "Clang" not in written.body
+    assert "DXC on Windows ARM64" in written.body and "Clang" not in written.body and "D3D12" not in written.body

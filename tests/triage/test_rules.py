@@ -173,7 +173,7 @@ def test_a_compiler_that_corrupts_modules_is_found_out_after_it_is_gone(workshop
     assert says(found["value"], "passes with OpShiftRightLogical done as OpShiftRightArithmetic")
 
     corrupted.environment["SHADERTRIAL_CACHE_DIR"] = str(tmp_path / "another cache")
-    assert {ruling(each) for each in corrupted.triage().values()} == {"unknown, suspected"}
+    assert {ruling(each) for each in corrupted.triage().values()} == {"compiler, confirmed"}
 
 
 def test_the_paths_in_an_ingested_result_file_are_not_opened(tmp_path, workshop):

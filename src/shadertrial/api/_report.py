@@ -32,4 +32,4 @@ def report(
         from shadertrial.api._triage import triage
 
         verdicts = triage([test], suite=suite, compilers=compilers, store=store, branch=branch).verdicts
-    return bug_report(standing, fault, verdicts)
+    return bug_report(standing, fault, [each for each in verdicts if configuration in (None, *each.configurations)])

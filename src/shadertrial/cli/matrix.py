@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
         if args.causes:
             lines = views.causes_view(find_causes(expected_too=True), out, every_test=True)
         elif args.table or (args.tests and not args.grid):
-            lines = views.table_view(standings, out)
+            lines = views.table_view(standings, find_causes(expected_too=True), out)
         else:
             lines = views.overview(standings, find_causes(expected_too=False), out, everything=args.grid)
         records = views.matrix_records(standings)

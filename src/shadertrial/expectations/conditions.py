@@ -251,7 +251,9 @@ class Conditions:
         return (Rival(version, f"the same device with another {version.partition('-')[0]}", known=False),)
 
     def _untried_apis(self, covered: int, tried: int) -> tuple[str, ...]:
-        apis = (mask for each, mask in self._sure.items() if role(each.feature) is Role.API and not each.negated)
+        apis = [mask for each, mask in self._sure.items() if role(each.feature) is Role.API and not each.negated]
+        if not any(mask & tried for mask in apis):  # The test may need no API, as those of DXC's own suite do not.
+            return ()
         return tuple(self._names(mask & covered)[0] for mask in apis if mask & covered and not mask & tried)
 
     def _where(self, formula: Formula) -> int:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from shadertrial.expectations.conditions import Condition, Conditions
 from shadertrial.expectations.vocabulary import Role, role
-from shadertrial.records import Outcome, Status, Step
+from shadertrial.records import Kind, Outcome, Status, Step
 from shadertrial.results.timeline import Cell
 
 
@@ -66,7 +66,7 @@ def find_faults(cells: Sequence[Cell], conditions: Conditions) -> list[Fault]:
             if logged and rows:
                 together = [names for names in infer(group + rows).alternatives if logged.intersection(names)]
                 joining = [row for row in rows if any(row.result.configuration in names for names in together)]
-                joining = [row for row in joining if _may_have_crashed_alike(row, group[0])]
+                joining = [row for row in joining if _may_fail_alike(row, group[0])]
                 group += joining
                 rows[:] = [row for row in rows if row not in joining]
 
@@ -83,9 +83,11 @@ def find_faults(cells: Sequence[Cell], conditions: Conditions) -> list[Fault]:
     return sorted(faults, key=lambda fault: (not fault.unexpected, -len(fault.cells), fault.signature))
 
 
-def _may_have_crashed_alike(row: Cell, logged: Cell) -> bool:
-    """A crash in one vendor's library cannot be what happened on another vendor's device."""
+def _may_fail_alike(row: Cell, logged: Cell) -> bool:
+    """One compiler's crash is not another's, and nor is a crash in one vendor's library."""
     outcome = logged.result.outcome
+    if outcome and outcome.step is Step.COMPILE and outcome.kind is Kind.CRASH:
+        return row.run.configuration.compiler == logged.run.configuration.compiler
     if not outcome or not outcome.module or outcome.step is not Step.EXECUTE or "offloader" in outcome.module.lower():
         return True
     return _vendors(row) == _vendors(logged)

@@ -12,6 +12,7 @@ from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import essentials
 from shadertrial.records import Action, Api, Blame, Configuration, Kind, Outcome, Run, Step, Verdict
 from shadertrial.report import markdown
+from shadertrial.report.causes import verdicts_on
 from shadertrial.report.elements import differing_elements
 from shadertrial.report.markdown import code, link, text
 from shadertrial.report.tables import one_line
@@ -48,12 +49,6 @@ class BugReport(Struct, frozen=True):
     @property
     def markdown(self) -> str:
         return f"# {text(self.title)}\n\n{self.body}"
-
-
-def verdicts_on(fault: Fault, verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """The verdicts on one fault, beginning with the one on the configuration whose log the fault shows."""
-    own = [each for each in verdicts if each.test == fault.test and each.configurations[0] in fault.configurations]
-    return sorted(own, key=lambda each: fault.cells[0].result.configuration not in each.configurations)
 
 
 def bug_report(standing: Standing, fault: Fault, verdicts: Sequence[Verdict]) -> BugReport:

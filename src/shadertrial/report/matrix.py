@@ -9,7 +9,7 @@ from shadertrial.expectations.baseline import Change, Comparison
 from shadertrial.expectations.causes import Cause
 from shadertrial.expectations.survey import Standing
 from shadertrial.records import Status
-from shadertrial.report.causes import cause_symptom, verdict_line
+from shadertrial.report.causes import cause_symptom, verdict_line, verdicts_on
 from shadertrial.report.colour import BOLD, DIM, YELLOW
 from shadertrial.report.history import history_record
 from shadertrial.report.tables import Layout, one_line
@@ -47,8 +47,9 @@ _HEADINGS = {
 }
 
 
-def table_view(standings: Sequence[Standing], out: Layout) -> Iterator[str]:
-    """The table of the bug reports, then each fault with its condition."""
+def table_view(standings: Sequence[Standing], causes: Sequence[Cause], out: Layout) -> Iterator[str]:
+    """The table of the bug reports, then each fault with its verdict and condition."""
+    verdicts = [verdict for cause in causes for verdict in cause.verdicts]
     cells = failures_first(cell for standing in standings for cell in standing.cells)
     rows = [
         (str(index), cell.run.started, cell.run.id, cell.result.configuration, cell.result.status, cell.result.test)
@@ -59,6 +60,10 @@ def table_view(standings: Sequence[Standing], out: Layout) -> Iterator[str]:
         for fault in standing.faults:
             yield ""
             yield out(f"{standing.test}: {fault_symptom(fault)}", BOLD if fault.unexpected else "")
+            own = verdicts_on(fault, verdicts)
+            for verdict in own:
+                where = f" on {some(verdict.configurations)}" if len(own) > 1 else ""
+                yield out(f"  verdict{where}: {verdict_line(verdict)}")
             yield out(f"  condition: {fault.condition.expression or 'unknown, as are the features'}")
             yield out(f"  on: {some(fault.configurations, 6)}")
             yield from (out(f"  note: {doubt}") for doubt in fault.condition.doubts)

@@ -17,7 +17,7 @@ from shadertrial.records import Verdict
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
-from shadertrial.triage.verdicts import judge_early, judge_faults, on_unexpected_failures
+from shadertrial.triage.verdicts import judge_faults, on_unexpected_failures
 
 
 class _Saved(Struct, frozen=True):
@@ -41,7 +41,7 @@ def known_verdicts(survey: Survey, standings: Sequence[Standing]) -> dict[str, S
     """For each failing test, the verdicts that `triage` saved, or else those that need no compiling."""
     saved = saved_verdicts(survey.store, standings)
     return {
-        each.test: saved.get(each.test) or judge_faults(each.faults, each.cells, survey.conditions, judge_early)
+        each.test: saved.get(each.test) or judge_faults(each.faults, each.cells, survey.conditions)
         for each in standings
         if each.faults
     }
@@ -58,7 +58,7 @@ def verdicts_on_run(cells: Sequence[Cell], workflows: Workflows, store: Path | N
     conditions = Conditions({cell.run.configuration.name: cell.run.configuration for cell in cells}.values(), workflows)
     verdicts: list[Verdict] = []
     for test, row in rows.items():
-        found = saved.get(test) or judge_faults(find_faults(row, conditions), row, conditions, judge_early)
+        found = saved.get(test) or judge_faults(find_faults(row, conditions), row, conditions)
         verdicts += on_unexpected_failures(found, row)
     return verdicts
 

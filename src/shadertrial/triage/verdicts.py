@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.failure_groups import Fault
-from shadertrial.records import Blame, Confidence, Verdict
+from shadertrial.records import Action, Blame, Confidence, Verdict
 from shadertrial.results.timeline import Cell
 from shadertrial.triage import patterns
 from shadertrial.triage.advice import with_fitting_step
@@ -36,7 +36,7 @@ def judge_early(failure: LoggedFailure) -> CellVerdict:
 
 
 def judge_faults(
-    faults: Iterable[Fault], cells: Sequence[Cell], conditions: Conditions, judge: JudgeCell = judge_from_log
+    faults: Iterable[Fault], cells: Sequence[Cell], conditions: Conditions, judge: JudgeCell = judge_early
 ) -> list[Verdict]:
     """The verdicts on faults of one test, whose latest results are `cells`. By default nothing is compiled.
 
@@ -60,7 +60,7 @@ def _verdicts(fault: Fault, cells: Sequence[Cell], conditions: Conditions, judge
             verdict = replace(groups[0][0], configurations=(cell.result.configuration,))
         else:
             verdict = word(judge(failure), failure)
-        if group := next((group for group in groups if _speaks_for(group[0], verdict, borrows_log)), None):
+        if group := next((group for group in groups if _speaks_for(group[0], verdict)), None):
             group.append(verdict)
         else:
             groups.append([verdict])
@@ -72,9 +72,10 @@ def _verdicts(fault: Fault, cells: Sequence[Cell], conditions: Conditions, judge
         yield replace(group[0], configurations=tuple(sorted(names)), condition=condition.expression)
 
 
-def _speaks_for(first: Verdict, other: Verdict, borrows_log: bool) -> bool:
-    """Whether `first` can stand for both. A cell that borrows another's log has no evidence of its own to differ by."""
-    both_suspected = first.confidence is other.confidence is Confidence.SUSPECTED
-    if borrows_log or both_suspected:
+def _speaks_for(first: Verdict, other: Verdict) -> bool:
+    """Whether `first` can stand for both. A proof covers only the cells that have it."""
+    if first.confidence is not other.confidence or (first.action is Action.TRIAGE) != (other.action is Action.TRIAGE):
+        return False
+    if first.confidence is Confidence.SUSPECTED:
         return other.blame in (first.blame, Blame.UNKNOWN)
-    return (other.blame, other.confidence, other.cause) == (first.blame, first.confidence, first.cause)
+    return (other.blame, other.cause) == (first.blame, first.cause)

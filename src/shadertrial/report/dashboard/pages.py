@@ -7,7 +7,8 @@ from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.xfails import lines_to_copy
 from shadertrial.records import Mismatch, Run, Verdict
-from shadertrial.report.bug import bug_report, verdicts_on
+from shadertrial.report.bug import bug_report
+from shadertrial.report.causes import verdicts_on
 from shadertrial.report.dashboard.overview import Data, verdict_data
 from shadertrial.report.elements import element_rows, mismatch_caption
 from shadertrial.report.markdown import is_linkable

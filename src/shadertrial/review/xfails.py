@@ -114,7 +114,8 @@ class XfailCheck:
         advice = f"narrow it to `{edit.after}`" if edit.after else "remove it"
         if not edit.after and (silent := self._without_result(edit.before)):
             advice += f", unless it is there for {' or '.join(silent)}"
-        message = f"`XFAIL: {edit.before}` covers {routes}, where the test passes; {advice}"
+        where = "" if any(self._columns[name].device for name in edit.because) else " on the reference device"
+        message = f"`XFAIL: {edit.before}` covers {routes}, where the test passes{where}; {advice}"
         return Defect(line=edit.line or 1, rule=XFAIL_STALE, message=message, severity=Severity.WARNING)
 
     def _without_result(self, expression: str) -> list[str]:

@@ -21,7 +21,7 @@ from shadertrial.devices.protocol import (
 from shadertrial.errors import Error, UnsupportedError
 from shadertrial.pipeline.model import Pipeline, PipelineKind
 from shadertrial.pipeline.tool_io import encoded, error_text, read_file, write_file
-from shadertrial.records import Api, Completed, Invocation, Kind
+from shadertrial.records import Api, Completed, Invocation, Kind, Step, StepLog
 from shadertrial.suite.llvm_options import Option, Tool
 
 MAX_MODULE_BYTES = 256 << 20
@@ -94,13 +94,14 @@ def offload(
     completed = offload_to(lambda api: device, arguments, invocation)
     if completed.kind is Kind.BAD_TEST and isinstance(device, ReadsPipelines):
         with suppress(Error):
-            return _pass_through(arguments, invocation, device)
+            return _pass_through(arguments, invocation, device) or completed
     return completed
 
 
-def _pass_through(arguments: OffloaderArguments, invocation: Invocation, device: ReadsPipelines) -> Completed:
-    """Leave a pipeline that we cannot read, and its results, to a build of the offloader that may be newer."""
+def _pass_through(arguments: OffloaderArguments, invocation: Invocation, device: ReadsPipelines) -> Completed | None:
+    """Leave a pipeline that we cannot read to a build of the offloader that may be newer. None if it cannot either."""
     from shadertrial.pipeline.document import MAX_FILE_BYTES
+    from shadertrial.symptoms import diagnose
 
     flags = ["-quiet"] if arguments.quiet else []
     if arguments.image:
@@ -108,7 +109,9 @@ def _pass_through(arguments: OffloaderArguments, invocation: Invocation, device:
     if arguments.output != "-":
         flags.append(f"-o={invocation.path(arguments.output)}")
     pipeline = read_file(invocation, arguments.pipeline, MAX_FILE_BYTES)
-    return device.run_as_written(pipeline, read_modules(arguments, invocation), flags)
+    completed = device.run_as_written(pipeline, read_modules(arguments, invocation), flags)
+    step = StepLog(command="offloader", step=Step.EXECUTE, completed=completed)
+    return None if diagnose([step], exit_code=completed.exit_code).kind is Kind.BAD_TEST else completed
 
 
 def offload_to(device_for: Callable[[Api], Device], arguments: OffloaderArguments, invocation: Invocation) -> Completed:

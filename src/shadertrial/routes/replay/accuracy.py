@@ -19,7 +19,7 @@ from shadertrial.devices.reference.swaps import Call, Swap
 from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, signed, unsigned
 from shadertrial.pipeline import values
-from shadertrial.pipeline.model import Rule
+from shadertrial.pipeline.model import Format, Rule
 from shadertrial.routes.replay.experiment import Buffers, Experiment, Observed
 from shadertrial.shaders.spirv import Instruction
 
@@ -33,6 +33,8 @@ _WIDEST_RANGE = 1 / 8
 cannot occur."""
 _MOST_ULPS = 1 << 13
 """A tolerance of more ULPs than this is suggested as an epsilon."""
+_MOST_HALF_ULPS = 1 << 7
+"""The same for halves, of which this many ULPs are an eighth of the value."""
 
 
 class Range(Struct, frozen=True, kw_only=True, eq=False):
@@ -161,7 +163,8 @@ def tolerance_for(seen: Observed, replays: Array) -> str:
         zip(replays[finite].tolist(), np.broadcast_to(seen.expected, replays.shape)[finite].tolist(), strict=True)
     )
     ulps = max(values.ulp_distance(seen.format, *pair) or 0 for pair in pairs)
-    if seen.mismatch.rule != Rule.EPSILON and ulps <= _MOST_ULPS:
+    most_ulps = _MOST_HALF_ULPS if seen.format is Format.FLOAT16 else _MOST_ULPS
+    if seen.mismatch.rule != Rule.EPSILON and ulps <= most_ulps:
         return f"`Rule: {Rule.ULP}` and `ULPT: {ulps}`"
     error = float(errors[finite].max())
     unit = 10.0 ** (math.floor(math.log10(error)) - 1) if error else 0

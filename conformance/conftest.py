@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from shadertrial.compilers.find import find_compiler
 from tests.conftest import (  # noqa: F401 (pytest finds fixtures by name)
     _private_cache,
     _private_directory,
@@ -18,6 +19,7 @@ from tests.conftest import (  # noqa: F401 (pytest finds fixtures by name)
 
 def pytest_addoption(parser):
     parser.addoption("--corpus", type=Path, metavar="DIR", help="the folder with offload-suite, dxc-suite and expected")
+    parser.addoption("--dxc-2607", type=Path, metavar="PROGRAM", help="the dxc program of release 1.9.2607")
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +31,14 @@ def corpus(pytestconfig):
     if not (path / "expected").is_dir():
         pytest.exit(f"{path} is not the corpus: it has no folder named expected", returncode=2)
     return path
+
+
+@pytest.fixture(scope="session")
+def dxc2607(pytestconfig, _private_cache):  # noqa: F811
+    given = pytestconfig.getoption("--dxc-2607", None)
+    if given is None:
+        pytest.skip("no DXC 1.9.2607: give --dxc-2607 PROGRAM")
+    return find_compiler(str(given), pytestconfig.invocation_params.dir)
 
 
 @pytest.fixture(scope="session")

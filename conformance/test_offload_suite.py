@@ -100,6 +100,20 @@ def test_status_and_failing_step_are_upstreams(corpus, run_suite, compiler, driv
     assert {test: actual[test] for test in differing} == {test: expected[test] for test in differing}
 
 
+def test_a_current_dxc_has_upstreams_statuses(corpus, run_suite, dxc2607):
+    assert dxc2607.version == "1.9.2607"
+    with (corpus / "expected" / "dxc2607-lavapipe26.tsv").open(encoding="utf-8") as file:
+        expected = {row["test"]: row["status"] for row in csv.DictReader(file, delimiter="\t")}
+    results = run_suite(corpus / "offload-suite" / "test", "dxc2607", "lavapipe26")
+    assert results.keys() == expected.keys()
+    differing = {
+        test: (expected[test], result.status.value)
+        for test, result in results.items()
+        if result.status.value != expected[test]
+    }
+    assert differing == dict.fromkeys(PASS_ONLY_HERE, ("XFAIL", "PASS"))
+
+
 @pytest.mark.parametrize(("compiler", "driver"), [*(("dxc", driver) for driver in DRIVERS), ("clang", "lavapipe26")])
 def test_our_own_use_of_vulkan_is_valid(corpus, run_suite, compiler, driver, tmp_path, monkeypatch, toolchain):
     suite = shutil.copytree(corpus / "offload-suite" / "test", tmp_path / "test", copy_function=shutil.copyfile)

@@ -30,14 +30,15 @@ _IID_COMPILER3 = _guid("228b4687-5a6a-4730-900c-9702b2203f54")
 _IID_RESULT = _guid("58346cda-dde7-4497-9461-6f87af5e0659")
 _IID_UTILS = _guid("4605c4cb-2019-492a-ada4-65f20bb7d67f")
 _IID_VERSION_INFO = _guid("b04f5b50-2059-4f12-a8ff-a1e0cde1cc7e")
+_IID_VERSION_INFO3 = _guid("5e13e843-9d25-473c-9ad2-03b2d0b44b1e")
 
 # Places in the tables of methods, each of which starts with IUnknown's three.
-_RELEASE = 2
+_QUERY_INTERFACE, _RELEASE = 0, 2
 _BLOB_POINTER, _BLOB_SIZE = 3, 4
 _COMPILE, _DISASSEMBLE = 3, 4
 _STATUS, _PRIMARY_OUTPUT, _OUTPUT = 3, 4, 7
 _CREATE_INCLUDE_HANDLER = 9
-_GET_VERSION = 3
+_GET_VERSION = _GET_CUSTOM_VERSION = 3
 
 # DXC_OUT_KIND
 _ERRORS = 2
@@ -103,10 +104,13 @@ class DxcLibrary:
             raise Error(f"cannot load {path} as DXC's library: {error}") from None
 
     def version(self) -> str:
-        major, minor = c_uint32(), c_uint32()
-        with self._create(_CLSID_COMPILER, _IID_VERSION_INFO) as information:
+        """The version as the `dxc` program prints it, such as `1.9(1.9.2607.0)`."""
+        major, minor, release = c_uint32(), c_uint32(), c_char_p()
+        with self._create(_CLSID_COMPILER, _IID_VERSION_INFO) as information, _Object() as custom:
             information.call(_GET_VERSION, byref(major), byref(minor))
-        return f"{major.value}.{minor.value}"
+            if information.call(_QUERY_INTERFACE, _IID_VERSION_INFO3, byref(custom)) == 0:
+                custom.call(_GET_CUSTOM_VERSION, byref(release))
+        return f"{major.value}.{minor.value}" + (f"({release.value.decode()})" if release.value else "")
 
     def compile(self, source: bytes, arguments: Sequence[str]) -> DxcResult:
         """Compile a source. Includes are read from the file system, relative ones from the working directory."""

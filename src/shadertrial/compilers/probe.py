@@ -24,9 +24,11 @@ _SECONDS_TO_ANSWER = 20
 
 _BANNERS: dict[Family, re.Pattern[str]] = {
     "Clang": re.compile(r"^.*\bclang version (\d+(?:\.\d+)*).*", re.MULTILINE),
-    # `libdxcompiler.so: 1.8(dev;4662-416fab6b)` or `dxcompiler.dll: 1.8 - 1.8.2405.15 (fd7e54bcd)`
-    "DXC": re.compile(r"^.*dxcompiler[\w.]*: (?:[\d.]+ - )?(\d+(?:\.\d+){1,2}).*", re.MULTILINE),
+    "DXC": re.compile(r"^.*dxcompiler[\w.]*: (\d+(?:\.\d+){1,2}).*", re.MULTILINE),
 }
+# DXC gives two numbers first, and its release later: `1.8 - 1.8.2405.15 (fd7e54bcd)` or `1.9(1-6492a7f1)(1.9.2607.0)`.
+# The third number of a release is its year and month. A development build has 0 there, and no release.
+_DXC_RELEASE = re.compile(r"(?:\(| - )(\d+\.\d+\.\d{4})\b")
 _FAMILY_TEST = "#ifdef __hlsl_dx_compiler\n#error family is DXC\n#else\n#error family is Clang\n#endif\n"
 
 # The dynamic loaders of glibc and macOS can report every library, those that the program opens later included.
@@ -123,7 +125,9 @@ def _identified(compiler: Compiler, paths: Iterable[Path]) -> Compiler:
 def _from_banner(text: str) -> Compiler | None:
     for family, pattern in _BANNERS.items():
         if match := pattern.search(text):
-            return Compiler(family=family, version=match[1], banner=match[0].strip())
+            # What follows a semicolon and a space is the validator's version.
+            release = _DXC_RELEASE.search(match[0].partition("; ")[0]) if family == "DXC" else None
+            return Compiler(family=family, version=(release or match)[1], banner=match[0].strip())
     return None
 
 

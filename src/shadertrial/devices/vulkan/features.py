@@ -65,7 +65,10 @@ class Features:
         base = vk.PhysicalDeviceFeatures2()
         core = {since: structure() for since, structure in _CORE.items() if since <= version}
         optional = [(each, each.structure()) for each in _EXTENSIONS if all(name in offered for name in each.names)]
-        api.vkGetPhysicalDeviceFeatures2(physical, chain(base, *core.values(), *(found for _, found in optional)))
+        # On MoltenVK and the like, parts of core Vulkan, such as comparison samplers, are features to be enabled.
+        subset = [vk.PhysicalDevicePortabilitySubsetFeaturesKHR()] if _PORTABILITY_SUBSET in offered else []
+        structures = [*core.values(), *subset]
+        api.vkGetPhysicalDeviceFeatures2(physical, chain(base, *structures, *(found for _, found in optional)))
 
         self.supported = dict(_flags(vk.PhysicalDeviceVulkan13Features(), base.features, *core.values()))
         """Whether each core feature is supported.
@@ -77,7 +80,6 @@ class Features:
             for name in _UPDATE_AFTER_BIND:  # VUID-VkDeviceCreateInfo-robustBufferAccess-10247
                 setattr(core[1, 2], name, False)
         chosen = [(each, found) for each, found in optional if getattr(found, each.wanted[0])]
-        structures = [*core.values()]
         structures += [each.structure(**{name: getattr(found, name) for name in each.wanted}) for each, found in chosen]
         structures[-1].pNext = None
 

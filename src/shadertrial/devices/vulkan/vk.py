@@ -421,6 +421,12 @@ STRUCTURES = {
         prefersLocalInvocationVertexOutput:u32 prefersLocalInvocationPrimitiveOutput:u32
         prefersCompactVertexOutput:u32 prefersCompactPrimitiveOutput:u32""",
     "PhysicalDeviceMutableDescriptorTypeFeaturesEXT": "1000351000 sType:i32 pNext:*Structure mutableDescriptorType:u32",
+    "PhysicalDevicePortabilitySubsetFeaturesKHR": """
+        1000163000 sType:i32 pNext:*Structure constantAlphaColorBlendFactors:u32 events:u32
+        imageViewFormatReinterpretation:u32 imageViewFormatSwizzle:u32 imageView2DOn3DImage:u32
+        multisampleArrayImage:u32 mutableComparisonSamplers:u32 pointPolygons:u32 samplerMipLodBias:u32
+        separateStencilMaskRef:u32 shaderSampleRateInterpolationFunctions:u32 tessellationIsolines:u32
+        tessellationPointMode:u32 triangleFans:u32 vertexAttributeAccessBeyondStride:u32""",
     "PhysicalDeviceProperties": """
         struct apiVersion:u32 driverVersion:u32 vendorID:u32 deviceID:u32 deviceType:i32 deviceName:char[256]
         pipelineCacheUUID:u8[16] limits:PhysicalDeviceLimits sparseProperties:PhysicalDeviceSparseProperties""",

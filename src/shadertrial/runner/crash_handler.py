@@ -16,8 +16,8 @@ _MARKER = "Faulting module: "
 _MAX_FRAMES = 32
 _HANDLER_SECONDS = 3
 
-# A fault in `memcpy`, or an `abort`, belongs to the caller.
-_RUNTIME = ("libc.", "libc-", "libc++", "libstdc++", "libgcc_s", "libpthread", "libsystem_", "ld-")
+# A fault in `memcpy`, an `abort` or a `RaiseException` belongs to the caller.
+_RUNTIME = ("libc.", "libc-", "libc++", "libstdc++", "libgcc_s", "libpthread", "libsystem_", "ld-", "kernelbase.")
 
 _handlers: list[object] = []  # Native code holds their addresses.
 
@@ -29,15 +29,52 @@ def faulting_module(output: bytes) -> str:
 
 
 def _report(paths: Iterable[str]) -> None:
-    names = map(os.path.basename, paths)
-    os.write(2, f"{_MARKER}{next((name for name in names if not name.startswith(_RUNTIME)), '')}\n".encode())
+    names = (name for name in map(os.path.basename, paths) if not name.lower().startswith(_RUNTIME))
+    os.write(2, f"{_MARKER}{next(names, '')}\n".encode())
+
+
+class WindowsExceptions:
+    """The exceptions that native code has raised. Windows shows each to us before its library can handle it."""
+
+    _ERROR_SEVERITY = 0xC0000000
+    _FATAL_BELOW_ERROR = (0x80000002, 0x80000003, 0x40000015, 0x87A)
+    """Misalignment, a breakpoint, `abort`, and the DirectX debug layer's break on a message."""
+    _RAISED_BY_SOFTWARE = 0x20000000
+    """The bit that is set in DXC's assertions and in C++ exceptions, and in none of the system's own codes."""
+
+    def __init__(self) -> None:
+        self._modules: dict[int, str] = {}
+        self._last_fault: int | None = None
+
+    @classmethod
+    def can_be_fatal(cls, code: int) -> bool:
+        return code >= cls._ERROR_SEVERITY or code in cls._FATAL_BELOW_ERROR
+
+    def record(self, code: int, module: str) -> None:
+        """A fault is reported at once, as it may end the process. Libraries throw and catch in their normal work."""
+        self._modules[code] = module
+        if not code & self._RAISED_BY_SOFTWARE:
+            self._last_fault = code
+            _report([module])
+
+    def status_of(self, error: Exception) -> int | None:
+        """The code of the exception that ctypes has turned into this error, if any. Its module is reported."""
+        if not isinstance(error, OSError):
+            return None
+        # ctypes has words of its own for the processor's faults, and gives any other code as the Windows error.
+        is_fault = str(error).startswith("exception: ")
+        status = self._last_fault if is_fault else (getattr(error, "winerror", None) or 0) & 0xFFFFFFFF
+        if status is None or status not in self._modules:
+            return None
+        _report([self._modules[status]])
+        return status
 
 
 if sys.platform == "win32":
-    _STATUS_ERROR = 0xC0000000
+    _CPP_EXCEPTION = 0xE06D7363
     _FROM_ADDRESS_WITHOUT_REFERENCE = 0x4 | 0x2
     _NO_ERROR_DIALOGS = 0x1 | 0x2
-    _last_status = [0]
+    _exceptions = WindowsExceptions()
 
     class _ExceptionRecord(ctypes.Structure):
         _fields_ = (
@@ -45,6 +82,8 @@ if sys.platform == "win32":
             ("flags", ctypes.c_uint32),
             ("record", ctypes.c_void_p),
             ("address", ctypes.c_void_p),
+            ("parameter_count", ctypes.c_uint32),
+            ("parameters", ctypes.c_void_p * 15),
         )
 
     def install() -> None:
@@ -54,13 +93,14 @@ if sys.platform == "win32":
         @ctypes.WINFUNCTYPE(ctypes.c_long, ctypes.POINTER(ctypes.POINTER(_ExceptionRecord)))  # type: ignore[untyped-decorator]
         def on_exception(pointers: "ctypes._Pointer[ctypes._Pointer[_ExceptionRecord]]") -> int:
             record = pointers[0][0]
-            if record.code & 0xF0000000 == _STATUS_ERROR:
-                _last_status[0] = record.code
+            if _exceptions.can_be_fatal(record.code):
+                # A C++ exception is raised inside the system. Its fourth parameter is the throwing library's base.
+                thrown = record.code == _CPP_EXCEPTION and record.parameter_count == 4
+                address = ctypes.c_void_p(record.parameters[3] if thrown else record.address)
                 module, path = ctypes.c_void_p(), ctypes.create_unicode_buffer(1024)
-                address = ctypes.c_void_p(record.address)
                 if kernel32.GetModuleHandleExW(_FROM_ADDRESS_WITHOUT_REFERENCE, address, ctypes.byref(module)):
                     kernel32.GetModuleFileNameW(module, path, len(path))
-                _report([path.value])
+                _exceptions.record(record.code, path.value)
             return 0  # EXCEPTION_CONTINUE_SEARCH: the library may well handle it.
 
         _handlers.append(on_exception)
@@ -68,11 +108,8 @@ if sys.platform == "win32":
 
     def exit_if_native(error: Exception) -> None:
         """End the process as a crash if the error is a fault in native code, which ctypes reports as an `OSError`."""
-        status = _last_status[0]
-        if isinstance(error, OSError) and status:
-            same_status = (error.winerror or 0) & 0xFFFFFFFF == status
-            if same_status or str(error).startswith("exception: "):
-                os._exit(ctypes.c_int32(status).value)
+        if status := _exceptions.status_of(error):
+            os._exit(ctypes.c_int32(status).value)
 
 else:
 

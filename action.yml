@@ -70,11 +70,19 @@ runs:
         test -f "$folder/results.jsonl"
         echo "result-file=$folder/results.jsonl" >> "$GITHUB_OUTPUT"
 
-    # The name is the job's, not the shard's: a re-run replaces its own file, and two jobs with one shard both show.
+        # A checksum of what this job covers: its shard, tests, configurations, devices and host.
+        covered=$(
+          echo "$SHARD/$SHARDS"
+          grep -oE '"(test|name|device|host)":"[^"]*"' "$folder/results.jsonl" | LC_ALL=C sort -u
+        )
+        echo "coverage=$(cksum <<< "$covered" | cut -d ' ' -f 1)" >> "$GITHUB_OUTPUT"
+
+    # A re-run has the same name, and replaces its own file. The job's id and index do not suffice for that name: all the
+    # calls of a reusable workflow share them. They stay in it so that two jobs with one shard both show.
     - name: Upload the result file
       uses: actions/upload-artifact@v4
       with:
-        name: shadertrial-results-${{ github.job }}-${{ strategy.job-index }}
+        name: shadertrial-results-${{ github.job }}-${{ strategy.job-index }}-${{ steps.run.outputs.coverage }}
         path: ${{ steps.run.outputs.result-file }}
         if-no-files-found: error
         overwrite: true

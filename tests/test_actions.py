@@ -107,10 +107,23 @@ def test_a_fleet_from_its_runners_to_the_dashboard(dxc, lavapipe):
     assert verdict == "failed"
     assert "::error file=test/b.test,line=1,title=FAIL on dxc/soft::" in text
 
-    shutil.copytree(ARTIFACTS / "shadertrial-results-test-0", ARTIFACTS / "shadertrial-results-test-2")
+    assert shard(1, 2).succeeded
     verdict, text = last_job()
     assert (verdict, "shard 1 of 2 is duplicated" in text) == ("incomplete", True)
     assert not Path("pwned").exists()
+
+
+@needs_bash
+def test_calls_of_a_reusable_workflow_keep_their_own_shards(dxc):
+    """The matrix is in the caller, so every job has the same id and index."""
+    for name in "ab":
+        shutil.copy(ROOT / "examples/dot.test", f"{name}.test")
+    calls = [("1", "one"), ("2", "one"), ("1", "two"), ("2", "two")]
+    for shard, label in (*calls, calls[0]):
+        inputs = {"tests": "a.test\nb.test", "devices": f"{label}=reference", "shard": shard, "shards": "2"}
+        assert Job(RUN, inputs).succeeded
+    assert len(list(ARTIFACTS.iterdir())) == len(calls)
+    assert Job(MERGE, {"expect": "dxc/one\ndxc/two"}).succeeded
 
 
 def write_shard(test, letter, **fields):

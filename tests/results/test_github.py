@@ -1,11 +1,9 @@
 """Against servers on the loopback interface that behave as GitHub's documentation says."""
 
-import json
 import re
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import parse_qs, urlsplit
+from datetime import UTC, datetime, timedelta
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
 
@@ -14,34 +12,12 @@ from shadertrial.errors import Error
 from shadertrial.results import github_client
 from shadertrial.results.store import Store
 from shadertrial.toolchain.settings import Settings
-from tests.results.readers.samples import CHECKOUTS, COMPILER_COMMIT, LOG, stamped, zipped
+from tests.results.readers.samples import CHECKOUTS, COMPILER_COMMIT, LOG, SUITE_COMMIT, stamped, zipped
+from tests.servers import Server
 from tests.stores import latest_cells
 
 TOKEN = "token-for-tests"
 ARCHIVE = zipped({"0_Windows-VK-QC-Clang _ test.txt": stamped(CHECKOUTS + LOG)})
-
-
-class Server(HTTPServer):
-    def __init__(self, answer):
-        self.requests = requests = []
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                requests.append((self.path, self.headers.get("Authorization")))
-                status, headers, body = answer(self.path)
-                body = body if isinstance(body, bytes) else json.dumps(body).encode()
-                self.send_response(status)
-                for name, value in {"Content-Length": len(body), **headers}.items():
-                    self.send_header(name, str(value))
-                self.end_headers()
-                self.wfile.write(body)
-
-            def log_message(self, *arguments):
-                pass
-
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
 
 class GitHub:
@@ -49,6 +25,7 @@ class GitHub:
 
     def __init__(self, store):
         self.store, self.runs, self.logs, self.interruptions, self.notes, self.slept = store, [], {}, [], [], []
+        self.pulls = [{"number": 31}]
         self.api = Server(self.answer)
         self.storage = Server(lambda path: (200, {}, self.logs.get(path[1:], {"workflow_runs": []})))
 
@@ -76,11 +53,15 @@ class GitHub:
         url = urlsplit(path)
         query = parse_qs(url.query)
         if url.path == "/repos/o/r/actions/runs":
-            page = int(query.get("page", [1])[0])
-            link = {"Link": f'<{self.api.url}{url.path}?page={page + 1}>; rel="next"'}
-            return 200, link if 2 * page < len(self.runs) else {}, {"workflow_runs": self.runs[2 * page - 2 : 2 * page]}
+            page = int(query.pop("page", [1])[0])
+            filters = {"head_branch": query.get("branch"), "event": query.get("event")}
+            runs = [run for run in self.runs if all(not value or [run[key]] == value for key, value in filters.items())]
+            link = {"Link": f'<{self.api.url}{url.path}?{urlencode(query, doseq=True)}&page={page + 1}>; rel="next"'}
+            return 200, link if 2 * page < len(runs) else {}, {"workflow_runs": runs[2 * page - 2 : 2 * page]}
         if url.path == "/repos/o/r/pulls":
-            return 200, {}, [{"number": 31}] if query["head"] == ["fork:main"] else []
+            return 200, {}, self.pulls if query["head"] == ["fork:main"] else []
+        if pull := next((pull for pull in self.pulls if url.path == f"/repos/o/r/pulls/{pull['number']}"), None):
+            return 200, {}, pull
         if logs := re.fullmatch(r"/repos/o/r/actions/runs/(\d+)/attempts/(\d+)/logs", url.path):
             name = f"{logs[1]}-{logs[2]}"
             return (302, {"Location": f"{self.storage.url}/{name}"}, b"") if name in self.logs else (410, {}, {})
@@ -150,6 +131,71 @@ def test_pull_requests_are_not_mains_runs(github):
     assert [each.run.pull_request for each in github.sync().runs] == [31, 30, None]
     with Store(github.store) as store:
         assert [cell.run.id for cell in latest_cells(store)["Math/sum.test"]] == ["1"]
+
+
+def test_one_pull_request_is_synced_without_walking_the_history(github):
+    head = {"ref": "main", "sha": "e" * 40, "repo": {"full_name": "fork/r"}}
+    github.pulls = [
+        {"number": 31, "head": head, "created_at": "2026-03-01T00:00:00Z", "closed_at": "2026-03-02T00:00:00Z"},
+        {"number": 40, "head": head, "created_at": "2026-03-03T00:00:00Z", "closed_at": None},
+    ]
+    fork = {"event": "pull_request", "head_repository": {"full_name": "fork/r"}}
+    for number in range(1, 21):
+        github.add(number, day="2026-02-01", **fork | {"head_repository": {"full_name": f"user{number}/r"}})
+    for number in (21, 22):
+        github.add(number, **fork)
+    for number in range(23, 43):
+        github.add(number)
+    github.add(43, **fork | {"head_repository": {"full_name": "other/r"}})
+    github.add(44, day="2026-03-04", **fork)
+    assert github.synced(pull_request=31) == [("22", 1), ("21", 1)]
+    assert sum("/pulls" in path for path, _ in github.api.requests) == 2
+    assert github.synced(pull_request=31) == [] and len(github.api.requests) == 8
+    assert github.synced(pull_request=40) == [("44", 1)]
+    with pytest.raises(Error, match="no pull request 99"):
+        github.sync(pull_request=99)
+
+
+@pytest.mark.parametrize(("days", "private"), [(2, False), (100, False), (300, True)])
+def test_deleted_logs_do_not_hide_older_runs(github, days, private):
+    day = (datetime.now(UTC) - timedelta(days)).date()
+    for number in range(1, 57):
+        github.add(number, (ARCHIVE if number == 1 else None,), day, repository={"private": private})
+    assert github.synced() == [("1", 1)]
+
+
+def test_runs_older_than_any_retention_end_the_sync_unless_a_start_is_given(github):
+    for number in range(1, 57):
+        github.add(number, (ARCHIVE if number == 1 else None,), "2020-01-01")
+    assert github.synced() == []
+    assert sum(path.endswith("/logs") for path, _ in github.api.requests) == 50
+    assert github.synced(since="2019-01-01T00:00:00Z") == [("1", 1)]
+
+
+def job_log(name, text):
+    return {f"0_Windows-VK-QC-Clang _ {name}.txt": stamped(f"Complete job name: Windows-VK-QC-Clang / {name}\n{text}")}
+
+
+DOWNLOAD = "##[group]Run actions/download-artifact@v4\nwith:\n  repository: o/r\n  run-id: 17\n##[endgroup]\n"
+
+
+def test_a_job_that_downloads_its_compiler_has_not_checked_it_out(github):
+    github.add(1, (zipped(job_log("test", DOWNLOAD + CHECKOUTS + LOG)),))
+    [run] = (each.run for each in github.sync().runs)
+    assert (run.compiler_commit, run.suite_commit) == ("", SUITE_COMMIT)
+
+
+@pytest.mark.parametrize("synced_between", [False, True])
+def test_a_rerun_of_the_test_job_keeps_the_commits_of_the_build_job(github, synced_between):
+    test = job_log("test", DOWNLOAD + LOG)
+    rebuild = job_log("build", CHECKOUTS.replace(COMPILER_COMMIT, "b" * 40))
+    attempts = [zipped(jobs) for jobs in (job_log("build", CHECKOUTS) | test, test, rebuild | test)]
+    if synced_between:
+        github.add(1, attempts[:1])
+        github.sync()
+    github.add(1, attempts)
+    commits = {each.run.attempt: each.run.compiler_commit for each in github.sync().runs}
+    assert (commits[2], commits[3]) == (COMPILER_COMMIT, "b" * 40)
 
 
 def test_the_token_stays_with_the_api(github):

@@ -13,7 +13,7 @@ from shadertrial.records import Run, Status
 from shadertrial.results.batches import Batch
 from shadertrial.results.readers.documents import Reader, nothing_found
 from shadertrial.results.readers.files import DAMAGE, files_in
-from shadertrial.results.readers.sections import Hints
+from shadertrial.results.readers.sections import Hints, JobCommits
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows
@@ -41,20 +41,23 @@ class Intake:
 
     def read_stream(self, stream: IO[bytes], name: str, hints: Hints) -> None:
         before = self._progress()
-        self.read_job_logs(stream, name, hints)
+        self.read_job_logs(stream, name, hints, {})
         if before == self._progress():
             self.errors.append(nothing_found(name))
 
-    def read_job_logs(self, stream: IO[bytes], name: str, hints: Hints) -> bool:
-        """Record a run's logs, and return whether all could be read. Logs without any result are no error."""
+    def read_job_logs(self, stream: IO[bytes], name: str, hints: Hints, commits: JobCommits) -> bool:
+        """Record a run's logs, and return whether all could be read. Logs without any result are no error.
+
+        `commits` holds what the run's earlier attempts checked out, and is brought up to date.
+        """
         failures = len(self.errors)
-        self.changed += self.store.record_all(self._columns(self._reader(hints), stream, name))
+        self.changed += self.store.record_all(self._columns(self._reader(hints, commits), stream, name))
         return len(self.errors) == failures
 
     def columns_of(self, batch: Batch, hints: Hints) -> Iterator[Column]:
         """Read a batch and count its results. The caller records them."""
         for group in batch:
-            reader, before = self._reader(hints), self._progress()
+            reader, before = self._reader(hints, {}), self._progress()
             for path in group.paths:
                 try:
                     with path.open("rb") as stream:
@@ -65,8 +68,8 @@ class Intake:
             if before != self._progress():
                 self.fruitful.add(group.source)
 
-    def _reader(self, hints: Hints) -> Reader:
-        return Reader(self.workflows, hints, self.store, self.tell)
+    def _reader(self, hints: Hints, commits: JobCommits) -> Reader:
+        return Reader(self.workflows, hints, self.store, self.tell, commits)
 
     def _progress(self) -> int:
         return len(self.received) + len(self.errors)

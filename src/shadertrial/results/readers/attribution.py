@@ -10,11 +10,10 @@ from msgspec.structs import replace
 from shadertrial.errors import InputError
 from shadertrial.records import Api, Configuration, Result, Run, Status, Step
 from shadertrial.results.enrich import enrich_run
-from shadertrial.results.readers.sections import Hints, Section, agrees
+from shadertrial.results.readers.sections import COMPILER_REPOSITORIES, Hints, Section, agrees
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows, configuration_with, is_gpu_suite, suite_features
 
-_COMPILER_REPOSITORIES = {"Clang": "llvm-project", "DXC": "directxshadercompiler"}
 _PULL_REQUEST_JOB = "Exec-Tests-"
 _COMPILER_COMMAND = re.compile(r"""\$ ["']?(dxc|clang)\b""", re.IGNORECASE)
 _HOSTS = {
@@ -130,7 +129,7 @@ class Attribution:
         self.notes[f"{row.workflow} is not a known workflow; give its features in shadertrial.toml"] = None
         # Only these are safe to read off a name: "Lavapipe AMD" is not an AMD device.
         named = self._workflows.features_named(row.workflow.split())
-        return configuration_with(row.workflow, (each for each in named if each in (*_COMPILER_REPOSITORIES, *Api)))
+        return configuration_with(row.workflow, (each for each in named if each in (*COMPILER_REPOSITORIES, *Api)))
 
     def _flagged(self, section: Section) -> Configuration | None:
         name, features = self._hints.configuration, self._hints.features
@@ -197,7 +196,7 @@ class Attribution:
         pull_request = section.pull_request or hints.pull_request
         is_pull_request = pull_request or _PULL_REQUEST_JOB in (section.job or self._name)
         commits = hints.commits | section.commits
-        others = (commit for name, commit in hints.commits.items() if name not in _COMPILER_REPOSITORIES.values())
+        others = (commit for name, commit in hints.commits.items() if name not in COMPILER_REPOSITORIES.values())
         run = Run(
             id=source.run_id or hints.run_id or _digest(source, hints.started),
             configuration=replace(configuration, device=section.device),
@@ -209,7 +208,7 @@ class Attribution:
             event=hints.event or ("pull_request" if is_pull_request else ""),
             pull_request=pull_request,
             url=section.url or hints.url,
-            compiler_commit=commits.get(_COMPILER_REPOSITORIES.get(configuration.compiler, ""), ""),
+            compiler_commit=commits.get(COMPILER_REPOSITORIES.get(configuration.compiler, ""), ""),
             suite_commit=commits.get("offload-test-suite") or next(others, ""),
         )
         if stated := section.stated:
@@ -241,7 +240,7 @@ def _features_shown(section: Section) -> frozenset[str]:
     if not _is_our_own(section):
         return suite_features(section.suite)
     label = re.split(r"[^a-z]", section.suite)[0]
-    compilers = (each for each in _COMPILER_REPOSITORIES if each.lower() == label and not section.stated)
+    compilers = (each for each in COMPILER_REPOSITORIES if each.lower() == label and not section.stated)
     return frozenset(filter(None, (*compilers, section.api)))
 
 

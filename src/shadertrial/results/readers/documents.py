@@ -14,7 +14,7 @@ from shadertrial.results.readers.attribution import Attribution
 from shadertrial.results.readers.blocks import whole_lines
 from shadertrial.results.readers.files import File, job_of
 from shadertrial.results.readers.reports import Report
-from shadertrial.results.readers.sections import Hints, Section
+from shadertrial.results.readers.sections import Hints, JobCommits, Section
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows
@@ -31,9 +31,11 @@ _SNIFFED = 4096
 class Reader:
     """Reads the files of one source. They share commit hashes, as the jobs of one CI run do."""
 
-    def __init__(self, workflows: Workflows, hints: Hints, store: Store, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, workflows: Workflows, hints: Hints, store: Store, tell: Callable[[str], None], commits: JobCommits
+    ) -> None:
         self._workflows, self._hints, self._store, self._tell = workflows, hints, store, tell
-        self._commits: dict[str, dict[str, str]] = {}
+        self._commits = commits
 
     def read(self, file: File) -> Iterator[Column]:
         """The columns in a file. There are none if its format is not recognised."""

@@ -13,7 +13,14 @@ import msgspec
 from shadertrial.records import Run, Status
 from shadertrial.results.readers.blocks import STAMP, Block
 from shadertrial.results.readers.bodies import MAX_BODY, read_body
-from shadertrial.results.readers.sections import STATUSES, Section, repository_name, test_name
+from shadertrial.results.readers.sections import (
+    COMPILER_REPOSITORIES,
+    STATUSES,
+    JobCommits,
+    Section,
+    repository_name,
+    test_name,
+)
 
 # A run with more status lines and bodies than this is handed on in parts, which keeps memory flat.
 MAX_HELD_TEXT = 16 << 20
@@ -40,6 +47,8 @@ _OUTSIDE_BODY = (
     r"Script:(?P<body_script>)",
     r"Test (?:Authoring and Execution(?P<body_taef>)|(?:requires the|does not support|is unsupported).*(?P<reason>))",
     r"Complete job name: (?P<job_name>.*)(?P<job>)",
+    r"run-id: \d+(?P<download>)",  # An input of actions/download-artifact, which the log shows even when not given.
+    r"Download artifact has finished(?P<download_end>)",
     r"repository: (?P<repository_name>\S+)(?P<repository>)",
     r"\[command\].*(?:log -1 --format=.*(?P<git_log>)|refs/remotes/pull/(?P<number>\d{1,9})/merge(?P<pull_request>))",
     r"[\w-]++ (?::: .*(?:\n[ >]*+[\w-]++ :: .*)*+(?P<listed>)|(?:[A-Z]\w++ ){0,2}Tests \(\d+\):(?P<heading>))",
@@ -64,7 +73,7 @@ class LitLog:
         self,
         emit: Callable[[Section], None],
         prose: Callable[[str], None],
-        commits: dict[str, dict[str, str]],
+        commits: JobCommits,
         job: str,
     ) -> None:
         self._emit, self._prose, self._commits = emit, prose, commits
@@ -79,7 +88,8 @@ class LitLog:
         self._sections: dict[str, Section] = {}
         self._gh_job = self._time = self._repository = ""
         self._heading: str | None = None
-        self._awaits_hash = False
+        self._awaits_hash = self._has_downloaded = False
+        self._checked_out: set[str] = set()
         self._last: tuple[Section, str] | None = None
         self._body: list[str] | None = None
         self._margin = ""
@@ -89,7 +99,7 @@ class LitLog:
         if block.job != self._gh_job:
             self.finish()
             self._gh_job = block.job
-            self.context = Section(origin="log", job=block.job)
+            self._start_job(Section(origin="log", job=block.job))
         self._time = block.time
         self.context.started = self.context.started or block.time
         text, position = self._worth_reading(block), 0
@@ -131,12 +141,22 @@ class LitLog:
                 self._body_size += len(text)
         elif text:
             if self._awaits_hash and (found := _HASH.match(text)):
-                self._job_commits().setdefault(self._repository, found[1])
+                self._record_checkout(found[1])
             self._awaits_hash = False
             if self._heading is not None and _WORDS.search(text):
                 self._heading = None  # Its list has ended.
             if self._has_prose:
                 self._prose(text)
+
+    def _start_job(self, context: Section) -> None:
+        self.context, self._has_downloaded, self._checked_out = context, False, set()
+
+    def _record_checkout(self, commit: str) -> None:
+        """A job that begins by downloading a build has not built its compiler. It checks LLVM out only for lit."""
+        is_unbuilt = self._has_downloaded and self._repository in COMPILER_REPOSITORIES.values()
+        if not is_unbuilt and self._repository not in self._checked_out:
+            self._checked_out.add(self._repository)
+            self._job_commits()[self._repository] = commit
 
     def _job_commits(self) -> dict[str, str]:
         """The jobs `NAME / build` and `NAME / test` are halves of one, and the first checks the compiler out."""
@@ -236,9 +256,12 @@ class LitLog:
     def _on_job(self, mark: re.Match[str]) -> None:
         self.end_run()
         self.is_job = True
-        self.context = Section(origin="log", job=self._gh_job or mark["job_name"].strip(), started=self._time)
+        self._start_job(Section(origin="log", job=self._gh_job or mark["job_name"].strip(), started=self._time))
         if not self.context.job.endswith(" / test"):
             self._job_commits().clear()
+
+    def _on_download(self, mark: re.Match[str]) -> None:
+        self._has_downloaded = True
 
     def _on_repository(self, mark: re.Match[str]) -> None:
         self._repository = repository_name(mark["repository_name"])

@@ -7,7 +7,7 @@ from shadertrial.records import Status
 from shadertrial.results.readers.blocks import Block, blocks_of
 from shadertrial.results.readers.bodies import read_body
 from shadertrial.results.readers.lit_log import LitLog, add_body
-from shadertrial.results.readers.sections import Hints, Section, agrees, test_name
+from shadertrial.results.readers.sections import Hints, JobCommits, Section, agrees, test_name
 from shadertrial.results.readers.tables import Tables
 from shadertrial.results.workflows import Workflows
 
@@ -27,9 +27,7 @@ _TEMPORARY = re.compile(
 
 
 class Report:
-    def __init__(
-        self, name: str, workflows: Workflows, hints: Hints, commits: dict[str, dict[str, str]], job: str
-    ) -> None:
+    def __init__(self, name: str, workflows: Workflows, hints: Hints, commits: JobCommits, job: str) -> None:
         self._hints = hints
         self.tables = Tables(name, workflows, hints)
         self.prose = ""

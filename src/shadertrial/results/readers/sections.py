@@ -12,6 +12,10 @@ STATUSES = {status.value: status for status in Status} | {"FLAKYPASS": Status.PA
 """lit's other words, EXCLUDED and SKIPPED, mean that a test has no result."""
 
 _SUFFIXES = (".test", ".yaml", ".hlsl")
+COMPILER_REPOSITORIES = {"Clang": "llvm-project", "DXC": "directxshadercompiler"}
+
+JobCommits = dict[str, dict[str, str]]
+"""For each job of a CI run, the commit of each repository that it checked out."""
 
 
 class Hints(Struct, frozen=True, kw_only=True):

@@ -33,6 +33,8 @@ RANDOM_WITH_CLANG = {
         for operation, kind, bits in itertools.product(("Min", "Max"), ("fp", "int"), (16, 32, 64))
     ),
 }
+# Their XFAIL stands for a gap in upstream's offloader, which has no descriptor heaps on Vulkan.
+PASS_ONLY_HERE = [f"Feature/DynamicResources/dyn-res-{name}.test" for name in ("cvb-srv-uav", "texture-sampler")]
 FURTHER_CHANCES = 8
 SECONDS = 45  # Clang 22 hangs now and then, or makes a module that hangs the driver.
 

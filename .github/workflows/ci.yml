@@ -25,7 +25,8 @@ jobs:
           persist-credentials: false
       - run: bash .ci/run
 
-  # What a user has after `pip install`. On Windows the Direct3D 12 tests run on WARP.
+  # What a user has after `pip install`.
+  # On Windows the Direct3D 12 tests run on WARP, and on macOS the Vulkan tests on lavapipe.
   installed:
     strategy:
       fail-fast: false
@@ -48,17 +49,17 @@ jobs:
         run: python -m pip install ".[test]"
       - name: Install the pinned toolchain
         run: shadertrial toolchain install
-      - name: Install DXC
+      # Microsoft has no release for macOS, where the tests that need a compiler are skipped.
+      - name: Install DXC and WARP
         if: runner.os == 'Windows'
-        shell: pwsh
+        shell: bash
         env:
-          GH_TOKEN: ${{ github.token }}
+          GITHUB_TOKEN: ${{ github.token }}
         run: |
-          gh release download v1.8.2405 --repo microsoft/DirectXShaderCompiler --pattern 'dxc_*.zip' --output "$env:RUNNER_TEMP\dxc.zip"
-          Expand-Archive "$env:RUNNER_TEMP\dxc.zip" "$env:RUNNER_TEMP\dxc"
-          Add-Content $env:GITHUB_PATH "$env:RUNNER_TEMP\dxc\bin\x64"
+          shadertrial toolchain install dxc@1.9.2607
+          shadertrial toolchain install warp
       - name: Run the tests
         run: python -m pytest -n auto
       - name: Run the examples on WARP
-        if: runner.os == 'Windows'
-        run: shadertrial run examples --compiler dxc --device warp
+        if: runner.os == 'Windows' && !cancelled()
+        run: shadertrial run examples --compiler dxc@1.9.2607 --device warp

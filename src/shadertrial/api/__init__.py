@@ -21,6 +21,7 @@ _MODULES = {
     "imgdiff": "shadertrial.api._imgdiff",
     "incompleteness": "shadertrial.api._matrix",
     "ingest": "shadertrial.api._ingest",
+    "install_release": "shadertrial.api._toolchain",
     "install_toolchain": "shadertrial.api._toolchain",
     "judge_build": "shadertrial.api._bisect",
     "lint": "shadertrial.api._lint",
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
     from shadertrial.api._review import review as review
     from shadertrial.api._run import RunInterrupted as RunInterrupted
     from shadertrial.api._run import run as run
+    from shadertrial.api._toolchain import install_release as install_release
     from shadertrial.api._toolchain import install_toolchain as install_toolchain
     from shadertrial.api._toolchain import list_toolchain as list_toolchain
     from shadertrial.api._toolchain import remove_toolchain as remove_toolchain

@@ -9,6 +9,7 @@ from msgspec import Struct
 from shadertrial.builds.bisection import Boundary, Tally
 from shadertrial.builds.sampling import Sampler, series_of
 from shadertrial.runner.choices import choose_one_test, choose_options
+from shadertrial.toolchain.parts import expand_range
 from shadertrial.toolchain.settings import load_settings
 
 DEFAULT_REPEAT = 20
@@ -41,13 +42,14 @@ def bisect(
     """Find the first build on which the test has a failure. Either `compilers` or `devices` lists them, oldest first.
 
     The failure is the one whose signature holds `signature`, by default that of the last build, which has `repeat`
-    runs to show it. `observer` is called after each visit to a build.
+    runs to show it. `dxc@FIRST..LAST` stands for a range of releases. `observer` is called after each visit to a build.
     """
     settings, file = load_settings(), choose_one_test(Path(test))
     options = choose_options(
         settings, timeout=timeout, golden_images=golden_images, features=features, validation=validation
     )
     sampler = Sampler(file, options, signature)
+    compilers = [each for spec in compilers for each in expand_range(spec)]
     boundary = sampler.find_first_bad(series_of(file, compilers, devices, settings), repeat, observer)
     return Bisection(sampler.signature, boundary)
 

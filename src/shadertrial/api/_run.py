@@ -12,6 +12,7 @@ from shadertrial.records import Verdict
 from shadertrial.results.local_run import Recording, RunReport
 from shadertrial.results.timeline import Cell
 from shadertrial.runner.choices import any_needs_device, choose_compilers, choose_devices, choose_options, choose_tests
+from shadertrial.runner.old_compiler import old_compiler_warnings
 from shadertrial.runner.selection import Filter
 from shadertrial.runner.trial import Trial
 from shadertrial.runner.workers import Workers
@@ -108,7 +109,7 @@ def run(
         seconds=time.monotonic() - began,
         unchanged=len(tests) * len(targets) - len(cells) if changed_from else None,
         verdicts=_cheap_verdicts(report, settings, settings.store_path(store) if record else None),
-        warnings=(*map(str, unknown), *report.warnings),
+        warnings=(*map(str, unknown), *old_compiler_warnings(report.results, targets), *report.warnings),
         rerun_paths={test.name: path_arguments(test, places) for test in tests if test.name in surprising},
         rerun_flags=target_arguments(targets, compilers, devices, options),
     )

@@ -1,8 +1,8 @@
-"""Install, list and remove the pinned software driver and SPIR-V tools."""
+"""Install, list and remove the pinned software driver and SPIR-V tools, and Microsoft's releases."""
 
 from pathlib import Path
 
-from shadertrial.toolchain import pinned
+from shadertrial.toolchain import parts, pinned
 from shadertrial.toolchain.pinned import Package, Pinned
 
 
@@ -11,16 +11,16 @@ def install_toolchain() -> Pinned:
     return pinned.ensure()
 
 
+def install_release(name: str) -> Path:
+    """Fetch Microsoft's `dxc` (the latest), `dxc@VERSION` or `warp`, unless it is there. Returns its folder."""
+    return parts.install_part(name)
+
+
 def list_toolchain() -> tuple[Package, ...]:
-    """The pinned packages, each with its folder if it is installed. Nothing is fetched."""
-    toolchain = pinned.installed()
-    return tuple(
-        Package(name, version, toolchain.prefix if toolchain else None) for name, version in pinned.PINS.items()
-    )
+    """The pinned packages, each with its folder if it is installed, and the installed releases. Nothing is fetched."""
+    return parts.packages()
 
 
-def remove_toolchain() -> tuple[Path, ...]:
-    """Delete the toolchain, and any that other versions of shadertrial pinned. Returns the folders that are gone."""
-    from shadertrial.toolchain.install import remove
-
-    return tuple(remove())
+def remove_toolchain(name: str = "") -> tuple[Path, ...]:
+    """Delete `dxc`, `dxc@VERSION` or `warp`, or by default everything. Returns the folders that are gone."""
+    return tuple(parts.remove_part(name))

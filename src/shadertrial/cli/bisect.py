@@ -9,6 +9,7 @@ from shadertrial.errors import Error
 from shadertrial.report.builds import boundary_lines, step_lines, tally_line, tally_records
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.tables import Layout
+from shadertrial.toolchain.parts import is_range
 
 # git-bisect(1): any other status up to 127 would mark the commit as bad.
 _GIT_STATUS = {Judgement.GOOD: 0, Judgement.BAD: 1, Judgement.SKIP: 125}
@@ -17,8 +18,9 @@ _GIT_ABORT = 128
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "Repeat --compiler or --device to list the builds, oldest first. With one build, this is a script for "
-        "`git bisect run`: it exits with 0 for good, 1 for bad and 125 for a build that cannot be judged."
+        "Repeat --compiler or --device to list the builds, oldest first, or give a range of releases as "
+        "--compiler dxc@FIRST..LAST. With one build, this is a script for `git bisect run`: "
+        "it exits with 0 for good, 1 for bad and 125 for a build that cannot be judged."
     )
     parser.add_argument("test", metavar="TEST", help="a test file")
     flags.add_compilers(parser)
@@ -42,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     stream = flags.text_stream(args)
     layout = Layout(stream)
     how = flags.test_environment(args) | {"signature": args.signature, "repeat": args.repeat}
-    if len(args.compilers) > 1 or len(args.devices) > 1:
+    if len(args.compilers) > 1 or len(args.devices) > 1 or any(map(is_range, args.compilers)):
         flags.check_writable(args.json)
         how["observer"] = lambda tally: print(tally_line(tally, layout), file=stream, flush=True)
         found = bisect(args.test, compilers=args.compilers, devices=args.devices, **how)

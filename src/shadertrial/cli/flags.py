@@ -50,7 +50,7 @@ def add_compilers(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="[LABEL=]SPEC",
-        help="dxc, clang or a path; may be repeated",
+        help="dxc, dxc@VERSION, dxc@latest, clang or a path; may be repeated",
     )
 
 

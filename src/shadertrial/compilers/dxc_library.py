@@ -6,7 +6,9 @@ On 64-bit Windows, `__stdcall` is the C calling convention, so one binding serve
 import ctypes
 import struct
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from ctypes import byref, c_char_p, c_int32, c_size_t, c_uint32, c_void_p, c_wchar_p
 from functools import cache
@@ -46,6 +48,10 @@ _NAMED_OUTPUTS = {"Fd": 3, "Fsh": 4, "Fre": 8, "Frs": 9}
 _REPORTS = (11, 12)
 
 _UTF8 = 65001
+
+_STACK_BYTES = 10 << 20
+"""`dxc.exe` is linked with a stack of 10 MB. Python's may be 2 MB, too little for a deep expression."""
+_stack_size_lock = threading.Lock()
 
 
 class DxcResult(Struct, frozen=True, kw_only=True):
@@ -114,6 +120,9 @@ class DxcLibrary:
 
     def compile(self, source: bytes, arguments: Sequence[str]) -> DxcResult:
         """Compile a source. Includes are read from the file system, relative ones from the working directory."""
+        return _on_large_stack(lambda: self._compile(source, arguments))
+
+    def _compile(self, source: bytes, arguments: Sequence[str]) -> DxcResult:
         text = webencodings.decode(source, "utf-8")[0].encode()
         buffer = _Buffer(text, len(text), _UTF8)
         words = (c_wchar_p * len(arguments))(*arguments)
@@ -136,6 +145,17 @@ class DxcLibrary:
         if (status := self._create_instance(class_id, interface, byref(created))) < 0:
             raise Error(f"this DXC lacks an interface that 1.6 and later have (0x{status % 2**32:08x})")
         return created
+
+
+def _on_large_stack(call: Callable[[], DxcResult]) -> DxcResult:
+    with ThreadPoolExecutor(1) as thread:
+        with _stack_size_lock:  # The size is a setting of the whole process, for the threads that it starts next.
+            usual = threading.stack_size(_STACK_BYTES)
+            try:
+                outcome = thread.submit(call)
+            finally:
+                threading.stack_size(usual)
+        return outcome.result()
 
 
 def _read_result(call_status: int, result: _Object) -> DxcResult:

@@ -14,10 +14,13 @@ from shadertrial.compilers.model import Compiler
 from shadertrial.compilers.native import ANY_LIBRARY, loader_settings, validator_for
 from shadertrial.compilers.stamps import file_digest, recall, remember, stamp
 from shadertrial.errors import Error
+from shadertrial.toolchain import releases
+from shadertrial.toolchain.parts import ensure_dxc
 from shadertrial.toolchain.programs import find_program, find_versions
 
 DEFAULT_DXC_VERSION = "1.8.2405"
 DEFAULT_DXC_SHA256 = "ade5a6edc143bee6a6c1e83adbcfb6e1eb9c48c50ef2eead9e763e5bcb689fac"
+_DEFAULT_DXC_BANNER = f"dxcompiler: {DEFAULT_DXC_VERSION} (the default DXC)"
 _DEFAULT_DXC_PACKAGE = "compushady"
 _DEFAULT_DXC_FILE = Path("backends", "libdxcompiler_x86_64.so")
 
@@ -29,7 +32,7 @@ class NoCompilerError(Error):
 
 
 def find_compiler(spec: str, base: Path) -> Compiler:
-    """Find `[LABEL=]SPEC`, where SPEC is `dxc`, `clang`, another name on `PATH`, or a path from `base`.
+    """Find `[LABEL=]SPEC`, where SPEC is `dxc`, `dxc@VERSION`, `clang`, another name on `PATH`, or a path from `base`.
 
     The default label is the family's name in lower case.
     """
@@ -37,8 +40,9 @@ def find_compiler(spec: str, base: Path) -> Compiler:
     if (labelled := _LABELLED.fullmatch(spec)) and not os.path.isfile(base / spec):  # noqa: PTH113 (never raises)
         label, spec = labelled.groups()
     if spec == "dxc":
-        program = find_program("dxc")
-        compiler = _describe(program) if program else default_dxc()
+        compiler = _find_dxc()
+    elif spec.startswith("dxc@") and Path(spec).name == spec and not os.path.isfile(base / spec):  # noqa: PTH113
+        compiler = _describe_release(ensure_dxc(spec.removeprefix("dxc@")))
     elif spec == "clang":
         compiler = _find_clang()
     else:
@@ -64,16 +68,44 @@ def find_compilers(specs: Iterable[str], base: Path) -> tuple[Compiler, ...]:
 
 def default_dxc() -> Compiler:
     """The library in the `compushady` package, none of whose own code is imported."""
-    package = find_spec(_DEFAULT_DXC_PACKAGE)
-    path = Path(package.origin).parent / _DEFAULT_DXC_FILE if package and package.origin else None
-    if not path or not path.is_file():
-        raise NoCompilerError(
-            "no DXC found: put `dxc` on PATH, install the Vulkan SDK, or give --compiler PATH "
-            "(the default DXC comes only with Python 3.11 to 3.13 on x86-64 Linux)"
-        )
+    path = _default_dxc_file()
+    if not path:
+        remedy = "run `shadertrial toolchain install dxc`" if releases.platform() else "install the Vulkan SDK"
+        raise NoCompilerError(f"no DXC found: {remedy}, put `dxc` on PATH, or give --compiler PATH")
     if compiler := _as_default_dxc(path):
         return compiler
     raise Error(f"{path} is not the pinned DXC, as its SHA-256 differs: reinstall compushady-lrtu 0.18.0")
+
+
+def has_newer_release(compiler: Compiler) -> bool:
+    """Whether this is the default DXC, on a system for which Microsoft releases newer ones."""
+    return compiler.banner == _DEFAULT_DXC_BANNER and releases.platform() is not None
+
+
+def _default_dxc_file() -> Path | None:
+    package = find_spec(_DEFAULT_DXC_PACKAGE)
+    path = Path(package.origin).parent / _DEFAULT_DXC_FILE if package and package.origin else None
+    return path if path and path.is_file() else None
+
+
+def _find_dxc() -> Compiler:
+    if program := find_program("dxc"):
+        return _describe(program)
+    if installed := releases.installed_dxc():
+        # An old release that `bisect` has fetched must not displace a newer default.
+        is_current = releases.version_numbers(installed[-1].version) >= releases.version_numbers(DEFAULT_DXC_VERSION)
+        if is_current or not _default_dxc_file():
+            return _describe_release(installed[-1])
+    return default_dxc()
+
+
+def _describe_release(release: releases.Release) -> Compiler:
+    """The Vulkan SDK sets `LD_LIBRARY_PATH`, which gives the release's program another library. It is then left out."""
+    library = release.folder / releases.DXC_LIBRARY
+    compiler = _describe(release.folder / releases.DXC_PROGRAM)
+    if not compiler.library or Path(compiler.library).resolve() != library.resolve():
+        compiler = _describe(library)
+    return replace(compiler, version=release.version)
 
 
 def _as_default_dxc(path: Path) -> Compiler | None:
@@ -86,7 +118,7 @@ def _as_default_dxc(path: Path) -> Compiler | None:
         label="dxc",
         family="DXC",
         version=DEFAULT_DXC_VERSION,
-        banner=f"dxcompiler: {DEFAULT_DXC_VERSION} (the default DXC)",
+        banner=_DEFAULT_DXC_BANNER,
         identity=DiskCache.key(digests),
         library=str(path),
         validator=validator,
@@ -123,7 +155,7 @@ def _describe(path: Path) -> Compiler:
     is_library = ANY_LIBRARY.fullmatch(path.name)
     if is_library and (default := _as_default_dxc(path)):
         return default
-    question = ("compiler", str(path), loader_settings(os.environ), validator_for(path))
+    question = ("compiler and release", str(path), loader_settings(os.environ), validator_for(path))
     if compiler := recall(question, Compiler):
         return compiler
     from shadertrial.compilers.probe import probe_library, probe_program

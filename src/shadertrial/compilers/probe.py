@@ -24,7 +24,7 @@ _SECONDS_TO_ANSWER = 20
 
 _BANNERS: dict[Family, re.Pattern[str]] = {
     "Clang": re.compile(r"^.*\bclang version (\d+(?:\.\d+)*).*", re.MULTILINE),
-    "DXC": re.compile(r"^.*dxcompiler[\w.]*: (\d+(?:\.\d+){1,2}).*", re.MULTILINE),
+    "DXC": re.compile(r"^.*dxcompiler[\w.]*: (?:[\d.]+ - )?(\d+(?:\.\d+){1,2}).*", re.MULTILINE),
 }
 # DXC gives two numbers first, and its release later: `1.8 - 1.8.2405.15 (fd7e54bcd)` or `1.9(1-6492a7f1)(1.9.2607.0)`.
 # The third number of a release is its year and month. A development build has 0 there, and no release.
@@ -104,8 +104,12 @@ def _probe_dxc(compiler: Compiler, program: Path, answer: _Answer) -> Probe:
         return Probe(compiler)
     validator = next((str(path) for path in libraries if path.name == VALIDATOR_LIBRARY), validator_for(library))
     # A program of another name may be a front end of its own, with options of its own.
-    if re.fullmatch(r"dxc(-[\d.]+)?(\.exe)?", program.name, re.IGNORECASE) and _try_library(library, validator)[0]:
-        compiler = replace(compiler, library=str(library), validator=validator)
+    is_plain = re.fullmatch(r"dxc(-[\d.]+)?(\.exe)?", program.name, re.IGNORECASE)
+    if is_plain and (loaded := _try_library(library, validator)[0]):
+        version = max(
+            compiler.version, loaded.version, key=len
+        )  # An older program on Linux does not print its release.
+        compiler = replace(compiler, version=version, library=str(library), validator=validator)
     files = [program, *libraries, Path(validator)]
     return Probe(_identified(compiler, files), answer.searched | {str(program.parent), str(library.parent)})
 

@@ -1,6 +1,7 @@
-"""The pinned toolchain, for the terminal."""
+"""The toolchain, for the terminal."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
 from shadertrial.report.text import printable
@@ -9,10 +10,11 @@ from shadertrial.toolchain.pinned import Package
 
 def describe_packages(packages: Sequence[Package]) -> str:
     width = max(len(package.name) for package in packages)
-    rows = [f"{package.name:{width}}  {package.version}" for package in packages]
-    prefix = packages[0].prefix
-    state = f"Installed in {prefix}" if prefix else "Not installed: `shadertrial toolchain install` fetches these."
-    return printable("\n".join([*rows, "", state]))
+    groups = []
+    for prefix, group in groupby(packages, lambda package: package.prefix):
+        state = f"Installed in {prefix}" if prefix else "Not installed: `shadertrial toolchain install` fetches these."
+        groups.append("\n".join([*(f"{package.name:{width}}  {package.version}" for package in group), state]))
+    return printable("\n\n".join(groups))
 
 
 def describe_removal(folders: Sequence[Path]) -> str:

@@ -1,11 +1,11 @@
-"""Fetching and removing the pinned toolchain."""
+"""Changing the toolchain's folder without leaving anything half-made, and fetching the pinned packages into it."""
 
 import json
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,34 +19,41 @@ _PARTIAL = "partial-"
 
 
 def install(pins: Mapping[str, str], prefix: Path, libraries: Path) -> None:
-    """Install the packages in a temporary folder and rename that to `prefix`, unless another process has done so.
-
-    `libraries` is the folder below the prefix where shared libraries go.
-    """
-    directory = prefix.parent
-    with _locked(directory):
-        if prefix.is_dir():
+    """Install the packages in `prefix`. `libraries` is the folder below it where shared libraries go."""
+    with building(prefix) as work:
+        if not work:
             return
         print(
             f"Fetching lavapipe {pins['mesa-lavapipe']}, the Vulkan loader, the validation layer and SPIRV-Tools "
-            f"from {CHANNEL} into {directory}. This happens once.",
+            f"from {CHANNEL} into {prefix.parent}. This happens once.",
             file=sys.stderr,
         )
-        work = Path(tempfile.mkdtemp(prefix=_PARTIAL, dir=directory))
         _download(pins, work, prefix)
         _anchor_layers(work / "prefix", prefix, libraries)
-        (work / "prefix").rename(prefix)
 
 
-def remove() -> list[Path]:
-    """Delete the toolchains of every version of shadertrial, and return where they were."""
+@contextmanager
+def building(prefix: Path) -> Iterator[Path | None]:
+    """Give a temporary folder, whose subfolder `prefix` is renamed into place if all goes well.
+
+    Gives None if another process has installed the prefix meanwhile.
+    """
+    with _locked(prefix.parent):
+        if prefix.is_dir():
+            yield None
+        else:
+            work = Path(tempfile.mkdtemp(prefix=_PARTIAL, dir=prefix.parent))
+            yield work
+            (work / "prefix").rename(prefix)
+
+
+def remove(prefixes: Sequence[Path]) -> None:
+    """Delete folders of the toolchain. Each is renamed first, so that no half of one is ever taken as installed."""
     directory = toolchain_directory()
-    prefixes = sorted(directory.glob("pinned-*"))
     if directory.is_dir():
         with _locked(directory):
-            for prefix in prefixes:
+            for prefix in filter(Path.is_dir, prefixes):
                 prefix.rename(Path(tempfile.mkdtemp(prefix=_PARTIAL, dir=directory), "prefix"))
-    return prefixes
 
 
 @contextmanager

@@ -3,10 +3,12 @@
 import os
 import re
 import sys
+import sysconfig
 from pathlib import Path
 
 from msgspec import Struct
 
+from shadertrial.errors import Error
 from shadertrial.toolchain.directories import toolchain_directory
 
 FOLDER_PREFIX = "release-"
@@ -18,6 +20,8 @@ AGILITY_SDK_VERSION = "1.619.5"
 
 DXC_PROGRAM = "dxc.exe" if sys.platform == "win32" else "bin/dxc"
 DXC_LIBRARY = "dxcompiler.dll" if sys.platform == "win32" else "lib/libdxcompiler.so"
+
+_PLATFORMS = {"win-amd64": "windows-x64", "win-arm64": "windows-arm64", "linux-x86_64": "linux-x64"}
 
 
 class Release(Struct, frozen=True):
@@ -37,6 +41,21 @@ class Release(Struct, frozen=True):
 
 WARP = Release("warp", WARP_VERSION)
 AGILITY_SDK = Release("agility-sdk", AGILITY_SDK_VERSION)
+
+
+def platform() -> str | None:
+    """Which of Microsoft's builds this Python can load. An x64 Python on an arm64 Windows needs the x64 ones."""
+    return _PLATFORMS.get(sysconfig.get_platform())
+
+
+def dxc_version(text: str) -> str:
+    """Check what follows `dxc@`. It is `latest` or a version, which may be spelled as its tag is, with a `v`."""
+    version = text.removeprefix("v")
+    if ".." in version:
+        raise Error(f"dxc@{text} is a range of releases, which only `bisect` takes")
+    if version != "latest" and not VERSION.fullmatch(version):
+        raise Error(f"dxc@{text} names no release: give a whole version, such as dxc@1.9.2607, or dxc@latest")
+    return version
 
 
 def warp_directory() -> Path | None:

@@ -51,7 +51,7 @@ class GitHubRelease(Struct, frozen=True):
     def archive(self, name: str) -> Archive | None:
         """The asset whose whole name matches a regular expression."""
         asset = next((each for each in self.assets if re.fullmatch(name, each.name)), None)
-        return asset and Archive(asset.browser_download_url, asset.digest)
+        return Archive(asset.browser_download_url, asset.digest) if asset else None
 
 
 class _Resource(Struct):

@@ -1,78 +1,14 @@
-"""The back end on a real implementation, in a worker as `run` has it: WARP on Windows, vkd3d elsewhere."""
+"""Compute and raster pipelines, their resources, and the life of a device."""
 
 import ctypes
-import struct
-import sys
 
 import pytest
 
 from shadertrial.devices import specs
-from shadertrial.devices.d3d12 import vkd3d
 from shadertrial.devices.d3d12.com import Method, References
 from shadertrial.devices.protocol import DeviceError, DeviceLostError, Layers, NoDeviceError
-from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.load import load_pipeline
-from shadertrial.runner import device_host
-from shadertrial.runner.processes import TimeBudget
-from shadertrial.runner.workers import Workers
-
-LAYERS = Layers(debug=True)
-COMPUTE = "Shaders: [{Stage: Compute, Entry: main}]\n"
-
-
-@pytest.fixture(scope="module")
-def spec():
-    if sys.platform != "win32" and not vkd3d.launcher():
-        pytest.skip("vkd3d is not set up: see scripts/setup-vkd3d")
-    return specs.parse_device("warp" if sys.platform == "win32" else "d3d12:")
-
-
-@pytest.fixture(scope="module")
-def workers():
-    with Workers(1) as workers:
-        yield workers
-
-
-@pytest.fixture
-def in_new_worker(workers, spec):
-    def call(function, *arguments):
-        with workers.device(spec, LAYERS).private() as pool, pool.worker() as worker:
-            return worker.call(TimeBudget(120), function, *arguments)
-
-    return call
-
-
-@pytest.fixture
-def execute(workers, spec, compile_hlsl):
-    """Gives the buffers by name. A source alone is a compute shader."""
-
-    def run(text, source=None, **sources):
-        sources = sources or {"cs": source}
-        modules = [compile_hlsl(code, profile=f"{stage}_6_0", spirv=False) for stage, code in sources.items()]
-        pipeline = load_pipeline(text.encode(), "pipeline.yaml")
-        with workers.device(spec, LAYERS).worker() as worker:
-            execution = worker.call(TimeBudget(120), device_host.execute, spec, LAYERS, pipeline, modules)
-        assert execution.validation_errors == ()
-        return {buffer.name: buffer for buffer in execution.buffers}
-
-    return run
-
-
-def values(buffer, code="i"):
-    return [[value for (value,) in struct.iter_unpack(code, block)] for block in buffer.data]
-
-
-def bound(name, kind, register, more=""):
-    return f"{{Name: {name}, Kind: {kind}, DirectXBinding: {{Register: {register}, Space: 0}}, {more}}}"
-
-
-def sets(*groups):
-    return f"DescriptorSets: [{', '.join('{Resources: [' + ', '.join(group) + ']}' for group in groups)}]\n"
-
-
-DOUBLING = "RWStructuredBuffer<int> Out : register(u0); [numthreads(1,1,1)] void main() { Out[0] *= 2; }"
-ONE_BUFFER = COMPUTE + "Buffers: [{Name: Out, Format: Int32, Data: [21]}]\n"
-DOUBLED = ONE_BUFFER + sets([bound("Out", "RWStructuredBuffer", 0)])
+from tests.devices.d3d12.pipelines import COMPUTE, DOUBLED, DOUBLING, LAYERS, ONE_BUFFER, bound, sets, values
 
 
 def test_describes_itself_as_api_query_does(workers, spec):
@@ -83,8 +19,8 @@ def test_describes_itself_as_api_query_does(workers, spec):
     assert 4 <= info.capabilities["WaveLaneCountMin"] <= info.capabilities["WaveLaneCountMax"] <= 128
 
 
-def test_a_pattern_that_matches_nothing_lists_the_adapters(workers, spec):
-    description = workers.open_ahead(spec, LAYERS).result().description
+def test_a_pattern_that_matches_nothing_lists_the_adapters(workers, system):
+    description = workers.open_ahead(system, LAYERS).result().description
     with pytest.raises(NoDeviceError, match=description):
         workers.device(specs.parse_device("d3d12:no such adapter"), LAYERS)
 
@@ -235,11 +171,6 @@ def test_a_refused_pipeline_leaves_the_device_usable(execute):
     assert values(execute(DOUBLED, DOUBLING)["Out"]) == [[42]]
 
 
-def test_reserved_resources_are_a_limit_of_the_back_end(execute):
-    with pytest.raises(UnsupportedError, match="reserved resources"):
-        execute(ONE_BUFFER + sets([bound("Out", "RWStructuredBuffer", 0, "IsReserved: true")]), DOUBLING)
-
-
 def count_references(spec, pipeline, module):
     """Every object holds a reference to its device."""
     device = specs.open_device(spec, LAYERS)
@@ -256,7 +187,7 @@ def count_references(spec, pipeline, module):
 
 def test_runs_leave_no_object_behind(in_new_worker, spec, compile_hlsl):
     module = compile_hlsl(DOUBLING, profile="cs_6_0", spirv=False)
-    counts = in_new_worker(count_references, spec, load_pipeline(DOUBLED.encode(), ""), module)
+    counts = in_new_worker(spec, count_references, spec, load_pipeline(DOUBLED.encode(), ""), module)
     assert len(set(counts)) == 1
 
 
@@ -271,4 +202,4 @@ def run_on_removed_device(spec, pipeline, module):
 def test_a_removed_device_is_lost_and_says_why(in_new_worker, spec, compile_hlsl):
     module = compile_hlsl(DOUBLING, profile="cs_6_0", spirv=False)
     with pytest.raises(DeviceLostError, match=r"DEVICE_REMOVED.*DXGI_ERROR_INVALID_CALL"):
-        in_new_worker(run_on_removed_device, spec, load_pipeline(DOUBLED.encode(), ""), module)
+        in_new_worker(spec, run_on_removed_device, spec, load_pipeline(DOUBLED.encode(), ""), module)

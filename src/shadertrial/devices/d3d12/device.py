@@ -64,7 +64,7 @@ class D3D12Device:
 
     def _check_support(self, pipeline: Pipeline, modules: Sequence[bytes]) -> None:
         lacking = self._runtime.reports_shader_model and requirements.lacking_shader_model(self._limits, modules)
-        if lacking := lacking or requirements.lacking_feature(self._limits, pipeline):
+        if lacking := lacking or requirements.lacking_feature(self._limits, pipeline, modules):
             advice = self._runtime.upgrade_advice(self.info)
             raise UnsupportedError(f"{self.info.description} does not support {lacking}. {advice}")
 

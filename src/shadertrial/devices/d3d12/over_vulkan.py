@@ -82,7 +82,7 @@ class Proton(Runtime):
         os.environ.setdefault("VKD3D_SHADER_CACHE_PATH", "0")
         self._log, self._version = tempfile.TemporaryFile(buffering=0), ""  # noqa: SIM115 (it lasts as long as the process)
         if not _user_wants_log():
-            os.environ["VKD3D_LOG_FILE"] = f"/proc/self/fd/{self._log.fileno()}"
+            os.environ.update(VKD3D_DEBUG="warn", VKD3D_LOG_FILE=f"/proc/self/fd/{self._log.fileno()}")
         _vulkan()
         self.core = _find_proton_core(path)
         _load(self.core, "build vkd3d-proton for this system")  # The other library asks for it by name.
@@ -106,9 +106,9 @@ class Proton(Runtime):
         return "What it supports depends on its version and on the Vulkan driver under it."
 
     def take_reason(self) -> str:
-        """Its first error, or else the last thing that it says it lacks."""
+        """Its first error, or else its warning that a shader needs what the device lacks."""
         log = self._take_log()
-        reasons = re.findall(r":err:\S+ (.*)", log)[:1] or re.findall(r":fixme:\S+ (.*)", log)[-1:]
+        reasons = re.findall(r":err:\S+ (.*)", log)[:1] or re.findall(r":warn:\S+_shader_meta: (.*)", log)[:1]
         return "".join(f" vkd3d-proton: {reason}" for reason in reasons)
 
     def _take_log(self) -> str:

@@ -7,6 +7,9 @@ from shadertrial.pipeline.model import Pipeline, PipelineKind
 from shadertrial.shaders.dxil_container import read_container
 
 _RAY_PIPELINE_TIER, _RAY_QUERY_TIER = 10, 11
+_RESIDENCY_TIER = 2
+_REQUIRES_TILED_RESOURCES = 0x100
+"""The feature flag of a shader that asks whether an access was mapped, or clamps a level of detail."""
 
 
 def lacking_shader_model(limits: Limits, modules: Sequence[bytes]) -> str | None:
@@ -16,7 +19,7 @@ def lacking_shader_model(limits: Limits, modules: Sequence[bytes]) -> str | None
     return "shader model {}.{} (it stops at {}.{})".format(*needed, *limits.shader_model)
 
 
-def lacking_feature(limits: Limits, pipeline: Pipeline) -> str | None:
+def lacking_feature(limits: Limits, pipeline: Pipeline, modules: Sequence[bytes]) -> str | None:
     if pipeline.kind is PipelineKind.MESH and not limits.mesh_shader_tier:
         return "mesh shaders"
     traces, has_structures = pipeline.kind is PipelineKind.RAY_TRACING, pipeline.bottom_levels or pipeline.top_levels
@@ -24,6 +27,10 @@ def lacking_feature(limits: Limits, pipeline: Pipeline) -> str | None:
         return "ray tracing"
     if has_structures and not traces and limits.ray_tracing_tier < _RAY_QUERY_TIER:
         return "ray queries"
-    if any(resource.is_reserved for resource in pipeline.resources) and not limits.tiled_resources_tier:
-        return "reserved resources"
+    if any(resource.is_reserved for resource in pipeline.resources):
+        if not limits.tiled_resources_tier:
+            return "reserved resources"
+        asks = any(read_container(module).feature_flags & _REQUIRES_TILED_RESOURCES for module in modules)
+        if asks and limits.tiled_resources_tier < _RESIDENCY_TIER:
+            return "tier 2 of tiled resources, which tells a shader what is mapped"
     return None

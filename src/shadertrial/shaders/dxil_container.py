@@ -42,6 +42,11 @@ class Container(Struct, frozen=True, kw_only=True):
         program = self.part("DXIL")
         return divmod(program[0], 0x10) if program else None
 
+    @property
+    def feature_flags(self) -> int:
+        """The optional features that the shader needs, as Direct3D's `D3D_SHADER_FEATURE_` bits."""
+        return int.from_bytes(self.part("SFI0") or b"", "little")
+
     def part(self, name: str) -> bytes | None:
         return next((part.data for part in self.parts if part.name == name), None)
 

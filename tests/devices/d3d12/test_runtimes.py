@@ -90,3 +90,14 @@ def test_a_wrong_library_is_a_message(workers, tmp_path):
     (tmp_path / "libvkd3d-proton-d3d12core.so").write_text("<html>", "utf-8")
     with pytest.raises(NoDeviceError, match="cannot load"):
         workers.list_devices(spec)
+
+
+@pytest.mark.parametrize(("tier", "lacking"), [(0, "reserved resources"), (1, "tier 2 of"), (2, "")])
+def test_asking_what_is_mapped_needs_the_second_tier(compile_hlsl, tier, lacking):
+    limits = Limits(shader_model=(6, 0), mesh_shader_tier=0, ray_tracing_tier=0, tiled_resources_tier=tier)
+    source = DOUBLING.replace(
+        "Out[0] *= 2", "uint status; Out.Load(0, status); Out[0] = CheckAccessFullyMapped(status)"
+    )
+    text = ONE_BUFFER + sets([bound("Out", "RWStructuredBuffer", 0, "IsReserved: true")])
+    found = requirements.lacking_feature(limits, load_pipeline(text.encode(), ""), [compile_hlsl(source, spirv=False)])
+    assert found.startswith(lacking) if lacking else found is None

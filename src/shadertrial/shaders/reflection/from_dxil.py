@@ -23,7 +23,7 @@ def reflect_dxil(data: bytes) -> Reflection:
     program = container.part("STAT") or container.part("DXIL")
     if not program:
         raise ContainerError("the container has no DXIL")
-    flags, module = int.from_bytes(container.part("SFI0") or b"", "little"), read_program(program, bodies=False)
+    flags, module = container.feature_flags, read_program(program, bodies=False)
     try:
         return Reflection(
             format=ModuleFormat.DXIL,

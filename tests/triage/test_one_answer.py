@@ -11,6 +11,7 @@ from shadertrial.api import dashboard, ingest, report, triage
 from shadertrial.cli import main
 from shadertrial.records import Api, Step
 from shadertrial.results import exchange
+from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import configuration_with
 from tests.stores import AMD_CLANG, CRASH, QC_CLANG, ci_run, record, result
@@ -43,6 +44,15 @@ def test_report_triages_what_has_no_verdict_yet(workshop):
     workshop.write({"shift": source(*SHIFT, fault="unsigned")})
     workshop.run()
     assert "**driver, confirmed:**" in workshop.command("report", "shift.test").stdout
+
+
+def test_a_verdict_that_was_saved_without_a_proof_is_only_suspected(workshop):
+    workshop.write({"shift": source(*SHIFT, fault="unsigned")})
+    workshop.run("--store", "old.db")
+    workshop.triage("--store", "old.db")
+    with Store(workshop.root / "old.db") as store:
+        store.set_note("verdicts:shift.test", store.note("verdicts:shift.test").replace(',"proved":true', ""))
+    assert "verdict: driver, suspected" in workshop.command("matrix", "--store", "old.db").stdout
 
 
 @pytest.mark.parametrize("command", ["ingest", "merge"])

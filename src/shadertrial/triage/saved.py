@@ -8,12 +8,13 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from shadertrial.errors import Error
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.failure_groups import find_faults
 from shadertrial.expectations.survey import Standing, Survey
-from shadertrial.records import Verdict
+from shadertrial.records import Confidence, Verdict
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
@@ -23,12 +24,16 @@ from shadertrial.triage.verdicts import judge_faults, on_unexpected_failures
 class _Saved(Struct, frozen=True):
     results: str
     verdicts: Sequence[Verdict]
+    proved: bool = False
+    """Whether a confirmed verdict had to be proved. Version 0.1.0 confirmed whatever it saw no reason to doubt."""
 
 
 def save_verdicts(store: Store, standings: Sequence[Standing], verdicts: Sequence[Verdict]) -> None:
     """Keep verdicts, which are sorted by test, together with a digest of the results that they judge."""
     by_test = {test: list(own) for test, own in groupby(verdicts, lambda verdict: verdict.test)}
-    saved = {each.test: _Saved(_digest(each), by_test[each.test]) for each in standings if each.test in by_test}
+    saved = {
+        each.test: _Saved(_digest(each), by_test[each.test], proved=True) for each in standings if each.test in by_test
+    }
     store.set_notes({_key(test): msgspec.json.encode(each).decode() for test, each in saved.items()})
 
 
@@ -81,8 +86,15 @@ def _saved(store: Store, standing: Standing) -> Sequence[Verdict]:
     with suppress(msgspec.DecodeError):
         saved = msgspec.json.decode(store.note(_key(standing.test)) or "", type=_Saved)
         if saved.results == _digest(standing):
-            return saved.verdicts
+            return saved.verdicts if saved.proved else [_unproved(each) for each in saved.verdicts]
     return ()
+
+
+def _unproved(verdict: Verdict) -> Verdict:
+    if verdict.confidence is Confidence.SUSPECTED:
+        return verdict
+    doubt = "not confirmed: an earlier version of shadertrial reached this without a proof; triage it again"
+    return replace(verdict, confidence=Confidence.SUSPECTED, evidence=(*verdict.evidence, doubt))
 
 
 def _key(test: str) -> str:

@@ -49,17 +49,19 @@ jobs:
         run: python -m pip install ".[test]"
       - name: Install the pinned toolchain
         run: shadertrial toolchain install
-      # Microsoft has no release for macOS, where the tests that need a compiler are skipped.
+      # The tests know the output of 1.8.2405. macOS has no release, so there those that need a compiler are skipped.
       - name: Install DXC and WARP
         if: runner.os == 'Windows'
         shell: bash
         env:
           GITHUB_TOKEN: ${{ github.token }}
         run: |
-          shadertrial toolchain install dxc@1.9.2607
+          shadertrial toolchain install dxc@1.8.2405
           shadertrial toolchain install warp
       - name: Run the tests
         run: python -m pytest -n auto
-      - name: Run the examples on WARP
+      - name: Run the examples on WARP with a current DXC
         if: runner.os == 'Windows' && !cancelled()
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
         run: shadertrial run examples --compiler dxc@1.9.2607 --device warp

@@ -132,7 +132,7 @@ def test_failures_that_call_for_no_xfail(review):
         {
             "test/before.test": shader_test(broken, lines="# A comment"),
             "test/uncovered.test": shader_test(broken),
-            "test/undefined.test": shader_test("Out[0] = In[id + 5];"),
+            "test/undefined.test": shader_test(on_spirv("Out[0] = In[id + 5];")),
         }
     )
     assert not found["before.test"].defects

@@ -97,7 +97,7 @@ def _tight_tolerances(experiment: "Experiment") -> Iterator[Defect]:
             if not seen.is_float or not makers:
                 continue
             tolerance = accuracy.tolerance_for(seen, np.stack([seen.within(buffers) for buffers in replays]))
-            names = ", ".join(dict.fromkeys(each.name for each in makers))
+            names = ", ".join(dict.fromkeys(map(experiment.module.mnemonic, makers)))
             message = f"`{result.name}` is tighter than {experiment.program.api.name} permits for {names}"
             message += f"; {tolerance} would hold" if tolerance else ""
             yield _defect(request.subject, request.offload, pipeline, result, TIGHT_TOLERANCE, message)

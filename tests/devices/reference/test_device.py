@@ -16,7 +16,7 @@ from shadertrial.devices.reference.interpreter import StepLimitError
 from shadertrial.devices.reference.program import Program
 from shadertrial.devices.specs import list_devices, open_device, parse_device
 from shadertrial.errors import Error, UnsupportedError
-from shadertrial.pipeline.model import PipelineKind
+from shadertrial.pipeline.model import PipelineKind, Shader, Stage
 from shadertrial.shaders.spirv import MalformedModuleError
 from tests.devices.reference.kernels import assembly, buffer, contents, hlsl, pipeline
 
@@ -51,8 +51,8 @@ def test_describing_the_device_does_not_import_numpy():
 def test_what_the_device_lacks_is_named(device, assemble, compile_hlsl):
     with pytest.raises(UnsupportedError, match="does not implement OpReadClockKHR"):
         device.run(WORK, [assemble(assembly("%t = OpReadClockKHR %u64 %c3", ["u32"]))])
-    with pytest.raises(UnsupportedError, match="not raster pipelines"):
-        device.run(replace(WORK, kind=PipelineKind.RASTER), [b""])
+    with pytest.raises(UnsupportedError, match="does not run Mesh shaders"):
+        device.run(replace(WORK, kind=PipelineKind.MESH, shaders=(Shader(stage=Stage.MESH, entry="main"),)), [b""])
     ray_query = hlsl("RayQuery<0> q; Out[0] = q.Proceed();")
     with pytest.raises(UnsupportedError, match="RayQuery"):
         device.run(WORK, [compile_hlsl(ray_query)])

@@ -23,6 +23,8 @@ _FEATURES = frozenset(
     shaderSubgroupExtendedTypes subgroupBroadcastDynamicId shaderZeroInitializeWorkgroupMemory
     shaderImageGatherExtended shaderResourceMinLod shaderStorageImageExtendedFormats
     shaderStorageImageReadWithoutFormat shaderStorageImageWriteWithoutFormat
+    vertexPipelineStoresAndAtomics fragmentStoresAndAtomics shaderClipDistance shaderCullDistance sampleRateShading
+    shaderDemoteToHelperInvocation shaderTerminateInvocation storageInputOutput16 largePoints
     runtimeDescriptorArray variablePointers variablePointersStorageBuffer vulkanMemoryModel
     """.split()  # noqa: SIM905
     + [
@@ -77,7 +79,7 @@ class ReferenceDevice:
             if other is not wanted and modules and modules[0].startswith(other.magic):
                 raise DeviceError(f"The module is {other}, and this device takes {wanted}.")
         try:
-            examination = examine(Program(pipeline, modules[0]), Choices(wave_size=self.info.wave_size))
+            examination = examine(Program(pipeline, *modules), Choices(wave_size=self.info.wave_size))
         except MalformedModuleError as error:
             raise DeviceError(str(error)) from None
         return Execution(buffers=examination.buffers, findings=examination.findings)

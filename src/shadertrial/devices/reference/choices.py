@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from shadertrial.devices.reference.apis.drawing import Conventions
+
 WAVE_SIZES = (4, 8, 16, 32, 64, 128)
 DEFAULT_WAVE_SIZE = 32
 
@@ -41,3 +43,11 @@ class Choices(Struct, frozen=True, kw_only=True):
     """Which accesses that race get the outcome of the other order: the value read, or the value that stays."""
     junk: int | None = None
     """The byte that every undefined value is filled with. Without one, it is zero or what hardware tends to give."""
+    coarse_grid: bool = False
+    """Vertices are snapped to the fewest sub-pixel bits that the API permits, and not to 8."""
+    other_fill_rule: bool = False
+    """Where the API permits it, bottom and right edges own the samples on them."""
+    imprecision: int | None = None
+    """A seed with which edges, interpolation and levels of detail err by more than any API permits."""
+    conventions: Conventions | None = None
+    """Another API's conventions for drawing, to learn whether a test depends on them."""

@@ -1,6 +1,7 @@
 """Binds a pipeline's resources as Direct3D 12 does: in two heaps, and at the registers that a root signature names."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 from shadertrial.devices import root_layout
 from shadertrial.devices.layout import mapped_size
@@ -42,6 +43,8 @@ def bind_tables(
     if signature:
         root_layout.check_arguments(pipeline, signature.parameters)
         claims += _bind_ranges(resources, pipeline, signature) + _bind_root(resources, pipeline, signature)
+    if signature and len(pipeline.shaders) > 1 and any(_overlap(*pair) for pair in combinations(claims, 2)):
+        raise UnsupportedError("the reference device does not bind one register differently for each stage")
     for each in declared:
         # A device refuses to create the pipeline, even if the shader never gets as far as the resource.
         ends = (each.register, each.register + max(each.count, 1) - 1)
@@ -50,6 +53,10 @@ def bind_tables(
         ):
             name = register_name(each.range_type, each.space, each.register)
             raise DeviceError(f"The shader uses {name}, and the root signature does not bind all of it.")
+
+
+def _overlap(one: _Claim, other: _Claim) -> bool:
+    return one[:2] == other[:2] and one[2].start < other[2].stop and other[2].start < one[2].stop
 
 
 def register_name(range_type: RangeType, space: int, register: int) -> str:

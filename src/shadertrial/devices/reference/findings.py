@@ -15,8 +15,9 @@ from msgspec.structs import replace
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.checks import Checks, Elements, Judge, element_name
 from shadertrial.devices.reference.choices import WAVE_SIZES, Choices
+from shadertrial.devices.reference.interpreter import STEP_LIMIT
 from shadertrial.devices.reference.observer import Observer
-from shadertrial.devices.reference.program import STEP_LIMIT, Program, Replay
+from shadertrial.devices.reference.program import Program, Replay
 from shadertrial.devices.reference.taint import MAX_LABELS, Origin
 from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.model import Buffer

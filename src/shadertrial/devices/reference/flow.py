@@ -18,7 +18,8 @@ _MERGES = ("OpSelectionMerge", "OpLoopMerge")
 _BRANCHES = {"OpBranch": 0, "OpBranchConditional": 1, "OpSwitch": 1}
 """The branch instructions, each with the number of ids that come before its targets."""
 RETURNS = ("OpReturn", "OpReturnValue")
-_EXITS = (*RETURNS, "OpUnreachable", "OpKill", "OpTerminateInvocation")
+KILLS = ("OpKill", "OpTerminateInvocation")
+_EXITS = (*RETURNS, *KILLS, "OpUnreachable")
 _WITHOUT_EFFECT = ("OpLine", "OpNoLine", "OpNop", "OpLifetimeStart", "OpLifetimeStop", "OpAssumeTrueKHR")
 
 
@@ -102,7 +103,7 @@ def _factors(instruction: Instruction) -> tuple[int, ...]:
 
 
 def _stays_within(block: Block, start: int, end: int) -> bool:
-    return all(start <= target <= end for target in block.targets) and block.terminator.op not in RETURNS
+    return all(start <= target <= end for target in block.targets) and block.terminator.op not in (*RETURNS, *KILLS)
 
 
 def _split(module: Module, id: int) -> tuple[tuple[int, ...], dict[int, list[Instruction]]]:

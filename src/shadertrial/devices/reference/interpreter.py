@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from shadertrial.devices.reference import rules
-from shadertrial.devices.reference.flow import RETURNS, Block, Function
+from shadertrial.devices.reference.flow import KILLS, Block, Function
 from shadertrial.devices.reference.machine import Machine, Step
+from shadertrial.devices.reference.ops.pixel import discard, helpers_of
 from shadertrial.devices.reference.swaps import Swap, call_swap
 from shadertrial.devices.reference.values import CLEAN, Array, Lanes, Taint, Value, choose, unsigned
 from shadertrial.errors import UnsupportedError
 from shadertrial.shaders.spirv import Instruction, MalformedModuleError
 
+STEP_LIMIT = 1_000_000
+"""The most steps that one batch may take. An instruction is one step, and one more for every 2,048 lanes."""
 MAX_CALL_DEPTH = 64
 _LANES_PER_STEP = 2048
 """An instruction over this many lanes takes about twice as long as one over a single lane."""
@@ -60,6 +63,8 @@ class Interpreter:
                 result = call_swap(swaps[instruction.index], m, operands)
             else:
                 result = step.handler(m, *operands)
+            if m.helpers and instruction.op == "OpFunctionCall" and not m.active.any():
+                return  # The function has discarded every lane's pixel.
             if result is None or layout is None:
                 continue
             if type(result) is Lanes and result.data.shape[:-1] != layout.shape:
@@ -93,15 +98,23 @@ class Interpreter:
             if block.sealed_merge is not None:
                 controls.setdefault(block.sealed_merge, m.control)
             self._run_block(block)
+            if m.helpers and not self._drop_stopped():
+                continue
             if block.terminator.op == "OpReturnValue":
                 value = m.labels.add(m.registers[block.terminator.operands[0]], m.control)
                 result = value if result is None else choose(m.active, value, result)
             for target, mask in self._branch(block):
                 self._enter(function.blocks[target], block.label, mask)
                 waiting[target] = waiting[target] | mask if target in waiting else mask
-        m.activate(callers)
+        m.activate(callers & ~m.helpers.stopped if m.helpers else callers)
         m.control, self._depth = control, self._depth - 1
         return result
+
+    def _drop_stopped(self) -> bool:
+        """Take the lanes that have stopped out of the active ones, and say whether any are left."""
+        m = self.m
+        m.activate(m.active & ~helpers_of(m).stopped)
+        return bool(m.active.any())
 
     def _run_block(self, block: Block) -> None:
         m = self.m
@@ -130,8 +143,9 @@ class Interpreter:
                     yield target, mask
         elif terminator.op == "OpUnreachable":
             m.report(rules.UNREACHABLE, m.active, "reaches code that the compiler declared unreachable")
-        elif terminator.op not in RETURNS:
-            raise MalformedModuleError(f"{terminator.op} is for fragment shaders")
+        elif terminator.op in KILLS:
+            discard(m)
+            helpers_of(m).stop(m.active)
 
     def _enter(self, block: Block, source: int, mask: Array) -> None:
         """Give a block's phis their values, for the lanes that come from the source. All read before any writes."""

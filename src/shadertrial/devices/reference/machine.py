@@ -10,6 +10,7 @@ from msgspec import Struct
 from shadertrial.devices.reference.apis.model import ApiRules
 from shadertrial.devices.reference.batch import Batch
 from shadertrial.devices.reference.choices import Choices, Intermediates
+from shadertrial.devices.reference.helpers import Helpers
 from shadertrial.devices.reference.layout import Layout
 from shadertrial.devices.reference.observer import Detail, Observer, origin
 from shadertrial.devices.reference.ordering import Clock
@@ -50,11 +51,12 @@ class Step(Struct, frozen=True, eq=False):
 
 
 class Run(Struct, kw_only=True, eq=False):
-    """What the batches of one dispatch share."""
+    """What the batches of one dispatch or draw share."""
 
     module: Module
     api: ApiRules
     modes: Modes
+    """Those of the stage that is running."""
     layouts: Layouts
     resources: Resources
     choices: Choices
@@ -67,6 +69,10 @@ class Machine:
     step: Step
     call: Callable[[int, Sequence[Value]], Value | None]
     """Runs a function for the active lanes. The interpreter provides it."""
+    read_input: Callable[[int, Layout, Array | None], Value] | None = None
+    """In a draw, gives an input variable's value by its id, at the pixel's centre or at an offset from that."""
+    helpers: Helpers | None = None
+    """Only a pixel shader has these."""
 
     def __init__(self, run: Run, batch: Batch, registers: dict[int, Any]) -> None:
         self.run, self.api, self.batch, self.registers = run, run.api, batch, registers

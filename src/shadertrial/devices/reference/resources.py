@@ -13,7 +13,16 @@ from shadertrial.devices.reference.memory import Region
 from shadertrial.devices.reference.ordering import MAX_PLACES, Clock, History
 from shadertrial.devices.reference.values import Array, DType, dtype_of
 from shadertrial.devices.textures import subresources, texel_size
-from shadertrial.pipeline.model import Buffer, Format, Pipeline, Resource, ResourceKind, Sampler
+from shadertrial.pipeline.model import (
+    Buffer,
+    Format,
+    Pipeline,
+    PushConstantBlock,
+    Resource,
+    ResourceKind,
+    Sampler,
+    Stage,
+)
 from shadertrial.shaders.root_signature import RangeType
 
 FIRST_DESCRIPTOR = 1 << 33
@@ -22,18 +31,21 @@ _COUNTER_BYTES = 4
 _STRUCTURED = (ResourceKind.STRUCTURED_BUFFER, ResourceKind.RW_STRUCTURED_BUFFER)
 
 
+def format_dtype(format: Format) -> DType:
+    floating = format in (Format.FLOAT16, Format.FLOAT32, Format.FLOAT64, Format.DEPTH32)
+    return dtype_of("f" if floating else "i" if format.startswith("Int") else "u", format.size)
+
+
 class Texels:
     """A buffer's data as an image or a texel buffer."""
 
     def __init__(self, buffer: Buffer, kind: ResourceKind, wide: bool = True) -> None:
         self._buffer, self.is_texture = buffer, kind.is_texture
         self.size, self.channels = texel_size(buffer), buffer.channels
-        floating = buffer.format in (Format.FLOAT16, Format.FLOAT32, Format.FLOAT64, Format.DEPTH32)
-        number = "f" if floating else "i" if buffer.format.startswith("Int") else "u"
-        self.dtype: DType = dtype_of(number, buffer.format.size)
+        self.dtype = format_dtype(buffer.format)
         if buffer.format in (Format.INT64, Format.UINT64) and (buffer.channels == 2 or not wide):
             # There is no such format, so the suite views each channel as two of 32 bits.
-            self.dtype, self.channels = dtype_of(number, 4), 2 * buffer.channels
+            self.dtype, self.channels = dtype_of(self.dtype.kind, 4), 2 * buffer.channels
         self.slices = buffer.output_props.array_slices if self.is_texture else 1
         self.levels = buffer.output_props.mip_levels if self.is_texture and not kind.writable else 1
 
@@ -87,7 +99,9 @@ class Resources:
         self.root_descriptors: set[int] = set()
         self._outputs: list[tuple[Buffer, Binding]] = []
         self.races_unchecked = False
-        self.push_constants = b"".join(block.content for block in pipeline.push_constants[:1])
+        values = tuple(value for block in pipeline.push_constants for value in block.values)
+        self.push_constants = PushConstantBlock(stage=Stage.COMPUTE, values=values).content
+        """Vulkan's stages share one block."""
 
     @cached_property
     def has_unmapped_tiles(self) -> bool:
@@ -108,6 +122,13 @@ class Resources:
         binding = self._add(sampler.name, ResourceKind.SAMPLER, [Region(sampler.name, 0, self._unit)])
         self.samplers[binding.first] = sampler
         return binding
+
+    def add_target(self, buffer: Buffer) -> Region:
+        """The render target, cleared. No descriptor leads to it."""
+        region = Region(buffer.name, buffer.size, min(self._unit, buffer.format.size), buffer=buffer.name)
+        region.modified = True
+        self._outputs.append((buffer, self._add(buffer.name, ResourceKind.RW_TEXTURE_2D, [region])))
+        return region
 
     def _add_buffer(self, resource: Resource, buffer: Buffer) -> Binding:
         name, kind, unit = resource.name, resource.kind, min(self._unit, buffer.format.size)

@@ -17,7 +17,7 @@ _STAGES = {
 _PROFILES = {"ps": 0, "vs": 1, "gs": 2, "hs": 3, "ds": 4, "cs": 5, "ms": 13, "as": 14}
 _COMPONENT_TAG, _STRIDE_TAG = 0, 1
 _FLAGS_TAG, _GROUP_SIZE_TAG, _SHADER_KIND_TAG, _WAVE_SIZE_TAG, _WAVE_RANGE_TAG = 0, 4, 8, 11, 23
-_NATIVE_LOW_PRECISION = 1 << 23
+_EARLY_DEPTH, _ORDERED_VIEWS, _NATIVE_LOW_PRECISION = 1 << 3, 1 << 18, 1 << 23
 _FLOAT_COMPONENTS = range(8, 17)
 
 
@@ -95,6 +95,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     """The least, the greatest and the preferred size of `[WaveSize]`, or nothing."""
     native_16_bit: bool
     """If not, `half` and `i16` stand for HLSL's types of minimum precision."""
+    early_depth: bool
+    has_ordered_views: bool
 
 
 def shader_model(module: ir.Module) -> tuple[int, int]:
@@ -128,6 +130,8 @@ def _entry(node: list[Any], profile: int) -> Entry:
         group_size=tuple(map(int, tags.get(_GROUP_SIZE_TAG, ()))),
         wave_sizes=(int(least), int(greatest or least), int(preferred or least)) if least else (),
         native_16_bit=bool(tags.get(_FLAGS_TAG, 0) & _NATIVE_LOW_PRECISION),
+        early_depth=bool(tags.get(_FLAGS_TAG, 0) & _EARLY_DEPTH),
+        has_ordered_views=bool(tags.get(_FLAGS_TAG, 0) & _ORDERED_VIEWS),
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from shadertrial.devices.reference.apis.drawing import DIRECT3D_DRAWING
 from shadertrial.devices.reference.apis.model import Accuracy, ApiRules, Bound
 from shadertrial.devices.reference.intervals import Span, dot
 from shadertrial.devices.reference.values import Array
@@ -76,5 +77,6 @@ DIRECT3D = ApiRules(
     saturating_widths=frozenset({32}),  # 22.13.3 and 22.13.4
     float_modes_bind_all=True,
     subtexels=256,  # 7.18.16.1
+    drawing=DIRECT3D_DRAWING,
     accuracy=Accuracy(stated=_STATED, inherited={"OpDot": dot, "Fma": lambda a, b, c: a * b + c}),
 )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
+from shadertrial.devices.reference.apis.drawing import Conventions
 from shadertrial.devices.reference.intervals import Span
 
 Bound = Callable[..., Span]
@@ -44,3 +45,4 @@ class ApiRules(Struct, frozen=True, kw_only=True, eq=False):
     subtexels: int
     """How many steps a filter has at least, from one texel to the next."""
     accuracy: Accuracy
+    drawing: Conventions

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from shadertrial.devices.reference.apis.drawing import VULKAN_DRAWING
 from shadertrial.devices.reference.apis.model import Accuracy, ApiRules, Bound
 from shadertrial.devices.reference.intervals import Span, dot
 from shadertrial.devices.reference.values import Array
@@ -146,5 +147,6 @@ VULKAN = ApiRules(
     saturating_widths=frozenset(),
     float_modes_bind_all=False,
     subtexels=16,  # "Required Limits": subTexelPrecisionBits is at least 4.
+    drawing=VULKAN_DRAWING,
     accuracy=Accuracy(stated=_STATED, inherited=_INHERITED),
 )

@@ -12,6 +12,7 @@ from shadertrial.devices.reference.ops import (  # noqa: F401
     glsl,
     image,
     integer,
+    pixel,
     pointer,
     quad,
     sampling,

@@ -52,7 +52,7 @@ def variable(m: Machine, initializer: Value | None = None) -> Pointer:
         name = m.run.module.names[id]
         m.regions[id] = Region(name, layout.size, layout.smallest).fill(initializer.data.tobytes())
         return Pointer(id, 0, layout)
-    if storage not in ("Function", "Private", "Input", "Workgroup"):
+    if storage not in ("Function", "Private", "Input", "Output", "Workgroup"):
         raise UnsupportedError(f"the reference device does not implement the storage class {storage}")
 
     shared = storage == "Workgroup"
@@ -63,7 +63,8 @@ def variable(m: Machine, initializer: Value | None = None) -> Pointer:
     region = m.regions[id] = Region(name, layout.checked().size, layout.smallest, owners=owners)
     pointer = Pointer(id, 0, layout)
     if storage == "Input":
-        initializer = _built_in(m, layout)
+        is_common = m.run.module.decorations(id).get("BuiltIn", ("",))[0] in BUILT_INS
+        initializer = m.read_input(id, layout, None) if m.read_input and not is_common else _built_in(m, layout)
     if initializer is not None:
         store(m, pointer, initializer)
     elif m.checking:

@@ -4,7 +4,7 @@ Where SPIR-V has an operation with the same meaning, that one is used. The few o
 Importing a module of this package registers its lowerings.
 """
 
-from shadertrial.shaders.dxil.lowering import arithmetic, llvm, resources, textures, waves  # noqa: F401
+from shadertrial.shaders.dxil.lowering import arithmetic, graphics, llvm, resources, textures, waves  # noqa: F401
 from shadertrial.shaders.dxil.lowering.functions import lower_entry
 
 __all__ = ["lower_entry"]

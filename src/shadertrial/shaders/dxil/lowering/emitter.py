@@ -9,6 +9,7 @@ from shadertrial.errors import UnsupportedError
 from shadertrial.shaders.dxil import ir, metadata
 from shadertrial.shaders.dxil.ir import I32, Type, Value
 from shadertrial.shaders.dxil.opcodes import OPERATIONS
+from shadertrial.shaders.dxil.signatures import Element
 from shadertrial.shaders.spirv import Instruction
 
 HANDLE = "dx.types.Handle"
@@ -75,6 +76,9 @@ class Emitter:
         """For a call that returns a structure, how to get the id of each field. No structure is made."""
         self.used_fields: dict[Value, set[int]] = {}
         self.handles: dict[Value, metadata.Properties] = {}
+        self.elements: dict[tuple[str, int], tuple[int, Element]] = {}
+        """Each element of a signature with its variable, by the variable's kind and the element's number."""
+        self.interface: list[int] = []
         self.callees: list[Value] = []
         self.uses_waves = self.uses_quads = False
         self.origin: Value | None = None
@@ -137,6 +141,12 @@ class Emitter:
             places = tuple(range(len(ids), len(ids) + len(literals)))
             self.declarations.append(Draft(name, type, result, key[2:], places, None))
         return self._declared[key]
+
+    def declare_variable(self, name: str, type: Type, storage: str) -> int:
+        pointer, result = self.pointer(type, storage), self.new_id()
+        self.declarations.append(Draft("OpVariable", pointer, result, (storage,), (0,), None))
+        self.annotate("OpName", [result], name)
+        return result
 
     def type(self, type: Type) -> int:
         """The id of a type, or 0 for `void`. Integers have no sign in LLVM, and become unsigned ones."""

@@ -11,9 +11,10 @@ from shadertrial.shaders.dxil.function_reader import successors
 from shadertrial.shaders.dxil.ir import Function, Value
 from shadertrial.shaders.dxil.lowering.block_order import order_blocks
 from shadertrial.shaders.dxil.lowering.emitter import Draft, Emitter
+from shadertrial.shaders.dxil.lowering.graphics import declare_signatures
 from shadertrial.shaders.dxil.values import MISFITS
 
-_MODELS = {Stage.COMPUTE: "GLCompute"}
+_MODELS = {Stage.COMPUTE: "GLCompute", Stage.VERTEX: "Vertex", Stage.PIXEL: "Fragment"}
 _FIRST_WITH_SQUARE_QUADS = (6, 6)
 
 
@@ -23,10 +24,13 @@ def lower_entry(module: ir.Module, entry: metadata.Entry) -> Emitter:
         raise UnsupportedError(f"the reference device does not run {str(entry.stage).lower()} shaders")
     if not isinstance(entry.function, Value) or entry.function not in module.functions:
         raise MalformedDxilError(f"the entry point '{entry.name}' is not a function")
+    if entry.has_ordered_views:
+        raise UnsupportedError("the reference device does not implement rasterizer-ordered views")
     emitter = Emitter(module, entry)
     emitter.ids[entry.function] = emitter.new_id()
     emitter.callees.append(entry.function)
     try:
+        declare_signatures(emitter)
         for callee in emitter.callees:
             _FunctionLowering(emitter, module.functions[callee]).lower()
     except MISFITS as error:
@@ -34,7 +38,9 @@ def lower_entry(module: ir.Module, entry: metadata.Entry) -> Emitter:
         cause = error if type(error) is ValueError else "its operands are not those that it takes"
         raise MalformedDxilError(f"{where} in @{entry.name} makes no sense: {cause}") from None
     id = emitter.ids[entry.function]
-    emitter.annotations.append(Draft("OpEntryPoint", 0, 0, (_MODELS[entry.stage], id, entry.name), (0, 2), None))
+    emitter.annotations.append(
+        Draft("OpEntryPoint", 0, 0, (_MODELS[entry.stage], id, entry.name, *emitter.interface), (0, 2), None)
+    )
     for mode in _modes(emitter, module.functions[entry.function]):
         emitter.annotate("OpExecutionMode", [id], *mode)
     if emitter.uses_waves:
@@ -45,7 +51,12 @@ def lower_entry(module: ir.Module, entry: metadata.Entry) -> Emitter:
 def _modes(emitter: Emitter, function: Function) -> Iterator[tuple[Any, ...]]:
     """Direct3D's rules for floats and quads, as the execution modes with which SPIR-V would ask for them."""
     entry = emitter.entry
-    yield "LocalSize", *entry.group_size
+    if entry.stage is Stage.COMPUTE:
+        yield "LocalSize", *entry.group_size
+    if entry.early_depth:
+        yield ("EarlyFragmentTests",)
+    if "waveops-include-helper-lanes" in function.attributes:
+        yield ("WaveOpsIncludeHelperLanes",)
     if entry.wave_sizes:
         yield "WaveSize", *entry.wave_sizes
     # Minimum precision may flush denormals and truncate (Direct3D 11.3, 7.20.2.2.1).

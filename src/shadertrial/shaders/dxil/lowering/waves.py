@@ -36,11 +36,6 @@ def built_in(emitter: Emitter, call: Value) -> int:
     )
 
 
-@lowers("IsHelperLane")
-def is_helper(emitter: Emitter, call: Value) -> int:
-    return emitter.constant(False, BOOL)
-
-
 def _barrier(emitter: Emitter, *, waits: int, uavs: int, group_shared: int) -> None:
     kinds = (_UAV_MEMORY if uavs else 0) | (_GROUP_MEMORY if group_shared else 0)
     scope, semantics = (

@@ -1,0 +1,35 @@
+"""Runs the batches of one dispatch or draw, one after another, and counts what they did."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from shadertrial.devices.reference.batch import Batch
+from shadertrial.devices.reference.flow import Block
+from shadertrial.devices.reference.interpreter import Interpreter
+from shadertrial.devices.reference.machine import Machine, Run
+from shadertrial.devices.reference.shader import PreparedShader
+from shadertrial.devices.reference.swaps import Swap
+
+
+class Launcher:
+    def __init__(self, run: Run, swaps: Mapping[int, Swap], step_limit: int) -> None:
+        self.run, self._swaps, self._step_limit = run, swaps, step_limit
+        self.visits = Counter[Block]()
+        self.steps = 0
+        """The most steps that any batch took."""
+
+    @contextmanager
+    def machine(self, shader: PreparedShader, batch: Batch) -> Iterator[Machine]:
+        self.run.modes = shader.modes
+        for clock in self.run.clocks.values():
+            clock.start(batch)
+        machine = Machine(self.run, batch, dict(shader.constants))
+        yield machine
+        vars(machine).clear()  # It refers to itself, so only the garbage collector would free the batch, and late.
+
+    def execute(self, shader: PreparedShader, machine: Machine) -> None:
+        interpreter = Interpreter(machine, shader.functions, self._swaps, self._step_limit)
+        interpreter.execute(shader.prologue, shader.entry.function)
+        self.visits.update(interpreter.visits)
+        self.steps = max(self.steps, interpreter.steps)

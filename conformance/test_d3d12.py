@@ -1,5 +1,9 @@
-"""The corpus through Direct3D 12 on vkd3d. docs/d3d12.md gives the evidence for each cause of failure."""
+"""The corpus through Direct3D 12 on vkd3d, and on the vkd3d-proton that $VKD3D_PROTON names.
 
+docs/d3d12.md gives the evidence for each cause of failure.
+"""
+
+import os
 import re
 
 import pytest
@@ -25,6 +29,10 @@ DIVERGENT_INDEX_LEFT_UNMARKED = {
 }
 # It checks the text of a failed result, and gets vkd3d's refusal of 64-bit buffers instead.
 CHECKS_THE_OFFLOADERS_ERRORS = {"BufferFloat-error-64bit"}
+FAILING_ON_PROTON = re.compile(
+    r".*/(Interlocked\w+\.resources\.typed\.int64|LayoutKeyword/(single_)?subscript|adduint64"
+    r"|mat_cbuffer_threadgroup\.f4x2|SimpleLines)\.test"
+)
 
 
 @pytest.fixture(scope="module")
@@ -89,3 +97,21 @@ def test_one_run_has_vulkan_d3d12_and_reference_columns(suite, dxc, lavapipe):
     report = run(tests, compilers=[str(dxc.path)], devices=[f"icd:{lavapipe}", "d3d12:", "reference"], record=False)
     assert [column.run.configuration.api for column in report.columns] == ["Vulkan", "DirectX", "Vulkan"]
     assert [result.status for result in report.results] == [Status.PASS] * 6
+
+
+@pytest.fixture(scope="module")
+def on_proton(corpus, dxc):
+    if not (library := os.environ.get("VKD3D_PROTON")):
+        pytest.skip("VKD3D_PROTON does not name a libvkd3d-proton-d3d12.so")
+    suite, images = corpus / "offload-suite" / "test", corpus / "golden-images"
+    report = run([suite], compilers=[str(dxc.path)], devices=[f"d3d12:{library}"], golden_images=images, record=False)
+    return {result.test: result for result in report.results}
+
+
+def test_rays_pass_on_vkd3d_proton(on_proton):
+    assert (passes(on_proton, "Feature/InlineRT/"), passes(on_proton, "Feature/RT/")) == (16, 8)
+
+
+def test_every_failure_on_vkd3d_proton_has_a_known_cause(on_proton):
+    failing = [name for name, result in on_proton.items() if result.status.unexpected]
+    assert [name for name in failing if not FAILING_ON_PROTON.fullmatch(name)] == []

@@ -38,6 +38,11 @@ def test_warp_takes_the_hosts_architecture_and_not_its_vendor():
     }
 
 
+def test_shader_model_5_1_is_not_6_1():
+    info = DeviceInfo(api="DirectX", description="An old GPU", capabilities={"HighestShaderModel": "5.1"})
+    assert RULES.derive(device_facts(info)) == {"DirectX"}
+
+
 def test_a_compiler():
     facts = compiler_facts(Compiler(family="Clang", version="22.1"))
     assert RULES.derive(facts) == {"Clang", "Clang-22", "Clang-22.1"}

@@ -53,7 +53,8 @@ def device_facts(device: DeviceInfo) -> dict[str, list[str]]:
     capabilities = device.capabilities
     latest = _LATEST_SHADER_MODEL
     if device.api is Api.DIRECTX:
-        latest = int(str(capabilities.get("HighestShaderModel", "6.0")).partition(".")[2] or 0)
+        major, _, minor = str(capabilities.get("HighestShaderModel", "6.0")).partition(".")
+        latest = -1 if major == "5" else int(minor or 0)
     fewest, most = (int(capabilities.get(f"WaveLaneCount{end}", 0)) for end in ("Min", "Max"))
     converter = _metal_converter() if device.api is Api.METAL else ""
     return {

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import cpu_share
+from benchmarks.drawing import drawing_test
 from benchmarks.inputs import Inputs, caches, device_flags, loader_variables
 from benchmarks.kernels import distinct_tests, one_test
 from benchmarks.peer import lit
@@ -71,6 +72,9 @@ def cases(inputs: Inputs) -> Iterator[Case]:
     yield reference("run: compute tests on the reference device", lambda: corpus(*_compute_tests(inputs.tests)), "2x")
     million = reference("run: a million invocations on the reference device", lambda: generated(one_test, 50, 10**6))
     yield replace(million, peer=None, target="5 s; 1 GB")
+    for format, api in (("SPIR-V", "vulkan"), ("DXIL", "d3d12")):
+        name, devices = f"run: 1024 x 1024 pixels on the reference device, {format}", [f"--device=reference:api={api}"]
+        yield replace(case(name, lambda: generated(drawing_test, 50, 1024), "3 s; 500 MB", devices=devices), peer=None)
     if inputs.peer:
         yield case("run: Mandelbrot, 4096 x 4096", large_image, "2x")
     yield _dxc_suite(inputs)

@@ -21,8 +21,8 @@ class Driver:
         self._session, self._spec = session, spec
         self.wave_size = session.workers.find(spec, session.options.layers)[1].wave_size
 
-    def run(self, pipeline, module):
-        return self._session.execute(self._spec, pipeline, [module])
+    def run(self, pipeline, *modules):
+        return self._session.execute(self._spec, pipeline, modules)
 
 
 @pytest.fixture(scope="package")

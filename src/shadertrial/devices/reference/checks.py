@@ -99,7 +99,10 @@ def _disturbed(buffer: Buffer, indices: Array) -> Buffer:
     return replace(buffer, data=tuple(block.tobytes() for block in np.split(bits, len(buffer.data))), counters=counters)
 
 
-def element_name(buffer: Buffer, index: int) -> str:
+def element_name(buffer: Buffer, index: int, *, is_target: bool = False) -> str:
+    if is_target:
+        y, x = divmod(index // buffer.channels, buffer.output_props.width)
+        return f"pixel ({x}, {y}) of {buffer.name}"
     if index >= _length(buffer) * len(buffer.data):
         return f"the counter of {buffer.name}"
     block, place = divmod(index, _length(buffer))

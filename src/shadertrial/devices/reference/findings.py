@@ -193,7 +193,8 @@ class _Examiner:
         for name, indices in list(elements.items())[:1]:
             wave = f" at wave size {alternative.wave_size}" if alternative and rule is rules.WAVE_SIZE else ""
             verb = f"changes{wave}" if wave else "depends on that"
-            message += f"; {element_name(self.first.buffer(name), int(indices[0]))} {verb}"
+            is_target = name == self.program.pipeline.bindings.render_target
+            message += f"; {element_name(self.first.buffer(name), int(indices[0]), is_target=is_target)} {verb}"
         source = self._source_line(instruction)
         finding = Finding(
             rule=rule.name,

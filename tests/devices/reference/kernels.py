@@ -5,6 +5,7 @@ import numpy as np
 from shadertrial.pipeline.model import (
     Buffer,
     DescriptorSet,
+    DirectXBinding,
     DispatchParameters,
     Expectation,
     Format,
@@ -30,12 +31,13 @@ def buffer(name, values, dtype=None, **more):
 
 
 def pipeline(*buffers, groups=(1, 1, 1), kinds=(), expected=None, samplers=(), constants=(), **more):
-    """The buffers, and then the samplers, have the bindings 0, 1, 2... `expected` is compared with `Out`."""
+    """The buffers, and then the samplers, have bindings and registers 0, 1... `expected` is compared with `Out`."""
     kinds = dict(kinds) | {sampler.name: ResourceKind.SAMPLER for sampler in samplers}
     resources = tuple(
         Resource(
             name=each.name,
             kind=ResourceKind(kinds.get(each.name, "RWStructuredBuffer")),
+            directx_binding=DirectXBinding(register=binding, space=0),
             vulkan_binding=VulkanBinding(binding=binding),
         )
         for binding, each in enumerate((*buffers, *samplers))
@@ -62,8 +64,8 @@ def contents(outcome, name="Out", dtype=None):
 
 def hlsl(body, *, threads=1, type="int", declarations=""):
     """`In` and `Out` have the bindings 0 and 1; `i` is the invocation's index in the dispatch."""
-    return f"""[[vk::binding(0)]] RWStructuredBuffer<{type}> In;
-[[vk::binding(1)]] RWStructuredBuffer<{type}> Out;
+    return f"""[[vk::binding(0)]] RWStructuredBuffer<{type}> In : register(u0);
+[[vk::binding(1)]] RWStructuredBuffer<{type}> Out : register(u1);
 {declarations}
 [numthreads({threads}, 1, 1)] void main(uint i : SV_DispatchThreadID, uint t : SV_GroupIndex) {{
 {body}

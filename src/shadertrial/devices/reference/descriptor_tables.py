@@ -6,9 +6,9 @@ from itertools import combinations
 from shadertrial.devices import root_layout
 from shadertrial.devices.layout import mapped_size
 from shadertrial.devices.protocol import DeviceError
-from shadertrial.devices.reference.resources import Binding, Resources
+from shadertrial.devices.reference.resources import Binding, Resources, SamplerState
 from shadertrial.errors import UnsupportedError
-from shadertrial.pipeline.model import Pipeline, Resource, ResourceKind, Sampler
+from shadertrial.pipeline.model import Pipeline, Resource, ResourceKind
 from shadertrial.shaders.dxil.metadata import Declaration
 from shadertrial.shaders.root_signature import UNBOUNDED, ParameterType, RangeType, RootSignature, StaticSampler
 
@@ -19,7 +19,8 @@ _ADDRESS_MODES = dict(enumerate(("Repeat", "Mirror", "Clamp", "Border", "MirrorO
 _COMPARISONS = dict(
     enumerate(("Never", "Less", "Equal", "LessEqual", "Greater", "NotEqual", "GreaterEqual", "Always"), 1)
 )
-_LINEAR_MIPS, _LINEAR_MAGNIFICATION, _LINEAR_MINIFICATION, _COMPARES = 0x1, 0x4, 0x10, 0x80
+_LINEAR_MIPS, _LINEAR_MAGNIFICATION, _LINEAR_MINIFICATION, _ANISOTROPIC, _MIN_OR_MAX = 0x1, 0x4, 0x10, 0x40, 0x100
+_BORDERS = {0: (0, 0, 0, 0), 1: (0, 0, 0, 1), 2: (1, 1, 1, 1), 3: (0, 0, 0, 1), 4: (1, 1, 1, 1)}
 
 _Claim = tuple[RangeType, int, range]
 """Registers of one type in one space, for which the root signature has a place."""
@@ -110,31 +111,24 @@ def _bind_root(resources: Resources, pipeline: Pipeline, signature: RootSignatur
                 _bind(resources, root_layout.range_type(resource.kind), parameter.space, parameter.register, binding)
             )
     for static in signature.samplers:
-        binding = resources.add_sampler(_sampler(static, pipeline))
+        binding = resources.add_sampler(_sampler(static))
         claims.append(_bind(resources, RangeType.SAMPLER, static.space, static.register, binding))
     return claims
 
 
-def _sampler(static: StaticSampler, pipeline: Pipeline) -> Sampler:
-    """A static sampler, if a pipeline's own sampler could behave the same."""
-    has_mips = any(buffer.output_props.mip_levels > 1 for buffer in pipeline.buffers)
-    known = _LINEAR_MAGNIFICATION | _LINEAR_MINIFICATION | _COMPARES | (0 if has_mips else _LINEAR_MIPS)
-    address = _ADDRESS_MODES.get(static.address_u)
-    if (
-        static.filter & ~known
-        or not address
-        or static.address_v != static.address_u
-        or (address == "Border" and static.border_color)
-    ):
-        raise UnsupportedError(
-            "the reference device does not implement static samplers that are anisotropic, blend mips, "
-            "have two address modes or have an opaque border"
-        )
-    return Sampler(
+def _sampler(static: StaticSampler) -> SamplerState:
+    if not {static.address_u, static.address_v} <= _ADDRESS_MODES.keys():
+        raise DeviceError(f"The static sampler s{static.register} has an address mode that does not exist.")
+    return SamplerState(
         name=f"the static sampler s{static.register}",
         min_filter="Linear" if static.filter & _LINEAR_MINIFICATION else "Nearest",
         mag_filter="Linear" if static.filter & _LINEAR_MAGNIFICATION else "Nearest",
-        address=address,
+        address=_ADDRESS_MODES[static.address_u],
+        vertical_address=_ADDRESS_MODES[static.address_v],
+        border=_BORDERS.get(static.border_color, _BORDERS[0]),
+        blends_mips=bool(static.filter & _LINEAR_MIPS),
+        anisotropic=bool(static.filter & _ANISOTROPIC),
+        takes_extremes=bool(static.filter & _MIN_OR_MAX),
         min_lod=static.min_lod,
         max_lod=static.max_lod,
         mip_lod_bias=static.mip_lod_bias,

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from shadertrial.devices.reference.apis.model import ApiRules
 from shadertrial.devices.reference.layout import NULL_REGION
@@ -63,6 +63,18 @@ class Texels:
         return np.array(parts).T.reshape(3, self.slices, -1)
 
 
+class SamplerState(Sampler, frozen=True, kw_only=True):
+    """A sampler, with what only a static sampler in a root signature can ask for."""
+
+    vertical_address: str = ""
+    """The address mode of the second coordinate, if it is not that of the first."""
+    border: tuple[int, int, int, int] = (0, 0, 0, 0)
+    blends_mips: bool = False
+    anisotropic: bool = False
+    takes_extremes: bool = False
+    """Whether its filter gives the least or the greatest texel, and not their average."""
+
+
 class Binding(Struct, frozen=True):
     """Consecutive regions, one for each element of a descriptor array."""
 
@@ -89,7 +101,7 @@ class Resources:
         self.owners: dict[int, Binding] = {}
         """The resource that each region belongs to."""
         self.texels: dict[int, Texels] = {}
-        self.samplers: dict[int, Sampler] = {}
+        self.samplers: dict[int, SamplerState] = {}
         self.bindings: dict[tuple[int, int], Binding] = {}
         """Vulkan's descriptors, by set and binding."""
         self.registers: dict[tuple[RangeType, int, int], int] = {}
@@ -110,15 +122,18 @@ class Resources:
     def add(self, resource: Resource) -> Binding:
         name, kind = resource.name, resource.kind
         if kind is ResourceKind.SAMPLER:
-            return self.add_sampler(self._pipeline.sampler(name))
+            return self.add_sampler(self._sampler(name))
         if kind is ResourceKind.ACCELERATION_STRUCTURE:
             return self._add(name, kind, [Region(name, 0, self._unit)])
         binding = self._add_buffer(resource, self._pipeline.buffer(name))
         if kind.has_sampler:
-            self.samplers.update(dict.fromkeys(binding.numbers, self._pipeline.sampler(name)))
+            self.samplers.update(dict.fromkeys(binding.numbers, self._sampler(name)))
         return binding
 
-    def add_sampler(self, sampler: Sampler) -> Binding:
+    def _sampler(self, name: str) -> SamplerState:
+        return SamplerState(**asdict(self._pipeline.sampler(name)))
+
+    def add_sampler(self, sampler: SamplerState) -> Binding:
         binding = self._add(sampler.name, ResourceKind.SAMPLER, [Region(sampler.name, 0, self._unit)])
         self.samplers[binding.first] = sampler
         return binding

@@ -1,4 +1,4 @@
-"""Sampling and gathering (Vulkan, "Sampling"). As in the suite, mips are never blended and the border is zero."""
+"""Sampling and gathering (Vulkan, "Sampling"). Direct3D's rules for both are the same."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from shadertrial.devices.reference import floats, rules
 from shadertrial.devices.reference.machine import Machine
+from shadertrial.devices.reference.memory import NOWHERE
 from shadertrial.devices.reference.ops.image import (
     ZERO,
     Image,
@@ -19,9 +20,10 @@ from shadertrial.devices.reference.ops.image import (
 )
 from shadertrial.devices.reference.ops.quad import sides
 from shadertrial.devices.reference.ops.table import register
+from shadertrial.devices.reference.resources import SamplerState
 from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, Lanes, Value, choose, move, stack
-from shadertrial.pipeline.model import Sampler
+from shadertrial.errors import UnsupportedError
 
 _DOUBLE = np.dtype(np.float64)
 
@@ -57,7 +59,9 @@ class _Form(Struct, frozen=True):
 class _Lookup:
     """One instruction's use of one image with one sampler."""
 
-    def __init__(self, image: Image, sampler: Sampler, coordinate: Lanes, rest: tuple[Lanes, ...], form: _Form) -> None:
+    def __init__(
+        self, image: Image, sampler: SamplerState, coordinate: Lanes, rest: tuple[Lanes, ...], form: _Form
+    ) -> None:
         self.m, self.image, self.sampler, self.coordinate = image.m, image, sampler, coordinate
         self.compares = form.compares
         self.extra = rest[0] if form.compares or form.gathers else None
@@ -92,27 +96,46 @@ class _Lookup:
     def texel(self, at: Array, level: Array) -> Lanes:
         """The texel at wrapped coordinates or, if the instruction compares depths, the comparison's result."""
         image, texels = self.image, self.image.texels
-        x, y = _ADDRESS_MODES[self.sampler.address](at, np.maximum(image.extent(level), 1))
+        modes = (self.sampler.address, self.sampler.vertical_address or self.sampler.address)
+        x, y = (_ADDRESS_MODES[mode](at[n], np.maximum(image.extent(level)[n], 1)) for n, mode in enumerate(modes))
         offset = image.offset(x, y, self.slice, level)
         dtype = _DOUBLE if texels.dtype.kind == "f" else texel_dtype(self.m)
-        texel = image.read(offset, dtype, border=self.sampler.address == "Border")
+        texel = image.read(offset, dtype, border="Border" in modes)
+        if any(self.sampler.border):
+            colour = Lanes(np.array(self.sampler.border, dtype)[:, None])
+            texel = choose((offset == NOWHERE) & (np.arange(4) < texels.channels)[:, None], colour, texel)
         if self.compares and self.extra:
             passed = _COMPARISONS[self.sampler.comparison_op](self.extra.data, texel.data)
             return Lanes(passed.astype(_DOUBLE), texel.taint)
         return texel
 
     def sample(self) -> Any:
-        m, lod = self.m, self.level_of_detail()
-        level = self.level(lod.data)
+        if self.sampler.takes_extremes:
+            raise UnsupportedError("the reference device does not implement minimum and maximum filters")
+        m, lod, last = self.m, self.level_of_detail(), self.image.texels.levels - 1
+        clamped = self.clamp(lod.data)
+        if self.sampler.blends_mips:
+            lower = _whole(np.clip(clamped, 0, last))
+            weight = np.clip(clamped, 0, last) - lower
+            near, far = (self._filtered(clamped, level) for level in (lower, np.minimum(lower + 1, last)))
+            texel = m.derive(near.data + np.where(weight == 0, 0, weight * (far.data - near.data)), near, far)
+            uncertain, detail = weight != 0, "blends two mips, with a weight that is approximate"
+        else:
+            texel = self._filtered(clamped, self.level(lod.data))
+            uncertain, detail = (
+                (clamped % 1 == 0.5) & (clamped < last),
+                "samples midway between two mips, and may take either",
+            )
+        if self.sampler.anisotropic and "Lod" not in self.options:
+            uncertain, detail = np.ones(1, np.bool_), "filters anisotropically, in a way that each device chooses"
+        return m.labels.add(self.finish(m.suspect(texel, rules.UNSPECIFIED_RESULT, uncertain, detail)), lod.taint)
+
+    def _filtered(self, lod: Array, level: Array) -> Any:
+        """The nearest texel of one mip, or a blend of the four nearest."""
         scaled = self.position * self.image.extent(level) + texel_offset(self.options)
-        filters = (self.sampler.mag_filter == "Linear", self.sampler.min_filter == "Linear")
-        linear = np.where(self.clamp(lod.data) <= 0, *filters)
+        linear = np.where(lod <= 0, self.sampler.mag_filter == "Linear", self.sampler.min_filter == "Linear")
         texel = self.texel(_whole(scaled), level)
-        if linear.any():
-            texel = choose(linear, self._blend(scaled - 0.5, level), texel)
-        tied = (self.clamp(lod.data) % 1 == 0.5) & (self.clamp(lod.data) < self.image.texels.levels - 1)
-        texel = m.suspect(texel, rules.UNSPECIFIED_RESULT, tied, "samples midway between two mips, and may take either")
-        return m.labels.add(self.finish(texel), lod.taint)
+        return choose(linear, self._blend(scaled - 0.5, level), texel) if linear.any() else texel
 
     def _blend(self, scaled: Array, level: Array) -> Lanes:
         m, corner = self.m, _whole(scaled)
@@ -160,7 +183,7 @@ def look_up(
 ) -> Value:
     def read(image: Image) -> Any:
         def with_sampler(number: int) -> Lanes:
-            sampler = m.run.resources.samplers.get(number) or Sampler(name="")
+            sampler = m.run.resources.samplers.get(number) or SamplerState(name="")
             return action(_Lookup(image, sampler, coordinate, rest, form))
 
         return m.for_each(combined.data[1], with_sampler)

@@ -6,7 +6,7 @@ lead to it, and a loop's blocks lie together: what follows a loop then waits unt
 
 import heapq
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -19,6 +19,13 @@ class Loop(Struct, frozen=True):
     blocks: set[int]
 
 
+class Contents(Struct, frozen=True):
+    working: set[int]
+    """The blocks that do more than pass values and control on."""
+    waves: set[int]
+    """The blocks with an operation across a wave or a quad. For no other does reconvergence matter."""
+
+
 class BlockOrder(Struct, frozen=True):
     blocks: list[int]
     """The blocks that can be reached."""
@@ -28,13 +35,13 @@ class BlockOrder(Struct, frozen=True):
     """The blocks that are counted as part of a loop although they never lead back to its header."""
 
 
-def order_blocks(successors: Sequence[Sequence[int]]) -> BlockOrder:
+def order_blocks(successors: Sequence[Sequence[int]], contents: Contents) -> BlockOrder:
     """Blocks are numbered in the order in which the compiler laid them out, and 0 is the entry."""
     if len(successors) == 1 and not successors[0]:
         return BlockOrder([0], {}, frozenset())
     graph = _Graph(successors)
     loops = {header: graph.natural_loop(header, latches) for header, latches in graph.latches.items()}
-    extensions = {header: graph.ways_out(header, loop) for header, loop in loops.items()}
+    extensions = {header: graph.ways_out(header, loops, contents) for header in loops}
     for loop in loops.values():
         loop.blocks.update(*[blocks for header, blocks in extensions.items() if header in loop.blocks])
     return BlockOrder(graph.loops_together(loops), loops, frozenset().union(*extensions.values()))
@@ -69,25 +76,41 @@ class _Graph:
                 pending += [*self.sources[block], *self.latches.get(block, ())]
         return Loop(latches, blocks)
 
-    def ways_out(self, header: int, loop: Loop) -> set[int]:
+    def ways_out(self, header: int, loops: Mapping[int, Loop], contents: Contents) -> set[int]:
         """The code between a decision to leave the loop and its end, as in `if (c) { WaveOp(); return; }`.
 
-        Invocations run that in the iteration in which they leave. In the graph it looks just like the code that
-        follows the loop, but compilers lay it out among the loop's blocks. (For a `break`, DXC adds a branch back to
-        the header that is never taken, which makes the code part of the natural loop.)
+        Invocations run that in the iteration in which they leave, but in the graph it looks just like the code that
+        follows the loop. (For a `break`, DXC adds a branch back to the header that is never taken, which makes the
+        code part of the natural loop.)
         """
+        loop = loops[header]
         exits = [(block, to) for block in loop.blocks for to in self.successors[block] if to not in loop.blocks]
-        if len({target for _, target in exits}) < 2:
-            return set()
-        # Unless a latch tests the loop's condition, the header does, and its exit is the loop's end.
-        header_ends = not any(block in loop.latches for block, _ in exits)
-        last, found = max(loop.blocks), set[int]()
-        for block, target in exits:
-            if self.sources[target] == [block] and header < target < last and not (block == header and header_ends):
-                found |= self._dominated(target)
-        return found
+        around = [each.blocks for each in loops.values() if each is not loop and header in each.blocks]
+        # A loop's end lies in the loop around it. An exit that leaves that one too is a `return`.
+        parent = min(around, key=len, default=set())
+        ends = [(block, target) for block, target in exits if target in parent] or exits
+        returns = [self._dominated(block, target) for block, target in exits if (block, target) not in ends]
+        regions = [*returns, *self._before_the_end(header, loop, ends, contents)]
+        return set().union(*[region for region in regions if region & contents.waves])
 
-    def _dominated(self, start: int) -> set[int]:
+    def _before_the_end(
+        self, header: int, loop: Loop, exits: Sequence[tuple[int, int]], contents: Contents
+    ) -> Iterator[set[int]]:
+        """Compilers keep the order of the source, so a way out is laid out before the code that follows the loop."""
+        if len({target for _, target in exits}) < 2:
+            return
+        regions = [self._dominated(block, target) for block, target in exits]
+        starts = [min(region & contents.working, default=header) for region in regions]
+        # Unless a latch tests the loop's condition, the header does, and Clang puts the loop's end right after it.
+        header_ends = not any(block in loop.latches for block, _ in exits)
+        for (block, _), region, start in zip(exits, regions, starts, strict=True):
+            if header < start < max(*loop.blocks, *starts) and not (block == header and header_ends):
+                yield region
+
+    def _dominated(self, source: int, start: int) -> set[int]:
+        """The blocks that can be reached only by the branch from `source` to `start`."""
+        if self.sources[start] != [source]:
+            return set()
         found, pending = {start}, [start]
         while pending:
             for target in self.successors[pending.pop()]:

@@ -9,7 +9,7 @@ from shadertrial.shaders.dxil import ir, metadata
 from shadertrial.shaders.dxil.bitstream import MalformedDxilError
 from shadertrial.shaders.dxil.function_reader import successors
 from shadertrial.shaders.dxil.ir import Function, Value
-from shadertrial.shaders.dxil.lowering.block_order import order_blocks
+from shadertrial.shaders.dxil.lowering.block_order import Contents, order_blocks
 from shadertrial.shaders.dxil.lowering.emitter import Draft, Emitter
 from shadertrial.shaders.dxil.lowering.graphics import declare_signatures
 from shadertrial.shaders.dxil.values import MISFITS
@@ -71,12 +71,20 @@ def _modes(emitter: Emitter, function: Function) -> Iterator[tuple[Any, ...]]:
         yield ("DerivativeGroupQuadsKHR",)
 
 
+def _contents(function: Function) -> Contents:
+    blocks = list(enumerate(function.blocks)) if function.blocks[1:] else []
+    return Contents(
+        working={number for number, block in blocks if any(each.op != "phi" for each in block[:-1])},
+        waves={number for number, block in blocks if any(each.dx_op.startswith(("Wave", "Quad")) for each in block)},
+    )
+
+
 class _FunctionLowering:
     """Blocks come out in the order in which they run, and each loop ends in one block that branches back."""
 
     def __init__(self, emitter: Emitter, function: Function) -> None:
         self._emitter, self._function, self._blocks = emitter, function, function.blocks
-        self._order = order_blocks([successors(block) for block in function.blocks])
+        self._order = order_blocks([successors(block) for block in function.blocks], _contents(function))
         self._labels = {block: emitter.new_id() for block in self._order.blocks}
         self._continues = {header: emitter.new_id() for header in self._order.loops}
         """The label of the block that is added to each loop, where its invocations gather for the next iteration."""

@@ -98,6 +98,8 @@ def bitcast(emitter: Emitter, value: Value) -> int:
     (source,) = value.operands
     if emitter.type(source.type) == emitter.type(value.type):
         return emitter.id(source)
+    if source.type.is_bool or value.type.is_bool:
+        raise UnsupportedError(f"the module casts {source.type} to {value.type}, which DXIL does not allow")
     return emitter.emit("PointerCast" if value.type.kind == "pointer" else "OpBitcast", value.type, source)
 
 

@@ -9,11 +9,13 @@ from msgspec.structs import replace
 
 from shadertrial.errors import Error
 from shadertrial.pipeline.model import Pipeline
-from shadertrial.records import Outcome
+from shadertrial.records import ModuleFormat, Outcome
 from shadertrial.reduce import passes
 from shadertrial.reduce.candidate import Candidate
 from shadertrial.reduce.candidate_runner import CandidateRunner
 from shadertrial.reduce.inspection import Interface, interface, invalidities
+from shadertrial.repairs.layouts import DX_LAYOUT
+from shadertrial.repairs.spirv_layout import packings
 from shadertrial.routes.behaviour import EXECUTABLE_FORMATS, Behaviour, observe
 from shadertrial.routes.targets import route_of, unoptimized
 from shadertrial.runner.targets import Target
@@ -64,21 +66,21 @@ class DeviceOracle:
             [each for each in (target, *others) if route_of(each).format in EXECUTABLE_FORMATS]
         )
         self._unoptimized_too = bool(self._model and self._is_defined_unoptimized(start, self._model))
+        self._one_layout = self._has_one_layout(start)
         self.passes: Sequence[passes.Pass] = passes.CODE_AND_DATA if self._model else passes.CODE
 
     @property
     def guard(self) -> str:
         if not self._model:
             return "the reference device cannot run the test cleanly, so steps were not checked for undefined behaviour"
-        label = self._model.target.compiler.label
-        return f"the reference device finds no undefined behaviour in {label}'s module at any step"
+        return f"the reference device finds no undefined behaviour in {module_name(self._model.target)} at any step"
 
     @property
     def obstacle_to_spirv(self) -> str:
         """Why the module cannot be reduced on its own, if it cannot."""
         if not self._model or self._model.target is not self.target:
             return "the reference device does not vouch for this compiler's module"
-        return ""
+        return "" if route_of(self.target).format is ModuleFormat.SPIRV else "the device takes DXIL"
 
     def judge(self, case: Candidate) -> Candidate | None:
         with suppress(Error, WorkerBugError):
@@ -119,6 +121,8 @@ class DeviceOracle:
             return None
         if model and self._unoptimized_too and not case.module and not self._is_defined_unoptimized(case, model):
             return None
+        if self._one_layout and not case.module and not self._has_one_layout(case):
+            return None
         return replace(case, mismatches=outcome.mismatches)
 
     def _build(self, case: Candidate, target: Target) -> Built | None:
@@ -148,11 +152,25 @@ class DeviceOracle:
         printed = [watched] if watched else None
         return self._runner.session.call(observe, _pipeline(case), modules, self._wave_size, printed)
 
+    def _has_one_layout(self, case: Candidate) -> bool:
+        """Whether one format vouches for the other, and both lay out the candidate's buffers alike."""
+        by_format = {
+            route_of(each).format: each for each in (self.target, *([self._model.target] if self._model else []))
+        }
+        if len(by_format) < 2 or not (spirv := by_format.get(ModuleFormat.SPIRV)):
+            return False
+        own, direct3d = (_modules(self._runner.build(case, spirv, *flags)) for flags in ((), (DX_LAYOUT,)))
+        return bool(own) and list(map(packings, own)) == list(map(packings, direct3d))
+
     def _is_defined_unoptimized(self, case: Candidate, model: Model) -> bool:
         with suppress(Error):
             if (plain := unoptimized(model.target)) and (modules := _modules(self._runner.build(case, plain))):
                 return not self._behaviour(case, modules, model.watched).undefined
         return False
+
+
+def module_name(target: Target) -> str:
+    return f"{target.compiler.label}'s {route_of(target).format or 'module'}"
 
 
 def _modules(attempt: Attempt) -> tuple[bytes, ...]:

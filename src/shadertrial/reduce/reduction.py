@@ -11,22 +11,24 @@ from msgspec.structs import replace
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices.specs import parse_device
 from shadertrial.errors import Error
-from shadertrial.records import Api, Kind, ModuleFormat, Step
+from shadertrial.records import Kind, ModuleFormat, Step
 from shadertrial.reduce import passes
 from shadertrial.reduce.candidate import Candidate
-from shadertrial.reduce.candidate_runner import CandidateRunner, as_configured_for
+from shadertrial.reduce.candidate_runner import CandidateRunner, as_configured_for, run_once
 from shadertrial.reduce.compile_oracle import CompileOracle
 from shadertrial.reduce.device_oracle import DeviceOracle
 from shadertrial.reduce.search import OutOfTimeError, Progress, Search
 from shadertrial.reduce.spirv_level import reduce_module
 from shadertrial.reduce.template import TestTemplate, take_apart
-from shadertrial.reduce.value_oracle import ValueOracle
+from shadertrial.reduce.value_oracle import Pin, ValueOracle
+from shadertrial.repairs.layouts import DX_LAYOUT
 from shadertrial.routes.builds import Builder
 from shadertrial.routes.route import Route
 from shadertrial.routes.subject import Subject
-from shadertrial.routes.targets import route_of, unoptimized
+from shadertrial.routes.targets import route_of, unoptimized, with_command
 from shadertrial.routes.wave_size import wave_size_for
 from shadertrial.runner.formats import lacks_format
+from shadertrial.runner.script import COMPILER
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt, Trial
@@ -35,6 +37,8 @@ from shadertrial.suite.testfile import TestFile
 
 _READABLE_TOKENS = 100
 """A test that is this short is not worth giving up its original wrong value for."""
+_HOPELESS_TOKENS = 300
+"""If this much code feeds the wrong element, little of it can go while the element keeps its value."""
 
 _STEADY_RUNS = 5
 _LEAST_TIMEOUT, _TIMEOUT_FACTOR = 5.0, 10
@@ -56,6 +60,8 @@ class Failure(Struct, frozen=True):
     target: Target
     attempt: Attempt
     seconds: float
+    fresh: bool = False
+    """Whether it is steady only on a device that has run nothing, as when a race reads what an earlier run left."""
 
 
 class Shrunk(Struct, frozen=True, kw_only=True):
@@ -104,15 +110,19 @@ class Reduction(Struct, frozen=True, kw_only=True):
 def find_failure(session: Session, test: TestFile, targets: Sequence[Target]) -> Failure:
     """The failure on the first target that has one. Raises `Error` unless it shows in every one of several runs."""
 
-    def once(target: Target) -> Trial:
+    def series(target: Target, fresh: bool) -> list[Trial]:
         # A new session has an empty compile cache, which would otherwise hide a flaky compiler.
-        return Session(session.options, session.workers).run(test, target, confirmed=None)
+        sessions = (Session(session.options, session.workers) for _ in range(_STEADY_RUNS))
+        return [run_once(each, test, target, fresh=fresh) for each in sessions]
 
     reasons = []
     for target in targets:
-        trials = [once(target) for _ in range(_STEADY_RUNS)]
-        attempts = [trial.attempt for trial in trials if trial.attempt]
-        seen = Counter(attempt.outcome.signature or "passed" for attempt in attempts)
+        for fresh in (False, True):
+            trials = series(target, fresh)
+            attempts = [trial.attempt for trial in trials if trial.attempt]
+            seen = Counter(attempt.outcome.signature or "passed" for attempt in attempts)
+            if len(seen) <= 1 or not target.device:
+                break
         if len(seen) > 1:
             tally = "; ".join(f"{count} x {signature}" for signature, count in seen.most_common())
             raise Error(f"{test.name} is flaky on {target.name}, so no step could be trusted: {tally}")
@@ -126,7 +136,7 @@ def find_failure(session: Session, test: TestFile, targets: Sequence[Target]) ->
                 f"{test.name} fails on {target.name} in a way that cannot be reduced ({outcome.signature}); "
                 "a crash, a compiler's rejection, an invalid module, a device's error and a wrong value in a buffer can"
             )
-        return Failure(test, target, attempts[0], max(trial.result.seconds for trial in trials))
+        return Failure(test, target, attempts[0], max(trial.result.seconds for trial in trials), fresh)
     raise Error(f"{test.name} does not fail, so there is nothing to reduce: {'; '.join(reasons)}")
 
 
@@ -141,7 +151,7 @@ def shrink(
 ) -> Shrunk:
     """Reduce a failure, with `helpers` to vouch for candidates. Time running out and Ctrl-C give the best so far."""
     template, start = take_apart(failure.test, failure.attempt, failure.target.configuration.features)
-    runner = CandidateRunner(session, template)
+    runner = CandidateRunner(session, template, fresh=failure.fresh)
     oracle = choose_oracle(runner, start, failure, helpers)
     began = time.monotonic()
     if not (judged := oracle.judge(oracle.start)):
@@ -151,9 +161,10 @@ def shrink(
     search = Search(judged, session.workers.count, deadline, observer)
     notes, ending = [oracle.guard], Ending.FINISHED
     try:
-        search.run(oracle.passes, oracle.judge)
-        if isinstance(oracle, ValueOracle) and oracle.is_exact and search.best.tokens > _READABLE_TOKENS:
-            _shorten_computation(search, oracle, notes)
+        if isinstance(oracle, ValueOracle) and oracle.is_beyond_doubt:
+            _shrink_computation(search, oracle, notes)
+        else:
+            search.run(oracle.passes, oracle.judge)
         if spirv:
             _go_on_in_spirv(search, runner, oracle, notes)
     except OutOfTimeError:
@@ -172,17 +183,15 @@ def shrink(
         ending=ending,
         notes=tuple(notes),
     )
-    return _checked_as_before(shrunk, runner.session, oracle.target, failure.attempt.outcome.signature)
+    return _checked_as_before(shrunk, runner, oracle.target, failure.attempt.outcome.signature)
 
 
-def _checked_as_before(shrunk: Shrunk, session: Session, target: Target, signature: str) -> Shrunk:
+def _checked_as_before(shrunk: Shrunk, searched: CandidateRunner, target: Target, signature: str) -> Shrunk:
     """The search follows a result rule. Where the test had CHECK lines instead, it gets new ones if those fail too."""
     if shrunk.signature == signature:
         return shrunk
-    runner, cases = (
-        CandidateRunner(session, replace(shrunk.template, prints=True)),
-        filter(None, (shrunk.best, shrunk.module_level)),
-    )
+    runner = CandidateRunner(searched.session, replace(shrunk.template, prints=True), fresh=searched.fresh)
+    cases = filter(None, (shrunk.best, shrunk.module_level))
     if all(runner.run(case, target).outcome.signature == signature for case in cases):
         return replace(shrunk, template=runner.template, signature=signature)
     return replace(shrunk, notes=(*shrunk.notes, f"the test's own check ({signature}) became a result rule"))
@@ -204,29 +213,44 @@ def choose_oracle(runner: CandidateRunner, start: Candidate, failure: Failure, h
         return DeviceOracle(runner, start, target, outcome, others, wave_size)
 
     def passes_on_reference(other: Target) -> bool:
-        if lacks_format(other.compiler, Api.VULKAN, session.workers):
+        if not (api := other.configuration.api) or lacks_format(other.compiler, api, session.workers):
             return False
-        device = parse_device(f"reference:wave={wave_size}", test.root)
+        rules = "api=d3d12," if api.module_format is ModuleFormat.DXIL else ""
+        device = parse_device(f"reference:{rules}wave={wave_size}", test.root)
         (reference,) = session.targets([other.compiler], [("", device)])
         folders = LocalConfigs(reference.configuration.features, other.folders.base.substitutions)
         attempt = session.run(test, replace(reference, folders=folders), confirmed=None).attempt
         return bool(attempt and attempt.outcome.passed)
 
-    witnesses = [*others, plain] if (plain := unoptimized(target)) else others
+    # Any route will do that gets the test right, so the less usual ones are tried when the others fail.
+    same_compiler = [each for each in others if each.compiler == target.compiler]
+    as_direct3d = [
+        with_command(each, f"{COMPILER} {DX_LAYOUT}") for each in others if route_of(each).format is ModuleFormat.SPIRV
+    ]
+    needs_layout = route_of(target).format is ModuleFormat.DXIL
+    plain = filter(None, map(unoptimized, (target, *same_compiler)))
+    witnesses = [*others, *(as_direct3d if needs_layout else ()), *plain]
     return ValueOracle(runner, start, target, failure.attempt, witnesses, wave_size, passes_on_reference)
 
 
-def _shorten_computation(search: Search, oracle: ValueOracle, notes: list[str]) -> None:
-    """Let the wrong element change value, since all that is left feeds it, as in a checksum, and could not go."""
+def _shrink_computation(search: Search, oracle: ValueOracle, notes: list[str]) -> None:
+    """Keep the wrong value if a readable test can have it, and otherwise hold on to less and less of it."""
+    search.run(passes.REMOVALS, oracle.judge)
+    if search.best.tokens <= _HOPELESS_TOKENS:
+        search.run(oracle.passes, oracle.judge)
     before = search.best
-    oracle.pin_place_only()
     try:
-        search.run(passes.SHORTCUTS, oracle.judge)
+        if search.best.tokens > _READABLE_TOKENS:
+            oracle.loosen(Pin.PLACE)
+            search.run(passes.SHORTCUTS, oracle.judge)
+            if search.best.tokens > _READABLE_TOKENS:
+                oracle.loosen(Pin.BUFFER)
+            else:
+                oracle.pin(search.best)
+            search.run(oracle.passes, oracle.judge)
     finally:
         if search.best is not before:
             notes.append("the wrong element has other values than at first, from a part of the same computation")
-    oracle.pin(search.best)
-    search.run(oracle.passes, oracle.judge)
 
 
 def _go_on_in_spirv(search: Search, runner: CandidateRunner, oracle: Oracle, notes: list[str]) -> None:

@@ -1,5 +1,6 @@
 """Applies passes until none helps, trying as many candidates at once as there are workers."""
 
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +10,7 @@ from itertools import islice
 from msgspec import Struct
 
 from shadertrial.reduce.candidate import Candidate, changed
-from shadertrial.reduce.passes import Pass
+from shadertrial.reduce.passes import DEAD_CODE, Pass
 from shadertrial.reduce.syntax import dangles
 
 Judge = Callable[[Candidate], Candidate | None]
@@ -69,7 +70,14 @@ class Search:
             position = 0
             while found := self._first(self._candidates(pass_, position, width), judge):
                 position, self.best = found
+                if pass_.orphans:
+                    self._sweep(judge)
             width = (min(width, len(list(pass_.changes(self.best)))) + 1) // 2 if width > 1 else 0
+
+    def _sweep(self, judge: Judge) -> None:
+        """Remove at once all code that the last step left without a use, so that no time is spent on reducing it."""
+        if found := self._first(self._candidates(DEAD_CODE, 0, sys.maxsize), judge):
+            self.best = found[1]
 
     def _candidates(self, pass_: Pass, position: int, width: int) -> Iterator[tuple[int, Candidate]]:
         best, size = self.best, self.best.size()

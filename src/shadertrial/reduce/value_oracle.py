@@ -5,8 +5,10 @@ what the test's author expected. A signature says little about a wrong value, so
 well: a candidate has to give those very bits where those very bits are right.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from enum import Enum, auto
 
 from msgspec.structs import replace
 
@@ -15,17 +17,27 @@ from shadertrial.errors import Error
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Buffer, Expectation, Rule
 from shadertrial.pipeline.rules import compare
-from shadertrial.pipeline.values import FRACTION_BITS, bit_patterns
+from shadertrial.pipeline.values import FRACTION_BITS, bit_patterns, number
 from shadertrial.records import Element, Kind, Outcome
 from shadertrial.reduce.candidate import Candidate, Check
 from shadertrial.reduce.candidate_runner import CandidateRunner
-from shadertrial.reduce.device_oracle import DeviceOracle, Model
+from shadertrial.reduce.device_oracle import DeviceOracle, Model, module_name
 from shadertrial.routes.behaviour import Behaviour
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 
 _PRINTED_ULPS = 16
 """FileCheck sees six digits of a float, so a smaller error cannot be the one that it saw."""
+_GROSS_ERROR = 1 / 16
+"""No rounding explains a float that is off by this much of its size, and of 1."""
+
+
+class Pin(Enum):
+    """How much of the first wrong element a candidate has to keep."""
+
+    BITS = auto()
+    PLACE = auto()
+    BUFFER = auto()
 
 
 class ValueOracle(DeviceOracle):
@@ -45,7 +57,8 @@ class ValueOracle(DeviceOracle):
         self._mismatch = next(iter(attempt.outcome.mismatches), None)
         self._passes_on_reference = passes_on_reference
         self._pinned: Element | None = None
-        self._bits_count = True
+        self._pin = Pin.BITS
+        self._wrong_bits_vary = False
         super().__init__(runner, start, target, attempt.outcome, others, wave_size)
         assert self._model
         self._rule = self._choose_rule(self._model, offload.modules)
@@ -53,21 +66,25 @@ class ValueOracle(DeviceOracle):
         assert checked
         self.start = checked
         self.pin(checked)
+        if runner.fresh:  # What a race reads may be whatever the memory held.
+            first = self._pinned
+            self.pin(checked)
+            self._wrong_bits_vary = first != self._pinned
 
     @property
     def guard(self) -> str:
         assert self._model
-        label, choices = self._model.target.compiler.label, ", ".join(sorted(self._model.behaviour.rules))
-        source = f"expected values are the reference device's for {label}'s module"
+        choices = ", ".join(sorted(self._model.behaviour.rules))
+        source = f"expected values are the reference device's for {module_name(self._model.target)}"
         guard = f"{source}, with no undefined behaviour at any step"
         return f"{guard}; the original depends on what the API leaves open ({choices})" if choices else guard
 
     @property
-    def is_exact(self) -> bool:
-        """Whether any difference from the trusted path is a fault, with no rounding or open choice to explain it."""
+    def is_beyond_doubt(self) -> bool:
+        """Whether other wrong values would be a fault too, with no rounding or open choice to explain them."""
         assert self._model
-        exact = all(each.format not in FRACTION_BITS for each in self._original.buffers)
-        return exact and self._model.behaviour.rules <= {rules.WAVE_SIZE.name}
+        assert self._pinned
+        return self._model.behaviour.rules <= {rules.WAVE_SIZE.name} and self._is_gross(self._pinned)
 
     def pin(self, case: Candidate) -> None:
         """From now on, follow the first wrong element of this case."""
@@ -76,11 +93,19 @@ class ValueOracle(DeviceOracle):
             raise Error(
                 "the device agrees with the reference device within the test's tolerance: see `shadertrial triage`"
             )
-        self.signature, self._pinned, self._bits_count = outcome.signature, outcome.mismatches[0].elements[0], True
+        self.signature, self._pinned, self._pin = outcome.signature, outcome.mismatches[0].elements[0], Pin.BITS
 
-    def pin_place_only(self) -> None:
-        """Let the pinned element take other values, for steps that only cut down how it is computed."""
-        self._bits_count = False
+    def loosen(self, pin: Pin) -> None:
+        """Let the wrong element take other values, for steps that cut down how it is computed."""
+        self._pin = pin
+
+    def _is_gross(self, element: Element) -> bool:
+        format = self._original.buffer(self._rule.actual).format
+        if format not in FRACTION_BITS:
+            return True
+        expected, actual = number(format, element.expected), number(format, element.actual)
+        is_finite = math.isfinite(expected) and math.isfinite(actual)
+        return is_finite and not math.isclose(expected, actual, rel_tol=_GROSS_ERROR, abs_tol=_GROSS_ERROR)
 
     def _choose_model(self, targets: Sequence[Target]) -> Model | None:
         reasons = {}
@@ -88,7 +113,7 @@ class ValueOracle(DeviceOracle):
             try:
                 return self._trusted_model(target)
             except Error as error:
-                reasons[target.compiler.label] = str(error)
+                reasons[module_name(target)] = str(error)
         listed = "".join(f"\n  {label}: {reason}" for label, reason in reasons.items())
         raise Error(
             f"there is no trusted path for the expected values of a smaller test:{listed}\n"
@@ -100,7 +125,7 @@ class ValueOracle(DeviceOracle):
         if model and model.behaviour.undefined and self._mismatch:
             model = self._model_on(target, self._mismatch.buffer)
         if not model:
-            raise Error("it does not compile the test to SPIR-V")
+            raise Error("the test does not compile")
         if finding := model.behaviour.undefined:
             raise Error(f"the test has undefined behaviour: {finding.message}")
         if rule := self._failed_rule():
@@ -109,7 +134,7 @@ class ValueOracle(DeviceOracle):
         else:
             right = self._passes_on_reference(target)
         if not right:
-            raise Error("with its module, the test fails on the reference device too")
+            raise Error("the test fails on the reference device too")
         return model
 
     def _failed_rule(self) -> Expectation | None:
@@ -136,7 +161,7 @@ class ValueOracle(DeviceOracle):
         if not (right := modelled.buffer(self._rule.actual)):
             return None
         values = bit_patterns(right.format, b"".join(right.data))
-        if self._pinned and self._bits_count and self._pinned.expected not in values:
+        if self._pinned and self._pin is Pin.BITS and self._pinned.expected not in values:
             return None
         return replace(case, check=Check(self._rule, right))
 
@@ -144,8 +169,11 @@ class ValueOracle(DeviceOracle):
         with suppress(IndexError):
             first, pinned = outcome.mismatches[0].elements[0], self._pinned
             if pinned and outcome.signature == self.signature:
-                same_bits = (first.expected, first.actual) == (pinned.expected, pinned.actual)
-                return same_bits if self._bits_count else first.index == pinned.index
+                if self._pin is Pin.BITS:
+                    return first.expected == pinned.expected and (
+                        self._wrong_bits_vary or first.actual == pinned.actual
+                    )
+                return self._is_gross(first) and (self._pin is Pin.BUFFER or first.index == pinned.index)
         return False
 
 

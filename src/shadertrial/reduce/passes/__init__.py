@@ -5,31 +5,33 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from shadertrial.reduce.candidate import Candidate, Change
-from shadertrial.reduce.passes import expressions, inlining, resources, structure, vectors
+from shadertrial.reduce.passes import aggregates, expressions, inlining, resources, structure, vectors
 
 
 class Pass(Struct, frozen=True):
     changes: Callable[[Candidate], Iterable[Change]]
     combines: bool = False
     """Whether many of its changes are likely to hold together, so that they are tried in bulk first."""
+    orphans: bool = False
+    """Whether a change often leaves other code without a use."""
 
     @property
     def name(self) -> str:
         return self.changes.__name__.replace("_", " ")
 
 
-_UNUSED = Pass(structure.unused, combines=True)
+DEAD_CODE = Pass(structure.unused, combines=True)
 _UNNAMED = Pass(resources.unnamed_resources, combines=True)
 
-REMOVALS = (Pass(structure.statements, combines=True), _UNUSED, _UNNAMED)
+REMOVALS = (Pass(structure.statements, combines=True), DEAD_CODE, _UNNAMED)
 """These passes leave the type of every remaining expression as it was."""
 
 SHORTCUTS = (
     *REMOVALS,
+    Pass(expressions.operands, orphans=True),
     Pass(structure.control_flow),
     Pass(inlining.functions),
-    Pass(expressions.operands),
-    _UNUSED,
+    DEAD_CODE,
     Pass(inlining.aliases),
     Pass(inlining.assignments),
     Pass(inlining.variables),
@@ -40,10 +42,12 @@ SHORTCUTS = (
 CODE = (
     *SHORTCUTS,
     Pass(vectors.lanes),
-    Pass(expressions.constants),
-    _UNUSED,
+    Pass(expressions.constants, orphans=True),
+    DEAD_CODE,
     _UNNAMED,
     Pass(structure.declarations),
+    Pass(aggregates.structs),
+    Pass(aggregates.arrays),
     Pass(structure.list_items),
     Pass(vectors.types),
     Pass(structure.lines, combines=True),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from shadertrial.reduce.candidate import Candidate, Change, Splice
-from shadertrial.reduce.syntax import Syntax, ancestors, fields, items, kind_of, parsed
+from shadertrial.reduce.syntax import Syntax, fields, items, kind_of, parsed
 
 _OPERANDS = {
     "binary_expression": ("left", "right"),
@@ -66,4 +66,7 @@ def numbers(case: Candidate) -> Iterator[Change]:
 
 
 def _values(syntax: Syntax, *types: str) -> list[Node]:
-    return [node for node in syntax.all(*types) if not any(each.type in _NOT_VALUES for each in ancestors(node))]
+    """The last come first, and each before those within it: cutting a late use can make all that fed it unused."""
+    barred = [range(each.start_byte, each.end_byte) for each in syntax.all(*_NOT_VALUES)]
+    nodes = (node for node in syntax.all(*types) if not any(node.start_byte in each for each in barred))
+    return sorted(nodes, key=lambda node: -node.end_byte)

@@ -12,17 +12,17 @@ SHARED = ("#--- source.hlsl\n", "#--- source.hlsl\ngroupshared int cells[4];\n")
 
 
 @pytest.mark.parametrize(
-    ("statement", "rule", "severity"),
+    ("statement", "rule", "severity", "apis"),
     [
-        ("Out[0] = In[0].x + In[2].y;", "out-of-bounds", "error"),
-        ("Out[0] = 5 / (In[0].x - 1);", "division-by-zero", "error"),
-        ("Out[0] = (In[0].x - 8) % 3;", "negative-remainder", "warning"),
-        ("Out[0] = 5; Out[1] = 6;", "out-of-bounds", "warning"),
-        ("Out[0] = asint(asfloat(In[0].x) * 5);", "denormal", "warning"),
+        ("Out[0] = In[0].x + In[2].y;", "out-of-bounds", "error", "V"),
+        ("Out[0] = 5 / (In[0].x - 1);", "division-by-zero", "error", "DMV"),
+        ("Out[0] = (In[0].x - 8) % 3;", "negative-remainder", "warning", "V"),
+        ("Out[0] = 5; Out[1] = 6;", "out-of-bounds", "warning", "V"),
+        ("Out[0] = asint(asfloat(In[0].x) * 5);", "denormal", "warning", "DMV"),
     ],
 )
-def test_a_finding_is_at_its_line_of_the_test(statement, rule, severity, found, variant):
-    assert found(variant(STATEMENT, statement), reference=True) == [(rule, severity, statement, "V")]
+def test_a_finding_is_at_its_line_of_the_test(statement, rule, severity, apis, found, variant):
+    assert found(variant(STATEMENT, statement), reference=True) == [(rule, severity, statement, apis)]
 
 
 def test_undefined_behaviour_that_nothing_checks_is_not_reported(found, variant):

@@ -71,7 +71,7 @@ def test_fixes_change_no_other_byte(encoding, line_end, lint, variant):
     [
         (*WRONG, "[ 1, 2, 3, 4 ]", "[ 1, 2, 3, 4, 5 ]"),
         (*WRONG, "pipeline.yaml %t.o", "pipeline.yaml %t.o | FileCheck %s\n# CHECK: Stride: 4"),
-        ("Register: 1", "Register: 2"),
+        ("Register: 1", "Register: 2", "[ 5 ]", "[ 6 ]"),
     ],
 )
 def test_a_doubtful_fix_is_not_made(changes, lint, variant):

@@ -1,5 +1,6 @@
 """Turns what the reference device notices, as it runs a test's modules, into defects."""
 
+import re
 from collections.abc import Sequence
 
 from shadertrial.devices.reference import rules
@@ -11,6 +12,7 @@ from shadertrial.routes.wave_size import required_wave_size, wave_size_for
 from shadertrial.shaders.spirv import Module
 
 _RULED_OUT_BY_STRICTNESS = (rules.FUSED.name, rules.NAN_OR_INFINITY.name, rules.SIGNED_ZERO.name)
+_NON_UNIFORM = re.compile(r"\bNonUniformResourceIndex\s*\(")
 
 
 def behaviour(launch: Launch, modules: Sequence[bytes | Module], relaxed: bool) -> tuple[list[Defect], bool]:
@@ -36,12 +38,14 @@ def behaviour(launch: Launch, modules: Sequence[bytes | Module], relaxed: bool) 
 
 
 def _defect(launch: Launch, hazard: Hazard) -> Defect:
-    finding = hazard.finding
+    finding, excuse = hazard.finding, hazard.excuse
+    if "NonUniform" in finding.message and _NON_UNIFORM.search(launch.description.subject.text):
+        excuse = excuse or "the source has NonUniformResourceIndex, which the compiler may have lost"
     return Defect(
         line=hazard.line or launch.description.command_line,
         rule=finding.rule,
-        message=f"{finding.message}; {hazard.excuse}" if hazard.excuse else finding.message,
-        severity=Severity.ERROR if finding.undefined and not hazard.excuse else Severity.WARNING,
+        message=f"{finding.message}; {excuse}" if excuse else finding.message,
+        severity=Severity.ERROR if finding.undefined and not excuse else Severity.WARNING,
         apis=launch.apis,
         elements=frozenset((buffer, index) for buffer, indices in hazard.elements.items() for index in indices),
     )

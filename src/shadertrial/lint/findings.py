@@ -24,6 +24,15 @@ def reported(defects: Iterable[Defect], lines: Sequence[str]) -> tuple[Defect, .
     return tuple(sorted(kept, key=lambda each: (each.line, each.severity is Severity.WARNING, each.rule, each.message)))
 
 
+def once_for_both_formats(defects: Iterable[Defect]) -> list[Defect]:
+    """Join what the reference device finds at one line in SPIR-V and in DXIL, whose instructions have other names."""
+    merged: dict[tuple[int, str, Severity], Defect] = {}
+    for defect in defects:
+        known = merged.get(key := (defect.line, defect.rule, defect.severity), defect)
+        merged[key] = replace(known, apis=known.apis | defect.apis)
+    return list(merged.values())
+
+
 def _is_silenced(defect: Defect, lines: Sequence[str]) -> bool:
     """Whether `shadertrial: ignore[RULE]` stands on the defect's line, or in a comment alone on the line above."""
     above = [line for line in lines[max(defect.line - 2, 0) : defect.line - 1] if _COMMENT.match(line)]

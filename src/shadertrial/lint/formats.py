@@ -1,5 +1,6 @@
 """Chooses a route to each module format that a test's APIs take."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -8,9 +9,10 @@ from shadertrial.compilers.model import Compiler
 from shadertrial.lint.inspection import ApiBuild
 from shadertrial.lint.model import Gap
 from shadertrial.records import Api, Kind, ModuleFormat
-from shadertrial.routes.behaviour import EXECUTABLE_FORMATS
 from shadertrial.routes.builds import TestBuilds
 from shadertrial.routes.route import Build, Route
+
+_COMPUTE = re.compile(r"Stage:\s*Compute")
 
 
 def build_formats(builds: TestBuilds, reserves: Sequence[Compiler]) -> tuple[list[ApiBuild], list[Gap]]:
@@ -31,13 +33,11 @@ def build_formats(builds: TestBuilds, reserves: Sequence[Compiler]) -> tuple[lis
     return [], [Gap(line=gaps[0].line, reason=reason, whole=True, refusing=refusing)]
 
 
-def build_with_lines(builds: TestBuilds) -> list[ApiBuild]:
-    """Executable modules that know their HLSL lines. They name their source's folder, so they are never cached."""
-    results = []
-    for format in EXECUTABLE_FORMATS:
-        routes = (Route(compiler, format).with_lines() for compiler in builds.builder.compilers)
-        results.append(_first_to_accept(builds, format, [route for route in routes if route]))
-    return [each for each in results if isinstance(each, ApiBuild)]
+def build_with_lines(builds: TestBuilds, format: ModuleFormat) -> ApiBuild | None:
+    """Modules that know their HLSL lines. They name their source's folder, so they are never cached."""
+    routes = (Route(compiler, format).with_lines() for compiler in builds.builder.compilers)
+    built = _first_to_accept(builds, format, [route for route in routes if route])
+    return built if isinstance(built, ApiBuild) else None
 
 
 def _takers(format: ModuleFormat) -> list[Api]:
@@ -68,8 +68,10 @@ def _first_to_accept(builds: TestBuilds, format: ModuleFormat, routes: Sequence[
 
 
 def _quickest_build(builds: TestBuilds, route: Route) -> Build:
-    """A module that is only read need not be validated or optimised, though a few shaders need the optimiser."""
-    if route.format in EXECUTABLE_FORMATS or not (plain := route.unoptimized()):
+    """No rule needs a module to be validated. DXIL that is only read need not be optimised, if it can do without."""
+    if route.format is ModuleFormat.SPIRV:
         return builds.build(route)
+    if _COMPUTE.search(builds.subject.text) or not (plain := route.unoptimized()):
+        return builds.build(route.unvalidated())
     quick = builds.build(plain.unvalidated())
     return quick if quick.attempt.outcome.kind in (Kind.PASSED, Kind.TIMEOUT) else builds.build(route.unvalidated())

@@ -9,11 +9,11 @@ from shadertrial.errors import Error, InputError
 from shadertrial.lint import interface_rules, result_rules
 from shadertrial.lint.behaviour import behaviour
 from shadertrial.lint.launch import Description, Launch
-from shadertrial.lint.model import MALFORMED, Defect, Fails, Gap, Severity
+from shadertrial.lint.model import MALFORMED, STRIDE, Defect, Fails, Gap, Severity
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import PipelineKind
 from shadertrial.records import Api
-from shadertrial.routes.behaviour import EXECUTABLE_FORMATS, EXECUTABLE_PIPELINES
+from shadertrial.routes.behaviour import EXECUTABLE_PIPELINES
 from shadertrial.routes.route import Route
 from shadertrial.routes.subject import Subject
 from shadertrial.runner.trial import Offload
@@ -106,8 +106,8 @@ def _against_shaders(
         launch = Launch(description, reflections, build.apis, build.stands_in)
         yield from (defects := list(interface_rules.RULES.check(launch)))
         # With resources out of place, executing the module would only show the same defects again.
-        misbound = any(each.rule in _BINDING_RULES for each in defects)
-        executable = pipeline.kind in EXECUTABLE_PIPELINES and reflections[0].format in EXECUTABLE_FORMATS
+        misbound = any(each.rule in _BINDING_RULES or (each.rule == STRIDE and launch.is_dxil) for each in defects)
+        executable = pipeline.kind in EXECUTABLE_PIPELINES
         fails = any(each.severity is Severity.ERROR and not each.missing_feature for each in defects)
         if reference and executable and not misbound:
             try:

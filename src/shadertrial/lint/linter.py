@@ -9,12 +9,14 @@ from shadertrial.compilers.model import Compiler
 from shadertrial.devices.reference import rules as reference_rules
 from shadertrial.errors import InputError
 from shadertrial.lint import interface_rules, result_rules, text_rules
-from shadertrial.lint.findings import reported
+from shadertrial.lint.findings import once_for_both_formats, reported
 from shadertrial.lint.formats import build_formats, build_with_lines
 from shadertrial.lint.inspection import ApiBuild, inspect
-from shadertrial.lint.model import MALFORMED, Defect, Fails, Gap, Review
+from shadertrial.lint.model import MALFORMED, Defect, Fails, Gap, Review, Severity
 from shadertrial.lint.repairing import with_repairs
+from shadertrial.records import ModuleFormat
 from shadertrial.repairs.model import Mistake
+from shadertrial.routes.behaviour import EXECUTABLE_FORMATS
 from shadertrial.routes.builds import Builder, TestBuilds
 from shadertrial.runner.pool import WorkerLostError
 from shadertrial.runner.processes import TimeBudget
@@ -25,6 +27,7 @@ from shadertrial.suite.testfile import TestFile
 _FROM_EXECUTION = frozenset(
     each.name for each in vars(reference_rules).values() if isinstance(each, reference_rules.Rule)
 )
+_STRICT_IN_VULKAN = (reference_rules.OUT_OF_BOUNDS.name, reference_rules.UNDEFINED_VALUE.name)
 _FROM_REPAIRS = {each.value for each in Mistake if each is not Mistake.INTERFACE}
 _FAMILIES = (text_rules, result_rules, interface_rules)
 RULE_NAMES = _FROM_EXECUTION.union(_FROM_REPAIRS, *(family.RULES.functions for family in _FAMILIES))
@@ -65,7 +68,7 @@ def review_builds(builds: TestBuilds, reserves: Sequence[Compiler] = (), *, refe
     ]
     if any("%offloader" in each.text for each in subject.directives.script):
         built, gaps = build_formats(builds, reserves)
-        found += [*gaps, *_located(builds, _inspect(builds, built, execute=reference and bool(built)))]
+        found += [*gaps, *_located(builds, built, _inspect(builds, built, execute=reference and bool(built)))]
     failing = [each.route for each in found if isinstance(each, Fails)]
     failing += (route for each in found if isinstance(each, Gap) for route in each.refusing)
     return Review(
@@ -76,13 +79,34 @@ def review_builds(builds: TestBuilds, reserves: Sequence[Compiler] = (), *, refe
     )
 
 
-def _located(builds: TestBuilds, found: list[Defect | Gap | Fails]) -> list[Defect | Gap | Fails]:
+def _located(
+    builds: TestBuilds, built_formats: Sequence[ApiBuild], found: list[Defect | Gap | Fails]
+) -> list[Defect | Gap | Fails]:
     """The few tests with findings from execution are compiled and executed again, to learn their HLSL lines."""
-    others = [each for each in found if not _is_from_execution(each)]
-    if len(others) < len(found) and (built := build_with_lines(builds)):
-        located = list(filter(_is_from_execution, _inspect(builds, built, execute=True)))
-        return others + located if located else found
-    return found
+    executed: list[Defect] = []
+    for format in EXECUTABLE_FORMATS:
+        own = [each for each in _from_execution(found) if any(api.module_format is format for api in each.apis)]
+        if own and (built := build_with_lines(builds, format)):
+            own = _from_execution(_inspect(builds, [built], execute=True)) or own
+        executed += own
+    if _spirv_is_clean(built_formats, found):
+        executed = list(map(_perhaps_the_compilers, executed))
+    return [*(each for each in found if not _from_execution([each])), *once_for_both_formats(executed)]
+
+
+def _spirv_is_clean(built: Sequence[ApiBuild], found: Sequence[Defect | Gap | Fails]) -> bool:
+    """Whether the test's SPIR-V was executed, and passed without undefined behaviour."""
+    spirv = {each.route for each in built if each.route and each.route.format is ModuleFormat.SPIRV}
+    failing = {each.route for each in found if isinstance(each, Fails)}
+    return bool(spirv) and spirv.isdisjoint(failing) and not any(isinstance(each, Gap) for each in found)
+
+
+def _perhaps_the_compilers(defect: Defect) -> Defect:
+    """Where Vulkan is no laxer than Direct3D, what is undefined only in the DXIL may not be in the source."""
+    if defect.severity is Severity.WARNING or defect.rule not in _STRICT_IN_VULKAN:
+        return defect
+    message = f"{defect.message}; the SPIR-V has no such thing, so it may be the compiler's"
+    return replace(defect, severity=Severity.WARNING, message=message)
 
 
 def _inspect(builds: TestBuilds, built: Sequence[ApiBuild], *, execute: bool) -> list[Defect | Gap | Fails]:
@@ -96,5 +120,5 @@ def _inspect(builds: TestBuilds, built: Sequence[ApiBuild], *, execute: bool) ->
     return [gap, *_inspect(builds, built, execute=False)] if execute else [gap]
 
 
-def _is_from_execution(item: Defect | Gap | Fails) -> bool:
-    return isinstance(item, Defect) and item.rule in _FROM_EXECUTION
+def _from_execution(found: Sequence[object]) -> list[Defect]:
+    return [each for each in found if isinstance(each, Defect) and each.rule in _FROM_EXECUTION]

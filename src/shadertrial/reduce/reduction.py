@@ -117,12 +117,14 @@ def find_failure(session: Session, test: TestFile, targets: Sequence[Target]) ->
 
     reasons = []
     for target in targets:
-        for fresh in (False, True):
-            trials = series(target, fresh)
-            attempts = [trial.attempt for trial in trials if trial.attempt]
-            seen = Counter(attempt.outcome.signature or "passed" for attempt in attempts)
-            if len(seen) <= 1 or not target.device:
-                break
+        trials, fresh = series(target, False), False
+        seen = _signatures(trials)
+        # A warm device can hide a race, since its shared memory holds the right values from the run before.
+        if len(seen) > 1 and target.device and len({trial.result.modules for trial in trials}) == 1:
+            again = series(target, True)
+            if len(steady := _signatures(again)) == 1 and "passed" not in steady:
+                trials, fresh, seen = again, True, steady
+        attempts = [trial.attempt for trial in trials if trial.attempt]
         if len(seen) > 1:
             tally = "; ".join(f"{count} x {signature}" for signature, count in seen.most_common())
             raise Error(f"{test.name} is flaky on {target.name}, so no step could be trusted: {tally}")
@@ -138,6 +140,10 @@ def find_failure(session: Session, test: TestFile, targets: Sequence[Target]) ->
             )
         return Failure(test, target, attempts[0], max(trial.result.seconds for trial in trials), fresh)
     raise Error(f"{test.name} does not fail, so there is nothing to reduce: {'; '.join(reasons)}")
+
+
+def _signatures(trials: Sequence[Trial]) -> Counter[str]:
+    return Counter(trial.attempt.outcome.signature or "passed" for trial in trials if trial.attempt)
 
 
 def shrink(

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from shadertrial.devices.reference.findings import Observation
     from shadertrial.devices.reference.program import Program
 
-EXECUTABLE_FORMATS = (ModuleFormat.SPIRV,)
+EXECUTABLE_FORMATS = (ModuleFormat.SPIRV, ModuleFormat.DXIL)
 EXECUTABLE_PIPELINES = (PipelineKind.COMPUTE,)
 
 _CONTROL_FLOW = (rules.DIVERGENT_BARRIER.name, rules.UNREACHABLE.name)

@@ -14,6 +14,7 @@ UNOPTIMIZED = "-Od"
 NO_VALIDATION = "-Vd"
 COMPILED_AS = {ModuleFormat.SPIRV: Api.VULKAN, ModuleFormat.DXIL: Api.DIRECTX}
 """The API whose compiler flags give each format."""
+_LINE_FLAGS = {ModuleFormat.SPIRV: ("-fspv-debug=line",), ModuleFormat.DXIL: ("-Zi", "-Qembed_debug")}
 
 
 class Route(Struct, frozen=True):
@@ -44,8 +45,9 @@ class Route(Struct, frozen=True):
 
     def with_lines(self) -> "Route | None":
         """The same route with source lines in its modules, or None if the compiler cannot write them."""
-        has_lines = self.compiler.family == "DXC" and self.format is ModuleFormat.SPIRV
-        return self.with_arguments("-fspv-debug=line") if has_lines else None
+        if self.compiler.family != "DXC" or not self.format:
+            return None
+        return self.with_arguments(*_LINE_FLAGS[self.format])
 
 
 class CompiledShader(Struct, frozen=True, kw_only=True):

@@ -36,7 +36,9 @@ import sys, threading
 from shadertrial.compilers.dxc_library import load
 source = "RWBuffer<int> Out; [numthreads(1, 1, 1)] void main() { int x = Out[1]; Out[0] = x" + " + x" * 1500 + "; }"
 threading.stack_size(256 << 10)
-threading.Thread(target=lambda: print(load(*sys.argv[1:]).compile(source.encode(), ["-Tcs_6_0"]).status)).start()
+thread = threading.Thread(target=lambda: print(load(*sys.argv[1:]).compile(source.encode(), ["-Tcs_6_0"]).status))
+thread.start()
+thread.join()
 """
     done = subprocess.run([sys.executable, "-c", script, dxc.library, dxc.validator], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "0\n")

@@ -8,6 +8,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import InputError
 from shadertrial.records import Kind, ModuleFormat
@@ -97,15 +99,16 @@ class TestBuilds:
         return self.shader(route, shader.offload.line) if route else None
 
     def execute(
-        self, shader: CompiledShader, device: DeviceRun = _NO_DEVICE, *, locate: bool = False
+        self, shader: CompiledShader, device: DeviceRun = _NO_DEVICE, *, locate: bool = False, lenient: bool = False
     ) -> ReferenceResult:
         """Run a shader on the reference device, and hold the result against the test's checks and a device's run.
 
-        With `locate`, the test is compiled once more, so that findings can name their source lines.
+        `locate` is for the shader that the device ran. The test is then compiled once more, so that findings can name
+        their source lines. `lenient` is as in `Request`.
         """
-        request = self._request(shader, device, locate)
+        request = replace(self._request(shader, device, locate), is_devices=locate, lenient=lenient)
         try:
-            return self.call(("execute", shader.offload, device, locate), replay.execute, request)
+            return self.call(("execute", shader.offload, device, locate, lenient), replay.execute, request)
         except NoAnswerError as error:
             return ReferenceResult(obstacle=f"the reference device did not finish: {error}")
 

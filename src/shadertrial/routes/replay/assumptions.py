@@ -12,9 +12,10 @@ from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.swaps import Call, Swap
 from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, over_lanes, signed
+from shadertrial.routes.replay.bounds.monitor import overflows
 from shadertrial.routes.replay.experiment import Experiment
 from shadertrial.routes.replay.places import locate
-from shadertrial.routes.replay.records import Indexing
+from shadertrial.routes.replay.records import Caveat, CaveatKind, Indexing
 from shadertrial.shaders.spirv import Instruction, Module, Type
 
 # Vulkan, "Required Limits": the least that any device has.
@@ -22,7 +23,9 @@ _LEAST_INVOCATIONS = 128
 _LEAST_SETS = 4
 _LEAST_SHARED_BYTES = 16384
 _RESOURCE_CLASSES = ("UniformConstant", "Uniform", "StorageBuffer")
-_WRAPPING = {"OpIAdd": np.add, "OpISub": np.subtract, "OpIMul": np.multiply, "OpSNegate": np.negative}
+_SIGNED_ARITHMETIC = ("OpIAdd", "OpISub", "OpIMul", "OpSNegate")
+_CONFINED = (rules.UNDEFINED_VALUE, rules.INACTIVE_LANE, rules.OVERSIZED_SHIFT, rules.NEGATIVE_REMAINDER)
+"""These give an undefined value, and do no more harm than that."""
 
 
 def descriptor_array(module: Module, instruction: Instruction) -> Instruction | None:
@@ -70,43 +73,24 @@ def _descriptor_kind(pointer: Type) -> str:
     return "StorageImage" if is_storage else "SampledImage"
 
 
-def reconvergence(experiment: Experiment) -> Iterator[str]:
-    """The reference device keeps as many lanes together as it can. Only an execution mode makes a driver do so."""
-    module, masks = experiment.module, list[Array]()
-    promised = any(mode[0] == "MaximallyReconvergesKHR" for entry in module.entry_points for mode in entry.modes)
-    waves = [each for each in experiment.makers if Trait.WAVE in traits_of(each.name)]
-    branches = module.all("OpLoopMerge", "OpSwitch") or module.all("OpSelectionMerge")[1:]
-    if waves and branches and not promised:
-        swaps: dict[int, Swap] = {each.index: partial(_note_mask, masks) for each in waves}
-        experiment.replay(swaps=swaps)
-        if not all(mask.all() for mask in masks):
-            yield "a wave operation is in divergent control flow, and the module does not ask for maximal reconvergence"
-
-
-def _note_mask(masks: list[Array], call: Call) -> Any:
-    masks.append(call.active)
-    return call.run(*call.operands)
-
-
 def signed_overflows(experiment: Experiment) -> list[Instruction]:
     """The instructions that overflow and feed an operation on the sign. Anywhere else, every optimiser wraps."""
     executed, wrapped = experiment.clean.executed, set[int]()
 
     def watch(call: Call) -> Any:
         result = call.run(*call.operands)
-        exact = _WRAPPING[call.instruction.name](*(signed(each).astype(object) for each in call.operands))
-        if ((exact != signed(result)) & call.active).any():
+        if (overflows(call.instruction.name, call.operands, result) & call.active).any():
             wrapped.add(call.instruction.index)
         return result
 
     read = {id for each in executed if Trait.READS_SIGN in traits_of(each.name) for id in each.ids}
-    candidates = [each for each in executed if each.name in _WRAPPING and each.result in read]
+    candidates = [each for each in executed if each.name in _SIGNED_ARITHMETIC and each.result in read]
     if candidates:
         experiment.replay(swaps={each.index: watch for each in candidates})
     return [each for each in candidates if each.index in wrapped]
 
 
-def image_formats(experiment: Experiment) -> Iterator[str]:
+def image_formats(experiment: Experiment) -> Iterator[Caveat]:
     """Images whose format is not their view's. They read as undefined (Vulkan, "Texel Input Validation Operations")."""
     module, pipeline = experiment.module, experiment.pipeline
     bound = {
@@ -122,25 +106,28 @@ def image_formats(experiment: Experiment) -> Iterator[str]:
         buffer = bound.get((*decorations.get("DescriptorSet", ()), *decorations.get("Binding", ())))
         if buffer and image.kind == "Image" and (declared := image.operands[6]) != "Unknown":
             suffix = {"F": "f", "D": "f", "I": "i"}.get(buffer.format[0], "ui")
-            if declared != (own := f"{'Rgba'[: buffer.channels]}{8 * buffer.format.size}{suffix}"):
-                yield f"the module declares `{buffer.name}` as {declared}, and the pipeline as {own}"
+            if declared != f"{'Rgba'[: buffer.channels]}{8 * buffer.format.size}{suffix}":
+                yield Caveat(CaveatKind.IMAGE_FORMAT, buffer.name)
 
 
-def limits(experiment: Experiment) -> Iterator[str]:
+def limits(experiment: Experiment) -> Iterator[Caveat]:
     """Ways in which the test goes beyond what every device can do. The failing device's own limits are not stored."""
     module = experiment.module
     if (lanes := experiment.program.group_lanes) > _LEAST_INVOCATIONS:
-        yield f"a workgroup of {lanes} invocations may be beyond the device's limit"
+        yield Caveat(CaveatKind.MANY_INVOCATIONS, str(lanes))
     if (sets := len(experiment.pipeline.descriptor_sets)) > _LEAST_SETS:
-        yield f"{sets} descriptor sets may be beyond the device's limit"
+        yield Caveat(CaveatKind.MANY_SETS, str(sets))
     shared = sum(_size(module.types[each.type].inner) for each in module.variables if each.operands[0] == "Workgroup")
     if shared > _LEAST_SHARED_BYTES:
-        yield f"{shared} bytes of group-shared memory may be beyond the device's limit"
-    observer = Observer(undefined=True)
-    experiment.program.observe(experiment.choices, observer)
+        yield Caveat(CaveatKind.MUCH_SHARED_MEMORY, str(shared))
+
+
+def stray_undefined_behaviour(observer: Observer) -> Iterator[Caveat]:
+    """Undefined behaviour that need not stay in the value that it gives, whether or not the test checks that value."""
     origins = [*observer.labels.origins, *(origin for origin, _ in observer.events.values())]
-    if any(origin.rule is rules.OUT_OF_BOUNDS for origin in origins):
-        yield "the module goes out of bounds, although no checked value depends on that"
+    found = (each.rule for each in origins if each.rule and each.rule.undefined and each.rule not in _CONFINED)
+    for name in sorted({rule.name for rule in found}):
+        yield Caveat(CaveatKind.UNDEFINED_ELSEWHERE, name)
 
 
 def _size(type: Type) -> int:

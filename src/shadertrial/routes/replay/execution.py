@@ -9,11 +9,14 @@ from shadertrial.devices.reference.findings import Observation, examine
 from shadertrial.errors import Error
 from shadertrial.routes.behaviour import excuse
 from shadertrial.routes.replay import assumptions
-from shadertrial.routes.replay.accuracy import is_relaxed
+from shadertrial.routes.replay.bounds.elements import Bounds, digest
 from shadertrial.routes.replay.experiment import Experiment
 from shadertrial.routes.replay.permitted import PermittedResults
 from shadertrial.routes.replay.places import locate
-from shadertrial.routes.replay.records import ReferenceResult, Request, Undefined
+from shadertrial.routes.replay.records import Caveat, CaveatKind, ReferenceResult, Request, Undefined
+
+_CHOICES = {each.name for each in vars(rules).values() if isinstance(each, rules.Rule) and not each.undefined}
+"""The run with ranges finds these, so no replays are spent on them."""
 
 
 def execute_shader(request: Request) -> ReferenceResult:
@@ -26,33 +29,28 @@ def execute_shader(request: Request) -> ReferenceResult:
 
 def _result(experiment: Experiment) -> ReferenceResult:
     accepts = experiment.judge
-    examination = examine(experiment.program, experiment.choices, printed=None if accepts else (), accepts=accepts)
+    printed = None if accepts else ()
+    examination = examine(experiment.program, experiment.choices, printed=printed, accepts=accepts, skip=_CHOICES)
     undefined = [each for each in examination.observations if each.finding.undefined]
-    results = PermittedResults(experiment, [each for each in examination.observations if not each.finding.undefined])
-    buffers = experiment.clean.buffers
-    caveats = [*results.caveats(), *assumptions.reconvergence(experiment)]
+    bounds = Bounds(experiment)
+    elements, buffers = tuple(bounds.elements()), experiment.clean.buffers
     overflows = assumptions.signed_overflows(experiment)
-    promised = [each for each in overflows if "NoSignedWrap" in experiment.module.decorations(each.result)]
-    caveats += (f"{each.name} overflows, and the module promises that it does not" for each in promised[:1])
-    formats = tuple(assumptions.image_formats(experiment))
-    if not examination.complete:
-        caveats.append("the dispatch is too large for races and open choices to be examined")
+    caveats = (*assumptions.image_formats(experiment), *assumptions.stray_undefined_behaviour(bounds.monitor.observer))
     overlaps = [experiment.wrong_in(seen, buffers)[seen.wrong].any() for seen in experiment.observed]
     return ReferenceResult(
         passes=experiment.passes(buffers),
         agrees=bool(any(overlaps)) if overlaps else None,
         reproduces=experiment.reproduces(buffers),
         modes=frozenset(mode[0] for entry in experiment.module.entry_points for mode in entry.modes),
-        relaxed=any(is_relaxed(experiment, each) for each in experiment.makers),
+        digest=digest(buffers),
+        narrowest=bounds.monitor.narrowest,
+        elements=elements,
         undefined=tuple(_undefined(experiment, undefined)),
-        permitted=results.permitted(),
-        borderline=results.borderline,
-        overflow=f"a signed integer overflows, which a compiler may rule out{locate(experiment, overflows[:1])}"
-        if overflows
-        else "",
+        permitted=PermittedResults(experiment, bounds, elements).permitted() if experiment.request.is_devices else None,
+        overflow=Caveat(CaveatKind.SIGNED_OVERFLOW, locate(experiment, overflows[:1])) if overflows else None,
         indexing=tuple(assumptions.non_uniform_indexing(experiment)),
-        caveats=(*caveats, *formats),
-        limits=(*assumptions.limits(experiment), *formats),
+        caveats=caveats,
+        limits=(*assumptions.limits(experiment), *caveats),
     )
 
 

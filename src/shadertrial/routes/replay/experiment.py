@@ -15,7 +15,7 @@ from shadertrial.errors import Error, UnsupportedError
 from shadertrial.pipeline import values
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Buffer, Format, Pipeline
-from shadertrial.pipeline.rules import check_results
+from shadertrial.pipeline.rules import check_results, differences
 from shadertrial.records import Mismatch
 from shadertrial.routes.behaviour import load_program
 from shadertrial.routes.checks import OutputJudge
@@ -49,6 +49,11 @@ class Observed(Struct, frozen=True, kw_only=True, eq=False):
     def is_float(self) -> bool:
         return self.format in values.FRACTION_BITS
 
+    @property
+    def relative_error(self) -> float:
+        """How far the device's numbers may be from those in `actual`."""
+        return _SIX_DIGITS if self.rounded else 0
+
     def within(self, buffers: Buffers) -> Array:
         """The same stretch of another run's buffers."""
         buffer = next(each for each in buffers if each.name == self.buffer)
@@ -80,7 +85,12 @@ class Experiment:
         self.request = request
         self.pipeline = load_pipeline(request.offload.pipeline, request.subject.test.path)
         self.program = load_program(self.pipeline, request.offload.modules)
+        if request.lenient:
+            self.program.api = replace(self.program.api, robust_buffers=False, saturating_widths=frozenset())
         self.module = self.program.module
+        self.outputs = {each.name for each in self.pipeline.resources if each.kind.writable}
+        self.places: dict[int, str] = {}
+        """What `places.locate` has found, by instruction."""
         self.judge = _judge(request, self.pipeline)
         self.choices = Choices(wave_size=wave_size_for(request.subject, request.device.wave_size))
         self.clean = self.program.run(self.choices)
@@ -126,6 +136,15 @@ class Experiment:
         }:
             return False
         return bool(broken) or not self.accepts(buffers)
+
+    def fails(self, seen: Observed, bits: Array) -> Array:
+        """Whether the test would fail with each of these values in place of one of the device's wrong ones."""
+        expected = seen.expected[seen.wrong]
+        result = next((each for each in self.pipeline.results if each.name == seen.mismatch.result), None)
+        if not seen.mismatch.rule or not result:
+            return np.asarray(~seen.equal(bits, expected))
+        _, broken = differences(result, seen.format, expected.tobytes(), bits.tobytes(), len(bits))
+        return np.isin(np.arange(len(bits)), [each.index for each in broken])
 
     def wrong_in(self, seen: Observed, buffers: Buffers) -> Array:
         """For each element of the stretch, whether these buffers fail the test there."""

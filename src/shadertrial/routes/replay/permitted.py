@@ -1,262 +1,250 @@
-"""Whether the device's wrong values are ones that its API lets it compute."""
+"""Which of the API's freedoms explain a device's wrong values. Only a replay or a tight range counts as showing it."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.devices.reference import rules
-from shadertrial.devices.reference.choices import WAVE_SIZES, Choices, Intermediates
-from shadertrial.devices.reference.findings import Observation
-from shadertrial.devices.reference.observer import Observer
-from shadertrial.devices.reference.ops import traits_of
-from shadertrial.devices.reference.taint import Origin
-from shadertrial.devices.reference.traits import Trait
+from shadertrial.devices.reference.choices import WAVE_SIZES, Intermediates
+from shadertrial.devices.reference.swaps import Swap
 from shadertrial.devices.reference.values import Array
-from shadertrial.routes.replay import accuracy
+from shadertrial.errors import Error
+from shadertrial.pipeline import values
+from shadertrial.pipeline.model import Rule
+from shadertrial.routes.replay import freedoms
+from shadertrial.routes.replay.bounds.elements import Bounds
+from shadertrial.routes.replay.bounds.monitor import Monitor
+from shadertrial.routes.replay.bounds.precision import at_16_bits, is_relaxed
 from shadertrial.routes.replay.experiment import Buffers, Experiment, Observed
 from shadertrial.routes.replay.injection import search
-from shadertrial.routes.replay.places import locate
-from shadertrial.routes.replay.records import PermittedBehaviour
-from shadertrial.shaders.spirv import Instruction
-
-ACCURACY = "accuracy"
-_ROUNDING = "rounding-mode"
-_STEPWISE = "stepwise-rounding"
-
-
-class _Way(Struct, frozen=True):
-    """One way to decide what the API leaves open."""
-
-    rule: str
-    phrase: str
-    choose: Callable[[Choices], Choices]
-
-
-class _Reason(Struct, frozen=True):
-    """Why one element may have the device's value."""
-
-    rule: str
-    sentence: str
-    instructions: Sequence[Instruction]
-
-
-def _way(rule: str, phrase: str, **changes: object) -> _Way:
-    return _Way(rule, phrase, lambda choices: replace(choices, **changes))
-
-
-_ARITHMETIC_WAYS = (
-    _way(rules.DENORMAL.name, "denormals kept", flush_denormals=frozenset()),
-    _way(rules.DENORMAL.name, "denormals flushed to zero", flush_denormals=frozenset({16, 32, 64})),
-    _way(rules.SIGNED_ZERO.name, "the sign of zero ignored", positive_zeros=True),
-    _way(rules.FUSED.name, "products fused with sums", intermediates=Intermediates.FUSED),
-    _way(_STEPWISE, "an instruction's steps rounded and not fused", intermediates=Intermediates.STEPWISE),
-    _way(rules.WIDER_INTERMEDIATE.name, "16-bit intermediates kept at 32 bits", intermediates=Intermediates.WIDE),
-    _way(_ROUNDING, "rounding toward zero", round_toward_zero=True),
+from shadertrial.routes.replay.records import (
+    Caveat,
+    CaveatKind,
+    ElementBounds,
+    Fit,
+    Freedom,
+    PermittedBehaviour,
+    Reason,
+    Tolerance,
+    Way,
 )
-"""A device may make these choices anew at each instruction, so each element may be explained by a different one."""
 
-_REMEDIES = {
-    rules.DENORMAL.name: "take the denormal cases out of the test, or accept both results",
-    rules.NAN_OR_INFINITY.name: "take the NaN and infinity cases out of the test, or mark them unsupported on {api}",
-    rules.UNSPECIFIED_RESULT.name: "keep the operands where the function is defined",
-    rules.WAVE_SIZE.name: "make the test hold at any wave size, or require the size that it needs",
-    rules.ATOMIC_ORDER.name: "check only values that do not depend on the order of invocations",
+_ARITHMETIC_WAYS: Mapping[Way, tuple[rules.Rule, dict[str, object]]] = {
+    Way.DENORMALS_KEPT: (rules.DENORMAL, {"flush_denormals": frozenset()}),
+    Way.DENORMALS_FLUSHED: (rules.DENORMAL, {"flush_denormals": frozenset({16, 32, 64})}),
+    Way.UNSIGNED_ZERO: (rules.SIGNED_ZERO, {"positive_zeros": True}),
+    Way.FUSED: (rules.FUSED, {"intermediates": Intermediates.FUSED}),
+    Way.STEPWISE: (rules.UNFUSED, {"intermediates": Intermediates.STEPWISE}),
+    Way.WIDE: (rules.WIDER_INTERMEDIATE, {"intermediates": Intermediates.WIDE}),
+    Way.TOWARD_ZERO: (freedoms.ACCURACY, {"round_toward_zero": True}),
 }
-_ANY_RESULT = (rules.NAN_OR_INFINITY, rules.UNSPECIFIED_RESULT)
+"""A device may make these choices anew at each instruction, so each element may be explained by a different one."""
+_ANY_RESULT = (rules.NAN_OR_INFINITY.name, rules.UNSPECIFIED_RESULT.name)
 """Under these rules any result will do (Vulkan, "Floating-Point Behaviour"), so there is no alternative to replay."""
-_UNSURE = (*_ANY_RESULT, rules.DENORMAL)
+_DERIVATIVES = ("OpDPdx", "OpDPdy", "OpFwidth")
+_MOST_ULPS = 1 << 13
+"""A tolerance of more ULPs than this is suggested as an epsilon."""
+_FEW_LANES = 4
+"""Every order of so many invocations is tried."""
+
+
+class _Schedule(Struct, frozen=True):
+    """One way to schedule a whole dispatch."""
+
+    reason: Reason
+    changes: dict[str, object]
+    caveat: Caveat | None = None
 
 
 class PermittedResults:
-    """Sorts the wrong elements into those that are permitted, those that are surely not, and the rest."""
-
-    def __init__(self, experiment: Experiment, open_choices: Sequence[Observation]) -> None:
-        self._experiment, self._api = experiment, experiment.program.api.name
-        self._settled = rules.WAVE_SIZE.name if experiment.request.device.wave_size else ""
-        """The choice that the device is known to have made."""
-        self._choices = [each for each in open_choices if each.finding.rule != self._settled]
+    def __init__(self, experiment: Experiment, bounds: Bounds, elements: Sequence[ElementBounds]) -> None:
+        self._experiment, self._bounds, self._elements = experiment, bounds, elements
+        self._rules = {freedom.rule for each in elements for freedom in each.freedoms}
 
     def permitted(self) -> PermittedBehaviour | None:
-        return self._by_schedule() or self._by_arithmetic()
+        return self._by_schedule() or self._by_atomics() or self._by_arithmetic()
 
-    def caveats(self) -> Iterator[str]:
-        """The reasons why no wrong element is surely beyond what the API permits. There are none if one is."""
-        experiment = self._experiment
-        if self.borderline:
-            open_choice = f"a choice that {self._api} leaves open"
-            yield f"every wrong element is near the permitted accuracy, or depends on {open_choice}"
-        if experiment.observed:
-            return
-        yield from (f"a checked value depends on an open choice ({each.finding.rule})" for each in self._choices[:1])
-        for way, buffers in self._open_schedules:
-            if experiment.passes(buffers) != experiment.passes(experiment.clean.buffers):
-                yield f"the test's result changes with {way.phrase}, which {self._api} permits"
-        if accuracy.inexact(experiment, experiment.clean.executed):
-            yield "the wrong values are not known, and may be within the permitted accuracy"
-
-    @cached_property
-    def borderline(self) -> bool:
-        for seen, span in zip(self._experiment.observed, self._ranges, strict=True):
-            unsure, clean = span.possible.copy(), seen.within(self._experiment.clean.buffers)
-            for _, buffers in self._open_schedules:
-                unsure |= ~seen.equal(seen.within(buffers), clean)
-            for each in self._choices:
-                unsure |= np.isin(seen.start + np.arange(len(unsure)), each.elements.get(seen.buffer, ()))
-            if any(not unsure[index] and not self._origins(seen, index, _UNSURE) for index in seen.wrong):
-                return False
-        return bool(self._experiment.observed)
-
-    @property
-    def _open_schedules(self) -> list[tuple[_Way, Buffers]]:
-        return [(way, each) for way, _, each in self._schedule_replays if each and way.rule != self._settled]
-
-    def _schedules(self) -> Iterator[tuple[_Way, str]]:
-        """The ways to schedule a whole dispatch, each with any reason to doubt that the device does so."""
-        experiment = self._experiment
-        own = experiment.request.device.wave_size
-        if any(name.startswith("GroupNonUniform") for name in experiment.module.capabilities):
-            for size in sorted(WAVE_SIZES, key=lambda size: size != experiment.choices.wave_size):
-                doubt = f"the device reports a wave size of {own}" if own and own != size else ""
-                yield _way(rules.WAVE_SIZE.name, f"waves of {size}", wave_size=size), doubt
-            if experiment.program.group_lanes > experiment.program.group_size[0]:
-                doubt = "HLSL expects rows to share a wave, and few drivers part them"
-                for junk in (None, 0):  # A lane that is not there reads as one's own, or as zero.
-                    yield _way("wave-layout", "a wave for each row of the workgroup", row_waves=True, junk=junk), doubt
-        if any(Trait.ATOMIC in traits_of(each.name) for each in experiment.clean.executed):
-            yield _way(rules.ATOMIC_ORDER.name, "atomics in the opposite order", reverse_atomics=True), ""
+    # Schedules
 
     def _by_schedule(self) -> PermittedBehaviour | None:
-        experiment, replays = self._experiment, self._schedule_replays
-        passing = [way for way, _, buffers in replays if experiment.passes(buffers)]
-        clean_passes = experiment.passes(experiment.clean.buffers)
-        if not passing and not clean_passes:
-            return None
-        contrast = "it gets the expected values " + ("by default" if clean_passes else f"with {passing[0].phrase}")
-        for way, doubt, buffers in replays:
-            own = way.choose(experiment.choices) == experiment.choices
-            if experiment.reproduces(buffers):
-                permitted = f"{way.phrase}, which {self._api} permits"
-                evidence = f"with {permitted}, the reference device gets the device's values"
-            elif own and not clean_passes and experiment.request.device.wave_size:
-                evidence, doubt = f"with the device's {way.phrase}, the reference device fails", "its values differ"
-            else:
-                continue
-            remedy = _REMEDIES.get(way.rule, "give the test a workgroup of one row")
-            return PermittedBehaviour(
-                rules=(way.rule,), evidence=(evidence, contrast), remedy=remedy, doubts=(doubt,) if doubt else ()
-            )
+        experiment = self._experiment
+        passing, fitting = experiment.passes(experiment.clean.buffers), None
+        usual = None
+        for schedule in self._schedules():
+            buffers = experiment.replay(replace(experiment.choices, **schedule.changes))
+            if not passing and experiment.passes(buffers):
+                passing, usual = True, schedule.reason
+            if not fitting and experiment.reproduces(buffers):
+                fitting = schedule
+            if passing and fitting:
+                caveats = (fitting.caveat,) if fitting.caveat else ()
+                if usual and usual.rule != fitting.reason.rule:
+                    caveats = (Caveat(CaveatKind.UNUSUAL_ORDER),)
+                return PermittedBehaviour(reasons=(fitting.reason,), expected_with=usual, caveats=caveats)
+        if usual and usual.way is Way.WAVE_SIZE and experiment.request.device.wave_size:
+            own = Reason(rule=usual.rule, way=Way.WAVE_SIZE, size=experiment.choices.wave_size)
+            return PermittedBehaviour(reasons=(own,), expected_with=usual, caveats=(Caveat(CaveatKind.OTHER_VALUES),))
         return None
+
+    def _schedules(self) -> Iterator[_Schedule]:
+        experiment = self._experiment
+        if rules.ATOMIC_ORDER.name in self._rules:
+            yield _Schedule(Reason(rule=rules.ATOMIC_ORDER.name, way=Way.ATOMICS_REVERSED), {"reverse_atomics": True})
+            for order in _other_orders(experiment.program.group_lanes):
+                yield _Schedule(Reason(rule=rules.ATOMIC_ORDER.name, way=Way.OTHER_ORDER), {"invocation_order": order})
+        if not any(each.on_waves for each in self._elements):
+            return
+        reported = experiment.request.device.wave_size
+        for size in sorted(WAVE_SIZES, key=lambda size: size != experiment.choices.wave_size):
+            caveat = Caveat(CaveatKind.REPORTED_WAVE_SIZE, str(reported)) if reported not in (0, size) else None
+            yield _Schedule(Reason(rule=rules.WAVE_SIZE.name, way=Way.WAVE_SIZE, size=size), {"wave_size": size}, caveat)
+        layout, group_size = freedoms.WAVE_LAYOUT.name, experiment.program.group_size
+        has_quads = any("Quad" in each.name or each.name.startswith(_DERIVATIVES) for each in experiment.clean.executed)
+        quads = Caveat(CaveatKind.QUADS_PARTED) if has_quads else None
+        if experiment.program.group_lanes > group_size[0]:
+            for junk in (None, 0):  # A lane that is not there reads as one's own, or as zero.
+                yield _Schedule(Reason(rule=layout, way=Way.ROW_WAVES), {"row_waves": True, "junk": junk}, quads)
+            for order in _tilings(*group_size):
+                yield _Schedule(Reason(rule=layout, way=Way.TILED_WAVES), {"invocation_order": order}, quads)
+        for order in _other_orders(experiment.program.group_lanes):
+            reason = Reason(rule=layout, way=Way.OTHER_ORDER)
+            yield _Schedule(reason, {"invocation_order": order}, Caveat(CaveatKind.UNUSUAL_ORDER))
+
+    def _by_atomics(self) -> PermittedBehaviour | None:
+        """Atomics that hand out slots can put the same values in any order."""
+        experiment, order = self._experiment, rules.ATOMIC_ORDER.name
+        found = [next((each for each in element.freedoms if each.rule == order), None) for element in self._elements]
+        if not experiment.observed or not all(found) or not found[0]:
+            return None
+        reversed_order = experiment.replay(replace(experiment.choices, reverse_atomics=True))
+        for seen in experiment.observed:
+            own = seen.within(experiment.clean.buffers)
+            if not reversed_order or np.array_equal(own, seen.within(reversed_order)):
+                return None
+            if not sorted(own) == sorted(seen.actual) == sorted(seen.expected):
+                return None
+        return PermittedBehaviour(reasons=(Reason(rule=order, way=Way.SAME_VALUES, freedom=found[0]),))
+
+    # Arithmetic
 
     def _by_arithmetic(self) -> PermittedBehaviour | None:
-        reasons: dict[str, _Reason] = {}
+        experiment, elements = self._experiment, iter(self._elements)
+        if not experiment.observed or any(each.device in (Fit.CERTAIN, Fit.IMPOSSIBLE) for each in self._elements):
+            return None
+        reasons: dict[str, Reason] = {}
         tolerances = []
-        for seen, span in zip(self._experiment.observed, self._ranges, strict=True):
-            replayed, attainable = self._replayed(seen)
-            for index in seen.wrong.tolist():
-                reason = (
-                    self._reason(seen, index, replayed, span) if attainable[index] or span.permitted[index] else None
-                )
-                if reason is None:
+        for seen in experiment.observed:
+            decided = self._decided(seen)
+            for position, element in zip(range(len(seen.wrong)), elements, strict=False):
+                ways = [reason for reason, decides in decided if decides[position]]
+                if not (reason := self._reason(seen, position, element, ways)):
                     return None
                 reasons.setdefault(reason.rule, reason)
-                if reason.rule in (ACCURACY, _ROUNDING, _STEPWISE, rules.FUSED.name) and span.tolerance:
-                    tolerances.append(f"give the result `{seen.mismatch.result}` {span.tolerance}")
-        if not reasons:
-            return None
-        remedies = dict.fromkeys(
-            [*(_REMEDIES[rule].format(api=self._api) for rule in reasons if rule in _REMEDIES), *tolerances]
-        )
-        doubts = []
-        if len(self._experiment.observed) < len(self._experiment.request.device.mismatches):
-            doubts.append("some of the wrong values are not known")
-        if rival := self._rival(reasons):
-            doubts.append(rival)
-        return PermittedBehaviour(
-            rules=tuple(sorted(reasons)),
-            evidence=tuple(each.sentence + locate(self._experiment, each.instructions) for each in reasons.values()),
-            remedy="; ".join(remedies) or "check only values that do not depend on it",
-            doubts=tuple(doubts),
-        )
+            tolerances += filter(None, [self._tolerance(seen)])
+        caveats = []
+        if len(experiment.observed) < len(experiment.request.device.mismatches):
+            caveats.append(Caveat(CaveatKind.VALUES_UNKNOWN))
+        if not reasons.keys().isdisjoint(_ANY_RESULT):
+            # Where any result will do, nothing has been replayed, so a fault that fits as well casts a doubt.
+            rivals = search(experiment, experiment.reproduces, lambda each: each.loses_work)
+            if rival := next(rivals, None):
+                caveats.append(Caveat(CaveatKind.FAULT_FITS, rival.phrase))
+        return PermittedBehaviour(reasons=tuple(reasons.values()), tolerances=tuple(tolerances), caveats=tuple(caveats))
 
-    def _rival(self, reasons: Collection[str]) -> str:
-        """Where any result will do, nothing has been replayed, so a fault that fits as well casts a doubt."""
+    def _decided(self, seen: Observed) -> list[tuple[Reason, Array]]:
+        """For each way, the wrong elements that it turns from the device's value to a right one, or the reverse."""
         experiment = self._experiment
-        if any(rule.name in reasons for rule in _ANY_RESULT):
-            for fault in search(experiment, experiment.reproduces, lambda each: each.loses_work):
-                return f"{fault.phrase} would give the same values"
-        return ""
+        clean, actual = seen.within(experiment.clean.buffers)[seen.wrong], seen.actual[seen.wrong]
+        same, is_right = seen.equal(clean, actual), ~experiment.fails(seen, clean)
+        found = []
+        for reason, buffers in self._arithmetic_replays:
+            bits = seen.within(buffers)[seen.wrong]
+            found.append((reason, np.where(same, ~experiment.fails(seen, bits), is_right & seen.equal(bits, actual))))
+        return found
 
-    def _replayed(self, seen: Observed) -> tuple[list[tuple[_Way, Array]], Array]:
-        """Which elements each way turns between the device's value and a right one, and which can be right."""
-        experiment, clean = self._experiment, self._experiment.clean.buffers
-        same, attainable = seen.equal(seen.within(clean), seen.actual), ~experiment.wrong_in(seen, clean)
-        replayed = []
-        for way, buffers in self._arithmetic_replays:
-            right = ~experiment.wrong_in(seen, buffers)
-            replayed.append((way, np.where(same, right, seen.equal(seen.within(buffers), seen.actual))))
-            attainable |= right
-        return replayed, attainable
+    def _reason(self, seen: Observed, position: int, element: ElementBounds, ways: Sequence[Reason]) -> Reason | None:
+        def first(*names: str) -> Freedom | None:
+            return next((each for name in names for each in element.freedoms if each.rule == name), None)
 
-    def _reason(
-        self, seen: Observed, index: int, replayed: Sequence[tuple[_Way, Array]], span: accuracy.Range
-    ) -> _Reason | None:
-        experiment, element = self._experiment, f"{seen.buffer}[{index}]"
-        instructions, denormal = experiment.module.instructions, self._origins(seen, index, (rules.DENORMAL,))
-        for way in (way for way, decides in replayed if decides[index]):
-            same = seen.equal(seen.within(experiment.clean.buffers), seen.actual)[index]
-            sentence = (
-                f"the reference device gets the device's {element}, and the expected one with {way.phrase}"
-                if same
-                else f"the reference device gets the device's {element} with {way.phrase}"
-            )
-            makers = [instructions[each.instruction] for each in denormal] or self._inexact_makers(seen, index)
-            return _Reason(way.rule, f"{sentence}, which {self._api} permits", makers[:1])
-        if span.permitted[index] and not denormal:
-            makers = self._inexact_makers(seen, index)
-            names = ", ".join(dict.fromkeys(each.name for each in makers)) or "its operations"
-            return _Reason(
-                ACCURACY, f"{element} is within the accuracy that {self._api} permits for {names}", makers[:1]
-            )
-        for origin in denormal if span.permitted[index] else self._any_result(seen, index):
-            assert origin.rule
-            maker = instructions[origin.instruction]
-            return _Reason(origin.rule.name, f"{element} comes from {maker.name}, which {origin.detail}", [maker])
+        rounding = first(
+            freedoms.MINIMUM_PRECISION.name,
+            freedoms.REDUCTION_ORDER.name,
+            freedoms.REARRANGEMENT.name,
+            freedoms.ACCURACY.name,
+        )
+        if ways:
+            return replace(ways[0], element=element.name, freedom=first(ways[0].rule) or rounding)
+        if element.device is element.expected is Fit.POSSIBLE and not element.is_open and rounding:
+            return Reason(rule=rounding.rule, element=element.name, freedom=rounding)
+        # A NaN somewhere behind an element excuses it only if the error itself is about one.
+        pair = np.array([seen.expected[seen.wrong[position]], seen.actual[seen.wrong[position]]])
+        is_special = seen.is_float and not np.isfinite(seen.numbers(pair)).all()
+        if element.is_right and (anything := first(*_ANY_RESULT) if is_special else first(_ANY_RESULT[1])):
+            return Reason(rule=anything.rule, way=Way.ANY_RESULT, element=element.name, freedom=anything)
         return None
 
-    def _inexact_makers(self, seen: Observed, index: int) -> list[Instruction]:
-        return accuracy.inexact(self._experiment, self._experiment.traced.makers(seen.buffer, [seen.start + index]))
-
-    def _any_result(self, seen: Observed, index: int) -> list[Origin]:
-        """A NaN somewhere behind an element excuses it only if the error itself is about one."""
-        bits = np.array([seen.expected[index], seen.actual[index]])
-        special = seen.is_float and not np.isfinite(seen.numbers(bits)).all()
-        return self._origins(seen, index, _ANY_RESULT if special else (rules.UNSPECIFIED_RESULT,))
-
-    def _origins(self, seen: Observed, index: int, wanted: Sequence[rules.Rule]) -> list[Origin]:
-        observer, taints = self._tainted
-        labels = taints[seen.buffer][seen.start + index] if seen.buffer in taints else np.zeros(1, np.int32)
-        return [origin for origin in observer.labels.origins_of(labels) if origin.rule in wanted]
-
     @cached_property
-    def _tainted(self) -> tuple[Observer, dict[str, Array]]:
-        observer = Observer(undefined=True, choices=True)
-        return observer, dict(self._experiment.program.observe(self._experiment.choices, observer).taints)
+    def _arithmetic_replays(self) -> list[tuple[Reason, Buffers]]:
+        experiment, found = self._experiment, list[tuple[Reason, Buffers | None]]()
+        executed = experiment.clean.executed
+        if relaxed := [each.index for each in executed if is_relaxed(experiment.module, each)]:
+            buffers = experiment.replay(swaps=dict.fromkeys(relaxed, at_16_bits))
+            found.append((Reason(rule=freedoms.MINIMUM_PRECISION.name, way=Way.SIXTEEN_BITS), buffers))
+        if freedoms.DERIVATIVE.name in self._rules:
+            fine: dict[int, Swap] = {
+                each.index: lambda call: call.run(*call.operands, name=f"{call.instruction.name}Fine")
+                for each in executed
+                if each.name in _DERIVATIVES
+            }
+            found.append((Reason(rule=freedoms.DERIVATIVE.name, way=Way.FINE), experiment.replay(swaps=fine)))
+        if any(type.kind == "Float" for type in experiment.module.types.values()):
+            for way, (rule, changes) in _ARITHMETIC_WAYS.items():
+                found.append((Reason(rule=rule.name, way=way), experiment.replay(replace(experiment.choices, **changes))))
+        if freedoms.REARRANGEMENT.name in self._rules:
+            with suppress(Error):
+                replay = Monitor(experiment.program, cancelling=True).run(experiment.choices, experiment.step_limit)
+                found.append((Reason(rule=freedoms.REARRANGEMENT.name, way=Way.CANCELLED), replay.buffers))
+        return [(reason, buffers) for reason, buffers in found if buffers]
 
-    @cached_property
-    def _schedule_replays(self) -> list[tuple[_Way, str, Buffers | None]]:
-        experiment = self._experiment
-        return [(way, doubt, experiment.replay(way.choose(experiment.choices))) for way, doubt in self._schedules()]
+    def _tolerance(self, seen: Observed) -> Tolerance | None:
+        """The least tolerance under which the range of every element passes, if all have one."""
+        limits = self._bounds.limits(seen.buffer)[seen.start + np.arange(len(seen.actual))]
+        if not seen.is_float or not seen.mismatch.rule or limits.is_open[seen.wrong].any():
+            return None
+        ends, expected = np.stack([limits.low, limits.high]), np.stack([seen.expected] * 2)
+        errors = np.abs(seen.numbers(ends) - seen.numbers(expected))
+        counted = np.isfinite(errors) & ~limits.is_open
+        if not (error := float(errors[counted].max(initial=0))):
+            return None
+        pairs = set(zip(ends[counted].tolist(), expected[counted].tolist(), strict=True))
+        ulps = max(values.ulp_distance(seen.format, *pair) or 0 for pair in pairs)
+        if seen.mismatch.rule != Rule.EPSILON and ulps <= _MOST_ULPS:
+            return Tolerance(seen.mismatch.result, Rule.ULP, ulps)
+        unit = 10.0 ** (math.floor(math.log10(error)) - 1)
+        return Tolerance(seen.mismatch.result, Rule.EPSILON, (error // unit + 1) * unit)
 
-    @cached_property
-    def _arithmetic_replays(self) -> list[tuple[_Way, Buffers]]:
-        experiment = self._experiment
-        has_floats = any(type.kind == "Float" for type in experiment.module.types.values())
-        replays = ((way, experiment.replay(way.choose(experiment.choices))) for way in _ARITHMETIC_WAYS if has_floats)
-        return [(way, buffers) for way, buffers in replays if buffers]
 
-    @cached_property
-    def _ranges(self) -> list[accuracy.Range]:
-        return accuracy.ranges(self._experiment) if self._experiment.observed else []
+def _tilings(width: int, height: int, depth: int) -> Iterator[tuple[int, ...]]:
+    """The invocations of a workgroup tile by tile, for each size of tile that divides it."""
+    indices = np.arange(width * height * depth).reshape(depth, height, width)
+    for across in (each for each in (1, 2, 4, 8, 16) if width % each == 0 and each < width):
+        for down in (each for each in {2, 4, 8, 16, height} if height % each == 0 and each > 1):
+            tiles = indices.reshape(depth, height // down, down, width // across, across).swapaxes(2, 3)
+            yield tuple(tiles.ravel().tolist())
+
+
+def _other_orders(lanes: int) -> Iterator[tuple[int, ...]]:
+    """Every order of a few invocations. For more: reversed, rotated, and dealt out in turn."""
+    if lanes <= _FEW_LANES:
+        yield from list(permutations(range(lanes)))[1:]
+        return
+    yield tuple(reversed(range(lanes)))
+    for step in (1, 2, 3, 4, lanes // 2, lanes - 1):
+        yield tuple((lane + step) % lanes for lane in range(lanes))
+        yield tuple(sorted(range(lanes), key=lambda lane: (lane % step, lane)))

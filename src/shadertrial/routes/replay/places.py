@@ -13,7 +13,11 @@ _LONGEST_QUOTE = 70
 
 def locate(experiment: Experiment, instructions: Sequence[Instruction]) -> str:
     """The end of a sentence, such as " (`%7 = OpIAdd u32 %5 1`, line 12: `Out[0] = a + 1;`)", or nothing."""
-    return f" ({_place(experiment, instructions)})" if instructions else ""
+    if len(instructions) != 1:
+        return f" ({_place(experiment, instructions)})" if instructions else ""
+    if (index := instructions[0].index) not in experiment.places:
+        experiment.places[index] = f" ({_place(experiment, instructions)})"
+    return experiment.places[index]
 
 
 def _place(experiment: Experiment, instructions: Sequence[Instruction]) -> str:

@@ -18,7 +18,9 @@ _BY_COMPILER = re.compile(r"__clang|__hlsl_dx_compiler|__DXC_|__HLSL_VERSION")
 _BY_FORMAT = re.compile(r"__spirv__|__SPIRV|vk::(?!(?:counter_)?binding)|DescriptorHeap")
 _MEANINGFUL_ARGUMENT = re.compile(r"(?<!\S)[-/](?:(?:D|E|HV|denorm)\s*\S+|Zp[rc]|enable-16bit-types)|[\w.-]+\.hlsl\b")
 _DEFINITION = re.compile(r"^\s*(?:[\w<>,]+\s+)+(\w+)\s*\([^;{}]*\)\s*\{", re.MULTILINE)
-_UNBOUND_RESOURCE = re.compile(r"^\s*(?:\w*Buffer|\w*Texture\w+|Sampler\w*State|cbuffer)\b(?:(?!register)[^;{(])*[;{]", re.M)
+_UNBOUND_RESOURCE = re.compile(
+    r"^\s*(?:\w*Buffer|\w*Texture\w+|Sampler\w*State|cbuffer)\b(?:(?!register)[^;{(])*[;{]", re.M
+)
 
 
 class Between(Enum):
@@ -126,7 +128,9 @@ def _inputs_differ(pair: Pair) -> bool:
 def _overloads_matter(pair: Pair) -> bool:
     """Clang's "Expected Differences vs DXC and FXC": it resolves overloads as C++ does, and has no `dot` of doubles."""
     names = _DEFINITION.findall(pair.code)
-    return len(set(names)) < len(names) or bool(re.search(r"\bdouble", pair.code) and re.search(r"\bdot\s*\(", pair.code))
+    return len(set(names)) < len(names) or bool(
+        re.search(r"\bdouble", pair.code) and re.search(r"\bdot\s*\(", pair.code)
+    )
 
 
 BINDINGS = Difference("bindings", Between.EITHER, _bindings_differ)
@@ -146,10 +150,15 @@ DIFFERENCES = (
 def find_difference(builds: TestBuilds, one: CompiledShader, other: CompiledShader) -> Difference | None:
     """The first documented difference that can make two builds of one test compute different values."""
     pair = Pair(builds, one, other)
-    return next((each for each in DIFFERENCES if separates(each, pair)), None)
+    return next((each for each in DIFFERENCES if _separates(each, pair)), None)
 
 
-def separates(difference: Difference, pair: Pair) -> bool:
+def numbers_resources_otherwise(builds: TestBuilds, one: CompiledShader, other: CompiledShader) -> bool:
+    """Whether the source leaves a resource's binding to the compilers, and they choose differently."""
+    return _separates(BINDINGS, Pair(builds, one, other))
+
+
+def _separates(difference: Difference, pair: Pair) -> bool:
     by_format, by_compiler = pair.one.format is not pair.other.format, pair.one.family != pair.other.family
     applies = {Between.FORMATS: by_format, Between.COMPILERS: by_compiler, Between.EITHER: by_format or by_compiler}
     return applies[difference.between] and difference.matters(pair)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error
@@ -33,6 +34,9 @@ class FailureEvidence(LoggedFailure):
         super().__init__(logged.cell, logged.fault, logged.cells)
         self.builds, self.text = builds, builds.subject.text
         self.is_wrong_value = self.kind is Kind.WRONG_VALUE
+        self.may_be_wrong_value = self.is_wrong_value or not self.has_log
+        self.known_witnesses: dict[CompiledShader | None, Any] = {}
+        """What `witnesses.py` has made of each shader."""
         self.has_inline_spirv = bool(_INLINE_SPIRV.search(self.text))
         self._shaders = self._compile()
         self._very_module = self._find_very_module()
@@ -128,7 +132,8 @@ class FailureEvidence(LoggedFailure):
     def module_doubts(self) -> tuple[Fact, ...]:
         """Why the module may not be the one that failed, or the device not as it is taken to be."""
         if not self.module or self.is_very_module:
-            return facts([*self.file_doubts, Doubt.FEATURES_UNKNOWN.unless(self.configuration.device_features)])
+            lacks_features = self.format is ModuleFormat.SPIRV and not self.configuration.device_features
+            return facts([*self.file_doubts, Doubt.FEATURES_UNKNOWN.when(lacks_features)])
         if self.is_local:
             return (Doubt.STAND_IN_FOR_LOCAL.about(self.module),)
         same_family = self.module.family == self.configuration.compiler
@@ -145,30 +150,26 @@ class FailureEvidence(LoggedFailure):
     # The modules
 
     def soundness(self, shader: CompiledShader) -> Soundness:
-        modules, enabled = shader.offload.modules, self.configuration.device_features or None
+        if shader.format is ModuleFormat.DXIL:
+            return Soundness()  # Its compiler's validator is the only one.
+        enabled = self.configuration.device_features if self.format is ModuleFormat.SPIRV else None
+        modules, enabled = shader.offload.modules, enabled or None
         return self.builds.call(("validate", modules, enabled), check_modules, modules, enabled)
 
     def errors(self, shader: CompiledShader) -> list[Defect]:
         return errors_against(self.builds, shader, self.api) if self.api else []
 
-    def on_reference(self, shader: CompiledShader, *, against_device: bool = False) -> ReferenceResult:
-        """Run a shader on the reference device. The failing one is always compared with the device's values."""
+    def on_reference(self, shader: CompiledShader, *, lenient: bool = True) -> ReferenceResult:
+        """Run a shader on the reference device, and compare it with the device's values.
+
+        A shader in the other format is not credited with what only its own API defines, unless `lenient` is off.
+        """
         if len(shader.offload.modules) != 1:
             return ReferenceResult(obstacle="the reference device runs compute pipelines only")
         if self.outcome.step in (Step.CHECK, Step.IMAGE) and not shader.offload.printed:
             return ReferenceResult(obstacle="the check that failed does not read the offloader's output")
-        is_own = shader is self.module
-        return self.builds.execute(shader, self._device_run(with_values=is_own or against_device), locate=is_own)
-
-    def is_right(self, shader: CompiledShader) -> bool:
-        """Whether a shader is valid, and passes on the reference device without undefined behaviour."""
-        result = self.on_reference(shader)
-        return result.passes and not result.undefined and not self.soundness(shader).error
-
-    def unoptimised(self, shader: CompiledShader) -> CompiledShader | None:
-        """The same shader compiled without the optimiser, if that is valid and the reference device can run it."""
-        plain = self.builds.unoptimized(shader)
-        return plain if plain and not self.soundness(plain).error and not self.on_reference(plain).obstacle else None
+        lenient = lenient and shader.format is not self.format
+        return self.builds.execute(shader, self._device_run, locate=shader is self.module, lenient=lenient)
 
     def independent(self, shaders: Sequence[CompiledShader]) -> list[CompiledShader]:
         """The shaders from another family of compilers. Two builds of one compiler share most of their bugs."""
@@ -176,11 +177,11 @@ class FailureEvidence(LoggedFailure):
 
     def explanations(self, *, repair: bool = False) -> tuple[Explanation, ...]:
         """The faults that reproduce the device's values or, with `repair`, that make the module pass."""
-        if not self.spirv or not self.is_wrong_value or self.on_reference(self.spirv).obstacle:
+        if not self.module or not self.is_wrong_value or self.on_reference(self.module).obstacle:
             return ()
-        if not repair and self.on_reference(self.spirv).reproduces:
+        if not repair and self.on_reference(self.module).reproduces:
             return ()
-        return self.builds.explain(self.spirv, self._device_run(with_values=True), repair=repair)
+        return self.builds.explain(self.module, self._device_run, repair=repair)
 
     def repair(self) -> Explanation | None:
         """The likeliest single change that makes the module pass."""
@@ -200,8 +201,9 @@ class FailureEvidence(LoggedFailure):
         found = (patterns.describe(each, fills.get(each.buffer, b"")) for each in self.outcome.mismatches)
         return next(filter(None, found), "")
 
-    def _device_run(self, *, with_values: bool) -> DeviceRun:
-        mismatches = self.outcome.mismatches if with_values else ()
+    @property
+    def _device_run(self) -> DeviceRun:
+        mismatches = self.outcome.mismatches
         return DeviceRun(wave_size=self.configuration.wave_size, mismatches=mismatches, complete=self.is_local)
 
 

@@ -1,7 +1,7 @@
 """What a rule concludes, as data. `statements` lists all that can be said, and `wording` makes the sentences."""
 
 from collections.abc import Iterable
-from enum import Enum
+from enum import Enum, auto
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -39,6 +39,22 @@ Claim = Fact | Statement
 """A statement that needs no details may stand for its fact."""
 
 
+class Proof(Enum):
+    """The shapes of argument that can confirm a verdict. docs/verdicts.md says what each takes."""
+
+    COMPILER_FAILS = auto()
+    """It crashes, says that something is unimplemented, or refuses what DXC accepts."""
+    INVALID_MODULE = auto()
+    INDEPENDENT_ROUTE = auto()
+    REPAIR = auto()
+    BROKEN_REQUIREMENT = auto()
+    """The test's pipeline or directives break a rule of the API."""
+    ROUTES_AGREE = auto()
+    OPEN_IN_SOURCE = auto()
+    OUTSIDE_BOUNDS = auto()
+    SOUND_MODULE_REFUSED = auto()
+
+
 class CellVerdict(Struct, frozen=True):
     """What one rule makes of one failure on one configuration."""
 
@@ -47,6 +63,8 @@ class CellVerdict(Struct, frozen=True):
     next_step: Claim
     evidence: tuple[Fact, ...] = ()
     """The decisive fact comes first."""
+    proof: Proof | None = None
+    """The proof that the rule attempts. Without one, the verdict is never confirmed."""
     doubts: tuple[Fact, ...] = ()
     """What stands between the evidence and a proof."""
     beside: tuple[Fact, ...] = ()
@@ -56,7 +74,10 @@ class CellVerdict(Struct, frozen=True):
 
     @property
     def confidence(self) -> Confidence:
-        return Confidence.SUSPECTED if self.doubts else Confidence.CONFIRMED
+        return Confidence.CONFIRMED if self.proof and not self.doubts else Confidence.SUSPECTED
+
+    def proves(self, proof: Proof) -> "CellVerdict":
+        return replace(self, proof=proof)
 
     def because(self, *evidence: Claim | None) -> "CellVerdict":
         return replace(self, evidence=(*self.evidence, *facts(evidence)))

@@ -8,18 +8,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.compilers.model import Compiler
+from shadertrial.devices.specs import parse_device
 from shadertrial.errors import Error
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.failure_groups import find_faults
 from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.lint.errors import errors_in
-from shadertrial.records import Kind, Verdict
+from shadertrial.records import Confidence, Kind, ModuleFormat, Run, Verdict, timestamp
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
 from shadertrial.routes.builds import Builder, NoAnswerError, TestBuilds
+from shadertrial.routes.route import Route
 from shadertrial.runner.choices import choose_options
 from shadertrial.runner.session import Session
+from shadertrial.runner.targets import Target
 from shadertrial.suite.testfile import TestFile, digest_of
 from shadertrial.toolchain.settings import Settings
 from shadertrial.triage.advice import with_fitting_step
@@ -27,7 +30,8 @@ from shadertrial.triage.evidence import FailureEvidence
 from shadertrial.triage.facts import CellVerdict, Claim, Fact, facts
 from shadertrial.triage.failure import LoggedFailure
 from shadertrial.triage.files import find_test
-from shadertrial.triage.rules import compiling, driver, execution, log, modules, repair
+from shadertrial.triage.kept import keep_modules
+from shadertrial.triage.rules import compiling, driver, log, miscompiles, modules, repair, source
 from shadertrial.triage.statements import Aside, Doubt, Evidence, NextStep
 from shadertrial.triage.verdicts import judge_faults, judge_from_log
 from shadertrial.triage.without_module import limited_to_what_is_known
@@ -54,10 +58,11 @@ RULES: tuple[Callable[[FailureEvidence], CellVerdict | None], ...] = (
     log.device_lacks_support,
     log.harness_crashes,
     # The reference device runs the module.
-    execution.undefined_behaviour_reaches_a_checked_value,
-    execution.vulkan_permits_the_values,
-    execution.module_is_miscompiled,
-    execution.no_module_passes,
+    miscompiles.module_is_miscompiled,
+    source.source_has_undefined_behaviour,
+    source.api_permits_the_values,
+    source.routes_agree_on_other_values,
+    source.module_fails_on_the_reference,
     driver.descriptors_are_indexed_non_uniformly,
     driver.device_fails_a_sound_module,
 )
@@ -91,12 +96,35 @@ def judge_alone(
 ) -> tuple[Standing, list[Verdict]]:
     """Judge a failure that is in no store, such as a reduced test's. Without compilers, its log alone is used."""
     conditions = Conditions([cell.run.configuration], Workflows(settings))
-    history = History(latest=cell, trend=Trend.FAILING, runs=1, spans=(), failed=True)
-    standing = Standing(cell.result.test, (history,), tuple(find_faults([cell], conditions)))
+    standing = _standing_of(cell, conditions)
     if not compilers:
         return standing, judge_faults(standing.faults, standing.cells, conditions)
     with Session(choose_options(settings, workers=workers, timeout=DEFAULT_TIMEOUT)) as session:
         return standing, TriageContext(Builder(session, compilers), conditions).judge(standing)
+
+
+def judge_test(builder: Builder, test: TestFile, target: Target | Route) -> Verdict | None:
+    """Run a test and say whose fault its failure is, without a store. None if it passes or does not run.
+
+    A `Route` is run on the reference device, with its compiler and format. The builder's compilers are the witnesses,
+    and should include the one that is run. Any thread may call this.
+    """
+    session = builder.session
+    if isinstance(target, Route):
+        spec = parse_device("reference:api=d3d12" if target.format is ModuleFormat.DXIL else "reference")
+        [target] = session.targets([target.compiler], [("", spec)])
+    trial = session.run(test, target, trusted=False)
+    if not trial.result.status.failed:
+        return None
+    keep_modules(trial)
+    cell = Cell(Run(id="alone", configuration=target.configuration, started=timestamp()), trial.result)
+    conditions = Conditions([target.configuration], Workflows(session.options.settings))
+    return next(iter(TriageContext(builder, conditions).judge(_standing_of(cell, conditions))), None)
+
+
+def _standing_of(cell: Cell, conditions: Conditions) -> Standing:
+    history = History(latest=cell, trend=Trend.FAILING, runs=1, spans=(), failed=True)
+    return Standing(cell.result.test, (history,), tuple(find_faults([cell], conditions)))
 
 
 def _judge_cell(builds_of: Callable[[TestFile], TestBuilds], suite: Path | None, logged: LoggedFailure) -> CellVerdict:
@@ -149,10 +177,8 @@ def _obstacle(failure: FailureEvidence) -> tuple[Claim, NextStep]:
         if limit := next((each for each in outcomes if each.kind is Kind.LIMIT), None):
             return Doubt.CAVEAT.about(limit.message), NextStep.RUN_ON_REFERENCE
         return Doubt.NO_MODULES, NextStep.TRIAGE_WITH_OWN_COMPILER
-    if not failure.spirv:
-        return Doubt.NOT_SPIRV, NextStep.RUN_ON_WARP
-    if obstacle := failure.on_reference(failure.spirv).obstacle:
-        return Doubt.CAVEAT.about(obstacle), NextStep.RUN_ON_OTHER_DRIVER
+    if obstacle := failure.on_reference(failure.module).obstacle:
+        return Doubt.CAVEAT.about(obstacle), NextStep.RUN_ON_OTHER_DRIVER if failure.spirv else NextStep.RUN_ON_WARP
     if failure.is_very_module:
         return Doubt.REFERENCE_FAILS_OTHERWISE, NextStep.RUN_WITH_OTHER_COMPILER
     return failure.module_doubts[0], NextStep.TRIAGE_WITH_OWN_COMPILER
@@ -160,7 +186,7 @@ def _obstacle(failure: FailureEvidence) -> tuple[Claim, NextStep]:
 
 def _without_file(logged: LoggedFailure, reason: Claim, next_step: NextStep) -> CellVerdict:
     verdict = judge_from_log(logged)
-    if not verdict.doubts:
+    if verdict.confidence is Confidence.CONFIRMED:
         return verdict  # The log is proof enough.
     return replace(verdict, doubts=facts([reason, *verdict.doubts]), next_step=next_step)
 

@@ -38,6 +38,8 @@ def check_modules(modules: Sequence[bytes], enabled: Set[str] | None) -> Soundne
         validity = validate(data, enabled)
         if validity.error:
             return Soundness(error=validity.error.splitlines()[0].strip(), valid_with=validity.valid_with)
+        if _lacks_derivative_group(read_module(data)):
+            return Soundness(error="a compute shader takes derivatives without a DerivativeGroup execution mode")
         if enabled is None:
             risky += (each.name for each in capabilities(read_module(data)) if each.unused and each.needs)
         idle = _idle_types(read_module(data)) if validity.unmet else set()
@@ -52,6 +54,14 @@ def check_modules(modules: Sequence[bytes], enabled: Set[str] | None) -> Soundne
     return Soundness(
         unused=_distinct(unused), risky=_distinct(risky), dormant=_distinct(dormant), needed=_distinct(needed)
     )
+
+
+def _lacks_derivative_group(module: Module) -> bool:
+    """SPV_KHR_compute_shader_derivatives requires the mode, and not every `spirv-val` checks that."""
+    entries = module.entry_points
+    has_mode = any(mode[0].startswith("DerivativeGroup") for entry in entries for mode in entry.modes)
+    has_derivatives = any(each.op.startswith(("OpDPd", "OpFwidth")) for each in module.instructions)
+    return has_derivatives and not has_mode and all(entry.model == "GLCompute" for entry in entries)
 
 
 def _idle_types(module: Module) -> set[str]:

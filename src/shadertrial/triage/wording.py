@@ -70,6 +70,8 @@ def _detail(detail: object, fields: dict[str, str]) -> object:
         return _sentence(detail, fields)
     if not isinstance(detail, list | tuple):
         return detail
+    if detail and isinstance(detail[0], Fact):
+        return "; ".join(_sentence(each, fields) for each in detail)
     configurations = sorted({each.result.configuration for each in detail if isinstance(each, Cell)})
     return _some(configurations) if configurations else ", ".join(detail)
 

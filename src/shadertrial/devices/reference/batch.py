@@ -26,7 +26,7 @@ class Batch:
 
     def __init__(self, groups: range, group_count: Triple, group_size: Triple, choices: Choices, quads: bool) -> None:
         self.groups, self.group_count, self.group_size = groups, group_count, group_size
-        self.wave_size, self._quads = choices.wave_size, quads
+        self.wave_size, self._quads, self._order = choices.wave_size, quads, choices.invocation_order
         self.group_lanes = math.prod(group_size)
         self._stretch = group_size[0] if choices.row_waves else self.group_lanes
         self._padded = align_up(self._stretch, self.wave_size)
@@ -59,7 +59,7 @@ class Batch:
     @cached_property
     def local_id(self) -> Array:
         if not self._quads:
-            return _coordinates(self.position, self.group_size)
+            return _coordinates(np.take(self._order, self.position) if self._order else self.position, self.group_size)
         # Vulkan, "Quad": under DerivativeGroupQuadsKHR, four consecutive lanes are a square of 2 x 2.
         width, height, depth = self.group_size
         x, y, z = _coordinates(self.position // 4, (width // 2, height // 2, depth))

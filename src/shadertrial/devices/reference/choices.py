@@ -30,6 +30,8 @@ class Choices(Struct, frozen=True, kw_only=True):
     wave_size: int = DEFAULT_WAVE_SIZE
     row_waves: bool = False
     """Each row of a workgroup starts a new wave. Otherwise only its last wave can be partial."""
+    invocation_order: tuple[int, ...] = ()
+    """For each lane of a workgroup, the invocation that runs in it. By default they are in their own order."""
     flush_denormals: frozenset[int] = frozenset({32})
     """The widths at which arithmetic takes and gives zero in place of a denormal. Direct3D requires the default."""
     positive_zeros: bool = False

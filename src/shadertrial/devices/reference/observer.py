@@ -45,6 +45,8 @@ class Observer:
     ) -> None:
         self.undefined, self.choices = undefined, choices
         """Whether to taint undefined values, and values that depend on the implementation."""
+        self.trusts_fences = True
+        """Whether a fence and then an atomic are taken to order all that came before, whoever reads the atomic."""
         self.labels = Labels(labels)
         self.traced = {index: np.array([self.labels.new(Origin(index))], np.int32) for index in traced}
         self.known_races: LateRaces = known_races or {}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.devices.reference.machine import Machine
@@ -21,7 +22,8 @@ class Call:
     """
 
     def __init__(self, machine: Machine, values: Sequence[Value]) -> None:
-        self._machine, self._values = machine, values
+        self.machine, self.values = machine, values
+        """For a swap that needs more than the numbers, such as their taints."""
         self.instruction: Instruction = machine.instruction
         self.operands: tuple[Any, ...] = tuple(map(_unwrap, values))
         """One for each id among the instruction's `arguments`."""
@@ -30,8 +32,8 @@ class Call:
 
     def run(self, *operands: Any, name: str | None = None) -> Any:
         """The result of the instruction's own semantics, or those of the instruction `name`, with these operands."""
-        m, step = self._machine, self._machine.step
-        known = {id(operand): value for operand, value in zip(self.operands, self._values, strict=True)}
+        m, step = self.machine, self.machine.step
+        known = {id(operand): value for operand, value in zip(self.operands, self.values, strict=True)}
         if name is not None:
             other, renamed = operation(name), replace(step.instruction, name=name)
             m.step = replace(step, instruction=renamed, handler=other.handler, traits=other.traits)
@@ -40,12 +42,20 @@ class Call:
         return _unwrap(result)
 
 
+class Tainted(Struct, frozen=True):
+    """A swap's result that is taken as it is. Any other gets the taints of all the operands."""
+
+    value: Value | None
+
+
 Swap = Callable[[Call], Any]
 """Returns the result, which is converted to the result type as by `astype`, or None if the instruction has none."""
 
 
 def call_swap(swap: Swap, m: Machine, values: Sequence[Value]) -> Value | None:
     result = swap(Call(m, values))
+    if isinstance(result, Tainted):
+        return result.value
     if isinstance(result, np.ndarray):
         result = Lanes(result.astype(m.dtype, copy=False))
     return None if result is None else m.labels.add(result, m.labels.of(tuple(values)))

@@ -153,6 +153,10 @@ def _covers(seen: Observed, replays: Array, bits: Array) -> Array:
     return np.asarray(met | (unbroken & (low <= value) & (value <= high)))
 
 
+def most_ulps(format: Format) -> int:
+    return _MOST_HALF_ULPS if format is Format.FLOAT16 else _MOST_ULPS
+
+
 def tolerance_for(seen: Observed, replays: Array) -> str:
     """The keys of a result rule that all these replays pass; empty if there are none."""
     errors = np.abs(seen.numbers(replays) - seen.numbers(seen.expected))
@@ -163,8 +167,7 @@ def tolerance_for(seen: Observed, replays: Array) -> str:
         zip(replays[finite].tolist(), np.broadcast_to(seen.expected, replays.shape)[finite].tolist(), strict=True)
     )
     ulps = max(values.ulp_distance(seen.format, *pair) or 0 for pair in pairs)
-    most_ulps = _MOST_HALF_ULPS if seen.format is Format.FLOAT16 else _MOST_ULPS
-    if seen.mismatch.rule != Rule.EPSILON and ulps <= most_ulps:
+    if seen.mismatch.rule != Rule.EPSILON and ulps <= most_ulps(seen.format):
         return f"`Rule: {Rule.ULP}` and `ULPT: {ulps}`"
     error = float(errors[finite].max())
     unit = 10.0 ** (math.floor(math.log10(error)) - 1) if error else 0

@@ -1,7 +1,6 @@
 """What the reference device takes for granted, and a conforming device need not grant."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,9 @@ import numpy as np
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.observer import Observer
 from shadertrial.devices.reference.ops import traits_of
-from shadertrial.devices.reference.swaps import Call, Swap
+from shadertrial.devices.reference.swaps import Call
 from shadertrial.devices.reference.traits import Trait
-from shadertrial.devices.reference.values import Array, over_lanes, signed
+from shadertrial.devices.reference.values import over_lanes
 from shadertrial.routes.replay.bounds.monitor import overflows
 from shadertrial.routes.replay.experiment import Experiment
 from shadertrial.routes.replay.places import locate

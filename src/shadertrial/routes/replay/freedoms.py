@@ -15,7 +15,7 @@ WAVE_LAYOUT = Rule("wave-layout", False)
 DERIVATIVE = Rule("derivative", False)
 """A derivative that names neither may be coarse or fine."""
 NO_BOUND = Rule("no-stated-accuracy", False)
-"""An operation is not on the list of those that are exact or bounded, or its operands are outside its bound's domain."""
+"""An operation is not listed as exact or bounded, or its operands are outside its bound's domain."""
 SIGNED_OVERFLOW = Rule("signed-overflow", False)
 """An integer overflows where the module promises that it does not."""
 TOO_LARGE = Rule("too-large", False)

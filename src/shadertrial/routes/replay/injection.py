@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from shadertrial.devices.reference.batch import WAVE_BUILT_INS
 from shadertrial.devices.reference.choices import WAVE_SIZES, Choices
 from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.swaps import Swap
@@ -17,7 +18,7 @@ from shadertrial.routes.replay.experiment import Buffers, Experiment
 from shadertrial.routes.replay.fault_models import MODELS, FaultModel, mutations
 from shadertrial.routes.replay.places import locate
 from shadertrial.routes.replay.records import Explanation, Request
-from shadertrial.shaders.spirv import Instruction
+from shadertrial.shaders.spirv import Instruction, Module
 
 STEP_BUDGET = 60_000
 """The reference device's steps that one search may take. They last a few seconds, and are the same on any machine."""
@@ -97,8 +98,9 @@ def injections(experiment: Experiment) -> list[Injection]:
     """Every fault that the models know for this module, in the order of the models."""
     groups: dict[tuple[FaultModel, str, str], dict[Instruction, Swap]] = {}
     for instruction in experiment.clean.executed:
+        name = experiment.module.mnemonic(instruction)
         for mutation in mutations(experiment.module, instruction):
-            groups.setdefault((mutation.model, instruction.name, mutation.phrase), {})[instruction] = mutation.swap
+            groups.setdefault((mutation.model, name, mutation.phrase), {})[instruction] = mutation.swap
     found, makers = [], set(experiment.makers)
     for (model, name, phrase), group in sorted(groups.items(), key=lambda item: [*MODELS].index(item[0][0])):
         suspects = tuple(each for each in group if each in makers)
@@ -126,12 +128,17 @@ def _other_strides(experiment: Experiment) -> Iterator[Injection]:
 
 def _other_devices(experiment: Experiment) -> Iterator[Injection]:
     own, module = experiment.choices, experiment.module
-    if any(name.startswith("GroupNonUniform") for name in module.capabilities):
+    if any(Trait.WAVE in traits_of(each.name) for each in experiment.clean.executed) or _asks_about_waves(module):
         for size in (size for size in WAVE_SIZES if size != own.wave_size):
             yield Injection(model=FaultModel.WAVE_SIZE, phrase=f"waves of {size}", choices=replace(own, wave_size=size))
     if any(type.kind == "Float" and type.width != 32 for type in module.types.values()):
         flushing = replace(own, flush_denormals=frozenset({16, 32, 64}))
         yield Injection(model=FaultModel.FLUSH_TO_ZERO, phrase="denormals flushed to zero", choices=flushing)
+
+
+def _asks_about_waves(module: Module) -> bool:
+    built_ins = (*module.all("BuiltIn"), *module.all("OpDecorate"))
+    return any(operand in WAVE_BUILT_INS for each in built_ins for operand in each.operands if isinstance(operand, str))
 
 
 def _behind_wrong_elements(experiment: Experiment) -> list[set[int]]:

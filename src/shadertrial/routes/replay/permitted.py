@@ -18,6 +18,7 @@ from shadertrial.errors import Error
 from shadertrial.pipeline import values
 from shadertrial.pipeline.model import Rule
 from shadertrial.routes.replay import freedoms
+from shadertrial.routes.replay.accuracy import most_ulps
 from shadertrial.routes.replay.bounds.elements import Bounds
 from shadertrial.routes.replay.bounds.monitor import Monitor
 from shadertrial.routes.replay.bounds.precision import at_16_bits, is_relaxed
@@ -48,8 +49,6 @@ _ARITHMETIC_WAYS: Mapping[Way, tuple[rules.Rule, dict[str, object]]] = {
 _ANY_RESULT = (rules.NAN_OR_INFINITY.name, rules.UNSPECIFIED_RESULT.name)
 """Under these rules any result will do (Vulkan, "Floating-Point Behaviour"), so there is no alternative to replay."""
 _DERIVATIVES = ("OpDPdx", "OpDPdy", "OpFwidth")
-_MOST_ULPS = 1 << 13
-"""A tolerance of more ULPs than this is suggested as an epsilon."""
 _FEW_LANES = 4
 """Every order of so many invocations is tried."""
 
@@ -103,7 +102,9 @@ class PermittedResults:
         reported = experiment.request.device.wave_size
         for size in sorted(WAVE_SIZES, key=lambda size: size != experiment.choices.wave_size):
             caveat = Caveat(CaveatKind.REPORTED_WAVE_SIZE, str(reported)) if reported not in (0, size) else None
-            yield _Schedule(Reason(rule=rules.WAVE_SIZE.name, way=Way.WAVE_SIZE, size=size), {"wave_size": size}, caveat)
+            yield _Schedule(
+                Reason(rule=rules.WAVE_SIZE.name, way=Way.WAVE_SIZE, size=size), {"wave_size": size}, caveat
+            )
         layout, group_size = freedoms.WAVE_LAYOUT.name, experiment.program.group_size
         has_quads = any("Quad" in each.name or each.name.startswith(_DERIVATIVES) for each in experiment.clean.executed)
         quads = Caveat(CaveatKind.QUADS_PARTED) if has_quads else None
@@ -205,7 +206,9 @@ class PermittedResults:
             found.append((Reason(rule=freedoms.DERIVATIVE.name, way=Way.FINE), experiment.replay(swaps=fine)))
         if any(type.kind == "Float" for type in experiment.module.types.values()):
             for way, (rule, changes) in _ARITHMETIC_WAYS.items():
-                found.append((Reason(rule=rule.name, way=way), experiment.replay(replace(experiment.choices, **changes))))
+                found.append(
+                    (Reason(rule=rule.name, way=way), experiment.replay(replace(experiment.choices, **changes)))
+                )
         if freedoms.REARRANGEMENT.name in self._rules:
             with suppress(Error):
                 replay = Monitor(experiment.program, cancelling=True).run(experiment.choices, experiment.step_limit)
@@ -224,7 +227,7 @@ class PermittedResults:
             return None
         pairs = set(zip(ends[counted].tolist(), expected[counted].tolist(), strict=True))
         ulps = max(values.ulp_distance(seen.format, *pair) or 0 for pair in pairs)
-        if seen.mismatch.rule != Rule.EPSILON and ulps <= _MOST_ULPS:
+        if seen.mismatch.rule != Rule.EPSILON and ulps <= most_ulps(seen.format):
             return Tolerance(seen.mismatch.result, Rule.ULP, ulps)
         unit = 10.0 ** (math.floor(math.log10(error)) - 1)
         return Tolerance(seen.mismatch.result, Rule.EPSILON, (error // unit + 1) * unit)

@@ -9,7 +9,7 @@ from shadertrial.records import Blame, Kind, ModuleFormat, Step
 from shadertrial.routes.route import Route, compiler_name
 from shadertrial.routes.validator_check import check_validator
 from shadertrial.triage.evidence import FailureEvidence
-from shadertrial.triage.facts import CellVerdict
+from shadertrial.triage.facts import CellVerdict, Proof
 from shadertrial.triage.rules import log
 from shadertrial.triage.statements import Cause, Doubt, Evidence, NextStep
 
@@ -30,7 +30,7 @@ def validator_rejects_module(failure: FailureEvidence) -> CellVerdict | None:
         next_step = NextStep.FILE_COMPILER_BUG if failure.is_local else from_log.next_step
         return replace(refusal, cause=from_log.cause, next_step=next_step) if refusal else from_log
     cause = Cause.VALIDATOR_BROKEN if check.broken else Cause.OWN_MODULE_REJECTED
-    verdict = CellVerdict(Blame.COMPILER, cause, NextStep.FILE_COMPILER_BUG)
+    verdict = CellVerdict(Blame.COMPILER, cause, NextStep.FILE_COMPILER_BUG).proves(Proof.INVALID_MODULE)
     return verdict.because(*Evidence.OBSERVATION.for_each(check.evidence)).but(
         *failure.file_doubts,
         Doubt.NOT_THE_FAILING_COMPILER.unless(failure.is_own(compiler), compiler_name(compiler)),
@@ -46,7 +46,10 @@ def compiler_refuses_what_compiles(failure: FailureEvidence) -> CellVerdict | No
     accepted_now = any(
         failure.builds.accepts(failure.route(each)) for each in filter(failure.is_own, failure.compilers)
     )
-    verdict = CellVerdict(Blame.COMPILER, Cause.REFUSED_BY_ONE, NextStep.UPGRADE_OR_FILE)
+    outranked = failure.configuration.compiler == "DXC" and witness.compiler.family != "DXC"
+    verdict = CellVerdict(
+        Blame.UNKNOWN if outranked else Blame.COMPILER, Cause.REFUSED_BY_ONE, NextStep.UPGRADE_OR_FILE
+    ).proves(Proof.COMPILER_FAILS)
     return verdict.because(Evidence.COMPILER_SAYS, accepted.about(compiler_name(witness.compiler), witness.format)).but(
         _doubt_about_witness(failure, witness),
         *failure.file_doubts,
@@ -89,6 +92,8 @@ def _doubt_about_witness(failure: FailureEvidence, witness: Route) -> Doubt | No
     complaint = "\n".join(line for line in failure.outcome.excerpt.splitlines() if not line.startswith("$"))
     if failure.source_varies_for(witness.compiler.family):
         return Doubt.SOURCE_VARIES
+    if witness.compiler.family != "DXC":
+        return Doubt.ONLY_CLANG_ACCEPTS
     if _COMPLAINT_ABOUT_FLAGS.search(complaint):
         return Doubt.FLAGS_FORBID
     about_spirv = _SOURCE_FOR_SPIRV.search(failure.text) or _COMPLAINT_ABOUT_SPIRV.search(complaint)

@@ -4,7 +4,7 @@ import re
 
 from shadertrial.records import Blame, Kind, Step
 from shadertrial.symptoms.unimplemented import says_unimplemented
-from shadertrial.triage.facts import CellVerdict
+from shadertrial.triage.facts import CellVerdict, Proof
 from shadertrial.triage.failure import LoggedFailure, build_of
 from shadertrial.triage.rules import matrix
 from shadertrial.triage.statements import Cause, Doubt, Evidence, NextStep
@@ -18,7 +18,9 @@ def compiler_crashes(failure: LoggedFailure) -> CellVerdict | None:
     """No input excuses a crash, so the log is the proof."""
     if not failure.in_compiler or failure.kind is not Kind.CRASH:
         return None
-    verdict = CellVerdict(Blame.COMPILER, Cause.COMPILER_CRASHES, NextStep.FILE_COMPILER_BUG)
+    verdict = CellVerdict(Blame.COMPILER, Cause.COMPILER_CRASHES, NextStep.FILE_COMPILER_BUG).proves(
+        Proof.COMPILER_FAILS
+    )
     doubts = Doubt.NO_OWN_LOG.unless(failure.result.outcome), Doubt.KILLED.when(failure.was_killed)
     return verdict.because(Evidence.COMPILER_CRASHES).but(*doubts)
 
@@ -42,7 +44,7 @@ def compiler_rejects_own_module(failure: LoggedFailure) -> CellVerdict | None:
 def compiler_lacks_feature(failure: LoggedFailure) -> CellVerdict | None:
     if not says_unimplemented(failure.outcome):
         return None
-    verdict = CellVerdict(Blame.COMPILER, Cause.UNIMPLEMENTED, NextStep.UPGRADE_OR_XFAIL)
+    verdict = CellVerdict(Blame.COMPILER, Cause.UNIMPLEMENTED, NextStep.UPGRADE_OR_XFAIL).proves(Proof.COMPILER_FAILS)
     verdict = verdict.because(Evidence.COMPILER_ADMITS, Evidence.COMPILES_ON.if_any(failure.compiled))
     return verdict.but(Doubt.ONLY_A_LOG.unless(failure.is_local))
 

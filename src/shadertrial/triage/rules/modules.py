@@ -7,11 +7,12 @@ from shadertrial.lint.errors import errors_in
 from shadertrial.lint.model import MISSING_REQUIRES, STRIDE, Defect
 from shadertrial.lint.needs import needs
 from shadertrial.records import Api, Blame, Kind
+from shadertrial.routes.differences import numbers_resources_otherwise
 from shadertrial.routes.route import CompiledShader
 from shadertrial.shaders.reflection import reflect
 from shadertrial.symptoms.signatures import generalize
 from shadertrial.triage.evidence import FailureEvidence
-from shadertrial.triage.facts import CellVerdict, Fact
+from shadertrial.triage.facts import CellVerdict, Fact, Proof
 from shadertrial.triage.statements import Cause, Doubt, Evidence, NextStep
 
 _LAYOUT_FLAG = re.compile(r"-fvk-use-(?:dx|scalar)-layout")
@@ -35,7 +36,9 @@ def module_is_invalid(failure: FailureEvidence) -> CellVerdict | None:
         rejection = Evidence.INVALID.about(module, soundness.error)
     asks_for_layout = any("Layout" in name for name in soundness.valid_with) and _LAYOUT_FLAG.search(failure.text)
     unnoticed = Evidence.OTHERS_DO_NOT_NOTICE.when(failure.passing_on_other_devices)
-    verdict = CellVerdict(Blame.TEST if asks_for_layout else Blame.COMPILER, cause, NextStep.FILE_COMPILER_BUG)
+    verdict = CellVerdict(Blame.TEST if asks_for_layout else Blame.COMPILER, cause, NextStep.FILE_COMPILER_BUG).proves(
+        Proof.INVALID_MODULE
+    )
     return verdict.because(rejection, failure.reproducing_fault(), unnoticed).but(
         *_doubts_about_flaw(failure),
         Doubt.SLOW_MACHINE.when(failure.kind is Kind.TIMEOUT),
@@ -55,7 +58,9 @@ def module_declares_unused_capability(failure: FailureEvidence) -> CellVerdict |
         return None
     cause = Cause.UNUSED_CAPABILITY if soundness.unused else Cause.RISKY_CAPABILITY
     lack = Evidence.DEVICE_LACKS_IT if soundness.unused else Evidence.DEVICE_MAY_LACK_IT
-    verdict = CellVerdict(Blame.COMPILER, cause.about(capabilities), NextStep.UPGRADE_OR_FILE)
+    verdict = CellVerdict(Blame.COMPILER, cause.about(capabilities), NextStep.UPGRADE_OR_FILE).proves(
+        Proof.INVALID_MODULE
+    )
     return verdict.because(Evidence.DECLARES_UNUSED.about(module, capabilities), lack).but(
         *_doubts_about_flaw(failure),
         Doubt.CRASH_UNRELATED.when(crashed and not failure.passing_with_other_compilers),
@@ -69,11 +74,14 @@ def pipeline_disagrees_with_shader(failure: FailureEvidence) -> CellVerdict | No
         return None
     rules = {each.rule for each in defects}
     fitting = [each for each in failure.witnesses if rules.isdisjoint(error.rule for error in failure.errors(each))]
+    fitting = [each for each in fitting if not numbers_resources_otherwise(failure.builds, module, each)]
     if not fitting:
         return _pipeline_is_wrong(failure, module, defects)
     if not failure.speaks_for_compiler:
         return None
-    verdict = CellVerdict(Blame.COMPILER, Cause.WRONG_INTERFACE.about(defects[0]), NextStep.FILE_COMPILER_BUG)
+    verdict = CellVerdict(Blame.COMPILER, Cause.WRONG_INTERFACE.about(defects[0]), NextStep.FILE_COMPILER_BUG).proves(
+        Proof.INDEPENDENT_ROUTE
+    )
     evidence = Evidence.DEFECT_WITH_MODULE.about(defects[0], module), Evidence.WITNESS_FITS.about(fitting[0])
     return verdict.because(*evidence).but(*_doubts_about_flaw(failure))
 
@@ -84,7 +92,7 @@ def _pipeline_is_wrong(failure: FailureEvidence, module: CompiledShader, defects
     surely_ran = failure.has_log or any(cell.run.configuration.api == api for cell in failure.passing)
     on_other_apis = [cell for cell in failure.fault.cells if cell.result.outcome and cell.run.configuration.api != api]
     matters_only_here = STRIDE in rules and all(each.apis == {api} for each in defects)
-    verdict = CellVerdict(Blame.TEST, cause, NextStep.FIX_WITH_LINT)
+    verdict = CellVerdict(Blame.TEST, cause, NextStep.FIX_WITH_LINT).proves(Proof.BROKEN_REQUIREMENT)
     return verdict.because(*Evidence.DEFECT.for_each(defects), Evidence.API_DEPENDS_ON_IT).but(
         *failure.file_doubts,
         Doubt.ONE_MODULE_SHOWS_IT.unless(_is_corroborated(failure, module, rules), module),
@@ -97,7 +105,9 @@ def device_lacks_what_pipeline_uses(failure: FailureEvidence) -> CellVerdict | N
     """The back end noticed, as it ran the test, that the device lacks a stage, a format or a size."""
     if not (lacking := [each.message for each in failure.result.findings if each.rule == "missing-feature"]):
         return None
-    verdict = CellVerdict(Blame.TEST, Cause.DEVICE_LACKS.about(generalize(lacking[0])), NextStep.RESTRICT_TEST)
+    verdict = CellVerdict(Blame.TEST, Cause.DEVICE_LACKS.about(generalize(lacking[0])), NextStep.RESTRICT_TEST).proves(
+        Proof.BROKEN_REQUIREMENT
+    )
     verdict = verdict.because(*Evidence.OBSERVATION.for_each(lacking))
     return verdict.but(Doubt.OTHER_COMPILER_PASSES.when(failure.passing_with_other_compilers))
 
@@ -114,14 +124,18 @@ def module_needs_what_device_lacks(failure: FailureEvidence) -> CellVerdict | No
     if not in_source and (frugal := [each for each in failure.witnesses if failure.soundness(each).usable]):
         if _is_wrong_regardless(failure, module):
             return None
-        verdict = CellVerdict(Blame.COMPILER, Cause.NEEDLESS_CAPABILITY.about(needed), NextStep.FILE_COMPILER_BUG)
+        verdict = CellVerdict(
+            Blame.COMPILER, Cause.NEEDLESS_CAPABILITY.about(needed), NextStep.FILE_COMPILER_BUG
+        ).proves(Proof.INDEPENDENT_ROUTE)
         return verdict.because(lack, Evidence.WITNESS_DOES_WITHOUT.about(frugal[0])).but(
             *_doubts_about_flaw(failure),
             Doubt.WITNESS_MAY_NEED_IT.unless(types or failure.passing_with_other_compilers),
         )
     alike = (each for each in failure.independent(failure.witnesses) if {*needed} & {*failure.soundness(each).needed})
     witness = Evidence.SOURCE_HAS_TYPE if in_source else Evidence.WITNESS_USES_IT.if_any(next(alike, None))
-    verdict = CellVerdict(Blame.TEST, Cause.MISSING_REQUIRES_FOR.about(needed), NextStep.RESTRICT_TEST)
+    verdict = CellVerdict(Blame.TEST, Cause.MISSING_REQUIRES_FOR.about(needed), NextStep.RESTRICT_TEST).proves(
+        Proof.BROKEN_REQUIREMENT
+    )
     return verdict.because(lack, witness).but(*failure.module_doubts, Doubt.NEED_UNWITNESSED.unless(witness))
 
 

@@ -13,7 +13,7 @@ from shadertrial.repairs.search import TriedRepair, find_repair
 from shadertrial.repairs.trials import Passing, RouteResult
 from shadertrial.routes.route import Route, compiler_name
 from shadertrial.triage.evidence import FailureEvidence
-from shadertrial.triage.facts import CellVerdict, Statement
+from shadertrial.triage.facts import CellVerdict, Proof, Statement
 
 _CAUSES = {
     Mistake.LAYOUT: "the data is packed for another layout than the shader's",
@@ -60,7 +60,7 @@ def repair_makes_the_test_pass(failure: FailureEvidence) -> CellVerdict | None:
     next_step = says.APPLY_WITH_LINT if repair.certain and tried.is_corroborated else says.APPLY
     verdict = CellVerdict(
         Blame.TEST, says.CAUSE.about(_CAUSES[repair.mistake]), next_step.about(repair), diff=tried.diff
-    )
+    ).proves(Proof.REPAIR)
     routes = [f"the {each.format} of {compiler_name(each.compiler)}" for each in tried.mended]
     return verdict.because(
         says.PROBLEM.about(repair.line(failure.text), repair),

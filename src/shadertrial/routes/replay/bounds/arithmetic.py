@@ -19,11 +19,13 @@ from shadertrial.routes.replay.bounds.terms import POLYNOMIALS, WIDE, Term, grai
 _RELATIONS = ("LessThan", "LessThanEqual", "GreaterThan", "GreaterThanEqual", "Equal", "NotEqual")
 _COMPARISONS = {f"OpF{kind}{relation}" for kind in ("Ord", "Unord") for relation in _RELATIONS}
 _STEPPED = {"Floor", "Ceil", "Trunc", "Round", "RoundEven", "FSign", "Step", "OpConvertFToS", "OpConvertFToU"}
-_CLAMPING = {"FMin", "FMax", "NMin", "NMax", "FClamp", "NClamp", "FAbs", "OpIsNan", "OpIsInf"}
-_MONOTONIC = _COMPARISONS | _STEPPED | _CLAMPING
+_CLAMPING = {"FMin", "FMax", "NMin", "NMax", "FClamp", "NClamp", "FAbs", "Saturate"}
+_CLASSIFYING = {"OpIsNan", "OpIsInf", "OpIsFinite", "OpOrdered", "OpUnordered"}
+_MONOTONIC = _COMPARISONS | _STEPPED | _CLAMPING | _CLASSIFYING
 """These are exact, so their results at the ends of their operands' ranges enclose all others. `FAbs` and equality
 take one more step."""
 _WAVE_TOTALS = {"OpGroupNonUniformFAdd", "OpGroupNonUniformFMul"}
+_LISTED = (POLYNOMIALS, _MONOTONIC, _WAVE_TOTALS, {"Fract"})
 _PERIODIC = {"Sin", "Cos", "Tan"}
 _NARROW_ARC = 1 / 64
 """Over so short a range, a sine strays from its values at the ends by far less than its accuracy."""
@@ -34,9 +36,7 @@ _FEW_ROUNDINGS = 256
 
 
 def has_range(name: str, accuracy: Accuracy) -> bool:
-    return any(name in each for each in (POLYNOMIALS, _MONOTONIC, _WAVE_TOTALS, accuracy.stated, accuracy.inherited)) or (
-        name == "Fract"
-    )
+    return any(name in each for each in (*_LISTED, accuracy.stated, accuracy.inherited))
 
 
 class Operation:

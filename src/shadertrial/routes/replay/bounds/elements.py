@@ -76,7 +76,10 @@ class Bounds:
             floats = bits.view(f"<f{size}")
             bounded, still_open = labels.read(Lanes(floats, taint))
             opened = np.zeros_like(taint) if still_open is None else still_open
-            low, high = (np.where(bounded.cause != 0, unsigned(end.astype(floats.dtype)), bits) for end in (bounded.low, bounded.high))
+            low, high = (
+                np.where(bounded.cause != 0, unsigned(end.astype(floats.dtype)), bits)
+                for end in (bounded.low, bounded.high)
+            )
         everywhere = self._whole_buffer(buffer)
         cause = np.asarray(labels.join(labels.plain(taint), np.array([everywhere], np.int32)))
         return Limits(bits, low, high, cause, (opened != 0) | bool(everywhere))
@@ -112,7 +115,11 @@ class Bounds:
 
         same, tight = seen.equal(bits, actual), ~limits.is_open & ~rough & ~is_point
         device = np.select(
-            [same & is_point & ~limits.is_open, same | (tight & inside(actual_number, 0)), limits.is_open | inside(actual_number, margin)],
+            [
+                same & is_point & ~limits.is_open,
+                same | (tight & inside(actual_number, 0)),
+                limits.is_open | inside(actual_number, margin),
+            ],
             [Fit.CERTAIN, Fit.POSSIBLE, Fit.UNSURE],
             Fit.IMPOSSIBLE,
         )
@@ -160,7 +167,9 @@ class Bounds:
             is_right=passes,
             expected=Fit.CERTAIN if is_certain else Fit.POSSIBLE if passes else unsure,
             device=Fit.IMPOSSIBLE if is_certain else Fit.UNSURE,
-            freedoms=() if is_certain else tuple(dict.fromkeys(each for n in sorted(labels) for each in self._freedoms(n))),
+            freedoms=()
+            if is_certain
+            else tuple(dict.fromkeys(each for n in sorted(labels) for each in self._freedoms(n))),
             on_waves=bool(with_any and not all(map(experiment.passes, with_any._extremes()))),
         )
 
@@ -198,7 +207,9 @@ class Bounds:
                 if key not in firsts:
                     instruction = self._experiment.module.instructions[origin.instruction]
                     place = locate(self._experiment, [instruction])
-                    firsts[key] = Freedom(key[0], origin.rule.undefined, instruction.name, key[1], place)
+                    firsts[key] = Freedom(
+                        key[0], origin.rule.undefined, self._experiment.module.mnemonic(instruction), key[1], place
+                    )
         return tuple(sorted(firsts.values(), key=lambda each: (not each.undefined, each.rule in freedoms.ROUNDING)))
 
     def _width(self, origin: Origin) -> int:

@@ -13,7 +13,7 @@ from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.program import Program, Replay
 from shadertrial.devices.reference.swaps import Call, Tainted
 from shadertrial.devices.reference.traits import Trait
-from shadertrial.devices.reference.values import Array, Lanes, Pointer, Taint, over_lanes, signed
+from shadertrial.devices.reference.values import Array, Lanes, Pointer, Taint, any_component, over_lanes, signed
 from shadertrial.routes.replay import freedoms
 from shadertrial.routes.replay.bounds.arithmetic import Operation, has_range
 from shadertrial.routes.replay.bounds.precision import is_relaxed, narrowed
@@ -29,7 +29,7 @@ WRAPPING = {
 }
 _EXACT_FOR_EXACT_OPERANDS = {
     *("Modf", "ModfStruct", "Frexp", "FrexpStruct", "Ldexp", "UnpackHalf2x16", "PackDouble2x32", "UnpackDouble2x32"),
-    *("OpGroupNonUniformFMin", "OpGroupNonUniformFMax", "OpGroupNonUniformAllEqual"),
+    *("OpGroupNonUniformFMin", "OpGroupNonUniformFMax", "OpGroupNonUniformAllEqual", "F16ToF32", "OpIsNormal"),
 }
 _MOVING = {
     "OpSelect",
@@ -109,12 +109,14 @@ class Monitor:
         name, index = instruction.name, instruction.index
         if name in WRAPPING:
             if "NoSignedWrap" in m.run.module.decorations(instruction.result):
-                return mark(freedoms.SIGNED_OVERFLOW, index, overflows(name, [each.data for each in values], result.data))
+                return mark(
+                    freedoms.SIGNED_OVERFLOW, index, overflows(name, [each.data for each in values], result.data)
+                )
             if relaxed and result.data.itemsize == 2:
                 wraps = overflows(name, [each.data for each in values], result.data)
                 return mark(freedoms.MINIMUM_PRECISION, index, wraps)
-        if name == "PackHalf2x16":
-            return mark(freedoms.ACCURACY, index, (values[0].data.astype(np.float16) != values[0].data).any(axis=0))
+        if name in ("PackHalf2x16", "F32ToF16"):
+            return mark(freedoms.ACCURACY, index, any_component(values[0].data.astype(np.float16) != values[0].data))
         if name.startswith(("OpDPd", "OpFwidth")):
             return mark(freedoms.DERIVATIVE, index)
         is_listed = name in _EXACT_FOR_EXACT_OPERANDS or not any(map(_has_floats, (*values, result)))

@@ -1,0 +1,88 @@
+"""The other routes from a failing test's source to values, each with what the reference device makes of it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from shadertrial.records import ModuleFormat
+from shadertrial.routes.differences import Difference, find_difference
+from shadertrial.routes.replay.records import ElementBounds, Fit
+from shadertrial.routes.route import CompiledShader, Route
+from shadertrial.triage.evidence import FailureEvidence
+
+
+class Witness:
+    """Another module of the test, held against the one that failed."""
+
+    def __init__(self, failure: FailureEvidence, module: CompiledShader, shader: CompiledShader) -> None:
+        self._failure, self._module, self.shader = failure, module, shader
+        self.result = failure.on_reference(shader)
+        self.has_other_format = shader.format is not module.format
+        self.has_other_family = shader.family != module.family
+
+    def __str__(self) -> str:
+        unoptimised = self.shader.route and not self.shader.route.optimized
+        return f"the {self.shader.format} of {self.shader.maker}{' with -Od' if unoptimised else ''}"
+
+    @property
+    def is_usable(self) -> bool:
+        own = self._failure.on_reference(self._module)
+        has_same_elements = [each.name for each in own.elements] == [each.name for each in self.result.elements]
+        return not self.result.obstacle and has_same_elements and not self._failure.soundness(self.shader).error
+
+    @property
+    def pairs(self) -> list[tuple[ElementBounds, ElementBounds]]:
+        """Each wrong element as the failing module has it, and as this one does."""
+        return list(zip(self._failure.on_reference(self._module).elements, self.result.elements, strict=True))
+
+    @property
+    def is_right(self) -> bool:
+        """Whether it gets right all that the device got wrong."""
+        return all(each.is_right for each in self.result.elements)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether nothing that it leaves open or undefined has a say in those elements."""
+        return not any(each.is_open or each.expected is Fit.UNSURE for each in self.result.elements)
+
+    @cached_property
+    def difference(self) -> Difference | None:
+        return find_difference(self._failure.builds, self._module, self.shader)
+
+    @cached_property
+    def unoptimised(self) -> "Witness | None":
+        """The same route without the optimiser, which can fold undefined behaviour away."""
+        plain = self._failure.builds.unoptimized(self.shader)
+        return _usable(self._failure, self._module, plain)
+
+
+def witnesses(failure: FailureEvidence, module: CompiledShader) -> Iterator[Witness]:
+    """The other compilers in the module's format, then each compiler in the other format, then its own `-Od`."""
+    found = (_usable(failure, module, each) for each in _shaders(failure, module))
+    return filter(None, found)
+
+
+def unoptimised_witnesses(failure: FailureEvidence, module: CompiledShader) -> list[Witness]:
+    """DXC's modules in both formats without its optimiser. They are the nearest to what the source itself does."""
+    dxc = [each for each in failure.compilers if each.family == "DXC"][:1]
+    routes = (Route(compiler, format, optimized=False) for compiler in dxc for format in ModuleFormat)
+    shaders = (failure.builds.shader(each, module.offload.line) for each in routes)
+    return [*filter(None, (_usable(failure, module, each) for each in shaders))]
+
+
+def _shaders(failure: FailureEvidence, module: CompiledShader) -> Iterator[CompiledShader | None]:
+    yield from failure.witnesses
+    for format in (each for each in ModuleFormat if each is not module.format):
+        for compiler in sorted(failure.compilers, key=lambda each: each.family != "DXC"):
+            yield failure.builds.shader(Route(compiler, format), module.offload.line)
+    yield failure.builds.unoptimized(module)
+
+
+def _usable(failure: FailureEvidence, module: CompiledShader, shader: CompiledShader | None) -> Witness | None:
+    def make() -> Witness | None:
+        witness = Witness(failure, module, shader) if shader else None
+        return witness if witness and witness.is_usable else None
+
+    if shader not in failure.known_witnesses:
+        failure.known_witnesses[shader] = make()
+    found: Witness | None = failure.known_witnesses[shader]
+    return found

@@ -30,7 +30,7 @@ from shadertrial.triage.evidence import FailureEvidence
 from shadertrial.triage.facts import CellVerdict, Claim, Fact, facts
 from shadertrial.triage.failure import LoggedFailure
 from shadertrial.triage.files import find_test
-from shadertrial.triage.kept import keep_modules
+from shadertrial.triage.kept import with_modules
 from shadertrial.triage.rules import compiling, driver, log, miscompiles, modules, repair, source
 from shadertrial.triage.statements import Aside, Doubt, Evidence, NextStep
 from shadertrial.triage.verdicts import judge_faults, judge_from_log
@@ -116,8 +116,7 @@ def judge_test(builder: Builder, test: TestFile, target: Target | Route) -> Verd
     trial = session.run(test, target, trusted=False)
     if not trial.result.status.failed:
         return None
-    keep_modules(trial)
-    cell = Cell(Run(id="alone", configuration=target.configuration, started=timestamp()), trial.result)
+    cell = Cell(Run(id="alone", configuration=target.configuration, started=timestamp()), with_modules(trial))
     conditions = Conditions([target.configuration], Workflows(session.options.settings))
     return next(iter(TriageContext(builder, conditions).judge(_standing_of(cell, conditions))), None)
 

@@ -127,9 +127,9 @@ def test_a_logged_refusal_is_laid_to_a_capability_that_nothing_uses(tmp_path, dx
     assert (verdict.blame, verdict.confidence) == ("compiler", "suspected") and "may lack" in verdict.cause
 
 
-def test_spirv_says_nothing_of_dxil(tmp_path, dxc):
+def test_sound_dxil_from_a_stand_in_does_not_point_at_the_driver(tmp_path, dxc):
     verdict = judge(tmp_path, ["D3D12 AMD DXC"], [], UNSIGNED, source(*SHIFT))
-    assert verdict.blame == "unknown" and "WARP" in verdict.next_step
+    assert verdict.blame == "unknown" and "not the test" in verdict.cause
 
 
 def test_a_stride_explains_a_failure_on_d3d12(tmp_path, dxc):

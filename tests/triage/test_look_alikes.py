@@ -42,10 +42,14 @@ def test_a_driver_may_use_a_formula_that_overflows_or_cancels(fault, body, given
 @pytest.mark.parametrize(
     ("family", "text", "phrase"),
     [
-        ("clang", source("float a = In[i]; Out[i] = a - a == 0 ? 1 : 2;", ["inf"], [2], type="float"), "finite"),
+        (
+            "clang",
+            source("float a = In[i]; Out[i] = a - a == 0 ? 1 : 2;", ["inf"], [2], type="float"),
+            "nan-or-infinity",
+        ),
         ("dxc", source("int a = In[i]; Out[i] = a + 1 > a;", [2**31 - 1], [1]), "overflows"),
         ("clang", source("int a = In[i]; Out[i] = a + 1 > a;", [2**31 - 1], [0]), "overflows"),
-        ("dxc", source(BY_COMPILER, [1], [2]), "differs from one compiler to another"),
+        ("dxc", source(BY_COMPILER, [1], [2]), "code for one compiler"),
         ("clang", source("Out[i] = In[i] + (1 << 31 >> 31);", [0], [1]), "version of HLSL"),
         ("dxc", source("Out[i] = In[i] + (1 << 31 >> 31);", [0], [-1]), "version of HLSL"),
     ],

@@ -11,6 +11,7 @@ from shadertrial.triage.log_statements import Advice, LogCause, LogDoubt, LogEvi
 from shadertrial.triage.rules.log import LOG_RULES
 from shadertrial.triage.rules.matrix import matrix_points
 from shadertrial.triage.statements import Aside, Cause, Doubt, Evidence, NextStep
+from shadertrial.triage.value_statements import Remedy, ValueCause, ValueDoubt, ValueEvidence
 
 
 def test_the_manual_shows_every_rule_in_order():

@@ -79,7 +79,7 @@ class Evidence(Statement):
     SAME_COMPILER_PASSES = "the same compiler passes on {0}"
     OTHERS_DO_NOT_NOTICE = "other devices pass, as a driver need not notice"
 
-    INVALID = "spirv-val rejects the module of {0.maker}: {1}"
+    INVALID = "the module of {0.maker} fails validation: {1}"
     INVALID_WITHOUT = "spirv-val rejects the module of {0.maker} without {2}, which the harness does not enable: {1}"
     DECLARES_UNUSED = "{0.maker} declares {1}, and no instruction needs it"
     DEVICE_LACKS_IT = "the device lacks it, and says: {message}"

@@ -86,7 +86,7 @@ def _open_in_source(plain: Witness, positions: list[int]) -> list[Freedom]:
 def _may_be_exploited(freedom: Freedom) -> bool:
     if freedom.undefined:
         return freedom.rule not in (*_DEFINED_BY_HLSL, rules.DESCRIPTOR_MISMATCH.name)
-    return freedom.rule in (rules.NAN_OR_INFINITY.name, freedoms.REARRANGEMENT.name)
+    return freedom.rule in (rules.NAN_OR_INFINITY.name, freedoms.REARRANGEMENT.name, freedoms.MINIMUM_PRECISION.name)
 
 
 def _brings_in_freedom(failure: FailureEvidence, module: CompiledShader, witness: Witness) -> CellVerdict | None:

@@ -87,7 +87,7 @@ def api_permits_the_values(failure: FailureEvidence) -> CellVerdict | None:
         verdict = CellVerdict(Blame.COMPILER, ValueCause.STRICTNESS_IGNORED.about(ignored), NextStep.FILE_COMPILER_BUG)
         verdict = verdict.because(*evidence, ValueEvidence.STRICT_MODE_MISSING.about(module, strict))
         return verdict.but(*doubts).proves(Proof.INDEPENDENT_ROUTE)
-    alike = [each for each in others if each.has_other_format and _is_open_alike(each, permitted)]
+    alike = _open_alike(others, permitted) or _open_alike(unoptimised_witnesses(failure, module), permitted)
     better = [each for each in _siblings(others) if each.result.guarantees and not _is_open_alike(each, permitted)]
     cells = [cell for cell in failure.passing_with_other_compilers if cell.run.configuration.compiler == module.family]
     is_accuracy = permitted.rules == (freedoms.ACCURACY.name,)
@@ -100,6 +100,10 @@ def api_permits_the_values(failure: FailureEvidence) -> CellVerdict | None:
         ValueDoubt.OTHER_BUILD_PASSES.if_any(cells),
         *ValueDoubt.WITNESS_DOES_BETTER.for_each(better[:1]),
     )
+
+
+def _open_alike(others: list[Witness], permitted: PermittedBehaviour) -> list[Witness]:
+    return [each for each in others if each.has_other_format and _is_open_alike(each, permitted)]
 
 
 def _is_open_alike(witness: Witness, permitted: PermittedBehaviour) -> bool:

@@ -20,7 +20,24 @@ def test_the_manual_shows_every_rule_in_order():
     assert re.findall(r"(?m)^\| `(\w+)` \|", manual) == [rule.__name__ for rule in rules]
 
 
-@pytest.mark.parametrize("kind", [Aside, Cause, Doubt, Evidence, NextStep, Advice, LogCause, LogDoubt, LogEvidence])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        Aside,
+        Cause,
+        Doubt,
+        Evidence,
+        NextStep,
+        Advice,
+        LogCause,
+        LogDoubt,
+        LogEvidence,
+        Remedy,
+        ValueCause,
+        ValueDoubt,
+        ValueEvidence,
+    ],
+)
 def test_every_statement_is_made_somewhere(kind):
     source = "".join(path.read_text(encoding="utf-8") for path in Path(triage.__file__).parent.rglob("*.py"))
     assert set(re.findall(rf"\b{kind.__name__}\.([A-Z_]+)\b", source)) == set(kind.__members__)

@@ -15,10 +15,17 @@ _RULED_OUT_BY_STRICTNESS = (rules.FUSED.name, rules.NAN_OR_INFINITY.name, rules.
 _NON_UNIFORM = re.compile(r"\bNonUniformResourceIndex\s*\(")
 
 
-def behaviour(launch: Launch, modules: Sequence[bytes | Module], relaxed: bool) -> tuple[list[Defect], bool]:
-    """The defects, and whether the values pass. Each kind of finding is a rule, and is reported once for a line."""
+def behaviour(
+    launch: Launch, modules: Sequence[bytes | Module], relaxed: bool, scheduled: bool
+) -> tuple[list[Defect], bool]:
+    """The defects, and whether the values pass. Each kind of finding is a rule, and is reported once for a line.
+
+    Waves and atomics are scheduled alike in both formats, so once one has been `scheduled` otherwise, the other is not.
+    """
     description, subject = launch.description, launch.description.subject
     skip = [rules.WAVE_SIZE.name] if required_wave_size(subject) else []
+    if scheduled:
+        skip += (rules.WAVE_SIZE.name, rules.ATOMIC_ORDER.name)
     # Without a FileCheck that can be read, every printed bit counts as checked.
     judge = output_judge(subject, description.command_line, description.pipeline)
     observed = observe(

@@ -13,6 +13,8 @@ from shadertrial.routes.builds import TestBuilds
 from shadertrial.routes.route import Build, Route
 
 _COMPUTE = re.compile(r"Stage:\s*Compute")
+_ONE_PROGRAM = ("-Qkeep_reflect_in_dxil", "-Qstrip_reflect")
+"""These keep the resources' names in the DXIL, so that no second copy of it is written and read."""
 
 
 def build_formats(builds: TestBuilds, reserves: Sequence[Compiler]) -> tuple[list[ApiBuild], list[Gap]]:
@@ -71,6 +73,8 @@ def _quickest_build(builds: TestBuilds, route: Route) -> Build:
     """No rule needs a module to be validated. DXIL that is only read need not be optimised, if it can do without."""
     if route.format is ModuleFormat.SPIRV:
         return builds.build(route)
+    if route.compiler.family == "DXC":
+        route = route.with_arguments(*_ONE_PROGRAM)
     if _COMPUTE.search(builds.subject.text) or not (plain := route.unoptimized()):
         return builds.build(route.unvalidated())
     quick = builds.build(plain.unvalidated())

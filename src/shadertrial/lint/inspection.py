@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -17,8 +18,9 @@ from shadertrial.routes.behaviour import EXECUTABLE_PIPELINES
 from shadertrial.routes.route import Route
 from shadertrial.routes.subject import Subject
 from shadertrial.runner.trial import Offload
+from shadertrial.shaders.modules import load_module
 from shadertrial.shaders.reflection import reflect
-from shadertrial.shaders.spirv import is_spirv, read_module
+from shadertrial.shaders.spirv import Module, is_spirv, read_module
 
 _BINDING_RULES = ("resource-kind", "binding", "array-size", "counter", "entry-point")
 
@@ -55,10 +57,11 @@ def inspect(subject: Subject, builds: Sequence[ApiBuild], reference: bool) -> li
             found.append(Defect(line=line, rule=MALFORMED, message=error.cause))
         else:
             found += result_rules.RULES.check(descriptions[command])
-    for build in builds:
+    scheduled: set[int] = set()
+    for build in sorted(builds, key=lambda each: Api.VULKAN not in each.apis):
         for offload in build.offloads:
             if description := descriptions.get(_command(offload)):
-                found += _against_shaders(description, offload.modules, build, reference)
+                found += _against_shaders(description, offload.modules, build, reference, scheduled)
             elif build.route:
                 found.append(Fails(build.route))
     return found
@@ -88,11 +91,13 @@ def _describe(subject: Subject, command: _Command) -> Description:
 
 
 def _against_shaders(
-    description: Description, data: Sequence[bytes], build: ApiBuild, reference: bool
+    description: Description, data: Sequence[bytes], build: ApiBuild, reference: bool, scheduled: set[int]
 ) -> Iterator[Defect | Gap | Fails]:
+    """`scheduled` has the commands that were already replayed with other waves and orders, and is added to."""
     pipeline, line = description.pipeline, description.command_line
+    executable = reference and pipeline.kind in EXECUTABLE_PIPELINES
     try:
-        modules = [read_module(each) if is_spirv(each) else each for each in data]
+        modules = [_read(each, executable) for each in data]
         reflections = tuple(map(reflect, modules))
     except Error as error:
         yield Gap(line=line, reason=f"a module cannot be read: {error}")
@@ -107,15 +112,24 @@ def _against_shaders(
         yield from (defects := list(interface_rules.RULES.check(launch)))
         # With resources out of place, executing the module would only show the same defects again.
         misbound = any(each.rule in _BINDING_RULES or (each.rule == STRIDE and launch.is_dxil) for each in defects)
-        executable = pipeline.kind in EXECUTABLE_PIPELINES
         fails = any(each.severity is Severity.ERROR and not each.missing_feature for each in defects)
-        if reference and executable and not misbound:
+        if executable and not misbound:
             try:
-                noticed, passes = behaviour(launch, modules, build.relaxed)
+                noticed, passes = behaviour(launch, modules, build.relaxed, line in scheduled)
             except Error as error:
                 yield Gap(line=line, reason=f"not executed: {error}")
             else:
+                scheduled.add(line)
                 yield from noticed
                 fails = not passes or any(each.severity is Severity.ERROR for each in noticed)
         if fails and build.route:
             yield Fails(build.route)
+
+
+def _read(data: bytes, executable: bool) -> Module | bytes:
+    """DXIL is lowered only to be executed. If it cannot be, its interface can still be checked."""
+    if is_spirv(data):
+        return read_module(data)
+    with suppress(Error):
+        return load_module(data) if executable else data
+    return data

@@ -56,7 +56,7 @@ class Linter:
         found = again(builds)
         if not reference:
             return found
-        found = with_repairs(builds, found, self._reserves, again)
+        found = with_repairs(builds, found, again)
         return replace(found, defects=reported(found.defects, builds.subject.lines))
 
 
@@ -86,9 +86,16 @@ def _located(
     executed: list[Defect] = []
     for format in EXECUTABLE_FORMATS:
         own = [each for each in _from_execution(found) if any(api.module_format is format for api in each.apis)]
-        if own and (built := build_with_lines(builds, format)):
-            own = _from_execution(_inspect(builds, [built], execute=True)) or own
-        executed += own
+        if {(each.rule, each.severity) for each in own} <= {(each.rule, each.severity) for each in executed}:
+            # The other format has already shown where these are.
+            apis = {(each.rule, each.severity): each.apis for each in own}
+            executed = [
+                replace(each, apis=each.apis.union(apis.get((each.rule, each.severity), ()))) for each in executed
+            ]
+        elif built := build_with_lines(builds, format):
+            executed += _from_execution(_inspect(builds, [built], execute=True)) or own
+        else:
+            executed += own
     if _spirv_is_clean(built_formats, found):
         executed = list(map(_perhaps_the_compilers, executed))
     return [*(each for each in found if not _from_execution([each])), *once_for_both_formats(executed)]

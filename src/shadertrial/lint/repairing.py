@@ -5,13 +5,12 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from shadertrial.compilers.model import Compiler
 from shadertrial.errors import InputError
 from shadertrial.lint import interface_rules
 from shadertrial.lint.fixes import fix_edits
 from shadertrial.lint.model import MISSING_REQUIRES, MOST_ROUNDS, Defect, Review, Severity
 from shadertrial.records import Api
-from shadertrial.repairs.model import Mistake, edited
+from shadertrial.repairs.model import edited
 from shadertrial.repairs.search import TriedRepair, find_repair
 from shadertrial.repairs.trials import with_text
 from shadertrial.routes.builds import TestBuilds
@@ -21,14 +20,14 @@ _WHATEVER_THE_VALUES = (MISSING_REQUIRES, "entry-point")
 """The rules whose fixes are right even if the test goes on failing for another reason."""
 
 
-def with_repairs(
-    builds: TestBuilds, review: Review, reserves: Sequence[Compiler], again: Callable[[TestBuilds], Review]
-) -> Review:
+def with_repairs(builds: TestBuilds, review: Review, again: Callable[[TestBuilds], Review]) -> Review:
     """The review with only the fixes that work, and with any repair. `again` reviews the test after an edit."""
     defects, failing = _with_tried_fixes(builds, review, again)
     mended: set[Route] = set()
     for route in failing:
-        if route not in mended and (tried := find_repair(builds, route, [*builds.builder.compilers, *reserves])):
+        if route in mended or _is_known_to_fail(builds, route):
+            continue
+        if (tried := find_repair(builds, route, builds.builder.compilers)) and tried.is_corroborated:
             mended.update(tried.mended)
             defects = list(_with_repair(builds, defects, tried, again))
     return replace(review, defects=tuple(defects))
@@ -62,9 +61,6 @@ def _with_repair(
 ) -> Iterator[Defect]:
     """The repair takes the place of the pipeline's defects that it removes, since their own fixes would mislead."""
     subject, repair = builds.subject, tried.repair
-    if not tried.is_corroborated or (repair.mistake is Mistake.EXPECTED_VALUE and _is_known_to_fail(builds, tried)):
-        yield from defects
-        return
     own = (route for route in tried.mended if route.compiler == tried.mended[0].compiler)
     apis = frozenset(api for route in own for api in _takers(route))
     left = {each.rule for each in again(with_text(builds, edited(subject.text, repair.edits))).defects}
@@ -79,11 +75,11 @@ def _with_repair(
     )
 
 
-def _is_known_to_fail(builds: TestBuilds, tried: TriedRepair) -> bool:
-    """Whether XFAIL lines say that this compiler gets the test wrong on every device of some API."""
-    subject, family = builds.subject, tried.mended[0].compiler.family
+def _is_known_to_fail(builds: TestBuilds, route: Route) -> bool:
+    """Whether XFAIL lines say that the test fails on every device that takes this route's modules."""
+    subject, takers = builds.subject, " || ".join(_takers(route))
     xfails = tuple(each.expression for each in subject.directives.xfails)
-    return any(subject.runs_with(family, api, failing=xfails) is False for api in subject.apis)
+    return bool(xfails) and subject.runs_with(route.compiler.family, takers, failing=xfails) is False
 
 
 def _takers(route: Route) -> list[Api]:

@@ -131,7 +131,7 @@ def _run(subject: Subject, offload: Offload, wave_size: int, thorough: bool) -> 
     right = satisfies(pipeline, run.buffers, judge)
     if not right and not thorough:
         return RouteResult(passing=Passing.WRONG_VALUES)
-    hazards = observe(pipeline, offload.modules, wave_size, None if judge else (), judge).hazards
+    hazards = observe(pipeline, [program.module], wave_size, None if judge else (), judge).hazards
     if any(each.finding.undefined and not each.excuse for each in hazards):
         passing = Passing.UNDEFINED
     else:

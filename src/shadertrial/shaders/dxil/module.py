@@ -29,16 +29,16 @@ class DxilModule(Module):
             self.root_signature = None if part is None else root_signature.read_root_signature(part)
         except ContainerError as error:
             raise MalformedDxilError(error.args[0]) from None
-        self._program = read_program(self._container.part("DXIL") or b"")
+        self.program = read_program(self._container.part("DXIL") or b"")
         try:
-            entries, version = metadata.entries(self._program), metadata.shader_model(self._program)
-            self.resources = metadata.declarations(self._program)
+            entries, version = metadata.entries(self.program), metadata.shader_model(self.program)
+            self.resources = metadata.declarations(self.program)
         except MISFITS:
             raise MalformedDxilError("its metadata does not describe a shader") from None
-        if len(entries) != 1 or self._program.metadata["dx.shaderModel"][0][0] == "lib":
+        if len(entries) != 1 or self.program.metadata["dx.shaderModel"][0][0] == "lib":
             raise UnsupportedError("the reference device does not run DXIL libraries")
         self.entry = entries[0]
-        emitter = lower_entry(self._program, self.entry)
+        emitter = lower_entry(self.program, self.entry)
         drafts = [*emitter.declarations, *emitter.code, *emitter.annotations]
         self._origins = [draft.origin for draft in drafts]
         instructions = [draft.placed(index) for index, draft in enumerate(drafts)]
@@ -59,7 +59,7 @@ class DxilModule(Module):
     @cached_property
     def lines(self) -> Mapping[int, SourceLine]:
         """DXC strips the lines from the program that runs, and keeps a copy that has them in the part `ILDB`."""
-        lines = {each: each.line for each in _instructions(self._program)}
+        lines = {each: each.line for each in _instructions(self.program)}
         if part := self._container.part("ILDB"):
             twins = _instructions(read_program(part))
             if [each.op for each in lines] == [each.op for each in twins]:

@@ -12,7 +12,7 @@ __all__ = ["Entry", "Feature", "Reflection", "ShaderResource", "reflect"]
 def reflect(module: bytes | Module) -> Reflection:
     """Describe a module's entry points, resources and features. Raises an `Error` if the module is malformed."""
     if isinstance(module, DxilModule):
-        module = module.data
+        return reflect_dxil(module.data, module.program)
     if isinstance(module, bytes) and not is_spirv(module):
         return reflect_dxil(module)
     try:

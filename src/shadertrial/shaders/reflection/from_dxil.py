@@ -1,7 +1,7 @@
 """Reflection from DXIL's metadata, and from the flags of its container."""
 
 from shadertrial.records import ModuleFormat
-from shadertrial.shaders.dxil import metadata
+from shadertrial.shaders.dxil import ir, metadata
 from shadertrial.shaders.dxil.reader import read_program
 from shadertrial.shaders.dxil.values import MISFITS
 from shadertrial.shaders.dxil_container import ContainerError, read_container
@@ -17,13 +17,15 @@ _FEATURE_FLAGS = {
 }
 
 
-def reflect_dxil(data: bytes) -> Reflection:
+def reflect_dxil(data: bytes, already_read: ir.Module | None = None) -> Reflection:
+    """`already_read` is the container's DXIL part, if the caller has it."""
     container = read_container(data)
     # STAT is the same module without its code, and with the names that DXC strips from DXIL.
     program = container.part("STAT") or container.part("DXIL")
     if not program:
         raise ContainerError("the container has no DXIL")
-    flags, module = container.feature_flags, read_program(program, bodies=False)
+    flags = container.feature_flags
+    module = already_read if already_read and not container.part("STAT") else read_program(program, bodies=False)
     try:
         return Reflection(
             format=ModuleFormat.DXIL,

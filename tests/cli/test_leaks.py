@@ -17,7 +17,7 @@ from tests.stores import QC_CLANG, ci_run, record, result
 
 SECRET = "made_up_secret"
 PIPELINE = "Shaders: [{Stage: Compute, Entry: main}]\nBuffers: []\nDescriptorSets: []"
-PRINT = f"'{Path(sys.executable).as_posix()}' -c 'import os; print(*os.environ.items())'"
+PRINT = f"'{Path(sys.executable).as_posix()}' -c 'import os; print(*os.environ.values())'"
 
 
 def write_test(source="", flags="", split="%s", pipeline="%t/p.yaml"):

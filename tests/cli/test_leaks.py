@@ -89,7 +89,7 @@ def test_programs_get_only_the_variables_that_they_need(dxc, capfd, monkeypatch)
     for name, prefix in {"a": "", "b": "env A=1 ", "c": "export A=1 && ", "configured/d": ""}.items():
         write(f"suite/{name}.test", f"# RUN: {prefix}{PRINT} | FileCheck %s\n# CHECK: absent\n")
     output = command(capfd, "run", "suite", "-v", "--json", "out.json", "--xunit-xml-output", "out.xml")[1]
-    assert all(value in output for value in passed.values()) and output.count("FAIL: ") >= 4
+    assert all(without_home(value) in output for value in passed.values()) and output.count("FAIL: ") >= 4
     assert SECRET not in output and not any(SECRET.encode() in data for data in snapshot(".").values())
 
 

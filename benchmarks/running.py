@@ -55,7 +55,6 @@ def cases(inputs: Inputs) -> Iterator[Case]:
 
     case = partial(_case, inputs)
     everywhere = partial(case, compilers=("dxc", "clang"), drivers=inputs.drivers)
-    reference = partial(case, devices=["--device=reference"])
 
     yield case("run: one test, cold", lambda: corpus("Feature/HLSLLib/dot.32.test"), "1x")
     yield case("run: DXC, one driver, cold", corpus, "2.5x")
@@ -69,12 +68,14 @@ def cases(inputs: Inputs) -> Iterator[Case]:
     tenfold = case("run: 6,000 generated tests, cold", lambda: generated(distinct_tests, 6000), "linear; 300 MB")
     yield replace(tenfold, peer=None)
     yield case(f"run: a sample of {inputs.sample} compute tests, cold", sample, "20x on a GPU")
-    yield reference("run: compute tests on the reference device", lambda: corpus(*_compute_tests(inputs.tests)), "2x")
-    million = reference("run: a million invocations on the reference device", lambda: generated(one_test, 50, 10**6))
-    yield replace(million, peer=None, target="5 s; 1 GB")
-    for format, api in (("SPIR-V", "vulkan"), ("DXIL", "d3d12")):
-        name, devices = f"run: 1024 x 1024 pixels on the reference device, {format}", [f"--device=reference:api={api}"]
-        yield replace(case(name, lambda: generated(drawing_test, 50, 1024), "3 s; 500 MB", devices=devices), peer=None)
+    for format, api, ratio, limits in (("SPIR-V", "vulkan", "2x", "5 s; 1 GB"), ("DXIL", "d3d12", "5x", "300 MB")):
+        reference = partial(case, devices=[f"--device=reference:api={api}"])
+        where = f"on the reference device, {format}"
+        yield reference(f"run: compute tests {where}", lambda: corpus(*_compute_tests(inputs.tests)), ratio)
+        million = reference(f"run: a million invocations {where}", lambda: generated(one_test, 50, 10**6), limits)
+        yield replace(million, peer=None)
+        pixels = reference(f"run: 1024 x 1024 pixels {where}", lambda: generated(drawing_test, 50, 1024), "3 s; 500 MB")
+        yield replace(pixels, peer=None)
     if inputs.peer:
         yield case("run: Mandelbrot, 4096 x 4096", large_image, "2x")
     yield _dxc_suite(inputs)

@@ -20,6 +20,7 @@ from tests.conftest import (  # noqa: F401 (pytest finds fixtures by name)
 def pytest_addoption(parser):
     parser.addoption("--corpus", type=Path, metavar="DIR", help="the folder with offload-suite, dxc-suite and expected")
     parser.addoption("--dxc-2607", type=Path, metavar="PROGRAM", help="the dxc program of release 1.9.2607")
+    parser.addoption("--dxc-source", type=Path, metavar="DIR", help="a checkout of DXC, for its conformance values")
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import combinations
 
+import numpy as np
+
 from shadertrial.devices import root_layout
 from shadertrial.devices.layout import mapped_size
 from shadertrial.devices.protocol import DeviceError
@@ -19,7 +21,8 @@ _ADDRESS_MODES = dict(enumerate(("Repeat", "Mirror", "Clamp", "Border", "MirrorO
 _COMPARISONS = dict(
     enumerate(("Never", "Less", "Equal", "LessEqual", "Greater", "NotEqual", "GreaterEqual", "Always"), 1)
 )
-_LINEAR_MIPS, _LINEAR_MAGNIFICATION, _LINEAR_MINIFICATION, _ANISOTROPIC, _MIN_OR_MAX = 0x1, 0x4, 0x10, 0x40, 0x100
+_LINEAR_MIPS, _LINEAR_MAGNIFICATION, _LINEAR_MINIFICATION, _ANISOTROPIC = 0x1, 0x4, 0x10, 0x40
+_REDUCTION_SHIFT, _EXTREMES = 7, {2: np.fmin, 3: np.fmax}
 _BORDERS = {0: (0, 0, 0, 0), 1: (0, 0, 0, 1), 2: (1, 1, 1, 1), 3: (0, 0, 0, 1), 4: (1, 1, 1, 1)}
 
 _Claim = tuple[RangeType, int, range]
@@ -128,7 +131,7 @@ def _sampler(static: StaticSampler) -> SamplerState:
         border=_BORDERS.get(static.border_color, _BORDERS[0]),
         blends_mips=bool(static.filter & _LINEAR_MIPS),
         anisotropic=bool(static.filter & _ANISOTROPIC),
-        takes_extremes=bool(static.filter & _MIN_OR_MAX),
+        extreme=_EXTREMES.get(static.filter >> _REDUCTION_SHIFT & 3),
         min_lod=static.min_lod,
         max_lod=static.max_lod,
         mip_lod_bias=static.mip_lod_bias,

@@ -71,8 +71,8 @@ class SamplerState(Sampler, frozen=True, kw_only=True):
     border: tuple[int, int, int, int] = (0, 0, 0, 0)
     blends_mips: bool = False
     anisotropic: bool = False
-    takes_extremes: bool = False
-    """Whether its filter gives the least or the greatest texel, and not their average."""
+    extreme: np.ufunc | None = None
+    """What picks the least or the greatest texel, if the filter gives that and not their weighted sum."""
 
 
 class Binding(Struct, frozen=True):

@@ -74,6 +74,7 @@ DIRECT3D = ApiRules(
     clamps_stored_integers=True,  # 3.2.3.13
     masks_shifts=True,  # 22.11.7
     signed_remainders=True,
+    quotient_by_zero_is_all_ones=True,  # 22.12.9, and Microsoft's conformance tests ask it of LLVM's `udiv` too.
     saturating_widths=frozenset({32}),  # 22.13.3 and 22.13.4
     float_modes_bind_all=True,
     subtexels=256,  # 7.18.16.1

@@ -37,6 +37,8 @@ class ApiRules(Struct, frozen=True, kw_only=True, eq=False):
     """Whether only the low bits of a shift's amount count. If not, a shift past the width is undefined."""
     signed_remainders: bool
     """Whether a remainder is defined for negative operands."""
+    quotient_by_zero_is_all_ones: bool
+    """What devices give for an unsigned division by zero. It stays a finding, since optimisers may rule it out."""
     saturating_widths: frozenset[int]
     """The widths of the integers to which a float converts by clamping, with 0 for a NaN."""
 

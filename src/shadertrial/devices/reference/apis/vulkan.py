@@ -144,6 +144,7 @@ VULKAN = ApiRules(
     clamps_stored_integers=False,
     masks_shifts=False,
     signed_remainders=False,
+    quotient_by_zero_is_all_ones=False,
     saturating_widths=frozenset(),
     float_modes_bind_all=False,
     subtexels=16,  # "Required Limits": subTexelPrecisionBits is at least 4.

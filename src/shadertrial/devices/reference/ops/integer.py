@@ -80,7 +80,10 @@ def _divided(m: Machine, formula: Formula, view: View, a: Lanes, b: Lanes) -> La
 
 
 def divide_unsigned(m: Machine, a: Lanes, b: Lanes, formula: Formula) -> Lanes:
-    return _divided(m, formula, unsigned, a, b)
+    def with_all_ones(x: Array, y: Array) -> Array:
+        return np.where(y == 0, ~y, formula(x, y))
+
+    return _divided(m, with_all_ones if m.api.quotient_by_zero_is_all_ones else formula, unsigned, a, b)
 
 
 def _unless_overflowing(m: Machine, result: Lanes, x: Array, y: Array) -> Lanes:

@@ -1,6 +1,6 @@
 """Sampling and gathering (Vulkan, "Sampling"). Direct3D's rules for both are the same."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,6 @@ from shadertrial.devices.reference.ops.table import register
 from shadertrial.devices.reference.resources import SamplerState
 from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, Lanes, Value, choose, move, stack
-from shadertrial.errors import UnsupportedError
 
 _DOUBLE = np.dtype(np.float64)
 
@@ -110,15 +109,13 @@ class _Lookup:
         return texel
 
     def sample(self) -> Any:
-        if self.sampler.takes_extremes:
-            raise UnsupportedError("the reference device does not implement minimum and maximum filters")
         m, lod, last = self.m, self.level_of_detail(), self.image.texels.levels - 1
         clamped = self.clamp(lod.data)
         if self.sampler.blends_mips:
             lower = _whole(np.clip(clamped, 0, last))
             weight = np.clip(clamped, 0, last) - lower
             near, far = (self._filtered(clamped, level) for level in (lower, np.minimum(lower + 1, last)))
-            texel = m.derive(near.data + np.where(weight == 0, 0, weight * (far.data - near.data)), near, far)
+            texel = self._weighted([(1 - weight, near), (weight, far)])
             uncertain, detail = weight != 0, "blends two mips, with a weight that is approximate"
         else:
             texel = self._filtered(clamped, self.level(lod.data))
@@ -140,15 +137,23 @@ class _Lookup:
     def _blend(self, scaled: Array, level: Array) -> Lanes:
         m, corner = self.m, _whole(scaled)
         fraction = scaled - corner
-        total, taint = np.zeros(1), None
-        for step in np.array([[0, 0], [1, 0], [0, 1], [1, 1]])[..., None]:
-            texel, weight = self.texel(corner + step, level), np.where(step, fraction, 1 - fraction).prod(axis=0)
-            total = total + np.where(weight == 0, 0, weight * texel.data)
-            taint = m.labels.join(taint, None if texel.taint is None else texel.taint * (weight != 0))
+        corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])[..., None]
+        weights = [np.where(step, fraction, 1 - fraction).prod(axis=0) for step in corners]
+        texel = self._weighted(zip(weights, [self.texel(corner + step, level) for step in corners], strict=True))
         steps = m.api.subtexels
         coarse = (fraction * steps % 1 != 0).any(axis=0)
         detail = f"filters at a position between multiples of 1/{steps} of a texel, which {m.api.name} may round"
-        return m.suspect(Lanes(total, taint), rules.UNSPECIFIED_RESULT, coarse, detail)
+        return m.suspect(texel, rules.UNSPECIFIED_RESULT, coarse, detail)
+
+    def _weighted(self, texels: Iterable[tuple[Array, Lanes]]) -> Lanes:
+        """Filter texels with their weights. One whose weight is zero has no part in the result."""
+        combine, nothing = (self.sampler.extreme, np.nan) if self.sampler.extreme else (np.add, 0.0)
+        total, taint = np.array([nothing]), None
+        for weight, texel in texels:
+            term = texel.data if self.sampler.extreme else weight * texel.data
+            total = combine(total, np.where(weight == 0, nothing, term))
+            taint = self.m.labels.join(taint, None if texel.taint is None else texel.taint * (weight != 0))
+        return Lanes(total, taint)
 
     def gather(self) -> Lanes:
         corner = _whole(self.position * self.image.extent(ZERO) - 0.5) + texel_offset(self.options)

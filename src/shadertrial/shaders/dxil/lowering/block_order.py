@@ -101,8 +101,9 @@ class _Graph:
             return
         regions = [self._dominated(block, target) for block, target in exits]
         starts = [min(region & contents.working, default=header) for region in regions]
-        # Unless a latch tests the loop's condition, the header does, and Clang puts the loop's end right after it.
-        header_ends = not any(block in loop.latches for block, _ in exits)
+        # The header's exit is the loop's end, unless the loop was rotated. Then a latch tests the condition, and the
+        # block that it leaves for is also reached by invocations that skip the loop.
+        header_ends = not any(block in loop.latches and self.sources[target] != [block] for block, target in exits)
         for (block, _), region, start in zip(exits, regions, starts, strict=True):
             if header < start < max(*loop.blocks, *starts) and not (block == header and header_ends):
                 yield region

@@ -11,10 +11,10 @@ from shadertrial.api._run import run as run_tests
 from shadertrial.cli import EXIT_INTERRUPTED, flags
 from shadertrial.errors import Error
 from shadertrial.report import lit_log
-from shadertrial.report.colour import Paint
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.progress import ProgressBar
 from shadertrial.report.run_summary import summary
+from shadertrial.report.screen import Screen
 from shadertrial.report.text import printable
 from shadertrial.results.exchange import to_lines
 from shadertrial.runner.selection import Filter
@@ -23,7 +23,7 @@ from shadertrial.writing import check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="a test, a folder of tests, or a suite's checkout")
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a test or part of its name, a folder, or a checkout")
     flags.add_compilers(parser)
     flags.add_devices(parser)
     flags.add_test_environment(parser)
@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     selection.add_argument(
         "--filter-out", default=lit_variable("FILTER_OUT"), metavar="REGEX", help="leave out tests whose name matches"
     )
+    selection.add_argument("--filter-failed", action="store_true", help="run only tests that failed their last run")
     selection.add_argument(
         "--num-shards",
         type=flags.positive,
@@ -88,12 +89,14 @@ def run(args: argparse.Namespace) -> int:
                 compilers=args.compilers,
                 devices=args.devices,
                 select=Filter(only=args.filter or "", without=args.filter_out or "", shard=shard),
+                only_failed=args.filter_failed,
                 changed_from=args.changed_from,
                 workers=args.workers,
                 cache=not args.no_cache,
                 keep_temps=args.keep_temps,
                 store=args.store,
                 observer=display.show,
+                on_start=lambda total: bar.update(0, total),
                 **flags.test_environment(args),
             )
         except RunInterrupted as interruption:
@@ -111,7 +114,7 @@ def run(args: argparse.Namespace) -> int:
             print(
                 *(printable(lit_log.run_line(each.run)) for each in report.columns), sep="\n", end="\n\n", file=stream
             )
-        print(summary(report, Paint(stream)), file=stream)
+        print(summary(report, Screen(stream), ["--store", str(args.store)] if args.store else []), file=stream)
     if report.store_error:
         raise Error(f"the results were not all recorded: {report.store_error}")
     return EXIT_INTERRUPTED if report.not_run else int(not report.ok)

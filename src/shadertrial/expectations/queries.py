@@ -12,10 +12,8 @@ from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.survey import Standing, Survey
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.workflows import Workflows
+from shadertrial.suite.partial_names import SUFFIXES, ambiguous, names_containing, names_ending
 from shadertrial.toolchain.settings import load_settings
-
-_SUFFIXES = ("", ".test", ".yaml", ".test.yaml", ".hlsl")
-_MOST_NAMED = 5
 
 
 @contextmanager
@@ -55,8 +53,7 @@ def find_standings(survey: Survey, patterns: Sequence[str], most_spans: int | No
 def find_standing(survey: Survey, pattern: str, most_spans: int | None = 0) -> Standing:
     standing, *others = find_standings(survey, [pattern], most_spans)
     if others:
-        names = ", ".join(each.test for each in (standing, *others)[:_MOST_NAMED])
-        raise Error(f"{pattern} matches {len(others) + 1} tests, such as {names}; name one")
+        raise ambiguous(pattern, [each.test for each in (standing, *others)])
     return standing
 
 
@@ -92,24 +89,27 @@ def _at_path(store: Store, pattern: str) -> list[str]:
 
 
 def _matching(names: list[str], pattern: str) -> list[str]:
-    """A test is named by its path, the end of it, its file on disk, a folder or a glob. The extension is optional."""
+    """Tests are named by a path, a file on disk, a folder or a glob, and one test by any part that only it has."""
     if pattern in names:
         return [pattern]
     wanted = pattern.replace("\\", "/").removeprefix("./").rstrip("/")
     parts = wanted.split("/")
     tails = ["/".join(parts[start:]) for start in range(len(parts))]
-    endings = tuple(f"/{wanted}{suffix}" for suffix in _SUFFIXES)
     known = set(names)
 
     def attempts() -> Iterator[list[str]]:
-        yield [name for name in names if f"/{name}".endswith(endings)]
+        yield names_ending(names, wanted)
         yield [name for name in names if f"/{wanted}/" in f"/{name}"]
         for tail in tails[1:]:
-            yield [tail + suffix for suffix in _SUFFIXES if tail + suffix in known]
+            yield [tail + suffix for suffix in SUFFIXES if tail + suffix in known]
             yield [name for name in names if name.startswith(f"{tail}/")]
         yield [name for name in names if fnmatchcase(name, wanted) or fnmatchcase(name, f"*/{wanted}")]
 
     if found := next(filter(None, attempts()), None):
+        return found
+    if found := names_containing(names, wanted):
+        if len(found) > 1:
+            raise ambiguous(pattern, found, f"name one, or all with '*{wanted}*'")
         return found
     from difflib import get_close_matches
 

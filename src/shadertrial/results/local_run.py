@@ -17,7 +17,7 @@ from shadertrial.results.checkouts import MAIN_BRANCHES, find_checkout, has_edit
 from shadertrial.results.revisions import source_digest
 from shadertrial.results.store import Store
 from shadertrial.results.suites import named_from, this_machine
-from shadertrial.results.timeline import Column
+from shadertrial.results.timeline import Column, Mark
 from shadertrial.suite.testfile import TestFile, storable
 
 _SAVE_SECONDS = 2
@@ -31,6 +31,8 @@ class RunReport(Struct, frozen=True, kw_only=True):
     """How many results are missing because the run was interrupted."""
     unchanged: int | None = None
     """How many were left out because their compiled output had not changed, if that was asked for."""
+    previous: Mapping[tuple[str, str], Mark] = {}
+    """For each test and configuration, the last result before this run."""
     verdicts: tuple[Verdict, ...] = ()
     warnings: tuple[str, ...] = ()
     store_error: str = ""

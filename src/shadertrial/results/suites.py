@@ -120,6 +120,15 @@ class Catalog:
             raise Error(f"the store has no results for {path}")
         return found
 
+    def files_here(self) -> dict[Path, str]:
+        """The name of each test that was run from a folder of this machine, by the file that it had."""
+        return {
+            self._roots[number] / name: test
+            for test, stored in self.tests.items()
+            for number, name in stored.items()
+            if number in self._roots
+        }
+
     def sources_like(self, numbers: Set[int]) -> set[int]:
         """The sources that have a test in common with any of these."""
         return {number for stored in self.tests.values() if not numbers.isdisjoint(stored) for number in stored}

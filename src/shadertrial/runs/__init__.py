@@ -1,0 +1,1 @@
+"""Runs of a suite: once, or again after every change."""

@@ -8,8 +8,8 @@ import pytest
 from shadertrial.api import matrix, run, xfail
 from shadertrial.expectations.xfails import lines_to_copy
 from shadertrial.records import Api, Kind, Outcome, Run, Status, Step
-from shadertrial.report.colour import Paint
 from shadertrial.report.run_summary import summary
+from shadertrial.report.screen import Screen
 from tests.expectations.test_xfails import BUG, HEAD, RUN, edit
 from tests.programs import command
 from tests.stores import WORKFLOWS, ci_run, everywhere, local, record, record_days, result
@@ -200,7 +200,7 @@ def test_an_xfail_for_a_gap_in_upstreams_offloader_is_not_stale(lavapipe, dxc, f
     Path("t.test").write_text(HEX_BUFFER.format(format=format, xfail=line))
     report = run(["t.test"], compilers=[dxc.path], devices=[f"icd:{lavapipe}"])
     assert [each.status for each in report.results] == [status]
-    assert ("XFAIL that is still needed (1)" in summary(report, Paint(io.StringIO()))) is (status is Status.PASS)
+    assert ("XFAIL that is still needed (1)" in summary(report, Screen(io.StringIO()))) is (status is Status.PASS)
     [plan] = xfail([Path("t.test")])
     excused = status is Status.PASS
     assert (report.ok, not plan.edits, not any(each.unexpected for each in matrix())) == (excused,) * 3

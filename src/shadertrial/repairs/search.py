@@ -96,6 +96,10 @@ class _Search:
             return
         yield from _made_by(_FOR_DIFFERENCES, draft)
         yield from suggested
+        if draft.result.right_values:
+            # Undefined behaviour did no harm here, so the data and the dispatch are as they were meant.
+            yield from _made_by([source.barriers], draft)
+            return
         if any(self._passes(self._builds, each) for each in filter(self._is_quick, self._others)):
             if self._route.format is ModuleFormat.DXIL:
                 yield from _made_by([layouts.repacked_data], draft)

@@ -20,6 +20,10 @@ FLAWS = {
 
 # Each was read against the test's source.
 ERRORS = {
+    ("Feature/HLSLLib/InterlockedMax.resources.int64.test", "data-race"),  # a plain load among the atomics
+    ("Feature/HLSLLib/InterlockedMin.resources.int64.test", "data-race"),
+    ("Feature/LocalResources/local_resource_array_dynamic_index.test", "divergent-operand"),  # Arr[Tid.x]
+    ("WaveOps/GSFlag.test", "missing-barrier"),
     ("Feature/HLSLLib/PartiallyMappedResources.test", "unknown-feature"),  # Clang-Vulkan
     ("Feature/HLSLLib/sign.fp64.test", "out-of-bounds"),  # In1[2] of two elements
     ("Feature/SpecializationConstant/spec_const_other_sizes.test", "missing-requires"),  # int16_t

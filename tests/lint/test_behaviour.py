@@ -14,9 +14,9 @@ SHARED = ("#--- source.hlsl\n", "#--- source.hlsl\ngroupshared int cells[4];\n")
 @pytest.mark.parametrize(
     ("statement", "rule", "severity", "apis"),
     [
-        ("Out[0] = In[0].x + In[2].y;", "out-of-bounds", "error", "V"),
+        ("Out[0] = 5 + In[2].y;", "out-of-bounds", "error", "V"),
         ("Out[0] = 5 / (In[0].x - 1);", "division-by-zero", "error", "DMV"),
-        ("Out[0] = (In[0].x - 8) % 3;", "negative-remainder", "warning", "V"),
+        ("Out[0] = (In[0].x - 8) % 3 + 6;", "negative-remainder", "warning", "V"),
         ("Out[0] = 5; Out[1] = 6;", "out-of-bounds", "warning", "V"),
         ("Out[0] = asint(asfloat(In[0].x) * 5);", "denormal", "warning", "DMV"),
     ],
@@ -64,3 +64,10 @@ def test_a_test_that_requires_a_wave_size_is_run_at_it(found, variant):
 def test_a_test_with_strict_floats_is_executed_even_if_dxc_cannot_make_it_strict(found, variant):
     text = variant(STATEMENT, "Out[0] = asint(asfloat(In[0].x) * 5);", "-T cs_6_5", "-Gis -T cs_6_5")
     assert [each[0] for each in found(text, reference=True)] == ["denormal"]
+
+
+def test_what_is_wrong_only_on_direct3d_is_found(found, variant):
+    text = variant(STATEMENT, "#ifdef __spirv__\nOut[0] = 5;\n#else\nOut[0] = In[0].y;\n#endif")
+    offloader = "# RUN: %offloader %t/pipeline.yaml %t.o"
+    assert found(text, reference=True) == [("wrong-result", "warning", offloader, "DM")]
+    assert found(text + "# Bug: https://example.com/1\n# XFAIL: !Vulkan\n", reference=True) == []

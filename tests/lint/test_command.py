@@ -80,6 +80,25 @@ def test_a_doubtful_fix_is_not_made(changes, lint, variant):
     assert Path("a.test").read_text(encoding="utf-8") == variant(*changes)
 
 
+def test_a_repair_is_shown_and_made_in_place_of_a_fix_that_would_do_harm(lint, variant):
+    """Both resources are at binding 0, where `Out` seems to meet a buffer of the wrong kind."""
+    clash = ("register(u1)", "register(u0)", "Register: 1", "Register: 0")
+    write("a.test", variant(*clash))
+    output = lint("a.test")[1]
+    assert "+[[vk::binding(1)]] RWStructuredBuffer<int> Out" in output and "resource-kind" not in output
+    assert lint("a.test", "--fix")[0] == 0
+    assert Path("a.test").read_text("utf-8") == variant(
+        *clash, "RWStructuredBuffer<", "[[vk::binding(1)]] RWStructuredBuffer<"
+    )
+
+
+def test_an_expected_value_is_never_rewritten_unasked(lint, variant):
+    write("a.test", variant("[ 5 ]", "[ 6 ]"))
+    status, output = lint("a.test", "--fix")
+    assert status == 1 and "wrong-expectation" in output and "+    Data: [ 5 ]" in output
+    assert Path("a.test").read_text(encoding="utf-8") == variant("[ 5 ]", "[ 6 ]")
+
+
 def test_nothing_in_a_test_or_its_folder_is_executed(lint, variant):
     marker = Path("executed").absolute()
     touch = f"open({marker.as_posix()!r}, 'w')"

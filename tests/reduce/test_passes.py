@@ -8,7 +8,7 @@ import pytest
 
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.reduce.candidate import Candidate, Source, changed, tidy, without_comments
-from shadertrial.reduce.passes import CODE_AND_DATA, expressions, inlining, resources, structure, vectors
+from shadertrial.reduce.passes import CODE_AND_DATA, aggregates, expressions, inlining, resources, structure, vectors
 from shadertrial.reduce.search import Search
 from shadertrial.reduce.syntax import dangles
 
@@ -122,3 +122,10 @@ def test_the_search_ends_on_any_text_whatever_the_judge_says(seed):
     best = searched(case, lambda candidate: candidate if chance.random() < 0.1 else None)
     assert best.size() <= case.size()
     assert best.sources[0].text.decode().encode() == best.sources[0].text
+
+
+def test_a_struct_of_one_member_and_an_array_become_plain_variables():
+    case = case_of("struct S { int a; };\nstatic S s[2];\nvoid main() { s[1].a = s[0].a; }")
+    for changes in (aggregates.structs, aggregates.arrays):
+        case = changed(case, list(changes(case)))
+    assert case.sources[0].text == b"static int s;\nvoid main() { s = s; }\n"

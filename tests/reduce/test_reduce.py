@@ -158,6 +158,25 @@ def test_a_checksum_is_cut_down_to_the_faulty_operation(dxc, faulty_driver):
     assert any("other values" in note for note in reduction.notes)
 
 
+def test_a_failure_that_a_warm_device_hides_is_not_flaky(dxc, faulty_driver):
+    body = f"{NOISE}GroupMemoryBarrierWithGroupSync();"
+    test = write_test("race.test", body, [2, 3], [4, 6], before=HELPER)
+    reduction = reduce(test, compilers=[dxc.path], devices=[faulty_driver], workers=1)
+    assert reduction.confirmed and "Barrier" in reduction.hlsl and "twice" not in reduction.hlsl
+
+
+@pytest.mark.parametrize(
+    ("device", "is_faulty", "witness"),
+    [("reference:api=d3d12", "'-spirv' not in sys.argv", "SPIR-V"), ("reference", "'-spirv' in sys.argv", "DXIL")],
+)
+def test_one_format_vouches_for_the_other(device, is_faulty, witness, dxc, monkeypatch):
+    monkeypatch.setattr("shadertrial.api._reduce.with_installed", list)
+    faulty = write_build("faulty", dxc, f"text = text.replace('max(', 'min(') if {is_faulty} else text")
+    test = write_test("a.test", "Out[1] = 1;\nOut[0] = max(In[0], In[1]);", [2, 3], [3, 1])
+    reduction = reduce(test, compilers=[faulty], devices=[device])
+    assert reduction.confirmed and "Out[1]" not in reduction.hlsl and witness in reduction.notes[0]
+
+
 def test_check_lines_are_written_anew(dxc, faulty_driver):
     test = write_test("printed.test", f"{NOISE}Out[1] = countbits(In[1]);", [2, BIG], [4, 28], before=HELPER)
     text = (

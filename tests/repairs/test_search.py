@@ -149,7 +149,7 @@ MISTAKES = {
     "half": (text(**HALVES), SPIRV, Mistake.FLAG, "cs_6_2 -enable-16bit-types"),
     "float16_t": (text("<half>", "<float16_t>", **HALVES), SPIRV, Mistake.FLAG, "-enable-16bit-types"),
     "an old profile": (
-        text("In[i] * 2", "In[i] * 2 + dot4add_u8packed(i, 0, 0)"), DXIL, Mistake.FLAG, "cs_6_4",
+        text("In[i] * 2", "In[i] * 2 + dot4add_u8packed(i, 0u, 0u)"), DXIL, Mistake.FLAG, "cs_6_4",
     ),
     "a C++ cast": (text("* 2", "* static_cast<float>(2)"), SPIRV, Mistake.NOT_HLSL, "(float)(2)"),
     "no barrier": (text("GroupMemoryBarrierWithGroupSync();", "", **MIRROR), DXIL, Mistake.BARRIER, "Sync();\n  Out"),
@@ -157,10 +157,12 @@ MISTAKES = {
     "a typo in a last digit": (text(expected="2, 4, 6.001, 8"), DXIL, Mistake.EXPECTED_VALUE, "[ 2, 4, 6, 8 ]"),
     "a value left out": (text(expected="2, 6, 8"), SPIRV, Mistake.EXPECTED_VALUE, "[ 2, 4, 6, 8 ]"),
     "a typo in a check": (
-        checked("CHECK: Name: Out", "CHECK: Data: [ 2, 4, 5, 8 ]"), SPIRV, Mistake.EXPECTED_VALUE, "Data: [ 2, 4, 6, 8 ]",
+        checked("CHECK: Name: Out", "CHECK: Data: [ 2, 4, 5, 8 ]"),
+        SPIRV, Mistake.EXPECTED_VALUE, "K: Data: [ 2, 4, 6",
     ),
     "a wrong format in a check": (
-        checked("CHECK: Name: Out", "CHECK-NEXT: Format: Int32"), SPIRV, Mistake.EXPECTED_VALUE, "NEXT: Format: Float32",
+        checked("CHECK: Name: Out", "CHECK-NEXT: Format: Int32"),
+        SPIRV, Mistake.EXPECTED_VALUE, "NEXT: Format: Float32",
     ),
 }  # fmt: skip
 

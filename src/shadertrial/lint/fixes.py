@@ -19,6 +19,7 @@ def apply_fixes(test: TestFile, defects: Sequence[Defect]) -> tuple[Defect, ...]
     """
     saved = SavedText(test.path.read_bytes(), test.path)
     text = "".join(saved.lines)
+    fixed: tuple[Defect, ...]
     if repaired := next((each for each in defects if each.repair and each.repair.certain), None):
         assert repaired.repair
         edits = repaired.repair.edits

@@ -12,7 +12,7 @@ from shadertrial.lint import interface_rules, result_rules, text_rules
 from shadertrial.lint.findings import once_for_both_formats, reported
 from shadertrial.lint.formats import build_formats, build_with_lines
 from shadertrial.lint.inspection import ApiBuild, inspect
-from shadertrial.lint.model import MALFORMED, Defect, Fails, Gap, Review, Severity
+from shadertrial.lint.model import MALFORMED, WRONG_RESULT, Defect, Fails, Gap, Review, Severity
 from shadertrial.lint.repairing import with_repairs
 from shadertrial.records import ModuleFormat
 from shadertrial.repairs.model import Mistake
@@ -28,7 +28,7 @@ _FROM_EXECUTION = frozenset(
     each.name for each in vars(reference_rules).values() if isinstance(each, reference_rules.Rule)
 )
 _STRICT_IN_VULKAN = (reference_rules.OUT_OF_BOUNDS.name, reference_rules.UNDEFINED_VALUE.name)
-_FROM_REPAIRS = {each.value for each in Mistake if each is not Mistake.INTERFACE}
+_FROM_REPAIRS = {each.value for each in Mistake if each is not Mistake.INTERFACE} | {WRONG_RESULT}
 _FAMILIES = (text_rules, result_rules, interface_rules)
 RULE_NAMES = _FROM_EXECUTION.union(_FROM_REPAIRS, *(family.RULES.functions for family in _FAMILIES))
 

@@ -13,6 +13,7 @@ from shadertrial.suite.testfile import TestFile
 MALFORMED = "malformed"
 MISSING_REQUIRES = "missing-requires"
 STRIDE = "stride"
+WRONG_RESULT = "wrong-result"
 MOST_ROUNDS = 3
 """One fix can uncover another: a buffer whose kind was wrong had no stride to check."""
 

@@ -8,11 +8,14 @@ from msgspec.structs import replace
 from shadertrial.errors import InputError
 from shadertrial.lint import interface_rules
 from shadertrial.lint.fixes import fix_edits
-from shadertrial.lint.model import MISSING_REQUIRES, MOST_ROUNDS, Defect, Review, Severity
+from shadertrial.lint.model import MISSING_REQUIRES, MOST_ROUNDS, WRONG_RESULT, Defect, Review, Severity
+from shadertrial.pipeline.model import Format
+from shadertrial.pipeline.values import FRACTION_BITS, number, show
 from shadertrial.records import Api
+from shadertrial.repairs.expectations import may_be_rounding
 from shadertrial.repairs.model import edited
 from shadertrial.repairs.search import TriedRepair, find_repair
-from shadertrial.repairs.trials import with_text
+from shadertrial.repairs.trials import Passing, try_route, with_text
 from shadertrial.routes.builds import TestBuilds
 from shadertrial.routes.route import Route
 
@@ -30,6 +33,8 @@ def with_repairs(builds: TestBuilds, review: Review, again: Callable[[TestBuilds
         if (tried := find_repair(builds, route, builds.builder.compilers)) and tried.is_corroborated:
             mended.update(tried.mended)
             defects = list(_with_repair(builds, defects, tried, again))
+        elif not any(each.severity is Severity.ERROR and each.apis.intersection(_takers(route)) for each in defects):
+            defects += _wrong_result(builds, route)
     return replace(review, defects=tuple(defects))
 
 
@@ -73,6 +78,29 @@ def _with_repair(
         repair=repair,
         diff=tried.diff,
     )
+
+
+def _wrong_result(builds: TestBuilds, route: Route) -> Iterator[Defect]:
+    """Every device gets wrong values from the route's module. Without a repair, that may be the compiler's fault."""
+    result = try_route(builds, route)
+    if result.passing is not Passing.WRONG_VALUES or result.hazards or not result.line:
+        return
+    what = "the output is not what the CHECK lines say" if result.exact else ""
+    for mismatch in result.mismatches[:1]:
+        format, what = Format(mismatch.format), f"{mismatch.buffer} differs from its expected values"
+        for element in mismatch.elements[:1]:
+            numbers = (number(format, bits) for bits in (element.expected, element.actual))
+            is_near = format in FRACTION_BITS and may_be_rounding(result, *numbers)
+            values = f"is {show(format, element.actual)}, expected {show(format, element.expected)}"
+            what = "" if is_near else f"{mismatch.buffer}[{element.index}] {values}"
+    if what:
+        yield Defect(
+            line=result.line,
+            rule=WRONG_RESULT,
+            message=f"with {route.compiler.label}'s {route.format}, {what}; `triage` says whose fault that is",
+            severity=Severity.WARNING,
+            apis=builds.subject.apis.intersection(_takers(route)),
+        )
 
 
 def _is_known_to_fail(builds: TestBuilds, route: Route) -> bool:

@@ -5,11 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from msgspec.structs import replace
-
 from shadertrial.errors import Error
 from shadertrial.pipeline.model import Buffer, Format
-from shadertrial.pipeline.rules import check_results
 from shadertrial.repairs.draft import Draft
 from shadertrial.repairs.model import Edit, Mistake, Repair
 
@@ -139,8 +136,7 @@ def group_counts(draft: Draft) -> Iterator[Repair]:
 def _likely_counts(draft: Draft) -> Iterator[tuple[int, ...]]:
     """First the count that the share of an output that is right suggests, and then small changes along each axis."""
     x, y, z = draft.pipeline.dispatch.group_count
-    outcome = draft.result.buffers and check_results(replace(draft.pipeline, buffers=draft.result.buffers))
-    for mismatch in (outcome or ())[:1]:
+    for mismatch in draft.result.mismatches[:1]:
         for right in (mismatch.length - mismatch.differing, *(each.index for each in mismatch.elements[:1])):
             if right:
                 count = -(-x * mismatch.length // right)

@@ -13,6 +13,7 @@ from shadertrial.pipeline.model import Buffer, Expectation, Format
 from shadertrial.pipeline.rules import broken_results, differences
 from shadertrial.repairs.draft import Draft, NotEditableError
 from shadertrial.repairs.model import Edit, Mistake, Repair
+from shadertrial.repairs.trials import RouteResult
 
 _MOST_VALUES = 1 << 14
 _NEAR = 2.0**-7
@@ -71,14 +72,16 @@ def _corrected(draft: Draft, result: Expectation, expected: Buffer, actual: Buff
     return [bytes(data[start : start + expected.size]) for start in range(0, len(data), expected.size)]
 
 
+def may_be_rounding(result: RouteResult, expected: float, actual: float) -> bool:
+    """Whether another device may well get the expected float, where the reference device got this one."""
+    near = _NEAR_FOR_HALF if any(each.format is Format.FLOAT16 for each in result.buffers) else _NEAR
+    is_near = math.isclose(expected, actual, rel_tol=near, abs_tol=near) and not result.exact
+    return is_near or expected == actual or not math.isfinite(actual)
+
+
 def _refuse_near_misses(draft: Draft, pairs: Iterable[tuple[float, float]]) -> None:
-    """A value that rounding may explain is no typo: another device may well get it."""
-    has_halves = any(each.format is Format.FLOAT16 for each in draft.result.buffers)
-    near = _NEAR_FOR_HALF if has_halves else _NEAR
-    for expected, actual in pairs:
-        is_near = math.isclose(expected, actual, rel_tol=near, abs_tol=near) and not draft.result.exact
-        if is_near or expected == actual or not math.isfinite(actual):
-            raise NotEditableError("the difference may be one of accuracy")
+    if any(may_be_rounding(draft.result, *pair) for pair in pairs):
+        raise NotEditableError("the difference may be one of accuracy, and no typo")
 
 
 def _corrected_checks(draft: Draft, printed: str) -> Iterator[Edit]:

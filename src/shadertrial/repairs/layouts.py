@@ -10,6 +10,7 @@ from shadertrial.records import ModuleFormat
 from shadertrial.repairs.draft import Draft, NotEditableError
 from shadertrial.repairs.model import Edit, Mistake, Repair
 from shadertrial.repairs.spirv_layout import Packing, has_documented_layout, packings
+from shadertrial.repairs.trials import Passing, try_route
 from shadertrial.routes.route import Route
 
 DX_LAYOUT = "-fvk-use-dx-layout"
@@ -38,14 +39,30 @@ def layout_flag(draft: Draft) -> Iterator[Repair]:
     if draft.route.format is not ModuleFormat.SPIRV or draft.flags(_ANY_LAYOUT):
         return
     module = draft.module(ModuleFormat.SPIRV)
-    if moved := _differing(packings(module), packings(draft.module(ModuleFormat.SPIRV, DX_LAYOUT))):
+    own, direct3d = packings(module), packings(draft.module(ModuleFormat.SPIRV, DX_LAYOUT))
+    if moved := _differing(own, direct3d):
         yield Repair(
             mistake=Mistake.LAYOUT,
             problem=f"the data of `{moved[0]}` is packed for Direct3D, and SPIR-V has another layout by default",
             action=f"compile with `{DX_LAYOUT}`",
             edits=tuple(draft.add_flag(DX_LAYOUT)),
-            documented=has_documented_layout(module),
+            documented=has_documented_layout(module) and _only_packing_differs(draft, direct3d, own),
         )
+
+
+def _only_packing_differs(draft: Draft, given: dict[str, Packing], wanted: dict[str, Packing]) -> bool:
+    """Whether the failing module passes on data that is packed for it, if that can be tried.
+
+    The flag changes more of the compiler's work than the layout, so it might only steer around a bug.
+    """
+    try:
+        edits = [
+            edit for name in _differing(given, wanted) for edit in _repacked(draft, name, given[name], wanted[name])
+        ]
+    except NotEditableError:
+        return True
+    repacked = draft.edited(edits)
+    return bool(draft.checks) or try_route(repacked.builds, draft.route, thorough=False).passing is Passing.PASSES
 
 
 def repacked_data(draft: Draft) -> Iterator[Repair]:

@@ -113,7 +113,7 @@ class _Search:
         after = with_text(self._builds, edited(self._builds.subject.text, repair.edits))
         if not repair.edits or not self._passes(after, self._route):
             return ()
-        if not repair.documented and self._passes_as_it_is():
+        if self._passes_as_it_is(only_alike=repair.documented):
             return ()
         rewrites = repair.mistake is Mistake.EXPECTED_VALUE
         mended = [self._route]
@@ -133,12 +133,15 @@ class _Search:
             return ()
         return tuple(mended)
 
-    def _passes_as_it_is(self) -> bool:
-        """Whether any other route passes, even only without its optimiser, so that a compiler may be at fault."""
+    def _passes_as_it_is(self, *, only_alike: bool) -> bool:
+        """Whether another route passes, even only without its optimiser, so that a compiler may be at fault.
+
+        With `only_alike`, those are asked that no documented difference sets apart from the failing one.
+        """
         own = [each for each in (self._route, *self._others) if each.compiler == self._route.compiler]
-        return any(
-            self._passes(self._builds, each) for each in (*self._others, *filter(None, map(Route.unoptimized, own)))
-        )
+        routes = [*self._others, *filter(None, map(Route.unoptimized, own))]
+        asked = (each for each in routes if not only_alike or not _are_independent(self._route, each))
+        return any(self._passes(self._builds, each) for each in asked)
 
     def _is_quick(self, route: Route) -> bool:
         return bool(route.compiler.library) or route.compiler == self._route.compiler

@@ -12,7 +12,7 @@ from shadertrial.errors import Error, UnsupportedError
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Buffer, Pipeline
 from shadertrial.pipeline.rules import check_results
-from shadertrial.records import Kind
+from shadertrial.records import Kind, Mismatch, ModuleFormat
 from shadertrial.routes.behaviour import Hazard, load_program, observe
 from shadertrial.routes.builds import NoAnswerError, TestBuilds
 from shadertrial.routes.checks import OutputJudge
@@ -61,6 +61,8 @@ class RouteResult(Struct, frozen=True, kw_only=True):
     buffers: tuple[Buffer, ...] = ()
     right_values: bool = False
     """Whether the buffers pass the checks, as they may by chance despite undefined behaviour."""
+    mismatches: tuple[Mismatch, ...] = ()
+    """The result rules that they break."""
     hazards: tuple[Hazard, ...] = ()
     exact: bool = False
     """Whether every floating-point operation that ran is one that all devices round alike."""
@@ -74,7 +76,9 @@ def try_route(builds: TestBuilds, route: Route, wave_size: int = 0, *, thorough:
     """Compile a test and run it on the reference device. Unless `thorough`, wrong values are not examined further."""
     attempt = builds.build(route).attempt
     if not (outcome := attempt.outcome).passed:
-        passing = Passing.REFUSED if outcome.kind is Kind.COMPILE_ERROR else Passing.UNKNOWN
+        # It is DXIL's validator that holds a shader to its shader model.
+        is_rejected = outcome.kind is Kind.INVALID_MODULE and route.format is ModuleFormat.DXIL
+        passing = Passing.REFUSED if outcome.kind is Kind.COMPILE_ERROR or is_rejected else Passing.UNKNOWN
         return RouteResult(passing=passing, message="\n".join(outcome.diagnostics) or outcome.message)
     offloads = tuple(each for each in attempt.offloads if not each.negated)
     if not offloads or builds.is_out_of_time:
@@ -136,8 +140,14 @@ def _run(subject: Subject, offload: Offload, wave_size: int, thorough: bool) -> 
         passing = Passing.UNDEFINED
     else:
         passing = Passing.PASSES if right else Passing.WRONG_VALUES
-    exact = _is_exact(program, run)
-    return RouteResult(passing=passing, buffers=run.buffers, right_values=right, hazards=hazards, exact=exact)
+    return RouteResult(
+        passing=passing,
+        buffers=run.buffers,
+        right_values=right,
+        mismatches=() if right else check_results(replace(pipeline, buffers=run.buffers)),
+        hazards=hazards,
+        exact=_is_exact(program, run),
+    )
 
 
 def _is_exact(program: "Program", run: "Replay") -> bool:

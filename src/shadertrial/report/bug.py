@@ -100,6 +100,8 @@ def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[str]:
             yield _bullets([text(point) for point in points])
         if verdict.next_step and verdict.action is not Action.REPORT:  # This is that report.
             yield f"Next: {text(verdict.next_step)}"
+        if verdict.diff:
+            yield markdown.block(verdict.diff, "diff")
 
 
 def _results(standing: Standing, fault: Fault) -> Iterator[str]:

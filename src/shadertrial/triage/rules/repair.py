@@ -73,7 +73,7 @@ def repair_makes_the_test_pass(failure: FailureEvidence) -> CellVerdict | None:
 def _failing_route(failure: FailureEvidence) -> Route | None:
     """The route that failed or the nearest to it, unless it is already known to pass on the reference device."""
     if failure.is_refusal:
-        is_error = failure.kind is Kind.COMPILE_ERROR and failure.format and failure.compilers
+        is_error = failure.kind in (Kind.COMPILE_ERROR, Kind.INVALID_MODULE) and failure.format and failure.compilers
         return failure.route(failure.compilers[0]) if is_error else None
     if not (module := failure.module) or not failure.has_log or not failure.pipeline:
         return None

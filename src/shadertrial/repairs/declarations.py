@@ -25,7 +25,8 @@ class Slot(Struct, frozen=True):
 class Declaration(Struct, frozen=True, kw_only=True):
     name: str
     start: int
-    """Its offset in the test's text."""
+    end: int
+    """Its offsets in the test's text. It ends after its `;`, or after the `{` of a `cbuffer`."""
     element: str
     """The type between its angle brackets, or nothing."""
     letter: str
@@ -45,6 +46,7 @@ def declarations(code: str) -> Iterator[Declaration]:
         yield Declaration(
             name=found["name"],
             start=found.start(),
+            end=found.end(),
             element=found["element"] or "",
             letter=found["letter"] or "",
             register=Slot(int(found["register"]), int(found["space"] or 0)) if found["register"] else None,

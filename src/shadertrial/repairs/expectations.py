@@ -26,8 +26,11 @@ _NUMBER = re.compile(r"-?\d+(?:\.\d*)?(?:e[-+]?\d+)?")
 _LEAST_LIKENESS = 0.4
 
 
-def expected_values(draft: Draft) -> Iterator[Repair]:
-    """Write the computed values over the expected ones and the CHECK lines that they break."""
+def expected_values(draft: Draft, *, near_misses: bool = False) -> Iterator[Repair]:
+    """Write the computed values over the expected ones and the CHECK lines that they break.
+
+    A value that rounding may explain is replaced only with `near_misses`.
+    """
     outcome = replace(draft.pipeline, buffers=draft.result.buffers)
     bound = {each.name for each in outcome.resources}
     edits: list[Edit] = []
@@ -35,13 +38,13 @@ def expected_values(draft: Draft) -> Iterator[Repair]:
         if result.expected in bound:
             return
         expected = outcome.buffer(result.expected)
-        blocks = _corrected(draft, result, expected, outcome.buffer(result.actual))
+        blocks = _corrected(draft, result, expected, outcome.buffer(result.actual), near_misses)
         edits += draft.set_data(expected, blocks)
         buffers = (replace(each, data=tuple(blocks)) if each is expected else each for each in outcome.buffers)
         outcome = replace(outcome, buffers=tuple(buffers))
     in_results = len(edits)
     if draft.checks:
-        edits += _corrected_checks(draft, dump_pipeline(outcome))
+        edits += _corrected_checks(draft, dump_pipeline(outcome), near_misses)
     if edits:
         first = edits[0]
         where = "an expected value" if in_results else "a CHECK line"
@@ -55,13 +58,13 @@ def expected_values(draft: Draft) -> Iterator[Repair]:
         )
 
 
-def _corrected(draft: Draft, result: Expectation, expected: Buffer, actual: Buffer) -> list[bytes]:
+def _corrected(draft: Draft, result: Expectation, expected: Buffer, actual: Buffer, near_misses: bool) -> list[bytes]:
     """The expected buffer's blocks, with the computed value wherever the rule is broken."""
     format, data, computed = actual.format, bytearray(b"".join(expected.data)), b"".join(actual.data)
     count, elements = differences(result, format, bytes(data), computed, _MOST_VALUES)
     if count > _MOST_VALUES or len(expected.data) != len(actual.data) or expected.format.size != format.size:
         raise NotEditableError("the buffers are too unlike")
-    if format in values.FRACTION_BITS:
+    if format in values.FRACTION_BITS and not near_misses:
         pairs = ((values.number(format, each.expected), values.number(format, each.actual)) for each in elements)
         _refuse_near_misses(draft, pairs)
     if len(data) != len(computed):
@@ -84,7 +87,7 @@ def _refuse_near_misses(draft: Draft, pairs: Iterable[tuple[float, float]]) -> N
         raise NotEditableError("the difference may be one of accuracy, and no typo")
 
 
-def _corrected_checks(draft: Draft, printed: str) -> Iterator[Edit]:
+def _corrected_checks(draft: Draft, printed: str, near_misses: bool) -> Iterator[Edit]:
     """Follow the CHECK lines through the output, and give each that is not found the text of the line most like it."""
     prefixes = {"CHECK", *re.findall(r"\w+", " ".join(re.findall(r"check-prefix(?:es)?[= ](\S+)", draft.text)))}
     rest = re.sub(r"[ \t]+", " ", printed)
@@ -97,7 +100,8 @@ def _corrected_checks(draft: Draft, printed: str) -> Iterator[Edit]:
         within = this_buffer if "Data:" in pattern and "Data:" in this_buffer else rest
         if pattern not in within:
             meant = _most_like(pattern, within)
-            _refuse_near_misses(draft, _changed_fractions(pattern, meant))
+            if not near_misses:
+                _refuse_near_misses(draft, _changed_fractions(pattern, meant))
             yield Edit(check.start(3), check[3], meant)
             pattern = meant
         rest = rest.partition(pattern)[2]

@@ -73,7 +73,7 @@ def repacked_data(draft: Draft) -> Iterator[Repair]:
         return
     plain = draft.edited(draft.remove_flag(_ANY_LAYOUT))
     wanted = packings(plain.module(ModuleFormat.SPIRV, DX_LAYOUT, route=dxc))
-    if all(each.is_plain for each in wanted.values()):
+    if all(each.contents.is_plain for each in wanted.values()):
         return
     default = plain.module(ModuleFormat.SPIRV, route=dxc)
     flag = draft.add_flag(DX_LAYOUT) if not has_flag and _differing(packings(default), wanted) else []

@@ -7,7 +7,7 @@ import numpy as np
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.layout import Layout
 from shadertrial.devices.reference.machine import Machine
-from shadertrial.devices.reference.memory import Region
+from shadertrial.devices.reference.memory import Footprint, Region
 from shadertrial.devices.reference.values import Array, DType, Lanes, Taint, spread, unsigned
 
 
@@ -59,6 +59,8 @@ class Access:
     def peek(self) -> Lanes:
         """The contents, marked where they are outside the region or not yet written."""
         m, region = self.m, self.region
+        if region.footprint:
+            region.footprint.read |= self._extend(region.footprint)
         value = Lanes(self.cells[self.index], region.taint_at(self.places))
         if region.unwritten is not None:
             unwritten = region.unwritten[self.places]
@@ -91,12 +93,21 @@ class Access:
         """Keep the books for cells that have been written. The taint is picked."""
         region = self.region
         region.modified = True
+        if region.footprint:
+            region.footprint.written |= self._extend(region.footprint)
         if self.outside is not None and not region.robust:
             # Past the end of a buffer, a write may land anywhere in that buffer, and nowhere else.
             self.m.report(rules.OUT_OF_BOUNDS, self.outside, lambda n: self._beyond("writes", n), region.buffer or None)
         region.set_taint(self.picked[1], self.dtype.itemsize, taint)
         if region.unwritten is not None:
             region.unwritten[self.picked[1]] = False
+
+    def _extend(self, footprint: Footprint) -> bool:
+        """Add this access to the region's footprint, and say whether any of it is inside."""
+        cells = self.picked[0]
+        footprint.end = max(footprint.end, (int(cells.max(initial=-1)) + 1) * self.dtype.itemsize)
+        footprint.overrun |= self.outside is not None and bool((self.outside & self.m.active).any())
+        return bool(len(cells))
 
     def _beyond(self, verb: str, lane: int) -> str:
         region, offset = self.region, self.m.at(np.atleast_1d(self.offset), lane)

@@ -10,6 +10,17 @@ NOWHERE = -(1 << 62)
 """The offset of a pointer that an index has taken outside its array."""
 
 
+class Footprint:
+    """How a run has used a region."""
+
+    def __init__(self) -> None:
+        self.end = 0
+        """The end of the last scalar inside the region that was read or written."""
+        self.read = self.written = False
+        self.overrun = False
+        """Whether an access went outside the region."""
+
+
 class Region:
     """One block of `size` bytes or, with `owners` (each lane's block), one for each invocation or workgroup.
 
@@ -34,6 +45,8 @@ class Region:
         """For a reserved resource, how many of its bytes have memory behind them."""
         self.history: History | None = None
         """Set where invocations can race."""
+        self.footprint: Footprint | None = None
+        """Set where the run was asked to keep one."""
 
     def fill(self, data: bytes) -> "Region":
         self.bytes[: len(data)] = np.frombuffer(data, np.uint8)

@@ -19,6 +19,7 @@ from shadertrial.devices.reference.flow import Block
 from shadertrial.devices.reference.interpreter import STEP_LIMIT
 from shadertrial.devices.reference.launcher import Launcher
 from shadertrial.devices.reference.machine import Run
+from shadertrial.devices.reference.memory import Footprint
 from shadertrial.devices.reference.observer import Observer
 from shadertrial.devices.reference.ordering import Clock
 from shadertrial.devices.reference.resources import Resources
@@ -67,6 +68,14 @@ class Replay:
     def taints(self) -> Mapping[str, Array]:
         """By buffer, the labels of each element."""
         return dict(self._run.resources.taints())
+
+    def footprints(self, name: str) -> list[Footprint]:
+        """How the run has used the resource of this name, with one for each element of an array of resources."""
+        resources = self._run.resources
+        bindings = [each for each in dict.fromkeys(resources.owners.values()) if each.name == name]
+        counters = [each.counters for each in bindings]
+        regions = (region for each in bindings if each not in counters for region in resources.regions_of(each))
+        return [each.footprint for each in regions if each.footprint]
 
     def makers(self, buffer: str, elements: Iterable[int] | None = None) -> tuple[Instruction, ...]:
         """The traced instructions that made these elements (by default, any) or decided that they be written.
@@ -134,8 +143,9 @@ class Program:
         swaps: Mapping[int, Swap] | None = None,
         strides: Mapping[int, int] | None = None,
         step_limit: int = STEP_LIMIT,
+        footprints: bool = False,
     ) -> Replay:
-        """`run`, under an observer of the caller's."""
+        """`run`, under an observer of the caller's. `footprints` makes `Replay.footprints` work."""
         if choices.wave_size not in WAVE_SIZES:
             raise ValueError(f"{choices.wave_size} is not a wave size")
         choices = replace(choices, wave_size=self.wave_size(choices.wave_size))
@@ -143,6 +153,8 @@ class Program:
         clocks = {kind: Clock() for kind in ("Buffer", "Image", "Workgroup")} if racy else {}
         run = self._start(choices, observer, clocks)
         self._bind(run.resources)
+        for region in run.resources.regions.values() if footprints else ():
+            region.footprint = Footprint()
         if strides:
             run.layouts = Layouts(self._constants.integer, strides)
         launcher = Launcher(run, swaps or {}, step_limit)

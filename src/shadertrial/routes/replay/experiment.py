@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.devices.reference.choices import Choices
-from shadertrial.devices.reference.program import Replay
+from shadertrial.devices.reference.program import Program, Replay
 from shadertrial.devices.reference.swaps import Swap
 from shadertrial.devices.reference.values import Array
 from shadertrial.errors import Error, UnsupportedError
@@ -81,10 +81,11 @@ class Experiment:
     Raises `Error` if the reference device cannot run it, or cannot tell whether the test passes.
     """
 
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.pipeline = load_pipeline(request.offload.pipeline, request.subject.test.path)
-        self.program = load_program(self.pipeline, request.offload.modules)
+    def __init__(self, request: Request, program: Program | None = None) -> None:
+        """A `program` stands in for the request's pipeline and modules."""
+        self.request, offload = request, request.offload
+        self.pipeline = program.pipeline if program else load_pipeline(offload.pipeline, request.subject.test.path)
+        self.program = program or load_program(self.pipeline, offload.modules)
         if request.lenient:
             self.program.api = replace(self.program.api, robust_buffers=False, saturating_widths=frozenset())
         self.module = self.program.module

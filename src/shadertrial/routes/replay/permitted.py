@@ -1,6 +1,5 @@
 """Which of the API's freedoms explain a device's wrong values. Only a replay or a tight range counts as showing it."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -15,10 +14,8 @@ from shadertrial.devices.reference.choices import WAVE_SIZES, Intermediates
 from shadertrial.devices.reference.swaps import Swap
 from shadertrial.devices.reference.values import Array
 from shadertrial.errors import Error
-from shadertrial.pipeline import values
 from shadertrial.pipeline.model import Rule
 from shadertrial.routes.replay import freedoms
-from shadertrial.routes.replay.accuracy import most_ulps
 from shadertrial.routes.replay.bounds.elements import Bounds
 from shadertrial.routes.replay.bounds.monitor import Monitor
 from shadertrial.routes.replay.bounds.precision import at_16_bits, is_relaxed
@@ -35,6 +32,7 @@ from shadertrial.routes.replay.records import (
     Tolerance,
     Way,
 )
+from shadertrial.routes.replay.tolerance import least_tolerance
 
 _ARITHMETIC_WAYS: Mapping[Way, tuple[rules.Rule, dict[str, object]]] = {
     Way.DENORMALS_KEPT: (rules.DENORMAL, {"flush_denormals": frozenset()}),
@@ -221,16 +219,9 @@ class PermittedResults:
         if not seen.is_float or not seen.mismatch.rule or limits.is_open[seen.wrong].any():
             return None
         ends, expected = np.stack([limits.low, limits.high]), np.stack([seen.expected] * 2)
-        errors = np.abs(seen.numbers(ends) - seen.numbers(expected))
-        counted = np.isfinite(errors) & ~limits.is_open
-        if not (error := float(errors[counted].max(initial=0))):
-            return None
-        pairs = set(zip(ends[counted].tolist(), expected[counted].tolist(), strict=True))
-        ulps = max(values.ulp_distance(seen.format, *pair) or 0 for pair in pairs)
-        if seen.mismatch.rule != Rule.EPSILON and ulps <= most_ulps(seen.format):
-            return Tolerance(seen.mismatch.result, Rule.ULP, ulps)
-        unit = 10.0 ** (math.floor(math.log10(error)) - 1)
-        return Tolerance(seen.mismatch.result, Rule.EPSILON, (error // unit + 1) * unit)
+        bounded = ~limits.is_open
+        found = least_tolerance(seen.format, expected[:, bounded], ends[:, bounded], Rule(seen.mismatch.rule))
+        return Tolerance(seen.mismatch.result, *found) if found else None
 
 
 def _tilings(width: int, height: int, depth: int) -> Iterator[tuple[int, ...]]:

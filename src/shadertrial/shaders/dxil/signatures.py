@@ -32,6 +32,9 @@ class Element(Struct, frozen=True, kw_only=True):
     """The semantic's index for each row."""
     system_value: SystemValue
     scalar: Type
+    component: int
+    interpolation: int
+    """The numbers of its `ComponentType` and its `InterpolationMode`."""
     columns: int
     row: int
     column: int
@@ -54,6 +57,8 @@ def _element(node: list[Any]) -> Element:
         indices=tuple(map(int, indices)),
         system_value=SystemValue(kind),
         scalar=_SCALARS[component_type],
+        component=int(component_type),
+        interpolation=int(interpolation),
         columns=int(columns),
         row=int(row),
         column=int(column),

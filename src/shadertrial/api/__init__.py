@@ -28,6 +28,7 @@ _MODULES = {
     "list_toolchain": "shadertrial.api._toolchain",
     "matrix": "shadertrial.api._matrix",
     "merge": "shadertrial.api._merge",
+    "new": "shadertrial.api._new",
     "offloader": "shadertrial.api._offloader",
     "reduce": "shadertrial.api._reduce",
     "remove_toolchain": "shadertrial.api._toolchain",
@@ -36,6 +37,7 @@ _MODULES = {
     "run": "shadertrial.api._run",
     "save_outputs": "shadertrial.api._compare",
     "triage": "shadertrial.api._triage",
+    "update": "shadertrial.api._new",
     "xfail": "shadertrial.api._xfail",
 }
 
@@ -56,6 +58,8 @@ if TYPE_CHECKING:
     from shadertrial.api._matrix import incompleteness as incompleteness
     from shadertrial.api._matrix import matrix as matrix
     from shadertrial.api._merge import merge as merge
+    from shadertrial.api._new import new as new
+    from shadertrial.api._new import update as update
     from shadertrial.api._offloader import offloader as offloader
     from shadertrial.api._reduce import reduce as reduce
     from shadertrial.api._report import report as report

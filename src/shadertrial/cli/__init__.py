@@ -15,6 +15,7 @@ from shadertrial.errors import Error
 # Only the chosen command's module is imported, which keeps `--help` and start-up quick.
 COMMANDS = {
     "run": "run tests on each compiler and device",
+    "new": "make a test of a bare shader, and compare what each compiler and format computes",
     "doctor": "show the compilers, devices and tools found, and how to get what is missing",
     "toolchain": "install, list or remove the pinned software driver and SPIR-V tools",
     "ingest": "read CI logs, pasted reports and result files into the store",

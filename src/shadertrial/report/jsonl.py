@@ -19,6 +19,7 @@ _KEYS = {
     "run, matrix, history": {"test", "configuration", "status"},
     "lint": {"test", "line", "rule", "severity"},
     "review": {"test", "results", "findings", "unchecked"},
+    "new": {"test", "routes", "differences"},
     "triage": {"test", "blame", "confidence"},
     "xfail": {"test", "action"},
     "compare": {"test", "category", "refusals"},

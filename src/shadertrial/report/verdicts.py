@@ -22,6 +22,11 @@ def render_verdicts(verdicts: Sequence[Verdict], paint: Paint, *, verbose: bool 
     return "\n\n".join([*paragraphs, paint(_totals(verdicts, len(causes)), BOLD)])
 
 
+def verdict_lines(verdict: Verdict, paint: Paint) -> Iterator[str]:
+    """The paragraph on one verdict."""
+    return _lines(Cause((verdict,)), paint, verbose=False)
+
+
 def _lines(cause: Cause, paint: Paint, *, verbose: bool) -> Iterator[str]:
     """The paragraph on verdicts that share a cause, with the first one's evidence."""
 

@@ -1,0 +1,260 @@
+"""A shader's resources as the modules of all routes show them, and the pipeline that supplies them."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.authoring import drawing
+from shadertrial.authoring.model import Shader
+from shadertrial.errors import UnsupportedError
+from shadertrial.pipeline import model
+from shadertrial.pipeline.model import Buffer, Format, Pipeline, PipelineKind, Resource, ResourceKind, Stage
+from shadertrial.records import ModuleFormat
+from shadertrial.repairs.declarations import declarations, without_comments
+from shadertrial.routes.route import CompiledShader
+from shadertrial.shaders.reflection import ShaderResource, reflect
+from shadertrial.shaders.reflection.contents import Contents, blocks, texels
+from shadertrial.shaders.spirv import read_module
+
+Data = Mapping[str, tuple[bytes, ...]]
+"""The contents of each buffer, with a block for each element of an array of resources."""
+
+_UNBOUNDED_LENGTH = 4
+_ROW = 16
+_MOST_SETS = 32
+_FORMATS = {
+    "bool": Format.BOOL, "int": Format.INT32, "uint": Format.UINT32, "dword": Format.UINT32, "float": Format.FLOAT32,
+    "half": Format.FLOAT32, "double": Format.FLOAT64, "min16float": Format.FLOAT32, "min16int": Format.INT32,
+    "min16uint": Format.UINT32,
+} | {f"{each.lower()}_t": each for each in Format if each.startswith(("Int", "UInt", "Float"))}  # fmt: skip
+_TYPE = re.compile(rf"\b({'|'.join(_FORMATS)})(?:([1-4])(?:x[1-4])?\b|\s*,\s*([1-4])|\b)")
+_HEXADECIMAL = {1: Format.HEX8, 2: Format.HEX16, 4: Format.HEX32, 8: Format.HEX64}
+
+
+class Port(Struct, frozen=True, kw_only=True):
+    """One resource of the shader, or its push constants."""
+
+    name: str
+    resource: Resource | None
+    """None for the push constants."""
+    descriptor_set: int = 0
+    count: int = 1
+    contents: Contents = Contents(())
+    size: int = 0
+    """The bytes in an element, or in the whole of a block of constants."""
+
+    @property
+    def has_data(self) -> bool:
+        return not self.resource or self.resource.kind is not ResourceKind.SAMPLER
+
+    @property
+    def is_texture(self) -> bool:
+        return bool(self.resource and self.resource.kind.is_texture)
+
+    @property
+    def is_writable(self) -> bool:
+        return bool(self.resource and self.resource.kind.writable)
+
+    @property
+    def format(self) -> Format:
+        """The type of all its numbers. A mixture is written as bits."""
+        formats = {each.format for each in self.contents.numbers}
+        if len(formats) == 1 and self.size % (format := next(iter(formats))).size == 0:
+            return format
+        if formats <= {Format.BOOL, Format.UINT32} and self.size % 4 == 0:
+            return Format.UINT32
+        return _HEXADECIMAL[math.gcd(self.size, 4)]
+
+
+class Interface(Struct, frozen=True, kw_only=True):
+    shader: Shader
+    ports: tuple[Port, ...]
+    target: Buffer | None = None
+    """The render target of a pixel shader."""
+
+    def pipeline(self, data: Data, groups: tuple[int, int, int]) -> Pipeline:
+        """The pipeline with these contents, and as yet without results."""
+        resources = [(each.descriptor_set, each.resource) for each in self.ports if each.resource]
+        sets = range(1 + max((number for number, _ in resources), default=-1))
+        pipeline = Pipeline(
+            kind=PipelineKind.COMPUTE,
+            shaders=(model.Shader(stage=self.shader.stage, entry=self.shader.entry),),
+            buffers=tuple(_buffer(each, data[each.name]) for each in self.ports if each.resource and each.has_data),
+            samplers=tuple(
+                model.Sampler(name=each.name, min_filter="Nearest", mag_filter="Nearest")
+                for _, each in resources
+                if each.kind.has_sampler
+            ),
+            descriptor_sets=tuple(
+                model.DescriptorSet(resources=tuple(each for own, each in resources if own == number))
+                for number in sets
+            ),
+            push_constants=tuple(self._push_constants(data)),
+            dispatch=model.DispatchParameters(group_count=groups),
+        )
+        if not self.target:
+            return pipeline
+        return replace(
+            pipeline,
+            kind=PipelineKind.RASTER,
+            shaders=(model.Shader(stage=Stage.VERTEX, entry="main"), *pipeline.shaders),
+            buffers=(drawing.VERTICES, *pipeline.buffers, self.target),
+            bindings=drawing.BINDINGS,
+        )
+
+    def _push_constants(self, data: Data) -> Iterator[model.PushConstantBlock]:
+        for port in (each for each in self.ports if not each.resource):
+            values = (
+                model.PushConstantValue(format=each.format, offset=each.offset, data=block[: each.format.size])
+                for each in port.contents.numbers
+                if (block := data[port.name][0][each.offset :])
+            )
+            yield model.PushConstantBlock(stage=self.shader.stage, values=tuple(values))
+
+
+def _buffer(port: Port, blocks: tuple[bytes, ...]) -> Buffer:
+    assert port.resource
+    kind, buffer = port.resource.kind, Buffer(name=port.name, format=port.format, data=blocks)
+    if kind.is_texture:
+        side = math.isqrt(buffer.size // port.size)
+        buffer = replace(buffer, output_props=model.OutputProps(width=side, height=side, depth=1))
+    if kind.is_texture or kind.is_typed_buffer:
+        return replace(buffer, channels=len(port.contents.numbers))
+    return replace(buffer, stride=port.size) if "Structured" in kind else buffer
+
+
+def read_interface(shader: Shader, built: Sequence[CompiledShader]) -> tuple[Interface, list[CompiledShader]]:
+    """The interface, and the builds that do not fit it. Where builds differ, the earlier one is followed."""
+    by_format: dict[ModuleFormat | None, dict[str, ShaderResource]] = {each: {} for each in ModuleFormat}
+    misfits = []
+    for each in built:
+        known = by_format[each.format]
+        own = {resource.name: resource for module in each.offload.modules for resource in reflect(module).resources}
+        # The first build of a format may use fewer resources than the others, but has names for all that it uses.
+        places = {_place(resource, each.format): name for name, resource in known.items()}
+        fits = all(places.get(_place(resource, each.format), name) == name for name, resource in own.items())
+        if fits and all(_place(known[name], each.format) in _places(own, each) for name in own.keys() & known.keys()):
+            by_format[each.format] = own | known
+        else:
+            misfits.append(each)
+    fitting = [each for each in built if each not in misfits]
+    spirv = [
+        read_module(data) for each in fitting if each.format is ModuleFormat.SPIRV for data in each.offload.modules
+    ]
+    contents = {block.name: block.contents() for module in spirv[::-1] for block in blocks(module)}
+    contents |= {name: texel for module in spirv[::-1] for name, texel in texels(module).items()}
+    code = without_comments("\n".join([*shader.headers.values(), shader.code, shader.vertex_code]))
+    ports = list(_ports(by_format[ModuleFormat.DXIL], by_format[ModuleFormat.SPIRV], contents, code, shader))
+    for name in dict.fromkeys(
+        each.name for module in spirv[:2] for each in blocks(module) if each.storage == "PushConstant"
+    ):
+        ports.append(Port(name=name, resource=None, contents=contents[name], size=_extent(contents[name])))
+    dxil = (each.offload.modules[-1] for each in fitting if each.format is ModuleFormat.DXIL)
+    target = drawing.render_target(next(dxil)) if shader.stage is Stage.PIXEL else None
+    return Interface(shader=shader, ports=tuple(ports), target=target), misfits
+
+
+def _place(resource: ShaderResource, format: ModuleFormat | None) -> tuple[object, ...]:
+    letter = resource.kinds[0].register_class if format is ModuleFormat.DXIL and resource.kinds else ""
+    return letter, resource.space, resource.slot
+
+
+def _places(resources: Mapping[str, ShaderResource], build: CompiledShader) -> set[tuple[object, ...]]:
+    return {_place(each, build.format) for each in resources.values()}
+
+
+def _ports(
+    dxil: Mapping[str, ShaderResource],
+    spirv: Mapping[str, ShaderResource],
+    contents: Mapping[str, Contents],
+    code: str,
+    shader: Shader,
+) -> Iterator[Port]:
+    """A resource that one format has optimised away gets a place there that nothing else has."""
+    elements = {each.name: each.element for each in declarations(code)}
+    if dxil and spirv and (unmatched := sorted((dxil.keys() ^ spirv.keys()) - {*elements, "$Globals"})):
+        raise UnsupportedError(f"`{unmatched[0]}` has no name that both formats share; declare it as a plain global")
+    ends = (
+        max(each.slot + max(each.count, 1), 1 + (each.counter_slot or 0)) for each in (*dxil.values(), *spirv.values())
+    )
+    spare = max(ends, default=0)
+    names = sorted(dxil | spirv, key=lambda name: ((spirv.get(name) or dxil[name]).slot, name))  # type: ignore[operator]
+    for name in names:
+        on_direct3d, on_vulkan = dxil.get(name), spirv.get(name)
+        used = on_direct3d or spirv[name]
+        if (
+            not used.kinds
+            or used.kinds[0] is ResourceKind.ACCELERATION_STRUCTURE
+            or ("Heap" in name and name not in elements)
+        ):
+            raise UnsupportedError(f"no contents can be made up for a resource such as `{name}`")
+        if on_vulkan and on_vulkan.space >= _MOST_SETS:
+            raise UnsupportedError(f"`{name}` is in descriptor set {on_vulkan.space}, which no device has")
+        count, has_counter = (
+            used.count or _UNBOUNDED_LENGTH,
+            used.has_counter or bool(on_vulkan and on_vulkan.has_counter),
+        )
+        counter = on_vulkan.counter_slot if on_vulkan and on_vulkan.has_counter else spare + 1 if has_counter else None
+        resource = Resource(
+            name=name.lstrip("$"),
+            kind=used.kinds[0],
+            has_counter=has_counter,
+            directx_binding=model.DirectXBinding(
+                register=on_direct3d.slot if on_direct3d else spare, space=on_direct3d.space if on_direct3d else 0
+            ),
+            vulkan_binding=model.VulkanBinding(binding=on_vulkan.slot if on_vulkan else spare, counter_binding=counter),
+        )
+        spare += count + 1
+        own = _contents(name, used, contents.get(name), elements.get(name, ""), code, shader)
+        yield Port(
+            name=resource.name,
+            resource=resource,
+            descriptor_set=on_vulkan.space if on_vulkan else 0,
+            count=count,
+            contents=own,
+            size=own.stride or -(-max(_extent(own), used.size) // _ROW) * _ROW,
+        )
+
+
+def _contents(
+    name: str, used: ShaderResource, known: Contents | None, element: str, code: str, shader: Shader
+) -> Contents:
+    """What SPIR-V shows of a resource's numbers, completed from the HLSL, which alone knows of booleans."""
+    kind = used.kinds[0]
+    if "ByteAddress" in kind:
+        use = rf"\b{re.escape(name)}\b(?:\[[^\]]*\])*\s*\.\s*"
+        typed = re.search(rf"{use}(?:Load|Store)\s*<([^(;]*)>|as(float|int)\s*\(\s*{use}", code)
+        return Contents.vector(_declared(typed[1] or typed[2] if typed else "", shader, Format.UINT32)[0], 1)
+    if not known and (kind.is_texture or kind.is_typed_buffer):
+        format, length = _declared(element or "float4", shader, Format.FLOAT32)
+        return Contents.vector(format, 4 if length == 3 else length)
+    if not known:
+        format, size = _declared(element, shader, Format.UINT32)[0], used.stride or used.size
+        format = format if size % format.size == 0 else Format.UINT16
+        return replace(Contents.vector(format, size // format.size), stride=used.stride)
+    booleans = set(re.findall(r"\bbool(?:[1-4](?:x[1-4])?)?\s+(\w+)\s*[;\[,]", code))
+    is_boolean = _declared(element, shader, Format.UINT32)[0] is Format.BOOL and not kind.is_texture
+    numbers = (
+        replace(each, format=Format.BOOL)
+        if each.format is Format.UINT32 and (is_boolean or each.member in booleans)
+        else each
+        for each in known.numbers
+    )
+    return Contents(tuple(numbers), max(known.stride, used.stride))
+
+
+def _declared(type: str, shader: Shader, otherwise: Format) -> tuple[Format, int]:
+    """The format and the length of a scalar or vector type as HLSL spells it."""
+    for macro, meaning in re.findall(r"(?m)^#define (\w+) (\w+)$", shader.code):
+        type = re.sub(rf"\b{macro}\b", meaning, type)
+    if not (found := _TYPE.search(type)):
+        return otherwise, 1
+    is_half = found[1] == "half" and "-enable-16bit-types" in shader.flags
+    return Format.FLOAT16 if is_half else _FORMATS[found[1]], int(found[2] or found[3] or 1)
+
+
+def _extent(contents: Contents) -> int:
+    return max((each.offset + each.format.size for each in contents.numbers), default=0)

@@ -1,0 +1,40 @@
+"""The routes that a test is tried on, and the verdicts on those that fail it."""
+
+from collections.abc import Sequence
+
+from shadertrial.authoring.model import NewTest
+from shadertrial.authoring.support import backend_of
+from shadertrial.records import Kind, ModuleFormat, Outcome, Verdict
+from shadertrial.routes.builds import Builder
+from shadertrial.routes.route import COMPILED_AS, Route
+from shadertrial.runner.formats import lacks_format
+from shadertrial.suite.testfile import TestFile
+from shadertrial.triage.judge import judge_test
+
+
+def all_routes(builder: Builder, formats: Sequence[ModuleFormat]) -> list[Route]:
+    """Each compiler in each of these formats that it has, with and without its optimiser."""
+    routes = [
+        Route(compiler, format)
+        for compiler in builder.compilers
+        for format in formats
+        if compiler.library or not lacks_format(compiler, COMPILED_AS[format], builder.session.workers)
+    ]
+    return [each for route in routes for each in (route, route.unoptimized()) if each]
+
+
+def is_compilers_failure(route: Route, outcome: Outcome) -> bool:
+    """Whether a compile went wrong in a way that no source excuses. DXC needs its optimiser to make some code legal."""
+    return route.optimized and outcome.kind in (Kind.CRASH, Kind.INVALID_MODULE)
+
+
+def verdicts_on(builder: Builder, test: TestFile, found: NewTest) -> tuple[Verdict, ...]:
+    """One verdict for each back end that fails the saved test.
+
+    A verdict takes the expected values for the author's word, so there is none on values that may as well be wrong.
+    """
+    failing = [each.route for each in found.absent if each.failure]
+    failing += () if found.undecided else found.dissenters
+    backends = {(each.compiler, backend_of(each)): Route(each.compiler, each.format) for each in failing}
+    verdicts = (judge_test(builder, test, route) for route in backends.values())
+    return tuple(filter(None, verdicts))

@@ -21,6 +21,7 @@ def pytest_addoption(parser):
     parser.addoption("--corpus", type=Path, metavar="DIR", help="the folder with offload-suite, dxc-suite and expected")
     parser.addoption("--dxc-2607", type=Path, metavar="PROGRAM", help="the dxc program of release 1.9.2607")
     parser.addoption("--dxc-source", type=Path, metavar="DIR", help="a checkout of DXC, for its conformance values")
+    parser.addoption("--new-sample", type=int, default=60, metavar="N", help="how many shaders `new` gets; 0 for all")
 
 
 @pytest.fixture(scope="session")

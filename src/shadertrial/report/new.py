@@ -1,11 +1,13 @@
 """What `new` has written, assumed and found."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from shadertrial.authoring.model import Absence, NewTest, Note, Remark
 from shadertrial.pipeline import values
+from shadertrial.records import ModuleFormat
 from shadertrial.report.colour import BOLD, DIM, RED, YELLOW
 from shadertrial.report.tables import Layout
 from shadertrial.report.text import counted
@@ -50,6 +52,10 @@ def as_text(test: NewTest, layout: Layout) -> Iterator[str]:
     for verdict in test.verdicts:
         yield ""
         yield from verdict_lines(verdict, layout)
+    if failing := [*test.dissenters, *(each.route for each in test.absent if each.failure)]:
+        yield ""
+        yield layout(f"`shadertrial run {_arguments(test, failing[0])}` records the failure for `report`;", DIM)
+        yield layout("`reduce` takes the same arguments", DIM)
 
 
 def to_record(test: NewTest) -> dict[str, object]:
@@ -88,6 +94,13 @@ def _headline(test: NewTest) -> str:
     if len(test.routes) == 1:
         return f"{done}: only {_name(test.routes[0])} runs it, so check the expected values"
     return f"{done}: {len(test.routes)} routes agree" + ("" if test.changed == 0 else "; check the expected values")
+
+
+def _arguments(test: NewTest, route: Route) -> str:
+    """What names the test and one of its routes on a command line."""
+    compiler = route.compiler.path if route.compiler.command else "dxc"
+    device = "reference:api=d3d12" if route.format is ModuleFormat.DXIL else "reference"
+    return shlex.join([str(test.path), *(() if compiler == "dxc" else ("--compiler", compiler)), "--device", device])
 
 
 def _sentence(note: Note, test: NewTest) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, groupby
 from pathlib import Path
 
+import webencodings
+
 from shadertrial.results.batches import batches_of
 from shadertrial.results.intake import Intake
 from shadertrial.results.readers.documents import nothing_found
@@ -41,4 +43,11 @@ def _read_paths(intake: Intake, sources: Sequence[Path], hints: Hints, workers: 
     else:
         for batch in batches:
             intake.changed += intake.store.record_all(intake.columns_of(batch, hints))
-    intake.errors += [nothing_found(str(source)) for source in sources if source not in intake.fruitful]
+    intake.errors += [nothing_found(str(each), _start_of(each)) for each in sources if each not in intake.fruitful]
+
+
+def _start_of(source: Path) -> str:
+    if not source.is_file():
+        return ""
+    with source.open("rb") as file:
+        return str(webencodings.decode(file.read(1 << 16), "utf-8")[0])

@@ -13,6 +13,7 @@ from lit.TestRunner import IntegratedTestKeywordParser, ParserKind, SubstDirecti
 from msgspec import Struct
 
 from shadertrial.errors import InputError
+from shadertrial.suite.bare_shader import advice_for
 from shadertrial.suite.expressions import holds
 from shadertrial.suite.testfile import TestFile
 
@@ -102,7 +103,7 @@ def parse_directives(text: str, path: str | PathLike[str]) -> Directives:
         _conditions(keyword, values.get(keyword, []), first_lines[keyword], path) for keyword in _CONDITION_KEYWORDS
     )
     if "RUN:" not in parsers:
-        raise InputError("the test has no `RUN:` line", path, 1)
+        raise InputError("the test has no `RUN:` line" + ("" if "--- " in text else advice_for(text)), path, 1)
     retries, *more = values.get("ALLOW_RETRIES:", [0])
     if more:
         raise InputError("the test has a second `ALLOW_RETRIES:` line", path, first_lines["ALLOW_RETRIES:"][1])

@@ -18,6 +18,7 @@ from shadertrial.results.readers.sections import Hints, JobCommits, Section
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows
+from shadertrial.suite.bare_shader import advice_for
 
 LOOKED_FOR = (
     "lit's status lines (`FAIL: SUITE :: PATH`), failure banners and summary lists, a failing test's output,"
@@ -78,8 +79,10 @@ class Reader:
             yield Column(column.run, [replace(result, path="") for result in column.results])
 
 
-def nothing_found(name: str) -> InputError:
-    return InputError(f"no test results found; looked for {LOOKED_FOR}", name)
+def nothing_found(name: str, start: str = "") -> InputError:
+    """`start` is the beginning of the source's text, if that is at hand."""
+    advice = advice_for(start)
+    return InputError(f"no test results found{advice or f'; looked for {LOOKED_FOR}'}", name)
 
 
 def _ask_for_flags(causes: list[str], attribution: Attribution, sections: list[Section], name: str) -> NoReturn:

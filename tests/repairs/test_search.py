@@ -133,6 +133,12 @@ MISTAKES = {
     ),
     "a wrong register": (text("Register: 1", "Register: 2"), DXIL, Mistake.BINDINGS, "Register: 1"),
     "integers for floats": (text("Format: Float32", "Format: Int32"), SPIRV, Mistake.FORMAT, ""),
+    "fractions as integers": (
+        text("Format: Float32", "Format: Int32", "[ 1, 2,", "[ 1.0, 2,"), SPIRV, Mistake.FORMAT, "",
+    ),
+    "a typo beside an infinity": (
+        text("[ 1, 2,", "[ inf, 2,", expected="inf, 4, 7, 8"), SPIRV, Mistake.EXPECTED_VALUE, "[ inf, 4, 6, 8 ]",
+    ),
     "an output of floats": (text(out="int"), SPIRV, Mistake.FORMAT, "Name: Out, Format: Int32"),
     "too narrow a format": (text("Buffer<float> In", "Buffer<double> In"), SPIRV, Mistake.FORMAT, "Float64"),
     "elements for bytes": (text(fill=4), DXIL, Mistake.OUTPUT_SIZE, "FillSize: 16"),

@@ -4,8 +4,11 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import count, takewhile
 
-from shadertrial.errors import Error
+from msgspec.structs import replace
+
+from shadertrial.errors import Error, InputError
 from shadertrial.pipeline.model import Buffer, Format
 from shadertrial.repairs.draft import Draft
 from shadertrial.repairs.model import Edit, Mistake, Repair
@@ -47,6 +50,29 @@ def formats(draft: Draft) -> Iterator[Repair]:
     for changes in filter(None, [declared, *alone]):
         with suppress(Error):
             yield _reformatted(draft, changes)
+
+
+def unreadable_formats(draft: Draft) -> Iterator[Repair]:
+    """The pipeline does not load, as when a buffer of integers has fractions, or a rule for floats compares it."""
+    with suppress(InputError):
+        if draft.pipeline:
+            return
+    formats = takewhile(bool, (draft.written("Buffers", index, "Format") for index in count()))
+    guesses = []
+    for index, format in enumerate(filter(None, formats)):
+        name, data = (draft.written("Buffers", index, key) for key in ("Name", "Data"))
+        if name and (integer := re.fullmatch(r"(U?)Int(\d+)", format.old)):
+            is_negative = bool(integer[1] and data and re.search(r"-\d+\s*[,\]]", data.old))
+            has_fractions = bool(data and re.search(r"\d\.|\.\d|nan|inf", data.old))
+            wanted = f"Int{integer[2]}" if is_negative and not has_fractions else f"Float{integer[2]}"
+            guesses.append((not (has_fractions or is_negative), name.old, replace(format, new=wanted)))
+    for _, buffer, edit in sorted(guesses)[: 2 * _MOST_GUESSES]:
+        yield Repair(
+            mistake=Mistake.FORMAT,
+            problem=f"`{buffer}` has `Format: {edit.old}`, which does not suit its data or its result rule",
+            action=f"give it `Format: {edit.new}`",
+            edits=(edit,),
+        )
 
 
 def _holds(format: Format, wanted: Format) -> bool:
@@ -139,10 +165,9 @@ def _likely_counts(draft: Draft) -> Iterator[tuple[int, ...]]:
     for mismatch in draft.result.mismatches[:1]:
         for right in (mismatch.length - mismatch.differing, *(each.index for each in mismatch.elements[:1])):
             if right:
-                count = -(-x * mismatch.length // right)
-                yield count, y, z
+                yield -(-x * mismatch.length // right), y, z
                 yield x, -(-y * mismatch.length // right), z
-    for count in (x + 1, x * 2, x * 3, x * 4, x * 8, x - 1, x // 2, 1):
-        yield count, y, z
+    for along_x in (x + 1, x * 2, x * 3, x * 4, x * 8, x - 1, x // 2, 1):
+        yield along_x, y, z
     if re.search(r"SV_(?:DispatchThreadID|GroupID)", draft.code, re.IGNORECASE) and re.search(r"\.x?[yz]", draft.code):
         yield from ((y, x, z), (x, y + 1, z), (x, y * 2, z), (x * 2, y * 2, z), (x, y, z + 1))

@@ -27,6 +27,7 @@ _FOR_REFUSALS: tuple[Maker, ...] = (source.native_16_bit_types, source.shader_mo
 _FOR_DIFFERENCES: tuple[Maker, ...] = (bindings.misplaced_resources, layouts.layout_flag)
 _FOR_ALL_ROUTES: tuple[Maker, ...] = (
     source.native_16_bit_types,
+    buffers.unreadable_formats,
     buffers.formats,
     buffers.channels,
     buffers.output_sizes,
@@ -105,7 +106,7 @@ class _Search:
                 yield from _made_by([layouts.repacked_data], draft)
             return
         yield from _made_by(_FOR_ALL_ROUTES, draft)
-        if draft.result.passing is Passing.WRONG_VALUES and not draft.result.hazards:
+        if draft.result.is_surely_wrong:
             yield from _made_by([expectations.expected_values], draft)
 
     def _mended_by(self, repair: Repair) -> tuple[Route, ...]:
@@ -124,7 +125,7 @@ class _Search:
                 if self._is_run(other) and self._result(after, other, thorough=False).passing.fails:
                     return ()
             elif was.passing.fails and self._passes(after, other):
-                if rewrites and was.hazards:
+                if rewrites and not was.is_surely_wrong:
                     return ()
                 mended.append(other)
             elif rewrites and was.passing is Passing.WRONG_VALUES and self._is_run(other):

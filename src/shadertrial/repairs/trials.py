@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.choices import Choices
 from shadertrial.errors import Error, UnsupportedError
 from shadertrial.pipeline.load import load_pipeline
@@ -16,6 +17,7 @@ from shadertrial.records import Kind, Mismatch, ModuleFormat
 from shadertrial.routes.behaviour import Hazard, load_program, observe
 from shadertrial.routes.builds import NoAnswerError, TestBuilds
 from shadertrial.routes.checks import OutputJudge
+from shadertrial.routes.mismatches import wrong_elements
 from shadertrial.routes.route import Route
 from shadertrial.routes.subject import Subject
 from shadertrial.routes.wave_size import wave_size_for
@@ -32,6 +34,7 @@ _EXACT_ON_FLOATS = frozenset(
     """.split()  # noqa: SIM905
 )
 """The operations whose floating-point result every API rounds correctly, or that only move one."""
+_SPECIAL_FLOATS = (rules.NAN_OR_INFINITY.name, rules.SIGNED_ZERO.name, rules.DENORMAL.name)
 
 
 class Passing(Enum):
@@ -66,6 +69,14 @@ class RouteResult(Struct, frozen=True, kw_only=True):
     hazards: tuple[Hazard, ...] = ()
     exact: bool = False
     """Whether every floating-point operation that ran is one that all devices round alike."""
+
+    @property
+    def is_surely_wrong(self) -> bool:
+        """Whether the values are wrong, and at most some others depend on how a device treats special floats."""
+        wrong = {(each.buffer, index) for each in self.mismatches for index in wrong_elements(each)}
+        reached = {(name, index) for each in self.hazards for name in each.elements for index in each.elements[name]}
+        are_confined = all(each.finding.rule in _SPECIAL_FLOATS and each.elements for each in self.hazards)
+        return self.passing is Passing.WRONG_VALUES and are_confined and wrong.isdisjoint(reached)
 
     @property
     def contents(self) -> Mapping[str, Buffer]:

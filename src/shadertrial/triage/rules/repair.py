@@ -75,7 +75,7 @@ def _failing_route(failure: FailureEvidence) -> Route | None:
     if failure.is_refusal:
         is_error = failure.kind in (Kind.COMPILE_ERROR, Kind.INVALID_MODULE) and failure.format and failure.compilers
         return failure.route(failure.compilers[0]) if is_error else None
-    if not (module := failure.module) or not failure.has_log or not failure.pipeline:
+    if not (module := failure.module) or not failure.has_log:
         return None
     result = failure.on_reference(module)
     if result.passes and not result.undefined:
@@ -89,8 +89,9 @@ def _explains(failure: FailureEvidence, tried: TriedRepair) -> bool:
     if failure.is_refusal or before.passing is Passing.REFUSED:
         is_same_error = failure.is_own(compiler) or (failure.symptom and failure.outcome.message in before.message)
         return failure.is_refusal and before.passing is Passing.REFUSED and bool(is_same_error)
-    is_certain_to_fail = before.passing is Passing.WRONG_VALUES and not before.hazards
-    if is_certain_to_fail and failure.passing and not repair.documented:
+    if not failure.pipeline:
+        return failure.kind is Kind.BAD_TEST and failure.is_local
+    if before.is_surely_wrong and failure.passing and not repair.documented:
         return False  # Some compiler that is not at hand gets the expected values.
     if _has_device_values(failure, before):
         return not before.right_values

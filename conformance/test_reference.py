@@ -30,7 +30,7 @@ UNDEFINED = {
 
 
 def passing_on_a_driver(corpus, compiler):
-    """The tests that need no ray tracing. Those that draw are left out when the device says so."""
+    """The tests that need no ray tracing. test_reference_drawing.py has those that draw."""
     tests = set()
     for driver in DRIVERS[compiler]:
         with (corpus / "expected" / f"{compiler}-{driver}.tsv").open(encoding="utf-8") as file:
@@ -44,7 +44,7 @@ def test_what_passes_on_a_driver_passes(corpus, request, compiler):
     chosen = [str(request.getfixturevalue(compiler).path)]
     paths = [suite / test for test in sorted(wanted)]
     report = run(paths, compilers=chosen, devices=["reference"], golden_images=corpus / "golden-images", record=False)
-    results = [result for result in report.results if "not raster pipelines" not in result.reason]
+    results = [result for result in report.results if "the reference device does not run" not in result.reason]
     assert len(results) > 0.9 * len(wanted)
     # Clang crashes at random on a few wave tests.
     ran = [result for result in results if not (result.outcome and result.outcome.step == "compiler")]

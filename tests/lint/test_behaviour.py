@@ -4,6 +4,7 @@ from shadertrial.lint.linter import Linter
 from shadertrial.runner.options import Options
 from shadertrial.runner.session import Session
 from shadertrial.suite.testfile import TestFile
+from tests.drawing_tests import write_drawing
 
 STATEMENT = "Out[0] = In[0].x + In[1].y;"
 RESULTS = "Results: [ { Result: Sum, Rule: BufferExact, Actual: Out, Expected: Expected } ]\n"
@@ -71,3 +72,17 @@ def test_what_is_wrong_only_on_direct3d_is_found(found, variant):
     offloader = "# RUN: %offloader %t/pipeline.yaml %t.o"
     assert found(text, reference=True) == [("wrong-result", "warning", offloader, "DM")]
     assert found(text + "# Bug: https://example.com/1\n# XFAIL: !Vulkan\n", reference=True) == []
+
+
+@pytest.mark.parametrize(
+    ("colour", "rules"),
+    [
+        ("float4(v.uv * v.uv + 0.1, 0, 1)", []),
+        ("float4(Table[uint(v.position.x) % 3], 0, 0, 1)", ["out-of-bounds"]),
+        ("float4(Table[all(uint2(v.position.xy) == 32) * 2], 0, 0, 1)", []),
+    ],
+)
+def test_imgdiff_decides_which_changes_to_an_image_count(colour, rules, found, compile_hlsl, tmp_path):
+    write_drawing(path := tmp_path / "drawing.test", compile_hlsl, colour=colour)
+    defects = found(path.read_text(encoding="utf-8"), reference=True)
+    assert defects == [(rule, "error", f"return {colour};", "DMV") for rule in rules]

@@ -23,7 +23,7 @@ class FaultyDevice:
         for module in map(read_module, modules):
             if any(module.constant(each.operands[0]) is None for each in module.all("OpBitReverse")):
                 os.abort()
-        program = Program(pipeline, modules[0])
+        program = Program(pipeline, *modules)
         if program.module.all("OpControlBarrier") and not self.is_warm:
             self.is_warm = True
             return Execution(buffers=pipeline.buffers)

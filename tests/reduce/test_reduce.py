@@ -9,6 +9,7 @@ from shadertrial.api import reduce, run
 from shadertrial.compilers.find import DEFAULT_DXC_VERSION
 from shadertrial.errors import Error
 from shadertrial.reduce.reduction import Ending
+from tests.drawing_tests import write_drawing
 from tests.programs import command, register_backend
 from tests.wrapped import write_build, write_test
 
@@ -138,8 +139,8 @@ DescriptorSets:
 
 
 def test_without_the_reference_device_a_used_resource_keeps_its_buffer_and_data(dxc, faulty_driver, toolchain):
-    """The driver would crash just the same with no buffer at all."""
-    Path("draw.test").write_text(DRAW)
+    """The driver would crash just the same with no buffer at all. The reference device draws fewer vertices."""
+    Path("draw.test").write_text(DRAW.replace("Bindings:", "DispatchParameters: {VertexCount: 3000000}\nBindings:"))
     reduction = reduce("draw.test", compilers=[dxc.path], devices=[faulty_driver])
     reduced = Path("draw-reduced/reduced.test").read_text()
     assert reduction.confirmed and "not checked for undefined behaviour" in reduction.notes[0]
@@ -235,3 +236,14 @@ def test_nothing_but_an_earlier_bundle_is_overwritten(rejected):
     reduce(rejected, devices=["reference"], output=Path("out"))
     with pytest.raises(Error, match="would overwrite the test itself"):
         reduce("out/reduced.test", devices=["reference"], output=Path("out"))
+
+
+def test_a_wrong_image_becomes_a_small_target_with_a_result_rule(dxc, faulty_driver, toolchain, compile_hlsl):
+    statements = "float unused = sin(v.uv.x) * 3;\n  float shade = v.uv.y * 0.5 + 0.25;"
+    colour = "float4(countbits(uint(v.position.x) | 0xFFFF0000) / 20.0, shade, Table[0], 1)"
+    write_drawing(Path("bits.test"), compile_hlsl, colour=colour, statements=statements)
+    reduction = reduce("bits.test", compilers=[dxc.path], devices=[faulty_driver])
+    assert reduction.confirmed and "countbits" in reduction.hlsl
+    assert "shade" not in reduction.hlsl and "Table" not in reduction.hlsl
+    assert reduction.after.data_bytes < reduction.before.data_bytes / 50
+    assert outcome_of("bits-reduced/reduced.test", dxc.path).passed

@@ -1,4 +1,4 @@
-"""A back end that is the reference device with a fault, which the name of the pipeline's first result chooses."""
+"""The reference device with a fault, which the name of the pipeline's first result, or else buffer, chooses."""
 
 import ctypes
 
@@ -22,6 +22,8 @@ def ulps(count):
 
 SWAPS = {
     "unsigned": ("OpShiftRightArithmetic", lambda call: call.run(*call.operands, name="OpShiftRightLogical")),
+    "rootless": ("Sqrt", lambda call: call.operands[0]),
+    "flat": ("OpDPdxFine", lambda call: call.operands[0] * 0),
     "rough": ("Exp2", ulps(2)),
     "wild": ("Exp2", ulps(4000)),
     "nudged": ("OpFMul", ulps(1)),
@@ -33,6 +35,7 @@ CHOICES = {
     "flush": {"flush_denormals": frozenset({16, 32, 64})},
     "fuse": {"intermediates": Intermediates.FUSED},
     "rows": {"row_waves": True},
+    "ties": {"other_fill_rule": True},
     "junk": {"junk": 0x5A},
 }
 
@@ -41,7 +44,7 @@ class FaultyDevice:
     info = INFO
 
     def run(self, pipeline, modules):
-        fault, program = pipeline.results[0].name, Program(pipeline, modules[0])
+        fault, program = (pipeline.results or pipeline.buffers)[0].name, Program(pipeline, *modules)
         if fault == "crash":
             ctypes.memset(8, 0, 1)
         if fault == "refuse" or {"Int64", "GroupNonUniformPartitionedEXT"} & {*program.module.capabilities}:

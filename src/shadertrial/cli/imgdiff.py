@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from shadertrial.api._imgdiff import imgdiff
 from shadertrial.cli.drop_in import run_tool
-from shadertrial.pipeline.imgdiff import IMGDIFF
+from shadertrial.pipeline.imgdiff_options import IMGDIFF
 
 
 def main(arguments: Sequence[str]) -> int:

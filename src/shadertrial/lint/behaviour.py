@@ -8,6 +8,7 @@ from shadertrial.lint.launch import Launch
 from shadertrial.lint.model import Defect, Severity
 from shadertrial.repairs.trials import output_judge, satisfies
 from shadertrial.routes.behaviour import Hazard, observe
+from shadertrial.routes.images import image_check
 from shadertrial.routes.wave_size import required_wave_size, wave_size_for
 from shadertrial.shaders.spirv import Module
 
@@ -36,6 +37,7 @@ def behaviour(
         accepts=judge,
         skip=[*skip, *_RULED_OUT_BY_STRICTNESS] if relaxed else skip,
         lines=subject.line_map,
+        image=image_check(subject, description.command_line),
     )
     defects: dict[tuple[int, str], Defect] = {}
     for defect in (_defect(launch, hazard) for hazard in observed.hazards):

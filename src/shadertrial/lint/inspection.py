@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from shadertrial.devices.reference.stages import missing_stage
 from shadertrial.errors import Error, InputError
 from shadertrial.lint import interface_rules, result_rules
 from shadertrial.lint.behaviour import behaviour
@@ -14,7 +15,6 @@ from shadertrial.lint.model import MALFORMED, STRIDE, Defect, Fails, Gap, Severi
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import PipelineKind
 from shadertrial.records import Api
-from shadertrial.routes.behaviour import EXECUTABLE_PIPELINES
 from shadertrial.routes.route import Route
 from shadertrial.routes.subject import Subject
 from shadertrial.runner.trial import Offload
@@ -95,7 +95,7 @@ def _against_shaders(
 ) -> Iterator[Defect | Gap | Fails]:
     """`scheduled` has the commands that were already replayed with other waves and orders, and is added to."""
     pipeline, line = description.pipeline, description.command_line
-    executable = reference and pipeline.kind in EXECUTABLE_PIPELINES
+    executable = reference and not missing_stage(pipeline)
     try:
         modules = [_read(each, executable) for each in data]
         reflections = tuple(map(reflect, modules))

@@ -88,7 +88,7 @@ def measure(expected: NDArray[np.uint8], actual: NDArray[np.uint8]) -> Differenc
         if not unequal.any():
             continue
         differing = np.flatnonzero(unequal[:, 0] | unequal[:, 1] | unequal[:, 2])
-        distances = np.sqrt(np.square(_lab(left[differing]) - _lab(right[differing])).sum(axis=0))
+        distances = colour_distances(left[differing], right[differing])
         visible = distances[distances > VISIBLE]
         total, visible_total = total + distances.sum(), visible_total + visible.sum()
         furthest = max(furthest, distances.max())
@@ -100,6 +100,11 @@ def measure(expected: NDArray[np.uint8], actual: NDArray[np.uint8]) -> Differenc
         visible_rms=math.sqrt(visible_total / histogram.sum()) if histogram.any() else math.nan,
         histogram=tuple(histogram.tolist()),
     )
+
+
+def colour_distances(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> NDArray[np.float64]:
+    """The distance between each pair of pixels, which are rows of red, green and blue."""
+    return np.asarray(np.sqrt(np.square(_lab(one) - _lab(other)).sum(axis=0)))
 
 
 def _lab(pixels: NDArray[np.uint8]) -> NDArray[np.float64]:

@@ -9,27 +9,16 @@ from msgspec import Struct
 from shadertrial.errors import Error
 from shadertrial.pipeline import image_rules
 from shadertrial.pipeline.document import MAX_FILE_BYTES
+from shadertrial.pipeline.imgdiff_options import IMGDIFF
 from shadertrial.pipeline.png_reader import Pixels, decode_png
 from shadertrial.pipeline.png_writer import encode_png
 from shadertrial.pipeline.tool_io import encoded, error_text, read_file, write_file
 from shadertrial.records import Completed, Invocation, Kind, Mismatch
-from shadertrial.suite.llvm_options import CommandLine, Option, Tool, UsageError
+from shadertrial.suite.llvm_options import CommandLine, UsageError
 
 MAX_IMAGE_BYTES = 2 << 30
 MAX_KEPT_BYTES = 512 << 10
 """The largest files that a `Mismatch` keeps, for a report to show."""
-
-IMGDIFF = Tool(
-    "imgdiff",
-    "Compare two PNG images",
-    "<expected image> <actual image>",
-    (
-        Option("mode", "equal pixels, or rules over colour distances (the default)", "mode", ("exact", "cie76")),
-        Option("o", "write the difference as an image", "file"),
-        Option("rules", "the rules; without them, no pixel may differ visibly", "file"),
-    ),
-    most_files=2,
-)
 
 
 class _Image(Struct, frozen=True):

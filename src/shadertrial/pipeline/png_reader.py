@@ -9,6 +9,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,16 @@ def decode_png(data: bytes, path: str) -> Pixels:
         return _decode_deep(file) if file.depth == 16 else _decode_shallow(file, data)
     except _DAMAGE:
         raise InputError("Failed reading PNG data from file", path) from None
+
+
+def read_samples(data: bytes) -> NDArray[np.uint16] | None:
+    """The samples of a file such as the offloader writes for floats: 16 bits, linear and not interlaced. Else None."""
+    with suppress(*_DAMAGE):
+        file = _split(data)
+        if file.depth == 16 and file.gamma == 1 and not file.interlaced and 0 < file.width * file.height <= MAX_PIXELS:
+            bands = _bands(_Inflater(file.chunks[b"IDAT"]), file.height, file.width, _CHANNELS[file.colour_type])
+            return np.concatenate([*bands]).astype(np.uint16)
+    return None
 
 
 def _split(data: bytes) -> _File:

@@ -26,6 +26,8 @@ class Check(Struct, frozen=True):
     rule: Expectation
     right: Buffer
     """What the checked buffer should hold."""
+    unsure: frozenset[int] = frozenset()
+    """If it is a render target, the pixels in which a conforming device may differ."""
 
 
 class Candidate(Struct, frozen=True, kw_only=True, cache_hash=True):

@@ -80,6 +80,8 @@ class DeviceOracle:
         """Why the module cannot be reduced on its own, if it cannot."""
         if not self._model or self._model.target is not self.target:
             return "the reference device does not vouch for this compiler's module"
+        if len(self._built.modules) > 1:
+            return "the pipeline has more than one module"
         return "" if route_of(self.target).format is ModuleFormat.SPIRV else "the device takes DXIL"
 
     def judge(self, case: Candidate) -> Candidate | None:
@@ -98,7 +100,7 @@ class DeviceOracle:
         """The candidate as it is to be run, given what the reference device made of it."""
         return case
 
-    def _is_same_failure(self, outcome: Outcome) -> bool:
+    def _is_same_failure(self, case: Candidate, outcome: Outcome) -> bool:
         return outcome.signature == self.signature
 
     def _judge(self, candidate: Candidate) -> Candidate | None:
@@ -117,7 +119,7 @@ class DeviceOracle:
             return None  # The two compilers now lay an element out differently.
         if not self._find_invalidities(own) <= self._invalidities:
             return None
-        if not self._is_same_failure(outcome := self._runner.run(case, self.target).outcome):
+        if not self._is_same_failure(case, outcome := self._runner.run(case, self.target).outcome):
             return None
         if model and self._unoptimized_too and not case.module and not self._is_defined_unoptimized(case, model):
             return None

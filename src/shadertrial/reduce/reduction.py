@@ -17,12 +17,14 @@ from shadertrial.reduce.candidate import Candidate
 from shadertrial.reduce.candidate_runner import CandidateRunner, as_configured_for, run_once
 from shadertrial.reduce.compile_oracle import CompileOracle
 from shadertrial.reduce.device_oracle import DeviceOracle
+from shadertrial.reduce.image_oracle import image_oracle
 from shadertrial.reduce.search import OutOfTimeError, Progress, Search
 from shadertrial.reduce.spirv_level import reduce_module
 from shadertrial.reduce.template import TestTemplate, take_apart
 from shadertrial.reduce.value_oracle import Pin, ValueOracle
 from shadertrial.repairs.layouts import DX_LAYOUT
 from shadertrial.routes.builds import Builder
+from shadertrial.routes.images import image_check
 from shadertrial.routes.route import Route
 from shadertrial.routes.subject import Subject
 from shadertrial.routes.targets import route_of, unoptimized, with_command
@@ -133,10 +135,10 @@ def find_failure(session: Session, test: TestFile, targets: Sequence[Target]) ->
             continue
         outcome = attempts[0].outcome
         kinds = {Step.COMPILE: _IN_COMPILERS, Step.EXECUTE: _ON_DEVICES}.get(outcome.step or Step.OTHER, ())
-        if outcome.kind not in (*kinds, Kind.WRONG_VALUE) or outcome.step is Step.IMAGE:
+        if outcome.kind not in (*kinds, Kind.WRONG_VALUE):
             raise Error(
                 f"{test.name} fails on {target.name} in a way that cannot be reduced ({outcome.signature}); "
-                "a crash, a compiler's rejection, an invalid module, a device's error and a wrong value in a buffer can"
+                "a crash, a compiler's rejection, an invalid module, a device's error and a wrong value can"
             )
         return Failure(test, target, attempts[0], max(trial.result.seconds for trial in trials), fresh)
     raise Error(f"{test.name} does not fail, so there is nothing to reduce: {'; '.join(reasons)}")
@@ -236,6 +238,12 @@ def choose_oracle(runner: CandidateRunner, start: Candidate, failure: Failure, h
     needs_layout = route_of(target).format is ModuleFormat.DXIL
     plain = filter(None, map(unoptimized, (target, *same_compiler)))
     witnesses = [*others, *(as_direct3d if needs_layout else ()), *plain]
+    if outcome.step is Step.IMAGE:
+        if not (image := image_check(subject, failure.attempt.offloads[-1].line if failure.attempt.offloads else 0)):
+            raise Error("an image is followed only if one plain `imgdiff` compares the offloader's with a golden image")
+        return image_oracle(
+            runner, start, target, failure.attempt, witnesses, wave_size, passes_on_reference, image.buffer
+        )
     return ValueOracle(runner, start, target, failure.attempt, witnesses, wave_size, passes_on_reference)
 
 

@@ -24,6 +24,8 @@ from shadertrial.suite.testfile import TestFile
 MODULE_FILE = "reduced-spirv.spv"
 """The file beside the test that holds a candidate's module, where it has one in place of sources."""
 
+_GOLDEN = {"goldenimage"}
+"""A reduced test compares no image."""
 _NEGATION = re.compile(r"^not\s+")
 _OWN_FOLDER = re.compile(r"%/?[Sp]\b")
 
@@ -90,7 +92,7 @@ def take_apart(test: TestFile, attempt: Attempt, features: frozenset[str]) -> tu
     outer_includes = not is_split and re.search(r'#\s*include\s*"', text)
     template = TestTemplate(
         script=tuple(_directive(each, test.path.parent, include=bool(outer_includes)) for each in kept),
-        requires=tuple(each.expression for each in directives.requires if holds(each.expression, features)),
+        requires=tuple(each.expression for each in directives.requires if holds(each.expression, features - _GOLDEN)),
         pipeline_name=_pipeline_name(test, parts, offload) if offload else "",
         is_split=is_split,
     )

@@ -7,7 +7,6 @@ well: a candidate has to give those very bits where those very bits are right.
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from enum import Enum, auto
 
 from msgspec.structs import replace
@@ -30,6 +29,10 @@ _PRINTED_ULPS = 16
 """FileCheck sees six digits of a float, so a smaller error cannot be the one that it saw."""
 _GROSS_ERROR = 1 / 16
 """No rounding explains a float that is off by this much of its size, and of 1."""
+
+
+class AgreementError(Error):
+    """The device and the reference device differ by too little for a wrong value to be followed."""
 
 
 class Pin(Enum):
@@ -89,11 +92,11 @@ class ValueOracle(DeviceOracle):
     def pin(self, case: Candidate) -> None:
         """From now on, follow the first wrong element of this case."""
         outcome = self._runner.run(case, self.target).outcome
-        if outcome.kind is not Kind.WRONG_VALUE or not outcome.mismatches or not outcome.mismatches[0].elements:
-            raise Error(
+        if outcome.kind is not Kind.WRONG_VALUE or not (first := self._followed(case, outcome)):
+            raise AgreementError(
                 "the device agrees with the reference device within the test's tolerance: see `shadertrial triage`"
             )
-        self.signature, self._pinned, self._pin = outcome.signature, outcome.mismatches[0].elements[0], Pin.BITS
+        self.signature, self._pinned, self._pin = outcome.signature, first, Pin.BITS
 
     def loosen(self, pin: Pin) -> None:
         """Let the wrong element take other values, for steps that cut down how it is computed."""
@@ -143,19 +146,21 @@ class ValueOracle(DeviceOracle):
 
     def _choose_rule(self, model: Model, modules: Sequence[bytes]) -> Expectation:
         """The rule that failed, or one that stands for the CHECK lines, with an expected buffer of its own."""
-        rule = self._failed_rule()
-        if not rule:
-            assert self.target.device
-            observed = self._runner.session.execute(self.target.device, self._original, modules).buffers
-            pairs = zip(model.behaviour.buffers, observed, strict=True)
-            wrong = [_rule_for(actual) for right, actual in pairs if compare(_rule_for(actual), right, actual)]
-            named = [each for each in wrong if self._mismatch and each.actual == self._mismatch.buffer]
-            if not (rule := next(iter(named or wrong), None)):
-                raise Error("what FileCheck finds wrong is not the data of a buffer, and only that can be followed")
+        rule = self._failed_rule() or self._rule_for_output(model.behaviour, modules)
         name = f"Trusted{rule.actual}"
         while any(buffer.name == name for buffer in self._original.buffers):
             name += "_"
         return replace(rule, expected=name)
+
+    def _rule_for_output(self, right: Behaviour, modules: Sequence[bytes]) -> Expectation:
+        assert self.target.device
+        observed = self._runner.session.execute(self.target.device, self._original, modules).buffers
+        pairs = zip(right.buffers, observed, strict=True)
+        wrong = [_rule_for(actual) for expected, actual in pairs if compare(_rule_for(actual), expected, actual)]
+        named = [each for each in wrong if self._mismatch and each.actual == self._mismatch.buffer]
+        if not (rule := next(iter(named or wrong), None)):
+            raise Error("what FileCheck finds wrong is not the data of a buffer, and only that can be followed")
+        return rule
 
     def _with_check(self, case: Candidate, modelled: Behaviour) -> Candidate | None:
         if not (right := modelled.buffer(self._rule.actual)):
@@ -163,18 +168,19 @@ class ValueOracle(DeviceOracle):
         values = bit_patterns(right.format, b"".join(right.data))
         if self._pinned and self._pin is Pin.BITS and self._pinned.expected not in values:
             return None
-        return replace(case, check=Check(self._rule, right))
+        return replace(case, check=Check(self._rule, right, modelled.unsure))
 
-    def _is_same_failure(self, outcome: Outcome) -> bool:
-        with suppress(IndexError):
-            first, pinned = outcome.mismatches[0].elements[0], self._pinned
-            if pinned and outcome.signature == self.signature:
-                if self._pin is Pin.BITS:
-                    return first.expected == pinned.expected and (
-                        self._wrong_bits_vary or first.actual == pinned.actual
-                    )
-                return self._is_gross(first) and (self._pin is Pin.BUFFER or first.index == pinned.index)
-        return False
+    def _followed(self, case: Candidate, outcome: Outcome) -> Element | None:
+        """The wrong element that is pinned, or held against the pinned one."""
+        return next((element for each in outcome.mismatches[:1] for element in each.elements), None)
+
+    def _is_same_failure(self, case: Candidate, outcome: Outcome) -> bool:
+        first, pinned = self._followed(case, outcome), self._pinned
+        if not first or not pinned or outcome.signature != self.signature:
+            return False
+        if self._pin is Pin.BITS:
+            return first.expected == pinned.expected and (self._wrong_bits_vary or first.actual == pinned.actual)
+        return self._is_gross(first) and (self._pin is Pin.BUFFER or first.index == pinned.index)
 
 
 def _rule_for(buffer: Buffer) -> Expectation:

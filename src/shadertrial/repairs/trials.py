@@ -11,7 +11,7 @@ from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.choices import Choices
 from shadertrial.errors import Error, UnsupportedError
 from shadertrial.pipeline.load import load_pipeline
-from shadertrial.pipeline.model import Buffer, Pipeline
+from shadertrial.pipeline.model import Buffer, Pipeline, PipelineKind
 from shadertrial.pipeline.rules import check_results
 from shadertrial.records import Kind, Mismatch, ModuleFormat
 from shadertrial.routes.behaviour import Hazard, load_program, observe
@@ -162,6 +162,8 @@ def _run(subject: Subject, offload: Offload, wave_size: int, thorough: bool) -> 
 
 
 def _is_exact(program: "Program", run: "Replay") -> bool:
+    if program.pipeline.kind is not PipelineKind.COMPUTE:
+        return False  # Neither coverage nor interpolation is.
     types = program.module.types
     on_floats = (each for each in run.executed if each.type and types[each.type].scalar.kind == "Float")
     return all(each.name.removeprefix("Op") in _EXACT_ON_FLOATS for each in on_floats)

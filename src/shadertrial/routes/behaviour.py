@@ -5,6 +5,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -12,10 +13,10 @@ from msgspec.structs import replace
 
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.choices import Choices
-from shadertrial.errors import UnsupportedError
-from shadertrial.pipeline.model import Buffer, Pipeline, PipelineKind
+from shadertrial.pipeline.model import Buffer, Pipeline
 from shadertrial.records import Finding, ModuleFormat
 from shadertrial.routes.checks import OutputJudge
+from shadertrial.routes.images import ImageCheck
 from shadertrial.shaders.spirv import Module
 from shadertrial.suite.line_map import LineMap
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from shadertrial.devices.reference.program import Program
 
 EXECUTABLE_FORMATS = (ModuleFormat.SPIRV, ModuleFormat.DXIL)
-EXECUTABLE_PIPELINES = (PipelineKind.COMPUTE,)
 
 _CONTROL_FLOW = (rules.DIVERGENT_BARRIER.name, rules.UNREACHABLE.name)
 _MENTIONED_LINE = re.compile(r"(?<=\bline )\d+")
@@ -45,6 +45,8 @@ class Hazard(Struct, frozen=True, kw_only=True):
 class Behaviour(Struct, frozen=True):
     buffers: tuple[Buffer, ...]
     hazards: tuple[Hazard, ...]
+    unsure: frozenset[int] = frozenset()
+    """What `unsure_pixels` gives, if that has been asked."""
 
     def buffer(self, name: str) -> Buffer | None:
         return next((buffer for buffer in self.buffers if buffer.name == name), None)
@@ -63,9 +65,7 @@ def load_program(pipeline: Pipeline, modules: Sequence[bytes | Module]) -> "Prog
     """Prepare a pipeline and all of its modules for the reference device. Raises `Error` if it cannot run them."""
     from shadertrial.devices.reference.program import Program
 
-    if pipeline.kind not in EXECUTABLE_PIPELINES or len(modules) != 1:
-        raise UnsupportedError("the reference device runs compute pipelines only")
-    return Program(pipeline, modules[0])
+    return Program(pipeline, *modules)
 
 
 def observe(
@@ -76,13 +76,36 @@ def observe(
     accepts: OutputJudge | None = None,
     skip: Collection[str] = (),
     lines: LineMap | None = None,
+    image: ImageCheck | None = None,
 ) -> Behaviour:
-    """Run a pipeline on the reference device. `printed`, `accepts` and `skip` say what counts, as for `examine`."""
+    """Run a pipeline on the reference device. `printed`, `accepts` and `skip` say what counts, as for `examine`.
+
+    With `image`, what counts is a change to the reference device's own image that the check would notice.
+    """
     from shadertrial.devices.reference.findings import examine
 
     program = load_program(pipeline, modules)
-    examination = examine(program, Choices(wave_size=wave_size), printed=printed, accepts=accepts, skip=skip)
+    choices = Choices(wave_size=wave_size)
+    if image:
+        printed, accepts = [image.buffer], _like_own_image(program, choices, image)
+    examination = examine(program, choices, printed=printed, accepts=accepts, skip=skip)
     return Behaviour(examination.buffers, tuple(_hazard(program, each, lines) for each in examination.observations))
+
+
+def unsure_pixels(pipeline: Pipeline, modules: Sequence[bytes | Module], wave_size: int) -> frozenset[int]:
+    """The pixels of a draw that another rasteriser may cover with other fragments, counted row by row."""
+    from shadertrial.devices.reference.observer import Observer
+
+    observer = Observer()
+    observer.follows_rasteriser = True
+    load_program(pipeline, modules).observe(Choices(wave_size=wave_size), observer)
+    return frozenset(() if observer.unsure_pixels is None else observer.unsure_pixels.nonzero()[0].tolist())
+
+
+def _like_own_image(program: "Program", choices: Choices, image: ImageCheck) -> OutputJudge:
+    """Most tests never need the judge, so the image is made when it is first asked."""
+    judge = cache(lambda: image.judge(image.file(program.run(choices).buffers)))
+    return lambda buffers: judge()(buffers)
 
 
 def excuse(program: "Program", observation: "Observation") -> str:

@@ -16,6 +16,7 @@ from shadertrial.records import Kind, ModuleFormat
 from shadertrial.routes import replay
 from shadertrial.routes.checks import output_check
 from shadertrial.routes.folders import read_folder
+from shadertrial.routes.images import image_check
 from shadertrial.routes.replay.records import DeviceRun, Explanation, ReferenceResult, Request
 from shadertrial.routes.route import COMPILED_AS, STRICT_FLOATS, Build, CompiledShader, Route
 from shadertrial.routes.subject import Subject
@@ -137,7 +138,12 @@ class TestBuilds:
         compilers = (shader.route.compiler, *self.builder.compilers) if shader.route else self.builder.compilers
         routes = [Route(compiler, shader.format) for compiler in compilers]
         command = self.attempt(routes[0]).script.get(shader.offload.line, "") if routes else ""
+        image = image_check(self.subject, shader.offload.line)
+        kept = next((each.expected for each in device.mismatches if each.format == "PNG"), b"")
+        folder = self.builder.session.options.golden_images
         return Request(
+            image=image,
+            golden=kept or (image.read_golden(self.subject, folder) if image else b""),
             subject=self.subject,
             offload=shader.offload,
             check=output_check(command, self.test.path),

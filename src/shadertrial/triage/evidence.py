@@ -164,8 +164,6 @@ class FailureEvidence(LoggedFailure):
 
         A shader in the other format is not credited with what only its own API defines, unless `lenient` is off.
         """
-        if len(shader.offload.modules) != 1:
-            return ReferenceResult(obstacle="the reference device runs compute pipelines only")
         if self.outcome.step in (Step.CHECK, Step.IMAGE) and not shader.offload.printed:
             return ReferenceResult(obstacle="the check that failed does not read the offloader's output")
         lenient = lenient and shader.format is not self.format
@@ -192,6 +190,8 @@ class FailureEvidence(LoggedFailure):
         if not (found := self.explanations()):
             return None
         others = ", or ".join(each.phrase for each in found[1:])
+        if self.outcome.step is Step.IMAGE:
+            return (Evidence.FAULTS_DRAW_IMAGE if others else Evidence.FAULT_DRAWS_IMAGE).about(found[0], others)
         return (Evidence.FAULTS_REPRODUCE if others else Evidence.FAULT_REPRODUCES).about(found[0], others)
 
     @cached_property

@@ -95,6 +95,8 @@ class Evidence(Statement):
 
     FAULT_REPRODUCES = "{0.phrase} reproduces the device's values bit for bit{0.place}"
     FAULTS_REPRODUCE = "{0.phrase} reproduces the device's values bit for bit{0.place}; so does {1}"
+    FAULT_DRAWS_IMAGE = "{0.phrase} reproduces the device's image{0.place}"
+    FAULTS_DRAW_IMAGE = "{0.phrase} reproduces the device's image{0.place}; so does {1}"
     NON_UNIFORM_INDEX = "{0.sentence}, which the device does not claim to support"
 
 

@@ -115,6 +115,7 @@ class Remedy(Statement):
     EXACT_SUMS = "use operands whose sums and products are exact"
     FULL_PRECISION = "keep minimum-precision values within 16 bits, or use a type of full precision"
     NAME_DERIVATIVE = "use the `_coarse` or the `_fine` derivative"
+    CLEAR_OF_EDGES = "keep the checked pixels clear of edges, and give interpolated values a tolerance"
     AVOID = "check only values that do not depend on it"
 
 
@@ -147,6 +148,8 @@ _WAYS = {
     Way.ROW_WAVES: "a wave for each row of the workgroup",
     Way.TILED_WAVES: "waves that are tiles of the workgroup",
     Way.OTHER_ORDER: "the invocations in another order",
+    Way.OTHER_FILL_RULE: "bottom and right edges owning the samples on them",
+    Way.COARSE_GRID: "vertices rounded to 1/16 of a pixel",
     Way.ATOMICS_REVERSED: "atomics in the opposite order",
 }
 _WITHIN = {
@@ -162,6 +165,8 @@ _REMEDIES = {
     rules.WAVE_SIZE.name: Remedy.ANY_WAVE_SIZE,
     rules.ATOMIC_ORDER.name: Remedy.ANY_ORDER,
     rules.FUSED.name: Remedy.PRECISE,
+    rules.FILL_RULE.name: Remedy.CLEAR_OF_EDGES,
+    rules.SUBPIXEL_PRECISION.name: Remedy.CLEAR_OF_EDGES,
     freedoms.WAVE_LAYOUT.name: Remedy.ONE_ROW,
     freedoms.REARRANGEMENT.name: Remedy.PRECISE,
     freedoms.REDUCTION_ORDER.name: Remedy.EXACT_SUMS,

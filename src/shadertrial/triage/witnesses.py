@@ -41,8 +41,9 @@ class Witness:
 
     @property
     def is_settled(self) -> bool:
-        """Whether nothing that it leaves open or undefined has a say in those elements."""
-        return not any(each.is_open or each.expected is Fit.UNSURE for each in self.result.elements)
+        """Whether nothing that it leaves open or undefined has a say in those elements, edges apart."""
+        elements = [each for each in self.result.elements if not each.is_at_edge] or self.result.elements
+        return not any(each.is_open or each.expected is Fit.UNSURE for each in elements)
 
     @cached_property
     def difference(self) -> Difference | None:

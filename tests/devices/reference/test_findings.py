@@ -209,6 +209,7 @@ def test_descriptors_that_differ_across_a_wave(compile_hlsl, index, wanted):
 def test_every_rule_is_tried():
     tried = {case.values[0] for case in PAIRS} | {"oversized-shift", "unreachable", "descriptor-mismatch"}
     tried |= {"misaligned-access", "reconvergence"}  # Only DXIL has these: see test_dxil.py.
+    tried |= {"interface-mismatch", "fill-rule", "subpixel-precision"}  # Only draws have these: see test_drawing.py.
     assert tried == {rule.name for rule in vars(rules).values() if isinstance(rule, rules.Rule)}
 
 

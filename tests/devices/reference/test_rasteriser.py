@@ -144,4 +144,4 @@ def test_fragments_meet_the_depth_test_one_after_another(equal_passes):
         for pixel, value in zip(pixels, values, strict=True):
             expected.append(value < nearest[pixel] or (equal_passes and value == nearest[pixel]))
             nearest[pixel] = min(value, nearest[pixel])
-        assert depths.test(pixels, values, distinct=False).tolist() == expected
+        assert depths.test(pixels, values, distinct=False)[0].tolist() == expected

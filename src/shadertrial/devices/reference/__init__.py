@@ -25,6 +25,7 @@ _FEATURES = frozenset(
     shaderStorageImageReadWithoutFormat shaderStorageImageWriteWithoutFormat
     vertexPipelineStoresAndAtomics fragmentStoresAndAtomics shaderClipDistance shaderCullDistance sampleRateShading
     shaderDemoteToHelperInvocation shaderTerminateInvocation storageInputOutput16 largePoints
+    geometryShader multiview shaderDrawParameters fragmentShaderBarycentric
     runtimeDescriptorArray variablePointers variablePointersStorageBuffer vulkanMemoryModel
     """.split()  # noqa: SIM905
     + [
@@ -46,6 +47,7 @@ _FEATURES = frozenset(
 _EXTENSIONS = {
     "VK_EXT_shader_image_atomic_int64": 1,
     "VK_KHR_compute_shader_derivatives": 1,
+    "VK_KHR_fragment_shader_barycentric": 1,
     "VK_KHR_shader_maximal_reconvergence": 1,
     "VK_KHR_shader_quad_control": 1,
     "VK_KHR_shader_subgroup_rotate": 1,

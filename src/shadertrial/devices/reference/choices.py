@@ -5,8 +5,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from shadertrial.devices.reference.apis.drawing import Conventions
-
 WAVE_SIZES = (4, 8, 16, 32, 64, 128)
 DEFAULT_WAVE_SIZE = 32
 
@@ -49,7 +47,5 @@ class Choices(Struct, frozen=True, kw_only=True):
     """Vertices are snapped to the fewest sub-pixel bits that the API permits, and not to 8."""
     other_fill_rule: bool = False
     """Where the API permits it, bottom and right edges own the samples on them."""
-    imprecision: int | None = None
-    """A seed with which edges, interpolation and levels of detail err by more than any API permits."""
-    conventions: Conventions | None = None
-    """Another API's conventions for drawing, to learn whether a test depends on them."""
+    only_pixels: frozenset[int] | None = None
+    """If set, only the quads with these pixels of the target are shaded. Pixels are counted row by row."""

@@ -9,7 +9,7 @@ from msgspec import Struct
 from shadertrial.devices.reference.batch import Batch
 from shadertrial.devices.reference.rules import Rule
 from shadertrial.devices.reference.taint import MAX_LABELS, Labels, Origin
-from shadertrial.devices.reference.values import Array, Taint, any_component
+from shadertrial.devices.reference.values import Array, Lanes, Taint, any_component
 
 Detail = str | Callable[[int], str]
 """What happened, in words; or a function from the lane to that."""
@@ -48,6 +48,12 @@ class Observer:
         self.trusts_fences = True
         """Whether a fence and then an atomic are taken to order all that came before, whoever reads the atomic."""
         self.labels = Labels(labels)
+        self.follows_rasteriser = False
+        """Whether to work out how far a conforming rasteriser may be from the reference device's."""
+        self.either_api = False
+        """Whether that rasteriser may as well be the other API's."""
+        self.unsure_pixels: Array | None = None
+        """If the rasteriser is followed, the pixels that another one may cover with other fragments."""
         self.traced = {index: np.array([self.labels.new(Origin(index))], np.int32) for index in traced}
         self.known_races: LateRaces = known_races or {}
         """The races that an earlier run found too late. This run taints their reads."""
@@ -78,6 +84,14 @@ class Observer:
             if shared:
                 break
         return np.asarray(labels * where)
+
+    def error_of(self, value: Lanes) -> tuple[Array, Taint]:
+        """How far each number may be off, and the taint of why. Only an observer that keeps ranges knows."""
+        return np.zeros(value.data.shape), None
+
+    def with_error(self, data: Array, error: Array, cause: Taint, instruction: int) -> Lanes:
+        """Numbers that a fixed-function stage has computed, and that may be off by so much."""
+        return Lanes(data)
 
     def steer(self, taint: Taint, active: Array) -> None:
         if taint is not None:

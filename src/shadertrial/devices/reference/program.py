@@ -23,7 +23,8 @@ from shadertrial.devices.reference.memory import Footprint
 from shadertrial.devices.reference.observer import Observer
 from shadertrial.devices.reference.ordering import Clock
 from shadertrial.devices.reference.resources import Resources
-from shadertrial.devices.reference.shader import MODELS, Constants, PreparedShader
+from shadertrial.devices.reference.shader import Constants, PreparedShader
+from shadertrial.devices.reference.stages import missing_stage
 from shadertrial.devices.reference.swaps import Swap
 from shadertrial.devices.reference.type_layouts import Layouts
 from shadertrial.devices.reference.values import Array
@@ -94,8 +95,8 @@ class Program:
 
     def __init__(self, pipeline: Pipeline, *modules: bytes | Module) -> None:
         """There is a module for each of the pipeline's shaders."""
-        if reason := missing_stage(pipeline):
-            raise UnsupportedError(reason)
+        if stage := missing_stage(pipeline):
+            raise UnsupportedError(f"the reference device does not run {stage} shaders")
         if len(modules) != len(pipeline.shaders):
             raise DeviceError(f"The pipeline has {len(pipeline.shaders)} shader(s), and is given {len(modules)}.")
         self.pipeline = pipeline
@@ -201,9 +202,3 @@ class Program:
         from shadertrial.devices.reference.raster.draw import Draw  # Only those who draw pay for the import.
 
         return Draw(self.pipeline, self.api.drawing, self._shaders[Stage.VERTEX], self._shaders.get(Stage.PIXEL))
-
-
-def missing_stage(pipeline: Pipeline) -> str:
-    """Why the reference device cannot run a pipeline with these stages, or nothing if it can."""
-    stages = [each.stage for each in pipeline.shaders if each.stage not in MODELS]
-    return f"the reference device does not run {stages[0]} shaders" if stages else ""

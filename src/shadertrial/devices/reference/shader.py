@@ -15,14 +15,13 @@ from shadertrial.devices.reference.interpreter import STEP_LIMIT, Interpreter
 from shadertrial.devices.reference.machine import Machine, Modes, Run, Step
 from shadertrial.devices.reference.ops import operation
 from shadertrial.devices.reference.ops.pixel import excludes_helpers, without_helpers
+from shadertrial.devices.reference.stages import MODELS
 from shadertrial.devices.reference.values import Lanes
 from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.model import Shader, Stage
 from shadertrial.records import ModuleFormat
 from shadertrial.shaders.spirv import EntryPoint, Instruction, MalformedModuleError, Module
 
-MODELS = {Stage.COMPUTE: "GLCompute", Stage.VERTEX: "Vertex", Stage.PIXEL: "Fragment"}
-"""The stages that are executed, each with its execution model."""
 BATCH_LANES = 1 << 14
 """Enough to hide the interpreter's overhead, and few enough for an instruction's arrays to stay in the cache."""
 _BATCH_BYTES = 1 << 26

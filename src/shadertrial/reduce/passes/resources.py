@@ -76,7 +76,9 @@ def shorter_data(case: Candidate) -> Iterator[Change]:
 
 
 def zeros(case: Candidate) -> Iterator[Change]:
-    for buffer in case.pipeline.buffers if case.pipeline else ():
+    """Vertices are left alone, since zeros there make degenerate primitives on which rasterisers disagree."""
+    vertices = case.pipeline.bindings.vertex_buffer if case.pipeline else ""
+    for buffer in (each for each in case.pipeline.buffers if each.name != vertices) if case.pipeline else ():
         size = buffer.format.size if buffer.size <= _MOST_VALUES_TO_ZERO * buffer.format.size else buffer.size
         for start in range(0, buffer.size, size):
             if any(any(block[start : start + size]) for block in buffer.data):

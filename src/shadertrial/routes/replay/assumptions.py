@@ -41,7 +41,7 @@ def non_uniform_indexing(experiment: Experiment) -> Iterator[Indexing]:
     module, varying = experiment.module, set[int]()
 
     def watch(call: Call) -> Any:
-        indices = over_lanes(call.operands[1], len(call.active)).reshape(-1, experiment.program.group_lanes)
+        indices = over_lanes(call.operands[1], len(call.active)).reshape(-1, call.machine.batch.group_lanes)
         active = call.active.reshape(indices.shape)
         if any(len(np.unique(group[taking_part])) > 1 for group, taking_part in zip(indices, active, strict=True)):
             varying.add(call.instruction.index)
@@ -112,7 +112,7 @@ def image_formats(experiment: Experiment) -> Iterator[Caveat]:
 def limits(experiment: Experiment) -> Iterator[Caveat]:
     """Ways in which the test goes beyond what every device can do. The failing device's own limits are not stored."""
     module = experiment.module
-    if (lanes := experiment.program.group_lanes) > _LEAST_INVOCATIONS:
+    if (lanes := experiment.program.group_lanes) > _LEAST_INVOCATIONS and not experiment.draws:
         yield Caveat(CaveatKind.MANY_INVOCATIONS, str(lanes))
     if (sets := len(experiment.pipeline.descriptor_sets)) > _LEAST_SETS:
         yield Caveat(CaveatKind.MANY_SETS, str(sets))

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from shadertrial.devices.reference.checks import element_name
 from shadertrial.devices.reference.choices import Choices
 from shadertrial.devices.reference.program import Program, Replay
 from shadertrial.devices.reference.swaps import Swap
@@ -14,18 +15,20 @@ from shadertrial.devices.reference.values import Array
 from shadertrial.errors import Error, UnsupportedError
 from shadertrial.pipeline import values
 from shadertrial.pipeline.load import load_pipeline
-from shadertrial.pipeline.model import Buffer, Format, Pipeline
+from shadertrial.pipeline.model import Buffer, Format, Pipeline, PipelineKind
 from shadertrial.pipeline.rules import check_results, differences
 from shadertrial.records import Mismatch
 from shadertrial.routes.behaviour import load_program
 from shadertrial.routes.checks import OutputJudge
 from shadertrial.routes.mismatches import wrong_elements
+from shadertrial.routes.replay.pixels import same_channels, visibly_different, wrong_pixels
 from shadertrial.routes.replay.records import Request
 from shadertrial.routes.wave_size import wave_size_for
 from shadertrial.shaders.spirv import Instruction
 
 Buffers = Sequence[Buffer]
 
+_CHANNELS = ("red", "green", "blue", "alpha")
 _SIX_DIGITS = 5e-6
 """The relative error of a float that the offloader printed."""
 
@@ -44,6 +47,8 @@ class Observed(Struct, frozen=True, kw_only=True, eq=False):
     """The indices at which `actual` fails the test."""
     rounded: bool
     """Whether the values may have been cut to six digits."""
+    in_image: bool = False
+    """Whether the values come from an image. They are then clamped, and `wrong` has only some of the wrong ones."""
 
     @property
     def is_float(self) -> bool:
@@ -70,6 +75,8 @@ class Observed(Struct, frozen=True, kw_only=True, eq=False):
         if self.is_float:
             ours, theirs = self.numbers(bits), self.numbers(others)
             same |= np.isnan(ours) & np.isnan(theirs)
+            if self.in_image:
+                same |= same_channels(ours, theirs)
             if self.rounded:
                 same |= np.isclose(ours, theirs, rtol=_SIX_DIGITS, atol=0)
         return same
@@ -90,6 +97,9 @@ class Experiment:
             self.program.api = replace(self.program.api, robust_buffers=False, saturating_widths=frozenset())
         self.module = self.program.module
         self.outputs = {each.name for each in self.pipeline.resources if each.kind.writable}
+        self.draws = self.pipeline.kind is PipelineKind.RASTER
+        if self.draws:
+            self.outputs.add(self.pipeline.bindings.render_target)
         self.places: dict[int, str] = {}
         """What `places.locate` has found, by instruction."""
         self.judge = _judge(request, self.pipeline)
@@ -112,7 +122,7 @@ class Experiment:
             return None
 
     def accepts(self, buffers: Buffers) -> bool:
-        """Whether the test's FileCheck, if it has one, passes on these buffers."""
+        """Whether the test's FileCheck or `imgdiff`, if it has one, passes on these buffers."""
         return not self.judge or self.judge(buffers)
 
     def broken(self, buffers: Buffers) -> tuple[Mismatch, ...]:
@@ -157,9 +167,24 @@ class Experiment:
                 flags[[index for index in wrong_elements(mismatch) if index < len(flags)]] = True
         return flags
 
+    def name_of(self, seen: Observed, index: int) -> str:
+        if not seen.in_image and seen.buffer != self.pipeline.bindings.render_target:
+            return f"{seen.buffer}[{index}]"
+        buffer = self.clean.buffer(seen.buffer)
+        return f"the {_CHANNELS[index % buffer.channels]} of {element_name(buffer, index, is_target=True)}"
+
+    @cached_property
+    def focused(self) -> Choices:
+        """Choices for a run that has to be right only in the wrong elements. A draw then shades few pixels."""
+        target = self.pipeline.bindings.render_target
+        if self.outputs != {target} or [each.in_image for each in self.observed] != [True]:
+            return self.choices
+        pixels = self.observed[0].wrong // self.pipeline.buffer(target).channels
+        return replace(self.choices, only_pixels=frozenset(pixels.tolist()))
+
     @cached_property
     def traced(self) -> Replay:
-        return self.program.run(self.choices, trace=True)
+        return self.program.run(self.focused, trace=True)
 
     @cached_property
     def makers(self) -> tuple[Instruction, ...]:
@@ -173,6 +198,9 @@ class Experiment:
 
     def place(self, mismatch: Mismatch) -> Iterator[Observed]:
         """Find a mismatch's stretch among the buffers. Gives nothing unless it is certain which elements are meant."""
+        if mismatch.format == "PNG":
+            yield from self._place_image(mismatch)
+            return
         named = [buffer for buffer in self.clean.buffers if buffer.name == mismatch.buffer]
         if not named or not mismatch.actual or len(mismatch.actual) != len(mismatch.expected):
             return
@@ -192,6 +220,26 @@ class Experiment:
                 and _has_six_digits(format, mismatch.actual),
             )
 
+    def _place_image(self, mismatch: Mismatch) -> Iterator[Observed]:
+        """Wherever the test accepts the reference device's pixel, that pixel's values are the expected ones."""
+        if not (image := self.request.image) or not mismatch.actual:
+            return
+        buffer = self.clean.buffer(image.buffer)
+        if found := wrong_pixels(buffer, mismatch.expected, mismatch.actual):
+            own = _bits(buffer.data[0], buffer.format)[: len(found.actual)]
+            refused = visibly_different(mismatch.expected, image.file([buffer])) & (not self.accepts([buffer]))
+            yield Observed(
+                mismatch=Mismatch(buffer=buffer.name),
+                buffer=buffer.name,
+                format=buffer.format,
+                start=0,
+                expected=np.where(refused.repeat(buffer.channels), found.expected.view(own.dtype), own),
+                actual=found.actual.view(own.dtype),
+                wrong=found.elements,
+                rounded=False,
+                in_image=True,
+            )
+
 
 def _bits(data: bytes, format: Format) -> Array:
     return np.frombuffer(data, f"<u{format.size}", len(data) // format.size)
@@ -208,6 +256,10 @@ def _judge(request: Request, pipeline: Pipeline) -> OutputJudge | None:
         raise UnsupportedError("the test expects the offloader to fail")
     if not request.offload.printed:
         return None
+    if request.image:
+        if not request.golden:
+            raise UnsupportedError(f"the golden image is not at hand: {request.image.golden}")
+        return request.image.judge(request.golden)
     if request.check is None:
-        raise UnsupportedError("the offloader's output is read by more than a plain `| FileCheck %s`")
+        raise UnsupportedError("the offloader's output is read by more than a plain `| FileCheck %s` or `imgdiff`")
     return request.check.judge(request.subject.text, pipeline)

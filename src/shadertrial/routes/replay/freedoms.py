@@ -20,8 +20,16 @@ SIGNED_OVERFLOW = Rule("signed-overflow", False)
 """An integer overflows where the module promises that it does not."""
 TOO_LARGE = Rule("too-large", False)
 """The dispatch is too large for its races or its rounding errors to be followed."""
+COVERAGE = Rule("coverage", False)
+"""A sample is so near an edge, or two fragments so near in depth, that another fragment may have the pixel."""
+RASTER_PRECISION = Rule("raster-precision", False)
+"""An input is interpolated, or an output is rounded to the render target's format."""
+REPEATED_INVOCATION = Rule("repeated-invocation", False)
+"""A draw may run a shader more than once for one vertex or fragment."""
 ROUGH = Rule("rough-bound", False)
 """This marks a range that holds every permitted value and many others, so that lying inside it shows nothing."""
 
-ROUNDING = frozenset(each.name for each in (ACCURACY, REARRANGEMENT, REDUCTION_ORDER, MINIMUM_PRECISION, NO_BOUND))
+ROUNDING = frozenset(
+    each.name for each in (ACCURACY, REARRANGEMENT, REDUCTION_ORDER, MINIMUM_PRECISION, NO_BOUND, RASTER_PRECISION)
+)
 """The names of the freedoms that come down to how a result is rounded."""

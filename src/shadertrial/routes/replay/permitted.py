@@ -52,7 +52,7 @@ _FEW_LANES = 4
 
 
 class _Schedule(Struct, frozen=True):
-    """One way to schedule a whole dispatch."""
+    """One way to schedule a whole dispatch, or to rasterise a whole draw."""
 
     reason: Reason
     changes: dict[str, object]
@@ -91,6 +91,9 @@ class PermittedResults:
 
     def _schedules(self) -> Iterator[_Schedule]:
         experiment = self._experiment
+        if experiment.draws:
+            yield from self._rasterisers()
+            return
         if rules.ATOMIC_ORDER.name in self._rules:
             yield _Schedule(Reason(rule=rules.ATOMIC_ORDER.name, way=Way.ATOMICS_REVERSED), {"reverse_atomics": True})
             for order in _other_orders(experiment.program.group_lanes):
@@ -114,6 +117,11 @@ class PermittedResults:
         for order in _other_orders(experiment.program.group_lanes):
             reason = Reason(rule=layout, way=Way.OTHER_ORDER)
             yield _Schedule(reason, {"invocation_order": order}, Caveat(CaveatKind.UNUSUAL_ORDER))
+
+    def _rasterisers(self) -> Iterator[_Schedule]:
+        if {freedoms.COVERAGE.name, freedoms.RASTER_PRECISION.name} & self._rules:
+            yield _Schedule(Reason(rule=rules.FILL_RULE.name, way=Way.OTHER_FILL_RULE), {"other_fill_rule": True})
+            yield _Schedule(Reason(rule=rules.SUBPIXEL_PRECISION.name, way=Way.COARSE_GRID), {"coarse_grid": True})
 
     def _by_atomics(self) -> PermittedBehaviour | None:
         """Atomics that hand out slots can put the same values in any order."""
@@ -147,7 +155,7 @@ class PermittedResults:
                 reasons.setdefault(reason.rule, reason)
             tolerances += filter(None, [self._tolerance(seen)])
         caveats = []
-        if len(experiment.observed) < len(experiment.request.device.mismatches):
+        if sum(not each.in_image for each in experiment.observed) < len(experiment.request.device.mismatches):
             caveats.append(Caveat(CaveatKind.VALUES_UNKNOWN))
         if not reasons.keys().isdisjoint(_ANY_RESULT):
             # Where any result will do, nothing has been replayed, so a fault that fits as well casts a doubt.

@@ -48,7 +48,7 @@ def _line_in_twin(experiment: Experiment, instruction: Instruction) -> SourceLin
     if [each.name for each in ours] == [each.name for each in theirs]:
         return twin.lines.get(theirs[ours.index(instruction)].index) if instruction in ours else None
     # The statement that writes an element which this instruction helps to make is the same in any correct compile.
-    traced = program.run(experiment.choices, trace=True)
+    traced = program.run(experiment.focused, trace=True)
     for seen in experiment.observed:
         for element in (seen.start + seen.wrong).tolist():
             if instruction in experiment.traced.makers(seen.buffer, [element]):
@@ -59,5 +59,7 @@ def _line_in_twin(experiment: Experiment, instruction: Instruction) -> SourceLin
 
 
 def _code(module: Module) -> list[Instruction]:
-    start = min(each.index for each in module.all("OpFunction"))
-    return [each for each in module.instructions[start:] if each.op not in ("OpLine", "OpNoLine")]
+    """The instructions of the functions. Between those of two stages lie the second one's declarations."""
+    functions = zip(module.all("OpFunction"), module.all("OpFunctionEnd"), strict=False)
+    code = (each for start, end in functions for each in module.instructions[start.index : end.index + 1])
+    return [each for each in code if each.op not in ("OpLine", "OpNoLine")]

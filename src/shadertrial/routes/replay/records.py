@@ -7,6 +7,8 @@ from msgspec import Struct
 from shadertrial.pipeline.model import Rule
 from shadertrial.records import Mismatch
 from shadertrial.routes.checks import FileCheckCall
+from shadertrial.routes.images import ImageCheck
+from shadertrial.routes.replay import freedoms
 from shadertrial.routes.subject import Subject
 from shadertrial.runner.trial import Offload
 
@@ -26,6 +28,10 @@ class Request(Struct, frozen=True, kw_only=True):
     offload: Offload
     check: FileCheckCall | None = None
     """The FileCheck that the offloader is piped into, if it is."""
+    image: ImageCheck | None = None
+    """The `imgdiff` that reads the offloader's image, if one does."""
+    golden: bytes = b""
+    """The image that it compares with, if that is at hand."""
     device: DeviceRun = DeviceRun()
     with_lines: tuple[bytes, ...] = ()
     """Modules of the same source that have line numbers."""
@@ -86,6 +92,11 @@ class ElementBounds(Struct, frozen=True, kw_only=True):
     on_waves: bool
     """Whether it depends on which invocations share a wave."""
 
+    @property
+    def is_at_edge(self) -> bool:
+        """Whether it is open because another rasteriser may make other fragments."""
+        return any(each.rule == freedoms.COVERAGE.name for each in self.freedoms)
+
     def is_apart_from(self, other: "ElementBounds") -> bool:
         """Whether the two modules are sure to compute different values."""
         if self.is_open or other.is_open:
@@ -136,6 +147,8 @@ class Way(Enum):
     TILED_WAVES = auto()
     OTHER_ORDER = auto()
     ATOMICS_REVERSED = auto()
+    OTHER_FILL_RULE = auto()
+    COARSE_GRID = auto()
     SAME_VALUES = auto()
     ANY_RESULT = auto()
 

@@ -33,6 +33,8 @@ _STRICTNESS = {
 }
 """For each choice that an API leaves open, how a test asks for the strict behaviour and how a module does."""
 _SCHEDULING = (rules.WAVE_SIZE.name, freedoms.WAVE_LAYOUT.name)
+_RASTERISING = {rules.FILL_RULE.name, rules.SUBPIXEL_PRECISION.name}
+"""No compiler has a say in these."""
 _ROUNDING = {*freedoms.ROUNDING, rules.FUSED.name, rules.WIDER_INTERMEDIATE.name}
 
 
@@ -95,7 +97,7 @@ def api_permits_the_values(failure: FailureEvidence) -> CellVerdict | None:
     verdict = CellVerdict(Blame.TEST, cause, remedy_from(permitted)).proves(Proof.OPEN_IN_SOURCE)
     return verdict.because(*evidence, *ValueEvidence.WITNESS_IS_OPEN.for_each(alike[:1])).but(
         *doubts,
-        ValueDoubt.OTHER_FORMAT_UNSEEN.unless(alike),
+        ValueDoubt.OTHER_FORMAT_UNSEEN.unless(alike or _RASTERISING.issuperset(permitted.rules)),
         ValueDoubt.STRICTNESS_IGNORED.when(ignored),
         ValueDoubt.OTHER_BUILD_PASSES.if_any(cells),
         *ValueDoubt.WITNESS_DOES_BETTER.for_each(better[:1]),

@@ -85,6 +85,10 @@ def excludes_helpers(module: Module, instruction: Instruction, traits: Traits, i
     """Whether helpers sit an instruction out. They write no resource, and join a wave only if `in_waves` is set."""
     if Trait.WAVE in traits:
         return not in_waves and "Quad" not in instruction.name
+    return writes_resource(module, instruction, traits)
+
+
+def writes_resource(module: Module, instruction: Instruction, traits: Traits) -> bool:
     if traits.isdisjoint((Trait.STORES, Trait.ATOMIC)) or instruction.name == "OpDemoteToHelperInvocation":
         return False
     target = instruction.ids[0]

@@ -20,7 +20,6 @@ class Vertices(Struct, frozen=True, kw_only=True):
     position: Array
     clip_distances: Array
     cull_distances: Array
-    point_size: Array
 
 
 class Pieces(Struct, frozen=True, kw_only=True):

@@ -22,6 +22,12 @@ class Quads(Struct, frozen=True, kw_only=True):
     covered: Array
     """The other lanes are helpers."""
 
+    def holding(self, pixels: Array, width: int) -> "Quads":
+        """Only the quads that have one of these pixels."""
+        kept = np.isin(self.y * width + self.x, pixels).reshape(-1, 4).any(axis=1).repeat(4)
+        shape = self.shape if len(self.shape) == 1 else self.shape[kept]
+        return Quads(shape=shape, x=self.x[kept], y=self.y[kept], covered=self.covered[kept])
+
 
 def cover(shapes: Shapes, size: tuple[int, int], most: int) -> Iterator[Quads]:
     """The quads with a covered pixel, at most `most` at a time."""

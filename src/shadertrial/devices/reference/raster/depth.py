@@ -14,15 +14,18 @@ class DepthBuffer:
         self._nearest = np.full(pixels, _FARTHEST, np.int32)
         self._passes = np.less_equal if equal_passes else np.less
 
-    def test(self, pixels: Array, depths: Array, *, distinct: bool) -> Array:
-        """Test fragments one after another, and write those that pass. With `distinct`, no two are of one pixel."""
+    def test(self, pixels: Array, depths: Array, *, distinct: bool) -> tuple[Array, Array]:
+        """Test fragments one after another, and write those that pass. With `distinct`, no two are of one pixel.
+
+        Returns which pass, and the depth that each was compared with.
+        """
         bits = np.abs(np.fmin(np.fmax(depths, 0), 1).astype(np.float32)).view(np.int32)
         nearest = self._nearest[pixels]
         if not distinct:
             nearest = np.minimum(nearest, _nearest_before(pixels, bits))
         passed = np.asarray(self._passes(bits, nearest))
         self._nearest[pixels[passed]] = bits[passed]
-        return passed
+        return passed, nearest.astype(np.int32).view(np.float32)
 
 
 def _nearest_before(pixels: Array, bits: Array) -> Array:

@@ -16,7 +16,7 @@ from shadertrial.devices.reference.raster.batches import DrawBatch
 from shadertrial.devices.reference.raster.clipping import CORNERS, Vertices, clip
 from shadertrial.devices.reference.raster.coverage import cover
 from shadertrial.devices.reference.raster.depth import DepthBuffer
-from shadertrial.devices.reference.raster.imprecision import Imprecision
+from shadertrial.devices.reference.raster.doubts import Doubts
 from shadertrial.devices.reference.raster.interface import Port, Slot, assemble, attribute_to, ports_of, read_output
 from shadertrial.devices.reference.raster.pixel_inputs import Fragments, Geometry
 from shadertrial.devices.reference.raster.setup import SUBPIXEL_BITS, Grid, set_up
@@ -74,14 +74,13 @@ class Draw:
 
     def execute(self, launcher: Launcher) -> None:
         run = launcher.run
-        conventions = run.choices.conventions or self._conventions
-        target = Target(self._target, run.resources.add_target(self._target), conventions)
+        target = Target(self._target, run.resources.add_target(self._target), self._conventions)
         with np.errstate(all="ignore"):
-            outputs = self._shade_vertices(launcher, conventions)
-            if self._pixel and self._count and self._vertex.built_in("Position"):
-                self._shade_pixels(launcher, self._pixel, self._rasterise(launcher, outputs, conventions), target)
+            outputs = self._shade_vertices(launcher)
+            if self._pixel and self._count and len(self._vertex.built_in("Position")) == 4:
+                self._shade_pixels(launcher, self._pixel, self._rasterise(launcher, outputs), target)
 
-    def _shade_vertices(self, launcher: Launcher, conventions: Conventions) -> dict[Slot, Lanes]:
+    def _shade_vertices(self, launcher: Launcher) -> dict[Slot, Lanes]:
         stage, parts = self._vertex, defaultdict[Slot, list[Lanes]](list)
         at_once = 4 * stage.quads_at_once
         for first in range(0, self._count, at_once):
@@ -92,7 +91,7 @@ class Draw:
                 for slot, port in stage.outputs.items():
                     parts[slot].append(move(partial(over_lanes, lanes=batch.size), read_output(m, port)))
                 if self._pixel:
-                    self._note_placement(m, conventions, (parts[port.slot][-1] for port in self._placing))
+                    self._note_placement(m, (parts[port.slot][-1] for port in self._placing))
         return {slot: move(lambda *arrays: np.concatenate(arrays), *values) for slot, values in parts.items()}
 
     @property
@@ -101,9 +100,10 @@ class Draw:
         names = _PLACING if self._corners == 1 else _PLACING[:-1]
         return [port for name in names for port in self._vertex.built_in(name)]
 
-    def _note_placement(self, m: Machine, conventions: Conventions, values: Iterable[Lanes]) -> None:
-        stage, api = self._vertex, m.api.name
-        m.observer.steer(m.labels.of(tuple(values)), m.active)
+    def _note_placement(self, m: Machine, values: Iterable[Lanes]) -> None:
+        stage, conventions, api = self._vertex, self._conventions, m.api.name
+        if not m.observer.follows_rasteriser:
+            m.observer.steer(m.labels.of(tuple(values)), m.active)
         attribute_to(m, stage.function)
         for name in ("Position", "PointSize") if self._corners == 1 and conventions.sized_points else ("Position",):
             if not stage.built_in(name):
@@ -116,41 +116,40 @@ class Draw:
                 steps = 1 << conventions.subpixel_bits
                 m.depends_on(rules.SUBPIXEL_PRECISION, f"is a position that {api} may round to 1/{steps} of a pixel")
 
-    def _rasterise(self, launcher: Launcher, outputs: dict[Slot, Lanes], conventions: Conventions) -> Geometry:
-        choices = launcher.run.choices
-
-        def gathered(name: str) -> Array:
-            rows = [outputs[port.slot].data for port in self._vertex.built_in(name)]
-            return np.array(rows, np.float32).reshape(-1, self._count)
-
-        position, sizes = gathered("Position"), gathered("PointSize")
-        vertices = Vertices(
-            position=np.pad(position[:4], ((0, max(4 - len(position), 0)), (0, 0))),
-            clip_distances=gathered("ClipDistance"),
-            cull_distances=gathered("CullDistance"),
-            point_size=sizes[0] if len(sizes) else np.ones(self._count),
+    def _rasterise(self, launcher: Launcher, outputs: dict[Slot, Lanes]) -> Geometry:
+        choices, observer, conventions = launcher.run.choices, launcher.run.observer, self._conventions
+        placing = {name: [outputs[each.slot] for each in self._placing if each.built_in == name] for name in _PLACING}
+        position, clips, culls, given = (
+            np.array([each.data for each in parts], np.float32).reshape(-1, self._count) for parts in placing.values()
         )
-        imprecision = None if choices.imprecision is None else Imprecision(choices.imprecision, conventions)
+        sizes = given[0] if len(given) else np.ones(self._count)
+        pieces = clip(
+            Vertices(position=position, clip_distances=clips, cull_distances=culls), self._corners, self._size
+        )
         grid = Grid(
             size=self._size,
             conventions=conventions,
             subpixel_bits=conventions.subpixel_bits if choices.coarse_grid else SUBPIXEL_BITS,
             top_left=conventions.top_left_rule or not choices.other_fill_rule,
-            growth=imprecision.growth if imprecision else 0,
         )
+        doubts = Doubts(observer, grid, placing) if observer.follows_rasteriser else None
+        if doubts:
+            doubts.note_edges(pieces, sizes)
         return Geometry(
             grid=grid,
-            vertices=vertices,
+            position=placing["Position"],
             outputs=outputs,
-            placement=launcher.run.observer.labels.of(tuple(outputs[port.slot] for port in self._placing)),
-            shapes=set_up(clip(vertices, self._corners, self._size), vertices.point_size, grid),
-            imprecision=imprecision,
+            placement=None if doubts else observer.labels.of(tuple(map(tuple, placing.values()))),
+            shapes=set_up(pieces, sizes, grid),
+            doubts=doubts,
         )
 
     def _shade_pixels(self, launcher: Launcher, stage: _Stage, geometry: Geometry, target: Target) -> None:
         depths = DepthBuffer(self._size[0] * self._size[1], geometry.grid.conventions.equal_depth_passes)
-        first = self._count
+        first, wanted = self._count, launcher.run.choices.only_pixels
         for quads in cover(geometry.shapes, self._size, stage.quads_at_once):
+            if wanted is not None and not len((quads := quads.holding(np.array([*wanted]), self._size[0])).x):
+                continue
             fragments = Fragments(geometry, quads)
             batch = DrawBatch(len(quads.x), first, launcher.run.choices, fragments.name)
             with launcher.machine(stage.shader, batch) as m:
@@ -168,13 +167,16 @@ def _shade_quads(
     """The depth test follows the shader, so that a hidden fragment writes its resources, unless it asks otherwise."""
     covered, pixels = fragments.quads.covered, fragments.pixels
 
-    def passing(lanes: Array, depth: Array) -> Array:
-        passed = lanes.copy()
-        passed[lanes] = depths.test(pixels[lanes], depth[lanes], distinct=len(fragments.quads.shape) == 1)
+    def passing(lanes: Array, written: Lanes | None = None) -> Array:
+        passed, depth = lanes.copy(), (written.data if written else fragments.depth)[lanes]
+        passed[lanes], nearest = depths.test(pixels[lanes], depth, distinct=len(fragments.quads.shape) == 1)
+        if fragments.doubts:
+            errors = m.observer.error_of(written)[0] if written else fragments.depth_error(m)
+            fragments.doubts.note_depths(pixels[lanes], depth, errors[lanes], nearest)
         return passed
 
     is_early = stage.shader.has_mode("EarlyFragmentTests")
-    m.helpers = helpers = Helpers(~(passing(covered, fragments.depth) if is_early else covered))
+    m.helpers = helpers = Helpers(~(passing(covered) if is_early else covered))
     stage.connect(m, fragments.read)
     m.control = fragments.placement(m)
     launcher.execute(stage.shader, m)
@@ -183,11 +185,12 @@ def _shade_quads(
     m.activate(kept)
     for port in stage.built_in("SampleMask")[:1]:
         mask = read_output(m, port)
+        m.observer.steer(mask.taint, kept)
         kept, cause = kept & (mask.data & 1 != 0), m.labels.join(cause, mask.taint)
     if not is_early:
-        written = [read_output(m, port) for port in stage.built_in("FragDepth")]
-        depth = written[0] if written else Lanes(fragments.depth)
-        kept, cause = passing(kept, depth.data), m.labels.join(cause, depth.taint)
+        depth = next((read_output(m, port) for port in stage.built_in("FragDepth")), None)
+        kept = passing(kept, depth)
+        cause = m.labels.join(cause, depth.taint if depth and not fragments.doubts else None)
     target.write(m, pixels, target.colour(m, stage.outputs, stage.function), kept, cause)
     target.note_rejection(m, pixels, covered & ~kept, cause)
 

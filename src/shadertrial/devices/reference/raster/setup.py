@@ -68,7 +68,8 @@ def set_up(pieces: Pieces, point_sizes: Array, grid: Grid) -> Shapes:
     weights = np.einsum("cks,cvs->vks", outline.weights * (greatest / w)[:, None], pieces.weights)
     edges = np.concatenate([outline.edges, _clip_edges(pieces.distances, weights)])
     edges[:, 2] += grid.growth * (np.abs(edges[:, 0]) + np.abs(edges[:, 1]))
-    reach, kept = outline.reach + max(grid.growth, 0), outline.total > 0
+    # A shape without an area may have one on another grid.
+    reach, kept = outline.reach + max(grid.growth, 0), (outline.total > 0) | (grid.growth > 0)
     return Shapes(
         primitive=pieces.primitive[kept],
         edges=edges[..., kept],
@@ -100,7 +101,7 @@ def _through(x0: Array, y0: Array, x1: Array, y1: Array) -> Array:
 def _triangles(x: Array, y: Array, grid: Grid) -> _Outline:
     opposite = _through(x[[1, 2, 0]], y[[1, 2, 0]], x[[2, 0, 1]], y[[2, 0, 1]])
     area = opposite[:, 2].sum(axis=0)
-    opposite = opposite * np.sign(area)
+    opposite = opposite * np.where(area < 0, -1, 1)
     front = (area < 0) == grid.conventions.counter_clockwise_front
     return _Outline(_with_fill_rule(opposite, grid), opposite, np.abs(area), front, 0)
 
@@ -133,7 +134,7 @@ def _points(x: Array, y: Array, sizes: Array, grid: Grid) -> _Outline:
 
 def _clip_edges(distances: Array, weights: Array) -> Array:
     """An edge for each distance that is negative at some vertex. Rounding must not cut a shape that is all inside."""
-    crossed = (distances < 0).any(axis=0)
+    crossed = np.asarray((distances < 0).any(axis=0))
     needed = crossed.any(axis=-1)
     planes = np.einsum("vds,vks->dks", np.nan_to_num(distances[:, needed], posinf=1e38, neginf=-1e38), weights)
     return np.where(crossed[needed, None], planes, _EVERYWHERE)

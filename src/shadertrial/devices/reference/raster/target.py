@@ -76,13 +76,21 @@ class Target:
         if dtype.itemsize >= exact.data.itemsize or (dtype.kind == "f") != (port.dtype.kind == "f"):
             return value
         if dtype.kind == "f":
-            if not self._conventions.defined_output:
-                return value
-            too_far = np.abs(value.data) > np.abs(exact.data)
-            return Lanes(np.where(too_far, np.nextafter(value.data, dtype.type(0)), value.data), value.taint)
+            return self._narrowed(m, exact, port)
         whole, limits = exact.data.view(f"{dtype.kind}{exact.data.itemsize}"), np.iinfo(dtype)
         value = Lanes(np.clip(whole, limits.min, limits.max).astype(dtype), value.taint)
         if self._conventions.defined_output:
             return value
         detail = f"gives a value that the render target's {dtype.name} cannot hold"
         return m.suspect(value, rules.CONVERSION_RANGE, value.data != whole, detail)
+
+    def _narrowed(self, m: Machine, exact: Lanes, port: Port) -> Lanes:
+        """A float in a narrower format. Vulkan may round it either way."""
+        data = exact.data.astype(self._dtype)
+        if self._conventions.defined_output:
+            data = np.where(np.abs(data) > np.abs(exact.data), np.nextafter(data, self._dtype.type(0)), data)
+        if not m.observer.follows_rasteriser:
+            return Lanes(data, exact.taint)
+        error, cause = m.observer.error_of(exact)
+        rounding = 2 * np.spacing(np.abs(data)) * ((error != 0) | (data != exact.data))
+        return m.observer.with_error(data, error + rounding, cause, port.variable.index)

@@ -14,6 +14,7 @@ from shadertrial.devices.reference.taint import Origin
 from shadertrial.devices.reference.values import Array, Lanes, unsigned
 from shadertrial.pipeline.model import Buffer
 from shadertrial.routes.replay import freedoms
+from shadertrial.routes.replay.bounds.drawing import open_elements
 from shadertrial.routes.replay.bounds.monitor import Monitor, depends_on_waves
 from shadertrial.routes.replay.bounds.precision import is_relaxed
 from shadertrial.routes.replay.experiment import Buffers, Experiment, Observed
@@ -44,8 +45,10 @@ class Bounds:
 
     def __init__(self, experiment: Experiment, *, any_waves: bool = False) -> None:
         self._experiment = experiment
-        self.monitor = Monitor(experiment.program, any_waves=any_waves, lenient=experiment.request.lenient)
-        self.replay: Replay = self.monitor.run(experiment.choices, experiment.step_limit)
+        self.monitor = Monitor(
+            experiment.program, any_waves=any_waves or experiment.draws, lenient=experiment.request.lenient
+        )
+        self.replay: Replay = self.monitor.run(experiment.focused, experiment.step_limit)
         self._labels = self.monitor.observer.labels
         self.limits = cache(self._limits)
         self.origins = cache(lambda label: tuple(self._labels.origins_of(np.array([label]))))
@@ -80,9 +83,10 @@ class Bounds:
                 np.where(bounded.cause != 0, unsigned(end.astype(floats.dtype)), bits)
                 for end in (bounded.low, bounded.high)
             )
-        everywhere = self._whole_buffer(buffer)
-        cause = np.asarray(labels.join(labels.plain(taint), np.array([everywhere], np.int32)))
-        return Limits(bits, low, high, cause, (opened != 0) | bool(everywhere))
+        whole = np.array([self._whole_buffer(buffer)], np.int32)
+        besides = np.asarray(labels.join(whole, open_elements(self._experiment, self.monitor.observer, buffer)))
+        cause = np.asarray(labels.join(labels.plain(taint), besides))
+        return Limits(bits, low, high, cause, (opened != 0) | (besides != 0))
 
     def _whole_buffer(self, buffer: Buffer) -> int:
         """What may change any element: an open branch or address, or undefined behaviour that no value confines."""
@@ -137,7 +141,7 @@ class Bounds:
         for n, index in enumerate(seen.wrong.tolist()):
             has_span = as_floats[n] and np.isfinite(least[n] + most[n])
             yield ElementBounds(
-                name=f"{seen.buffer}[{index}]",
+                name=experiment.name_of(seen, index),
                 bits=int(bits[n]),
                 span=(float(least[n] - slack[n]), float(most[n] + slack[n])) if has_span else None,
                 is_open=bool(limits.is_open[n]),

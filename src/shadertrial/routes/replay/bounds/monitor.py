@@ -54,7 +54,7 @@ class Monitor:
         self, program: Program, *, any_waves: bool = False, lenient: bool = False, cancelling: bool = False
     ) -> None:
         self._program, self._any_waves, self._lenient, self._cancelling = program, any_waves, lenient, cancelling
-        self.observer = RangeObserver(None)
+        self.observer = RangeObserver(None, either_api=lenient)
         self.narrowest = 64
         """The least width at which a float was computed."""
         self._turns: defaultdict[tuple[int, int, int], dict[int, set[int]]] = defaultdict(dict)
@@ -70,7 +70,7 @@ class Monitor:
         replay = self._program.observe(choices, self.observer, swaps=swaps, step_limit=step_limit)
         self._find_contention(module)
         if self.observer.late_races or self._unordered_results:
-            self.observer = RangeObserver(self.observer)
+            self.observer = RangeObserver(self.observer, either_api=self._lenient)
             replay = self._program.observe(choices, self.observer, swaps=swaps, step_limit=step_limit)
         return replay
 

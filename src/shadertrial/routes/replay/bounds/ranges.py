@@ -11,6 +11,7 @@ from shadertrial.devices.reference.batch import Batch
 from shadertrial.devices.reference.observer import Detail, Observer
 from shadertrial.devices.reference.taint import MAX_LABELS, Labels, Origin
 from shadertrial.devices.reference.values import CLEAN, Array, Lanes, Taint, spread, unsigned
+from shadertrial.routes.replay import freedoms
 from shadertrial.routes.replay.bounds.terms import FIELDS, WIDE, Term
 
 _FIRST_RANGE = 1 << 24
@@ -91,10 +92,10 @@ class RangeObserver(Observer):
 
     labels: RangeLabels
 
-    def __init__(self, earlier: Observer | None) -> None:
+    def __init__(self, earlier: Observer | None, *, either_api: bool = False) -> None:
         super().__init__(undefined=True, choices=True, known_races=earlier.late_races if earlier else None)
         self.labels = RangeLabels()
-        self.trusts_fences = False
+        self.trusts_fences, self.follows_rasteriser, self.either_api = False, True, either_api
         self.has_range = False
         """Whether the running instruction's result is going to get a range."""
         self._marks: dict[tuple[rules.Rule, int], int] = {}
@@ -103,6 +104,25 @@ class RangeObserver(Observer):
         if self.has_range and rule in (*_BOUNDED_BY_RANGES, *_ABOUT_ZERO):
             return None
         return self.mark(rule, instruction, where)
+
+    def error_of(self, value: Lanes) -> tuple[Array, Taint]:
+        bounded, opened = self.labels.read(value)
+        error = np.maximum(bounded.high - value.data, value.data - bounded.low).astype(np.float64)
+        cause = self.labels.join(bounded.cause, opened)
+        error = error if opened is None else np.where(opened != 0, np.inf, error)
+        return error, spread(cause, error.shape) if cause is not None and np.count_nonzero(cause) else None
+
+    def with_error(self, data: Array, error: Array, cause: Taint, instruction: int) -> Lanes:
+        """The rasteriser's bounds are generous, so a value inside one is not shown to be permitted."""
+        for rule in (freedoms.RASTER_PRECISION, freedoms.ROUGH):
+            cause = self.labels.join(cause, self.mark(rule, instruction, error != 0))
+        if cause is None:
+            return Lanes(data)
+        low, high = data.astype(WIDE) - error, data.astype(WIDE) + error
+        ranges = self.labels.write(data, Bounded(low, high, cause, Term.leaf(low, high)))
+        if ranges is None:
+            return Lanes(data, self.labels.join(cause, self.mark(freedoms.TOO_LARGE, instruction)))
+        return Lanes(data, np.where(np.isfinite(low + high), ranges, cause))
 
     def mark(self, rule: rules.Rule, instruction: int, where: Array | bool = True) -> Taint:
         """A plain label that names the rule and the instruction, wherever `where` is set."""

@@ -16,7 +16,7 @@ from shadertrial.shaders.spirv import read_module
 # The default DXC declares these for any wave arithmetic, and lavapipe lacks them.
 NOT_NEEDED = {"GroupNonUniformPartitionedEXT", "SPV_NV_shader_subgroup_partitioned"}
 # It has bugs in all of these.
-BANNED = {"matrix", "struct", "array", "type:vector1", "abs", "sign", "<<", ">>", "type:bool:in:vector", "cbuffer"}
+BANNED = {"matrix", "struct", "array", "static", "cbuffer", "type:vector1", "abs", "sign", "<<", ">>"}
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SHADERTRIAL_SEEDS", "8"))))

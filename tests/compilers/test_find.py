@@ -31,7 +31,7 @@ int main(void) { dlopen("LIBRARY", RTLD_LAZY); puts("libdxcompiler.so: 1.8(dev;4
 
 @pytest.fixture(autouse=True)
 def _remember_new_files(monkeypatch):
-    monkeypatch.setattr(stamps, "_SETTLING_NANOSECONDS", 0)
+    monkeypatch.setattr(stamps, "SETTLING_NANOSECONDS", 0)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from shadertrial.builds.bisection import Boundary, Tally
 from shadertrial.builds.sampling import Sampler, series_of
+from shadertrial.results.names import locate_tests
 from shadertrial.runner.choices import choose_one_test, choose_options
 from shadertrial.toolchain.parts import expand_range
 from shadertrial.toolchain.settings import load_settings
@@ -44,7 +45,7 @@ def bisect(
     The failure is the one whose signature holds `signature`, by default that of the last build, which has `repeat`
     runs to show it. `dxc@FIRST..LAST` stands for a range of releases. `observer` is called after each visit to a build.
     """
-    settings, file = load_settings(), choose_one_test(Path(test))
+    settings, file = load_settings(), choose_one_test(*locate_tests([test]))
     options = choose_options(
         settings, timeout=timeout, golden_images=golden_images, features=features, validation=validation
     )
@@ -70,7 +71,7 @@ def judge_build(
 
     Without `signature`, any failure counts.
     """
-    settings, file = load_settings(), choose_one_test(Path(test))
+    settings, file = load_settings(), choose_one_test(*locate_tests([test]))
     options = choose_options(
         settings, timeout=timeout, golden_images=golden_images, features=features, validation=validation
     )

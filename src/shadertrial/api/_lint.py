@@ -14,6 +14,7 @@ from shadertrial.lint.findings import chosen_defects
 from shadertrial.lint.fixes import apply_fixes
 from shadertrial.lint.linter import RULE_NAMES, Linter
 from shadertrial.lint.model import MOST_ROUNDS, Defect, Review
+from shadertrial.results.names import locate_tests
 from shadertrial.runner.choices import choose_compilers, choose_options
 from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import discover
@@ -46,7 +47,7 @@ def lint(
     """
     settings = settings or load_settings()
     wanted = chosen_defects(RULE_NAMES, ignore, errors_only)
-    if not (tests := discover([Path(path) for path in paths])):
+    if not (tests := discover(locate_tests(paths))):
         raise Error(f"no tests in {', '.join(map(str, paths))}: a test is a .test, .yaml or .hlsl file with RUN lines")
     timeout = DEFAULT_TIMEOUT if timeout is None else timeout
     options = choose_options(settings, workers=workers, timeout=timeout, features=features, cache=cache)

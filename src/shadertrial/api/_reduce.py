@@ -12,6 +12,7 @@ from shadertrial.reduce.reproducer import reproduce
 from shadertrial.reduce.search import Progress
 from shadertrial.report.bug import bug_report
 from shadertrial.report.bundle import Bundle
+from shadertrial.results.names import locate_tests
 from shadertrial.results.timeline import Cell
 from shadertrial.runner.choices import (
     choose_compilers,
@@ -50,7 +51,7 @@ def reduce(
     bundled. With `spirv`, `spirv-reduce` then goes on with the module. Raises `Error` if the test passes or is flaky.
     """
     began = time.monotonic()
-    settings, file = load_settings(), choose_one_test(Path(test))
+    settings, file = load_settings(), choose_one_test(*locate_tests([test]))
     bundle = Bundle(output, file.path)
     options = choose_options(
         settings,

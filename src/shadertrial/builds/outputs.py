@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
-from pathlib import Path
 
 from msgspec import Struct
 
 from shadertrial.compilers.keys import spellings
 from shadertrial.compilers.model import Compiler
 from shadertrial.records import Api, Step
+from shadertrial.results.names import locate_tests
 from shadertrial.routes.validator_check import KEEP_MODULE, Rejected, compile_outcome, examine_rejection
 from shadertrial.runner.choices import choose_tests
 from shadertrial.runner.formats import require_formats
@@ -58,7 +58,7 @@ def compile_tests(
     """What each compiler makes of the tests, with `%dxc_target` compiling for `api`."""
     targets = [session.compile_target(compiler, api) for compiler in compilers]
     require_formats(targets, session.workers)
-    tests = choose_tests([Path(path) for path in paths], targets, select or Filter())
+    tests = choose_tests(locate_tests(paths), targets, select or Filter())
     cells = [(test, target) for target in targets for test in tests]
 
     def collect(cell: tuple[TestFile, Target]) -> tuple[TestFile, Target, TestOutputs]:

@@ -12,7 +12,7 @@ _LIMIT = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("test", metavar="TEST", help="the test's path, or the end of it")
+    parser.add_argument("test", metavar="TEST", help="the test's path, or a part of its name")
     parser.add_argument("--all", action="store_true", help=f"every transition, not each configuration's last {_LIMIT}")
     flags.add_source(parser)
     flags.add_json(parser)

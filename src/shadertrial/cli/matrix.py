@@ -11,7 +11,7 @@ from shadertrial.report.tables import Layout
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("tests", nargs="*", metavar="TEST", help="a test's path or the end of it, a folder or a glob")
+    parser.add_argument("tests", nargs="*", metavar="TEST", help="a test or part of its name, a folder or a glob")
     view = parser.add_mutually_exclusive_group()
     view.add_argument("--table", action="store_true", help="a row for each result (the default when tests are named)")
     view.add_argument("--grid", action="store_true", help="a row for each test and a column for each configuration")

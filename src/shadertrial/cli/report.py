@@ -11,7 +11,7 @@ from shadertrial.writing import check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("test", metavar="TEST", help="the test's path, or the end of it")
+    parser.add_argument("test", metavar="TEST", help="the test's path, or a part of its name")
     parser.add_argument("--configuration", metavar="NAME", help="report the fault that this configuration shows")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write the Markdown to FILE")
     parser.add_argument("--suite", type=Path, metavar="DIR", help="triage the test first, with the files in DIR")

@@ -33,6 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--changed-from", metavar="BUILD", help="run only tests whose compiled output differs from this compiler's"
     )
+    parser.add_argument(
+        "--watch", action="store_true", help="stay, and rerun what a saved file or a rebuilt compiler or driver touches"
+    )
     parser.add_argument("--keep-temps", type=Path, metavar="DIR", help="keep each test's temporary files under DIR")
 
     def lit_variable(name: str) -> str | None:
@@ -80,24 +83,30 @@ def run(args: argparse.Namespace) -> int:
 
         check_output(args.xunit_xml_output, XUNIT)
     shard = (args.run_shard, args.num_shards) if args.num_shards else None
+    choices = flags.test_environment(args) | {
+        "compilers": args.compilers,
+        "devices": args.devices,
+        "select": Filter(only=args.filter or "", without=args.filter_out or "", shard=shard),
+        "only_failed": args.filter_failed,
+        "workers": args.workers,
+        "cache": not args.no_cache,
+        "keep_temps": args.keep_temps,
+        "store": args.store,
+    }
+    if args.watch:
+        from shadertrial.cli.watch import run_watch
+
+        return run_watch(args, choices)
     stream = flags.text_stream(args)
     with ProgressBar(enabled=not (args.no_progress_bar or args.verbose or args.show_all)) as bar:
         display = _Display(args, stream, bar)
         try:
             report = run_tests(
                 args.paths,
-                compilers=args.compilers,
-                devices=args.devices,
-                select=Filter(only=args.filter or "", without=args.filter_out or "", shard=shard),
-                only_failed=args.filter_failed,
                 changed_from=args.changed_from,
-                workers=args.workers,
-                cache=not args.no_cache,
-                keep_temps=args.keep_temps,
-                store=args.store,
                 observer=display.show,
                 on_start=lambda total: bar.update(0, total),
-                **flags.test_environment(args),
+                **choices,
             )
         except RunInterrupted as interruption:
             report = interruption.report
@@ -114,7 +123,7 @@ def run(args: argparse.Namespace) -> int:
             print(
                 *(printable(lit_log.run_line(each.run)) for each in report.columns), sep="\n", end="\n\n", file=stream
             )
-        print(summary(report, Screen(stream), ["--store", str(args.store)] if args.store else []), file=stream)
+        print(summary(report, Screen(stream), args.store), file=stream)
     if report.store_error:
         raise Error(f"the results were not all recorded: {report.store_error}")
     return EXIT_INTERRUPTED if report.not_run else int(not report.ok)

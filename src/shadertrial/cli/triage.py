@@ -14,7 +14,7 @@ from shadertrial.triage.judge import DEFAULT_TIMEOUT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("tests", nargs="*", metavar="TEST", help="a test's path or the end of it, a folder or a glob")
+    parser.add_argument("tests", nargs="*", metavar="TEST", help="a test or part of its name, a folder or a glob")
     parser.add_argument("--suite", type=Path, metavar="DIR", help="the tests' files (default: those of a local run)")
     parser.add_argument("--unexpected", action="store_true", help="leave out the failures that an XFAIL covers")
     flags.add_compilers(parser)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from shadertrial.compilers.arguments import CommandLine
 from shadertrial.compilers.disk import DiskCache
-from shadertrial.compilers.includes import scan_sources
+from shadertrial.compilers.includes import Sources, scan_sources
 from shadertrial.compilers.model import Compiler
 from shadertrial.compilers.native import VALIDATOR_LIBRARY, loader_settings
 from shadertrial.compilers.stamps import stamp
@@ -54,16 +54,10 @@ def compile_key(
         or any(name in environment for name in _UNTRACKED_VARIABLES[compiler.family])
     ):
         return None
-    listed = [environment.get(name) for name in _INCLUDE_VARIABLES] if compiler.family == "Clang" else []
-    folders = [*line.values("I"), *(folder for value in listed if value for folder in value.split(os.pathsep)), ""]
-    # Even on Linux, DXC reads a backslash in a folder's name as a separator.
-    folders = [*dict.fromkeys(each for name in folders for each in (name, name.replace("\\", "/")))]
-    source, *folders = (os.path.join(directory, path) for path in (*line.inputs, *folders))  # noqa: PTH118
-    shadows = [folder + name for folder in folders for name in _built_in_headers(compiler)]
-    sources = scan_sources([source, *shadows], [*folders, *filter(None, [compiler.headers])], line.values("D"), files)
+    sources, folders = find_sources(compiler, line, invocation, files), include_folders(compiler, line, invocation)
     if sources is None:
         return None
-    variables = [str(listed)]
+    variables = [str(_include_variables(compiler, invocation))]
     if not (compiler.identity and loads_as_identified(invocation)):
         variables = sorted(
             f"{name}={environment[name]}" for name in environment if not name.startswith(_DEVICE_VARIABLES)
@@ -77,6 +71,29 @@ def compile_key(
         for number, spelling in enumerate(spellings(scratch)):
             facts = facts.replace(spelling, f"\0scratch{number}\0")
     return DiskCache.key(_FORMAT, compiler.identity, compiler.command, compiler.library, tools, facts)
+
+
+def find_sources(compiler: Compiler, line: CommandLine, invocation: Invocation, files: Files) -> Sources | None:
+    """The places that a compile may read, or None if the text does not tell."""
+    if len(line.inputs) != 1:
+        return None
+    source = os.path.join(invocation.directory.absolute(), line.inputs[0])  # noqa: PTH118
+    folders = include_folders(compiler, line, invocation)
+    shadows = [folder + name for folder in folders for name in _built_in_headers(compiler)]
+    return scan_sources([source, *shadows], [*folders, *filter(None, [compiler.headers])], line.values("D"), files)
+
+
+def include_folders(compiler: Compiler, line: CommandLine, invocation: Invocation) -> list[str]:
+    listed = _include_variables(compiler, invocation)
+    names = [*line.values("I"), *(folder for value in listed if value for folder in value.split(os.pathsep)), ""]
+    # Even on Linux, DXC reads a backslash in a folder's name as a separator.
+    spelled = dict.fromkeys(each for name in names for each in (name, name.replace("\\", "/")))
+    directory = str(invocation.directory.absolute())
+    return [os.path.join(directory, name) for name in spelled]  # noqa: PTH118
+
+
+def _include_variables(compiler: Compiler, invocation: Invocation) -> list[str | None]:
+    return [environment_of(invocation).get(name) for name in _INCLUDE_VARIABLES] if compiler.family == "Clang" else []
 
 
 def spellings(scratch: Path) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from shadertrial.compilers.disk import DiskCache
 T = TypeVar("T")
 
 # A file system's clock may tick as slowly as FAT's, and a second write within one tick would keep the stamp.
-_SETTLING_NANOSECONDS = 2 * 10**9
+SETTLING_NANOSECONDS = 2 * 10**9
 
 
 class Stamped(Struct, frozen=True, array_like=True):
@@ -61,7 +61,7 @@ def recall(question: object, kind: type[T]) -> T | None:
 def remember(question: object, answer: object, sources: Iterable[Stamped], asked: int) -> None:
     """Keep an answer whose search began at the time `asked`, unless a source changed then or since."""
     memo = _Memo(answer, tuple(sources))
-    settled = asked - _SETTLING_NANOSECONDS
+    settled = asked - SETTLING_NANOSECONDS
     if all(max(file.modified, file.changed) < settled for file in memo.sources):
         DiskCache.named("facts").put(DiskCache.key(question), memo)
 

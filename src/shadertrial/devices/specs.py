@@ -26,7 +26,7 @@ PLUGIN_GROUP = "shadertrial.devices"
 """An entry point of this group adds a prefix; its value is the back end's module."""
 
 _LAVAPIPE = "llvmpipe (LLVM"
-_LOADER_VARIABLES = ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")
+LOADER_VARIABLES = ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")
 
 
 def parse_device(text: str, base: Path = Path()) -> DeviceSpec:
@@ -50,7 +50,7 @@ def pinned_fallback(spec: DeviceSpec) -> DeviceSpec | None:
     """The pinned lavapipe, if it can stand in for a spec that matches no device. It is fetched if need be."""
     if spec.backend != VULKAN or not re.search(spec.argument, _LAVAPIPE, re.IGNORECASE):
         return None
-    if not spec.environment and not any(map(os.environ.get, _LOADER_VARIABLES)):
+    if not spec.environment and not any(map(os.environ.get, LOADER_VARIABLES)):
         return vulkan_driver(pinned.ensure().manifest, spec.argument)
     # The user chose the drivers, so all that can be missing is a loader.
     return None if pinned.installed() or not pinned.ensure() else spec

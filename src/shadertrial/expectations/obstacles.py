@@ -1,5 +1,7 @@
 """Results that look as if they called for an XFAIL edit, and the reasons that they do not."""
 
+from collections.abc import Iterable
+
 from shadertrial.expectations.conditions import Condition
 from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.history import History, Trend
@@ -8,6 +10,7 @@ from shadertrial.expectations.vocabulary import Role, role
 from shadertrial.records import Api, Kind, Status
 from shadertrial.suite.directives import Directives
 from shadertrial.suite.expressions import feature_names
+from shadertrial.symptoms.missing_files import lacks_include, lacks_named_file
 
 
 def reason_to_leave(history: History) -> str:
@@ -33,7 +36,16 @@ def passes_only_here(standing: Standing) -> set[str]:
 
 
 def is_malformed(fault: Fault) -> bool:
-    return fault.outcome is not None and fault.outcome.kind is Kind.BAD_TEST
+    return fault.outcome is not None and (fault.outcome.kind is Kind.BAD_TEST or lacks_named_file(fault.outcome))
+
+
+def lacks_include_everywhere(fault: Fault, statuses: Iterable[Status]) -> bool:
+    """A header that only some compilers come with does call for an XFAIL, but then the test passes somewhere."""
+    return (
+        fault.outcome is not None
+        and lacks_include(fault.outcome)
+        and all(each.failed is not False for each in statuses)
+    )
 
 
 def needs_validation_flag(fault: Fault, directives: Directives) -> bool:

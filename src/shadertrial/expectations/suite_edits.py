@@ -12,6 +12,7 @@ from shadertrial.expectations.queries import open_survey
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.xfail_lines import XfailLines
 from shadertrial.expectations.xfails import Plan, needs_plan, plan_edits
+from shadertrial.results.names import locate_tests
 from shadertrial.suite.discovery import discover
 from shadertrial.suite.testfile import TestFile
 from shadertrial.writing import check_editable, replace_file
@@ -23,7 +24,7 @@ def plan_suite(
     """A plan for each test that needs an edit, or that has a reason to get none."""
     if bug and not (re.fullmatch(r"https?://\S+", bug) and bug.isprintable()):
         raise Error(f"--bug takes the http(s) address of the report, not {bug!r}")
-    plans = [_plan(*each, bug, unimplemented) for each in _at_odds(discover(paths), store, branch)]
+    plans = [_plan(*each, bug, unimplemented) for each in _at_odds(discover(locate_tests(paths, store)), store, branch)]
     return [plan for plan in plans if plan.edits or plan.withheld]
 
 

@@ -182,7 +182,10 @@ class _Planner:
             ]
             if not failing:
                 continue
-            if fault.outcome and obstacles.is_malformed(fault):
+            is_broken = obstacles.is_malformed(fault) or obstacles.lacks_include_everywhere(
+                fault, self._status.values()
+            )
+            if fault.outcome and is_broken:
                 self.withheld.append(f"the test is malformed, which no XFAIL should hide: {fault.outcome.message}")
                 continue
             if obstacles.needs_validation_flag(fault, self._directives):

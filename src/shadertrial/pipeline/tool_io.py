@@ -28,6 +28,8 @@ def write_file(invocation: Invocation, name: str, parts: Iterable[bytes]) -> byt
     try:
         with (invocation.directory / name).open("wb") as file:
             file.writelines(parts)
+    except FileNotFoundError:
+        raise InputError("its folder does not exist", name) from None
     except OSError as error:
         raise InputError(error.strerror or "cannot be written", name) from None
     return b""

@@ -22,10 +22,10 @@ class Paint:
     """Makes text printable, and styles it where the stream is a terminal that takes colour."""
 
     def __init__(self, stream: TextIO) -> None:
-        wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         # The classic Windows console shows escapes as they are; terminals that obey them set one of these.
         able = os.name != "nt" or "WT_SESSION" in os.environ or "TERM" in os.environ or "TERM_PROGRAM" in os.environ
-        self._enabled = wanted and able and stream.isatty()
+        self.obeys_escapes = able and os.environ.get("TERM") != "dumb" and stream.isatty()
+        self._enabled = self.obeys_escapes and not os.environ.get("NO_COLOR")
 
     def __call__(self, text: str, style: str = "") -> str:
         text = printable(text)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from shadertrial.records import Action, Kind, Result, Status
 from shadertrial.report.colour import BOLD, DIM, GREEN, RED, YELLOW
@@ -22,8 +23,12 @@ _NEWS_STYLES = {"new": RED, "changed": YELLOW, "fixed": GREEN}
 Section = Sequence[str]
 
 
-def summary(report: RunReport, screen: Screen, store_flags: Sequence[str] = ()) -> str:
-    """Every failure is given in full if that fits, or if only one test has any. `store_flags` choose the store."""
+def summary(report: RunReport, screen: Screen, store: Path | None = None, spare: int = 0) -> str:
+    """Every failure is given in full if that fits, or if only one test has any.
+
+    `store` is the one that the user named, and `spare` the number of lines to leave free.
+    """
+    store_flags = ["--store", str(store)] if store else []
     screen.learn_names(result.test for result in report.results)
     groups = group_results(report)
     head = [list(_totals(report, screen)), list(_news(report, screen))]
@@ -31,7 +36,7 @@ def summary(report: RunReport, screen: Screen, store_flags: Sequence[str] = ()) 
     if is_one_test or len(report.noteworthy) < _MOST_LINES:
         details = [list(_matrix(report, screen)), *(list(in_full(group, report, screen)) for group in groups)]
         notes = [*_notes(report, screen, brief=False), *_awaiting_triage(report, screen, store_flags)]
-        if is_one_test or _height([*head, *details, notes], screen) <= _MOST_LINES:
+        if is_one_test or _height([*head, *details, notes], screen) <= _MOST_LINES - spare:
             return _text([*head, *details, notes])
 
     notes = list(_notes(report, screen, brief=True))
@@ -39,7 +44,7 @@ def summary(report: RunReport, screen: Screen, store_flags: Sequence[str] = ()) 
     for shown in range(len(briefs), 0, -1):
         ending = [*notes, *_way_on(report, screen, store_flags)]
         sections = [*head, *briefs[:shown], list(_left_out(groups[shown:], screen)), ending]
-        if _height(sections, screen) <= _MOST_LINES:
+        if _height(sections, screen) <= _MOST_LINES - spare:
             break
     return _text(sections)
 

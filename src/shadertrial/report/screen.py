@@ -36,6 +36,10 @@ class Screen(Paint):
         file_name = test.rpartition("/")[2]
         return file_name if self._file_names[file_name] == 1 else test
 
+    def clear(self) -> str:
+        """What starts a fresh page on a terminal, and a new paragraph elsewhere."""
+        return "\x1b[H\x1b[2J" if self.obeys_escapes else "\n"
+
     def fits(self, text: str) -> bool:
         return not self._columns or len(text) <= self._width
 

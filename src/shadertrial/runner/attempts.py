@@ -59,7 +59,7 @@ class Attempts:
             return self.once(job)
         with self._retrying, use.pool.private() as private:
             for other in earlier:
-                self._attempt(other, {use.pool: private}, replay=True)
+                self._attempt(replace(other, inputs=None), {use.pool: private}, replay=True)
             # A retry compiles again, since the compiler may make the failing module only now and then.
             return self._attempt(replace(job, cached=False), {use.pool: private})[0]
 

@@ -12,6 +12,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -19,11 +20,13 @@ from pathlib import Path
 from typing import IO, NoReturn
 
 from shadertrial.errors import Error
+from shadertrial.runner.work_folder import remove_abandoned
 from shadertrial.runner.worker import serve
 
 assert sys.platform == "linux"
 
 _MAX_MESSAGE_BYTES = 1 << 16
+_SECONDS_TO_DIE = 0.1  # By then a killed run has let go of its folder, and its workers write no more.
 
 
 def can_fork() -> bool:
@@ -114,7 +117,11 @@ def _tend(channel: socket.socket) -> NoReturn:
         for worker in workers:
             with suppress(OSError):
                 os.killpg(worker, signal.SIGKILL)
-        os._exit(0)
+        try:
+            time.sleep(_SECONDS_TO_DIE)
+            remove_abandoned()
+        finally:
+            os._exit(0)
 
 
 def _detach(channel: int) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from shadertrial.runner.inputs import Inputs
 from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.targets import Target
 from shadertrial.suite.directives import Directives
@@ -29,3 +30,5 @@ class Job(Struct, frozen=True, kw_only=True, eq=False):
     """Extra arguments for each of the test's compiles."""
     budget: TimeBudget | None = None
     """A time limit that it shares with other work on the test, in place of one of its own."""
+    inputs: Inputs | None = None
+    """Where to note the files that it reads, if anyone wants to know."""

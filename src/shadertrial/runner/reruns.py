@@ -18,8 +18,8 @@ def path_arguments(test: TestFile, places: Sequence[Path]) -> tuple[str, ...]:
     """The arguments that choose a test again. Outside a suite, its name depends on the folder that was given."""
     given = test.root in (Path(os.path.abspath(place)) for place in places)  # noqa: PTH100 (as discovery does)
     if given and "/" in test.name and test.path.exists() and suite_root(test.path) != test.root:
-        return _shortest(test.root), "--filter", f"^{re.escape(test.name)}$"
-    return (_shortest(test.path),)
+        return shortest(test.root), "--filter", f"^{re.escape(test.name)}$"
+    return (shortest(test.path),)
 
 
 def target_arguments(
@@ -66,7 +66,8 @@ def _from_here(specs: Sequence[str], directory: str) -> list[str]:
     return moved or [""]
 
 
-def _shortest(path: Path) -> str:
+def shortest(path: Path) -> str:
+    """The path from here or from the root, as an argument."""
     with suppress(ValueError):  # On another drive.
         path = min(path, Path(os.path.relpath(path)), key=lambda each: len(str(each)))
     return f".{os.sep}{path}" if str(path).startswith("-") else str(path)

@@ -1,7 +1,7 @@
 """Runs every test on every target."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from functools import cache
 from itertools import groupby
 
@@ -10,6 +10,7 @@ from msgspec import Struct
 from shadertrial.devices.protocol import DeviceSpec
 from shadertrial.errors import InputError
 from shadertrial.runner.formats import require_formats, says_format_is_missing
+from shadertrial.runner.inputs import Inputs
 from shadertrial.runner.pool import Pool
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
@@ -48,11 +49,21 @@ def _demands(test: TestFile) -> _Demands:
     return _Demands("AccelerationStructure" in text, "-validation-layer" in text, len(text))
 
 
-def run_all(session: Session, cells: Sequence[Cell], confirmed: Set[tuple[str, str]]) -> Iterator[Trial]:
-    """Give each cell's trial as it ends. Devices take turns, and a device's workers end with its last test."""
+def run_all(
+    session: Session,
+    cells: Sequence[Cell],
+    confirmed: Set[tuple[str, str]],
+    follow: Callable[[TestFile, Target], Inputs] | None = None,
+) -> Iterator[Trial]:
+    """Give each cell's trial as it ends. Devices take turns, and a device's workers end with its last test.
+
+    A watch gives `follow`, which says where to note the files that a cell reads. The workers then stay.
+    """
 
     def run(cells: Sequence[Cell], stand_ins: Mapping[Pool, Pool]) -> Iterator[tuple[Target, Trial]]:
-        return ((target, session.run(test, target, confirmed=confirmed, stand_ins=stand_ins)) for test, target in cells)
+        for test, target in cells:
+            inputs = follow(test, target) if follow else None
+            yield target, session.run(test, target, confirmed=confirmed, stand_ins=stand_ins, inputs=inputs)
 
     def run_together(device: DeviceSpec, cells: Sequence[Cell]) -> Iterator[tuple[Target, Trial]]:
         shared = session.workers.device(device, session.options.layers)
@@ -77,7 +88,7 @@ def run_all(session: Session, cells: Sequence[Cell], confirmed: Set[tuple[str, s
         if trial.result.outcome and says_format_is_missing(trial.result.outcome):
             require_formats([target], session.workers)
         remaining[target.device] -= 1
-        if target.device and not remaining[target.device]:
+        if target.device and not remaining[target.device] and not follow:
             session.workers.release(target.device)
         yield trial
 

@@ -21,6 +21,7 @@ from shadertrial.runner import device_host
 from shadertrial.runner.attempts import Attempts, fingerprint
 from shadertrial.runner.confirm import Series
 from shadertrial.runner.formats import require_formats
+from shadertrial.runner.inputs import Inputs
 from shadertrial.runner.job import Job
 from shadertrial.runner.options import Options
 from shadertrial.runner.places import in_test_file
@@ -88,12 +89,13 @@ class Session:
         trusted: bool = True,
         confirmed: Set[tuple[str, str]] | None = frozenset(),
         stand_ins: Mapping[Pool, Pool] = {},
+        inputs: Inputs | None = None,
     ) -> Trial:
         """Run a test under its directives. Nothing that a test, a compiler or a driver does makes this raise.
 
         Unless `trusted`, only the compiler and the built-in tools run, and `lit.local.cfg` does not.
         `confirmed` has the fingerprints and signatures of failures that need no second attempt; with None, none does.
-        `stand_ins` has pools to use in place of the shared ones.
+        `stand_ins` has pools to use in place of the shared ones. `inputs` is told of each file that the test reads.
         """
         began = time.monotonic()
         path = storable(str(test.path))
@@ -102,7 +104,7 @@ class Session:
             config = _config(test, target, trusted)
             if config.unsupported:
                 return Trial(replace(cell, reason="Unsupported by lit.local.cfg"))
-            job = self._job(test, target, config, trusted)
+            job = replace(self._job(test, target, config, trusted), inputs=inputs)
             if reason := job.directives.why_unsupported(config.features):
                 return Trial(replace(cell, reason=reason))
             series = self._attempts.settle(job, confirmed, stand_ins)
@@ -141,6 +143,14 @@ class Session:
     def call(self, function: Callable[..., T], *arguments: object, budget: TimeBudget | None = None) -> T:
         """Call a module-level function in a worker process, under the time limit. Raises `WorkerLostError`."""
         return self._call(self.workers.tools, function, *arguments, budget=budget)
+
+    def call_on_device(self, device: DeviceSpec, function: Callable[[], T]) -> T:
+        """Like `call`, in the worker that last used the device."""
+        return self._call(self.workers.device(device, self.options.layers), function)
+
+    def forget(self) -> None:
+        """Drop the compiles and facts that are kept for one run only, so that another can follow."""
+        self._attempts = Attempts(self.options, self.workers)
 
     def each(self, function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
         """Apply a function in threads that keep the workers busy, and give the values as they come. Never nest it."""

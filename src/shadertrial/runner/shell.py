@@ -63,6 +63,12 @@ class Tools(Protocol):
     def refusal(self, call: Call) -> Completed | None:
         """The result to report in place of a call that is forbidden, or None if it may be made."""
 
+    def note_inputs(self, call: Call) -> None:
+        """Learn of a call before it reads any file."""
+
+    def note_wildcard(self, pattern: str) -> None:
+        """Learn of an absolute pattern before it is expanded."""
+
     def run(self, call: Call) -> Completed: ...
 
 
@@ -139,6 +145,7 @@ class Shell:
     def _call(self, call: Call) -> tuple[Completed, bytes]:
         if refusal := self._tools.refusal(call):
             return refusal, b""
+        self._tools.note_inputs(call)
         if call.redirects.paths or self._tools.step(call.name) not in _TAKE_HELD_FILES:
             self._files.flush()
         if call.redirects.stdin:
@@ -159,7 +166,9 @@ class Shell:
     def _glob(self, argument: Any) -> list[str]:
         if isinstance(argument, GlobItem):
             self._files.flush()
-            return sorted(GlobItem(self._paths.expand(argument.pattern)).resolve(str(self._directory)))
+            pattern = self._paths.expand(argument.pattern)
+            self._tools.note_wildcard(str(self._directory / pattern))
+            return sorted(GlobItem(pattern).resolve(str(self._directory)))
         return [argument]
 
 

@@ -1,5 +1,6 @@
 """The commands of one attempt at a test: built-in tools, the compiler, the offloader and other programs."""
 
+import os
 import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -97,6 +98,23 @@ class Toolbox:
             program = "the compiler" if step is Step.COMPILE else f"`{call.program}`"
             return _failure(Kind.LIMIT, f"{program} is not executed here, as {objection}")
         return None
+
+    def note_inputs(self, call: Call) -> None:
+        if not (inputs := self._job.inputs):
+            return
+        invocation, step, words = call.invocation, self.step(call.name), call.invocation.arguments
+        if step is Step.COMPILE:
+            inputs.add_includes(self._job.target.compiler, invocation, self._files, self._scratch)
+        elif step is Step.OTHER and call.name not in ("cd", "pushd", "echo"):
+            words = (call.program, *words)
+            inputs.add_sources_under(filter(os.path.isdir, map(invocation.path, words)), self._scratch)
+        may_write = step in (Step.COMPILE, Step.OTHER) or any(word.startswith(("-o", "--o")) for word in words)
+        inputs.add_arguments(words, invocation.directory, self._scratch, may_write=may_write)
+        inputs.add_arguments(map(str, call.redirects.paths), invocation.directory, self._scratch, may_write=True)
+
+    def note_wildcard(self, pattern: str) -> None:
+        if self._job.inputs:
+            self._job.inputs.add_wildcard(pattern, self._scratch)
 
     def run(self, call: Call) -> Completed:
         try:

@@ -2,14 +2,11 @@
 
 import itertools
 import os
-import shutil
-import tempfile
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import Self
 
 from shadertrial.compilers.model import Compiler
@@ -21,6 +18,7 @@ from shadertrial.runner.pool import Pool, Worker, WorkerLostError, again_if_stop
 from shadertrial.runner.processes import Supervisor, TimeBudget
 from shadertrial.runner.scratch import ScratchFolders
 from shadertrial.runner.starter import Recipe, Starter
+from shadertrial.runner.work_folder import WorkFolder
 from shadertrial.toolchain import pinned
 from shadertrial.toolchain.environment import program_environment
 
@@ -53,7 +51,8 @@ class Workers:
         self._opened: dict[tuple[DeviceSpec, Layers], Future[DeviceInfo]] = {}
         self._lock = threading.Lock()
         # The folder is made last, so that Ctrl-C during the slow steps above leaves nothing behind.
-        self.directory = Path(tempfile.mkdtemp(prefix="shadertrial-")).resolve()
+        self._folder = WorkFolder()
+        self.directory = self._folder.path
         self.scratch = ScratchFolders(self.directory)
 
     def __enter__(self) -> Self:
@@ -67,7 +66,7 @@ class Workers:
         for pool in (self.tools, *self._libraries.values(), *self._devices.values()):
             pool.close_idle()
         self._starter.close()
-        shutil.rmtree(self.directory, ignore_errors=True)
+        self._folder.close()
 
     def compiler(self, compiler: Compiler) -> Pool:
         """The workers that may load this compiler's library. Two builds cannot share one: they would share `dxil`."""

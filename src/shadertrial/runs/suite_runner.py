@@ -36,14 +36,14 @@ class SuiteRunner:
         self.request, self.settings, self.session, self.targets = request, settings, session, targets
         self._store = settings.store_path(request.store)
         self.interrupted = False
-        self.tests = self.find_tests()
+        self.tests = self.find_tests(request.paths)
         """The tests that pass the filters, before they are divided into shards."""
         if request.record:
             named = request.compilers or settings.compilers
             self.targets = with_lasting_labels(targets, self._store, named, device_labels)
 
-    def find_tests(self) -> list[TestFile]:
-        return choose_tests(self.request.paths, self.targets, replace(self.request.select, shard=None))
+    def find_tests(self, paths: Sequence[Path]) -> list[TestFile]:
+        return choose_tests(paths, self.targets, replace(self.request.select, shard=None))
 
     def previous(self) -> Previous:
         """The store's last result of each test on each target."""

@@ -54,6 +54,11 @@ class LocalConfigs:
     def selection(self, root: Path, folder: Path) -> Selection:
         return self.config(root, folder).selection
 
+    def forget(self) -> None:
+        """Read each file again when it is next needed."""
+        with self._lock:
+            self._folders.clear()
+
     def _load(self, root: Path, folder: Path) -> tuple[FolderConfig, Any]:
         """The folder's configuration, and lit's own object for it once a file has needed one."""
         with self._lock:

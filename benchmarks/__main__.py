@@ -6,13 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import compiling, ingesting, querying, running, tools
+from benchmarks import compiling, ingesting, querying, running, tools, watching
 from benchmarks.inputs import Inputs
 from benchmarks.peer import Peer
 from benchmarks.timing import Case, CommandError, Measurement, measure
 from shadertrial.runner.workers import default_worker_count
 
-GROUPS = (tools, running, compiling, ingesting, querying)
+GROUPS = (tools, running, watching, compiling, ingesting, querying)
 HEADINGS = ("case", "wall", "CPU", "memory", "peer's wall", "peer's CPU", "result", "target")
 
 

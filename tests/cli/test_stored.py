@@ -172,7 +172,7 @@ def test_a_report_of_a_local_run_names_the_tracker_of_whoever_is_blamed(blame, t
         save_verdicts(store, standings, [verdict])
     written = report("t")
     assert written.title == "[Lavapipe][Vulkan][DXC] t gives wrong values"
-    assert tracker in written.tracker.url and "Next:" not in written.body
+    assert tracker in written.tracker.url and written.tracker.url not in written.body and "Next:" not in written.body
     for words in (f"**{blame}, confirmed:** the `cause`", "- a witness", "26.2.3"):
         assert words in written.body
 

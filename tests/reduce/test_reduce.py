@@ -97,7 +97,8 @@ def test_a_drivers_crash_stays_defined_and_goes_on_in_spirv(dxc, faulty_driver, 
     test = write_test("crash.test", body, expected=[0, 0], before=HELPER)
     reduction = reduce(test, compilers=[dxc.path], devices=[faulty_driver], spirv=True)
     assert reduction.signature.startswith("crash") and reduction.confirmed
-    assert reduction.after.lines <= 6 and len(reduction.notes) == 1, reduction.notes
+    assert reduction.after.lines <= 6 and len(reduction.notes) == 2, reduction.notes
+    assert reduction.notes[-1].startswith("file the report in")
     hlsl_level, spirv_level = (Path(f"crash-reduced/{name}.spv").read_bytes() for name in ("reduced", "reduced-spirv"))
     assert len(spirv_level) < len(hlsl_level)
     for name in ("reduced", "reduced-spirv"):

@@ -83,7 +83,9 @@ def reduce(
         cell = Cell(Run(id="reduction", configuration=target.configuration, started=timestamp()), reproducers[0].result)
         at_hand = [] if shrunk.ending is Ending.INTERRUPTED else with_installed(chosen)
         standing, verdicts = judge_alone(cell, at_hand, settings, workers)
-        bundle.write_report(bug_report(standing, standing.faults[0], verdicts), shrunk, file.name, notes)
+        report = bug_report(standing, standing.faults[0], verdicts)
+        bundle.write_report(report, shrunk, file.name, notes)
+        notes.append(f"file the report in {report.tracker.name}")
     return Reduction(
         test=file.name,
         configuration=target.name,

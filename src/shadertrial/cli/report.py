@@ -6,6 +6,7 @@ from pathlib import Path
 
 from shadertrial.api._report import report
 from shadertrial.cli import flags
+from shadertrial.report.bug import advice_to_author
 from shadertrial.report.markdown_files import REPORT, write_report
 from shadertrial.writing import check_output
 
@@ -22,16 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.output:
         check_output(args.output, REPORT)
-    markdown = report(
+    written = report(
         args.test,
         store=args.store,
         branch=args.branch,
         configuration=args.configuration,
         suite=args.suite,
         compilers=args.compilers,
-    ).markdown
+    )
     if args.output:
-        write_report(args.output, markdown)
+        write_report(args.output, written.markdown)
     else:
-        sys.stdout.write(markdown)
+        sys.stdout.write(written.markdown)
+        sys.stdout.flush()
+    print(*advice_to_author(written), sep="\n", file=sys.stderr)
     return 0

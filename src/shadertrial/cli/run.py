@@ -4,7 +4,7 @@ import argparse
 import os
 import signal
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from shadertrial.api._run import RunInterrupted
 from shadertrial.api._run import run as run_tests
@@ -83,7 +83,7 @@ def run(args: argparse.Namespace) -> int:
 
         check_output(args.xunit_xml_output, XUNIT)
     shard = (args.run_shard, args.num_shards) if args.num_shards else None
-    choices = flags.test_environment(args) | {
+    choices: dict[str, Any] = flags.test_environment(args) | {
         "compilers": args.compilers,
         "devices": args.devices,
         "select": Filter(only=args.filter or "", without=args.filter_out or "", shard=shard),

@@ -45,6 +45,8 @@ class BugReport(Struct, frozen=True):
     """The title is plain text, and the body Markdown."""
     body: str
     tracker: Tracker
+    next_steps: tuple[str, ...] = ()
+    """What the author could do before filing. Like the tracker, they are no part of what is posted."""
 
     @property
     def markdown(self) -> str:
@@ -56,8 +58,8 @@ def bug_report(standing: Standing, fault: Fault, verdicts: Sequence[Verdict]) ->
     verdicts = verdicts_on(fault, verdicts)
     tracker = choose_tracker(fault, verdicts[0].blame if verdicts else Blame.UNKNOWN)
     sections = {
-        "": _summary(fault, tracker),
-        "Verdict": _verdicts(verdicts),
+        "": _summary(fault),
+        "Verdict": _verdicts([each for each in verdicts if each.action is not Action.TRIAGE]),
         "Results": _results(standing, fault),
         "Log": _log(fault),
         "History": _history(standing, fault),
@@ -68,7 +70,13 @@ def bug_report(standing: Standing, fault: Fault, verdicts: Sequence[Verdict]) ->
     for heading, section in sections.items():
         if content := list(section):
             paragraphs += [f"## {heading}", *content] if heading else content
-    return BugReport(_title(fault), "\n\n".join(paragraphs) + "\n", tracker)
+    steps = dict.fromkeys(each.next_step for each in verdicts if each.next_step and each.action is not Action.REPORT)
+    return BugReport(_title(fault), "\n\n".join(paragraphs) + "\n", tracker, tuple(steps))
+
+
+def advice_to_author(report: BugReport) -> Iterator[str]:
+    yield f"file in: {report.tracker.name} {report.tracker.url}".rstrip()
+    yield from (f"next: {one_line(step)}" for step in report.next_steps)
 
 
 def _title(fault: Fault) -> str:
@@ -83,13 +91,14 @@ def _title(fault: Fault) -> str:
     return one_line(f"{tags} {fault.test} {deed}").strip()
 
 
-def _summary(fault: Fault, tracker: Tracker) -> Iterator[str]:
+def _summary(fault: Fault) -> Iterator[str]:
     yield f"{code(fault.test)} fails on {text(some(fault.configurations, 4))}."
     if fault.outcome:
         yield markdown.block(fault_symptom(fault))
     facts = [f"Condition: {code(fault.condition.expression)}"] if fault.condition.expression else []
     facts += [f"Not settled: {text(doubt)}" for doubt in fault.condition.doubts]
-    yield _bullets([*facts, f"File in: {link(tracker.name, tracker.url)}"])
+    if facts:
+        yield _bullets(facts)
 
 
 def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[str]:
@@ -98,8 +107,6 @@ def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[str]:
         yield f"{where}**{verdict.ruling}:** {text(verdict.cause)}"
         if points := [*verdict.evidence, *(f"Beside this failure: {defect}" for defect in verdict.beside)]:
             yield _bullets([text(point) for point in points])
-        if verdict.next_step and verdict.action is not Action.REPORT:  # This is that report.
-            yield f"Next: {text(verdict.next_step)}"
         if verdict.diff:
             yield markdown.block(verdict.diff, "diff")
 

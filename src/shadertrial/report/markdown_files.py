@@ -8,12 +8,12 @@ from shadertrial.writing import OutputFormat, append_output, content_digest, wri
 
 _MOST_BYTES = 16 << 20
 _SEAL = re.compile(rb"\r?\n<!-- shadertrial report (\w+) -->\r?\n")
-_REPORT_START = re.compile(rb"# .+\n\r?\n`.+ fails on (?s:.*)\n- File in: ")
+_REPORT_START = re.compile(rb"# .+\n\r?\n`.+ fails on (?s:.*)\n## Results\r?\n")
 _TEST_OR_LOG = re.compile(rb"^(?:#|//) ?RUN:|^(?:\S+Z )?[A-Z]+: .+ :: ", re.MULTILINE)
 
 
 def _is_unedited_report(file: BinaryIO) -> bool:
-    """Whether a report still matches its digest. One from version 0.1.0 has none, and is known by its first lines."""
+    """Whether a report still matches its digest. One from standard output has none, and is known by its form."""
     content = file.read(_MOST_BYTES)
     if seal := _SEAL.search(content):
         return seal.end() == len(content) and seal[1].decode() == content_digest(content[: seal.start()])

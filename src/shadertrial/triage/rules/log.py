@@ -3,13 +3,13 @@
 import re
 
 from shadertrial.records import Blame, Kind, Step
+from shadertrial.symptoms.missing_files import lacks_include, lacks_named_file
 from shadertrial.symptoms.unimplemented import says_unimplemented
 from shadertrial.triage.facts import CellVerdict, Proof
 from shadertrial.triage.failure import LoggedFailure, build_of
 from shadertrial.triage.rules import matrix
 from shadertrial.triage.statements import Cause, Doubt, Evidence, NextStep
 
-_MISSING_FILE = re.compile(r"file not found|no such file|cannot find the (?:file|path)", re.IGNORECASE)
 _LACKING = re.compile(r"not support|unsupported|\blacks\b|\blimit\b", re.IGNORECASE)
 _HARNESS_LIBRARY = re.compile(r"offloader|python|_ctypes|libffi", re.IGNORECASE)
 
@@ -51,7 +51,9 @@ def compiler_lacks_feature(failure: LoggedFailure) -> CellVerdict | None:
 
 def compiler_misses_file(failure: LoggedFailure) -> CellVerdict | None:
     """A missing include proves nothing about a compiler, even where another compiler finds the file."""
-    if failure.kind is not Kind.COMPILE_ERROR or not _MISSING_FILE.search(failure.outcome.message):
+    if failure.kind is not Kind.COMPILE_ERROR or not (
+        lacks_named_file(failure.outcome) or lacks_include(failure.outcome)
+    ):
         return None
     verdict = CellVerdict(Blame.UNKNOWN, Cause.FILE_MISSING, NextStep.CHECK_PATH)
     return verdict.because(Evidence.COMPILER_SAYS, Evidence.COMPILES_ON.if_any(failure.compiled)).but(Doubt.WRONG_PATH)

@@ -1,4 +1,4 @@
-"""The other commands that compile tests, all from a cold start: lint, review, triage, compare, bisect, reduce."""
+"""The other commands that compile tests, all from a cold start: new, lint, review, triage, compare, bisect, reduce."""
 
 import random
 import shutil
@@ -34,11 +34,16 @@ def cases(inputs: Inputs) -> Iterator[Case]:
         execute([Command(words, caches(folder), may_fail=True)], folder)
         return ["--suite", inputs.tests]
 
+    def bare(name: str) -> Callable[[Path], list[str | Path]]:
+        return lambda folder: [inputs.tests / name, "-o", folder / "new.test", workers]
+
     def builds(folder: Path) -> list[str | Path]:
         made = inputs.generated(_regression, inputs.peer)
         return [made / "kernel.test", *(f"--compiler={each}" for each in sorted(made.glob("*/dxc"))), *device]
 
     one, failing = inputs.tests / "Feature/HLSLLib/dot.32.test", inputs.tests / "Feature/HLSLLib/abs.int64.test"
+    yield case("new: a typical shader", bare("Feature/HLSLLib/abs.32.test"), "1 s")
+    yield case("new: a shader with inexact results", bare("Feature/HLSLLib/sin.32.test"), "1 s")
     yield case("lint: one test", lambda _: [one, workers])
     yield case("lint: the corpus", lambda _: [inputs.tests, workers], "10 s")
     yield case("lint: 6,000 generated tests", lambda _: [inputs.generated(distinct_tests, 6000), workers])

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from shadertrial.authoring.fitting import RefusedError, fitted, formats_of, why_not
 from shadertrial.authoring.interface import read_interface
 from shadertrial.authoring.judging import all_routes, is_compilers_failure, verdicts_on
-from shadertrial.authoring.model import Absence, NewTest, Remark, Shader, Wishes
+from shadertrial.authoring.model import Absence, NewTest, Note, Remark, Shader, Wishes
 from shadertrial.authoring.source import read_shader
 from shadertrial.authoring.support import backend_of
 from shadertrial.authoring.task import Choice, Task
@@ -169,6 +169,8 @@ def _conditions(shader: Shader, found: NewTest, built: Sequence[CompiledShader],
         has_route = any(each.format is format for each in found.routes)
         if format not in formats_of(shader) or (absences and all(is_ruled_out) and not has_route):
             lines.append(line)
+    if not set(lines) & set(_WITHOUT.values()) and Note(Remark.WAVE_LAYOUT) in found.notes:
+        lines.append(_WITHOUT[ModuleFormat.SPIRV])
     return lines
 
 
@@ -183,6 +185,8 @@ def _comments(found: NewTest, seed: int) -> Iterator[str]:
     for note in found.notes:
         if note.remark is Remark.UNCHECKED:
             yield f"{note.subject} is not checked, since it is undefined or left open ({note.reason})."
+        elif note.remark is Remark.WAVE_LAYOUT:
+            yield "It needs the rows of a group to share a wave, which Vulkan does not promise."
         elif note.remark is Remark.NO_STATED_ACCURACY:
             yield f"The tolerance for {note.subject} is a guess, since an API states no accuracy for it."
 

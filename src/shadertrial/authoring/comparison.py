@@ -45,7 +45,9 @@ class Reading(Struct, frozen=True, eq=False):
     high: Array
     is_open: Array
     is_suspect: Array
-    """Where it is open only for a reason in `_ALIKE_IN_BOTH_APIS`."""
+    """Where it is open only for a reason in `_ALIKE_IN_BOTH_APIS`, or as an inexact float among integers."""
+    is_float: Array
+    """Where it is a float: everywhere in a buffer of floats, and where it is inexact in one of integers."""
     is_conceded: Array
     """Where the range is not the API's, which states none."""
     reason: str
@@ -57,8 +59,9 @@ def read_buffer(bounds: Bounds, module: Module, name: str) -> Reading:
     limits = bounds.limits(name)[np.arange(len(buffer.data) * buffer.size // buffer.format.size)]
     is_float = buffer.format in FRACTION_BITS
     # A rule for integers has no tolerance, so a float that is inexact in such a buffer cannot be checked.
-    is_open = limits.is_open if is_float else limits.is_open | (limits.low != limits.high)
-    is_conceded, is_suspect, reasons = np.zeros_like(is_open), np.zeros_like(is_open), []
+    is_inexact = (limits.low != limits.high) & ~limits.is_open
+    is_open = limits.is_open if is_float else limits.is_open | is_inexact
+    is_conceded, is_suspect, reasons = np.zeros_like(is_open), is_open & is_inexact, []
     for label in np.unique(limits.cause[is_open]).tolist():
         origins = [each for each in bounds.origins(label) if each.rule and each.rule is not freedoms.ROUGH]
         grave = [each for each in origins if each.rule and each.rule.name not in freedoms.ROUNDING]
@@ -76,8 +79,9 @@ def read_buffer(bounds: Bounds, module: Module, name: str) -> Reading:
         reach = np.maximum(np.abs(number), 1) * _CONCEDED[buffer.format.size]
         ends = (unsigned((number + sign * reach).astype(f"<f{buffer.format.size}")) for sign in (-1, 1))
         low, high = (np.where(is_conceded, end, own) for end, own in zip(ends, (low, high), strict=True))
+    reason = min(reasons, default=(False, ""))[1]
     return Reading(
-        limits.bits, low, high, is_open & ~is_conceded, is_suspect, is_conceded, min(reasons, default=(0, ""))[1]
+        limits.bits, low, high, is_open & ~is_conceded, is_suspect, is_inexact | is_float, is_conceded, reason
     )
 
 
@@ -111,20 +115,18 @@ class Output:
         if surely and differs.any():
             is_introduced = theirs.is_suspect & self._is_settled(one)
             differs &= (~theirs.is_open | is_introduced) & ~theirs.is_conceded & ~ours.is_conceded
-        if self.format not in FRACTION_BITS or not differs.any():
+        if not (differs & theirs.is_float).any():
             return np.asarray(differs)
         number, their_number = _floats(ours.bits), _floats(theirs.bits)
-        their_low, their_high = (
-            np.where(theirs.is_open, their_number, _floats(end)) for end in (theirs.low, theirs.high)
-        )
+        has_range = ~theirs.is_open | (self.format not in FRACTION_BITS)
+        their_low, their_high = (np.where(has_range, _floats(end), their_number) for end in (theirs.low, theirs.high))
         low, high = _floats(ours.low), _floats(ours.high)
         # A bound may miss a transformation that nobody thought of, so the ranges have to lie well apart.
         slack = (high - low + their_high - their_low) / 2 + _FOLDING_ULPS * np.abs(_floats(ours.bits ^ 1) - number)
         is_finite = np.isfinite(number) & np.isfinite(their_number)
         unlike = (number != their_number) & ~(np.isnan(number) & np.isnan(their_number))
-        return np.asarray(
-            differs & np.where(is_finite, (their_low > high + slack) | (their_high < low - slack), unlike)
-        )
+        is_outside = np.where(is_finite, (their_low > high + slack) | (their_high < low - slack), unlike)
+        return np.asarray(differs & (is_outside | ~theirs.is_float))
 
     def rule(self, reference: int, agreeing: Sequence[int]) -> tuple[Rule, float]:
         """The tightest rule that lets all that these routes permit pass for the values of `reference`."""

@@ -25,6 +25,11 @@ BuildsOf = Callable[[Shader], TestBuilds]
 _LATEST_MINOR = 9
 _NEEDS_LATER_MODEL = re.compile(r"(?i)shader ?model|[a-z]s_6_\d|SM ?6\.\d|6\.\d (?:or|and)")
 _ROOT_SIGNATURE = re.compile(r'(?i)\[\s*RootSignature\s*\((?:"[^"]*"|[^")])*\)\s*\]\s*')
+_GROUP_SIZE = re.compile(r"(?i)\[\s*numthreads\s*\(([^\]]*)\)\s*\]")
+_TELLS_INVOCATIONS_APART = re.compile(
+    r"(?i:SV_)|Wave|Quad|Interlocked|Counter|Append|Consume|dd[xy]|fwidth|Sample|vk::ext"
+)
+_USES_LAYOUT = re.compile(r"\b(?:(?:Load|Store)\s*<|sizeof\b)")
 _ONLY_ON_VULKAN = re.compile(r"vk::push_constant")
 
 
@@ -40,8 +45,7 @@ def formats_of(shader: Shader) -> list[ModuleFormat]:
 
 def fitted(shader: Shader, builds_of: BuildsOf, routes: Sequence[Route], *, keep_profile: bool) -> Shader:
     """`routes` are those of one compiler, one for each format. Raises `RefusedError`."""
-    if _ROOT_SIGNATURE.search(without_comments(shader.code)):
-        shader = _noted(shader, Note(Remark.NO_ROOT_SIGNATURE), code=_ROOT_SIGNATURE.sub("", shader.code))
+    shader = _with_one_invocation(_without_root_signature(shader))
     has_layout = DX_LAYOUT in shader.flags
     shader = replace(shader, flags=shader.flags if has_layout else (*shader.flags, DX_LAYOUT))
     shader = _compilable(shader, builds_of, routes, keep_profile)
@@ -57,7 +61,7 @@ def fitted(shader: Shader, builds_of: BuildsOf, routes: Sequence[Route], *, keep
 
     spirv = modules.get(ModuleFormat.SPIRV)
     is_plain = spirv and all(each.contents().is_plain for each in blocks(read_module(spirv)))
-    if not has_layout and is_plain and shader.stage is Stage.COMPUTE:
+    if not has_layout and is_plain and shader.stage is Stage.COMPUTE and not _USES_LAYOUT.search(shader.code):
         shader = replace(shader, flags=tuple(each for each in shader.flags if each != DX_LAYOUT))
     elif not has_layout:
         shader = _noted(shader, Note(Remark.ONE_LAYOUT, DX_LAYOUT))
@@ -78,6 +82,22 @@ def why_not(outcome: Outcome) -> str:
 
 def _noted(shader: Shader, note: Note, **changes: object) -> Shader:
     return replace(shader, notes=(*shader.notes, note), **changes)
+
+
+def _without_root_signature(shader: Shader) -> Shader:
+    if not _ROOT_SIGNATURE.search(without_comments(shader.code)):
+        return shader
+    return _noted(shader, Note(Remark.NO_ROOT_SIGNATURE), code=_ROOT_SIGNATURE.sub("", shader.code))
+
+
+def _with_one_invocation(shader: Shader) -> Shader:
+    """Invocations that all do the same add nothing but a race."""
+    code = without_comments(shader.code)
+    sizes = [each for each in _GROUP_SIZE.finditer(code) if "".join(each[1].split()) != "1,1,1"]
+    if not sizes or shader.headers or _TELLS_INVOCATIONS_APART.search(code):
+        return shader
+    single = edited(shader.code, [Edit(each.start(1), each[1], "1, 1, 1") for each in sizes])
+    return _noted(shader, Note(Remark.ONE_INVOCATION), code=single)
 
 
 def _compilable(shader: Shader, builds_of: BuildsOf, routes: Sequence[Route], keep_profile: bool) -> Shader:

@@ -181,6 +181,8 @@ def _ports(
         max(each.slot + max(each.count, 1), 1 + (each.counter_slot or 0)) for each in (*dxil.values(), *spirv.values())
     )
     spare = max(ends, default=0)
+    if "SamplerComparisonState" in code and re.search(r"Cmp\w*\s*\(", code):
+        raise UnsupportedError("no contents can be made up for a texture of depths")
     names = sorted(dxil | spirv, key=lambda name: ((spirv.get(name) or dxil[name]).slot, name))  # type: ignore[operator]
     for name in names:
         on_direct3d, on_vulkan = dxil.get(name), spirv.get(name)

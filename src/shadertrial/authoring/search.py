@@ -7,7 +7,7 @@ same test.
 import math
 import re
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import cycle, islice
 
 import numpy as np
@@ -26,11 +26,13 @@ from shadertrial.devices.reference.observer import Observer
 from shadertrial.devices.reference.program import Program, Replay
 from shadertrial.errors import Error
 from shadertrial.pipeline.model import Buffer, Expectation, Pipeline, Rule, Stage
+from shadertrial.pipeline.rules import check_results
 from shadertrial.routes.behaviour import load_program, observe
 from shadertrial.routes.replay.bounds.elements import Bounds
 from shadertrial.routes.replay.experiment import Experiment
 from shadertrial.routes.wave_size import wave_size_for
 from shadertrial.shaders.modules import load_module
+from shadertrial.shaders.spirv import Module
 
 _STEP_LIMIT = 50_000
 """A loop that an invented input keeps going for longer is given up."""
@@ -111,7 +113,7 @@ class _Search:
     def _baseline(self) -> tuple[_Trial, inputs.Palette]:
         """The first tame inputs that leave no flaw, or else those that leave the least."""
         found, obstacle = [], None
-        for palette in inputs.TAME_PALETTES:
+        for palette in (*inputs.TAME_PALETTES, inputs.edges):
             for groups in self._group_counts():
                 try:
                     data, invented = self._sized(palette, groups)
@@ -122,7 +124,7 @@ class _Search:
                 if not trial.comparison.badness:
                     return trial, palette
                 found.append((trial, palette))
-            if found and not found[-1][0].invented:
+            if found and not found[-1][0].invented and found[-1][0].comparison.outputs:
                 break
         if not found:
             raise Error(f"no inputs were found on which it runs: {obstacle}")
@@ -265,10 +267,7 @@ class _Search:
         notes = [Note(_NOTES[flaw], each.name, each.reason) for each, flaw in flawed if flaw in _NOTES]
         if trial.groups != (1, 1, 1) and not self._task.groups:
             notes.append(Note(Remark.GROUPS, str(trial.groups[0])))
-        modules, size = self._modules[routes[comparison.reference]], self._choices.wave_size
-        has_waves = any(name.startswith("GroupNonUniform") for each in modules for name in each.capabilities)
-        if has_waves and rules.WAVE_SIZE.name in observe(pipeline, modules, size).rules:
-            notes.append(Note(Remark.WAVE_SIZE, str(size)))
+        notes += self._wave_notes(pipeline, self._modules[routes[comparison.reference]])
         return Choice(
             pipeline=pipeline,
             obstacles=self._obstacles,
@@ -278,6 +277,16 @@ class _Search:
             differences=tuple(islice(_differences(checked, comparison), _MOST_DIFFERENCES)),
             notes=tuple(notes),
         )
+
+    def _wave_notes(self, pipeline: Pipeline, modules: Sequence[Module]) -> Iterator[Note]:
+        if not any(name.startswith("GroupNonUniform") for each in modules for name in each.capabilities):
+            return
+        if rules.WAVE_SIZE.name in observe(pipeline, modules, self._choices.wave_size).rules:
+            yield Note(Remark.WAVE_SIZE, str(self._choices.wave_size))
+        if self._interface.shader.stage is Stage.COMPUTE and math.prod(self._group_size[1:]) > 1:
+            by_rows = load_program(pipeline, modules).run(replace(self._choices, row_waves=True, junk=0))
+            if check_results(replace(pipeline, buffers=by_rows.buffers)):
+                yield Note(Remark.WAVE_LAYOUT)
 
 
 def _writes(replay: Replay, port: Port) -> bool:

@@ -25,9 +25,11 @@ _SENTENCES = {
     Remark.ONE_LAYOUT: "added {subject}, so that both APIs read the same bytes",
     Remark.BOUND: "made the bindings explicit",
     Remark.NO_ROOT_SIGNATURE: "left out the root signature",
+    Remark.ONE_INVOCATION: "made the group one invocation, since all of them would do the same",
     Remark.VERTEX_SHADER: "added a vertex shader that covers 2 x 2 pixels",
     Remark.GROUPS: "assumed a dispatch of {subject} groups",
     Remark.WAVE_SIZE: "the values depend on the wave size, so the test requires {subject}",
+    Remark.WAVE_LAYOUT: "the values depend on the rows of a group sharing a wave, which Vulkan does not promise",
     Remark.UNCHECKED: "{subject} is not checked: it is undefined or left open with every input tried ({reason})",
     Remark.NO_STATED_ACCURACY: "the tolerance for {subject} is a guess: an API states no accuracy ({reason})",
     Remark.OPEN_ON_ONE_ROUTE: "not every route guarantees {subject} ({reason})",
@@ -91,6 +93,8 @@ def _headline(test: NewTest) -> str:
         )
     if test.dissenters:
         return f"{done}: the routes disagree"
+    if test.is_finding:
+        return f"{done}: a compiler fails on it"
     if len(test.routes) == 1:
         return f"{done}: only {_name(test.routes[0])} runs it, so check the expected values"
     return f"{done}: {len(test.routes)} routes agree" + ("" if test.changed == 0 else "; check the expected values")

@@ -4,6 +4,7 @@ import pytest
 
 from tests.drawing_tests import COLOUR_LINE, write_drawing
 from tests.triage.workshop import Workshop, ruling, says
+from tests.wrapped import write_build
 
 ON_SAMPLES = "-1, -1, 0, 1, 1, -1, 0, 1, -1, 1, 0, 1"
 DRAWINGS = {
@@ -46,3 +47,13 @@ def test_undefined_behaviour_in_a_pixel_shader(verdicts):
 
 def test_a_golden_image_that_no_route_gives(verdicts):
     assert verdicts["stale"]["blame"] == "test"
+
+
+def test_routes_that_draw_different_images_blame_the_compiler(tmp_path, dxc, compile_hlsl, toolchain):
+    workshop = Workshop(tmp_path)
+    write_drawing(workshop.suite / "swizzle.test", compile_hlsl, colour="float4(v.uv.xy, 0, 1)")
+    broken = write_build(tmp_path / "dxc", dxc, 'if "-spirv" in arguments: text = text.replace("uv.xy", "uv.yx")')
+    workshop.run("--compiler", broken)
+    verdict = workshop.triage("--compiler", broken)["swizzle"]
+    assert ruling(verdict) == "compiler, confirmed"
+    assert says(verdict, "the same wrong values", "the expected ones from")

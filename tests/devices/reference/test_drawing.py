@@ -1,5 +1,8 @@
 """What vertex and pixel shaders do on the reference device, in both formats, and what is found in them."""
 
+import random
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -7,7 +10,7 @@ from msgspec.structs import replace
 from shadertrial.devices.protocol import DeviceError
 from shadertrial.devices.reference.findings import examine
 from shadertrial.devices.reference.program import Program
-from shadertrial.errors import UnsupportedError
+from shadertrial.errors import Error, UnsupportedError
 from shadertrial.pipeline.model import DispatchParameters, Shader, Stage
 from tests.devices.reference.drawings import FULL_SCREEN, at_pixels, compile_stages, drawing, image, stages
 from tests.devices.reference.kernels import contents
@@ -207,3 +210,32 @@ def test_other_stages_are_refused_by_name():
     work = drawing(FULL_SCREEN)
     with pytest.raises(UnsupportedError, match="does not run Geometry shaders"):
         Program(replace(work, shaders=(*work.shaders, Shader(stage=Stage.GEOMETRY, entry="main"))), b"", b"", b"")
+
+
+@pytest.mark.parametrize(("depth", "rules"), [(0.75, set()), (0.25, {"interface-mismatch"})])
+def test_a_conservative_depth_has_to_keep_its_promise(program, depth, rules):
+    source = stages(f"depth = {depth}; return 1;", parameters=", out float depth : SV_DepthGreaterEqual")
+    source = source.replace("float4 position : SV_Position", "noperspective centroid float4 position : SV_Position")
+    assert rules_of(examine(program(source, drawing(layers(0.5))))) == rules
+
+
+@pytest.mark.parametrize("count", [0, 2])
+def test_too_few_vertices_draw_nothing(program, count):
+    work = replace(drawing(FULL_SCREEN), dispatch=DispatchParameters(vertex_count=count))
+    assert not image(examine(program(stages("return 1;"), work))).any()
+
+
+def test_a_damaged_module_is_refused_or_runs(compile_hlsl):
+    source = stages(
+        "if (v.clipped > 3) discard; depth = v.value.y; return v.value + v.list[1].x;",
+        fields="float clipped : SV_ClipDistance0; float2 list[2] : LIST;",
+        vertex="v.clipped = value.x; v.list[0] = v.list[1] = value.zw;",
+        parameters=", out float depth : SV_Depth",
+    )
+    modules, chance = compile_stages(compile_hlsl, source), random.Random(0)
+    for _ in range(400):
+        stage = chance.randrange(2)
+        words = np.frombuffer(modules[stage], "<u4").copy()
+        words[chance.randrange(5, len(words))] = chance.randrange(48)
+        with suppress(Error):
+            examine(Program(drawing(FULL_SCREEN, RAMP), *[*modules[:stage], words.tobytes(), *modules[stage + 1 :]]))

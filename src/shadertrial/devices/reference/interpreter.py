@@ -20,7 +20,7 @@ STEP_LIMIT = 1_000_000
 MAX_CALL_DEPTH = 64
 _LANES_PER_STEP = 2048
 """An instruction over this many lanes takes about twice as long as one over a single lane."""
-_MISFITS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+MISFITS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 """What NumPy and the operations raise on operands of the wrong type or shape."""
 
 
@@ -47,7 +47,7 @@ class Interpreter:
                 self._run_steps(steps)
                 if entry is not None:
                     self._call(entry, ())
-        except _MISFITS as error:
+        except MISFITS as error:
             # Only a validator can tell an invalid module from a gap of ours, so this is never a test's failure.
             raise UnsupportedError(
                 f"the reference device cannot execute `{m.run.module.render(m.instruction)}`: its operands are not "

@@ -25,8 +25,8 @@ class Conventions(Struct, frozen=True, kw_only=True):
     packed_vertices: bool
     """Whether a vertex is as long as its attributes together. If not, it ends where the last attribute does."""
     defined_output: bool
-    """Whether a target that the shader has no output for is left alone, and a value that it cannot hold is rounded
-    toward zero or clamped."""
+    """Whether outputs that do not fit have a defined effect: a target without one is left alone, a value that it cannot
+    hold is rounded toward zero or clamped, and a layer or a viewport that does not exist counts as the first."""
 
 
 VULKAN_DRAWING = Conventions(

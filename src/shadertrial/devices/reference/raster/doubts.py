@@ -33,6 +33,8 @@ class Doubts:
         """In pixels, how far a vertex may move: by a step of the grid, and by another once it has been clipped."""
         width, height = grid.size
         self._unsure = observer.unsure_pixels = np.zeros(width * height, np.bool_)
+        # Direct3D 15.4: a primitive with an infinity in its position may or may not be discarded.
+        self._unsure |= not all(np.isfinite(each.data).all() for parts in placing.values() for each in parts)
         self._depth_errors = np.zeros(width * height, np.float32)
 
     def note_edges(self, pieces: Pieces, point_sizes: Array) -> None:

@@ -1,7 +1,8 @@
 """One draw: the vertex shader, the rasteriser, the pixel shader and the depth test, in the order of the pipeline."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from shadertrial.devices.protocol import DeviceError
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.apis.drawing import Conventions
 from shadertrial.devices.reference.helpers import Helpers
+from shadertrial.devices.reference.interpreter import MISFITS
 from shadertrial.devices.reference.launcher import Launcher
 from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.raster.batches import DrawBatch
@@ -63,7 +65,8 @@ class Draw:
         self._count, self._corners = pipeline.vertex_count, CORNERS[pipeline.bindings.topology]
         if self._count > MAX_VERTICES:
             raise UnsupportedError(f"the reference device draws at most {MAX_VERTICES:,} vertices")
-        self._vertex, self._pixel = _Stage(vertex), _Stage(pixel) if pixel else None
+        with _refusing_misfits():
+            self._vertex, self._pixel = _Stage(vertex), _Stage(pixel) if pixel else None
         self._vertex_inputs = VertexInputs(pipeline, conventions, self._vertex.input_ports)
         if self._pixel and conventions.links_by_semantic:
             _check_signatures(self._vertex, self._pixel)
@@ -75,7 +78,7 @@ class Draw:
     def execute(self, launcher: Launcher) -> None:
         run = launcher.run
         target = Target(self._target, run.resources.add_target(self._target), self._conventions)
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), _refusing_misfits():
             outputs = self._shade_vertices(launcher)
             if self._pixel and self._count and len(self._vertex.built_in("Position")) == 4:
                 self._shade_pixels(launcher, self._pixel, self._rasterise(launcher, outputs), target)
@@ -108,6 +111,10 @@ class Draw:
         for name in ("Position", "PointSize") if self._corners == 1 and conventions.sized_points else ("Position",):
             if not stage.built_in(name):
                 m.report(rules.INTERFACE_MISMATCH, m.active, f"has no output {name}", self._target.name)
+        for port in () if conventions.defined_output else (*stage.built_in("Layer"), *stage.built_in("ViewportIndex")):
+            attribute_to(m, port.variable)
+            detail = f"is a {port.built_in} other than 0, and there is only one"
+            m.report(rules.OUT_OF_BOUNDS, read_output(m, port).data != 0, detail, self._target.name)
         for port in stage.built_in("Position")[:1]:
             attribute_to(m, port.variable)
             if not conventions.top_left_rule:
@@ -157,6 +164,18 @@ class Draw:
             first += batch.size
 
 
+@contextmanager
+def _refusing_misfits() -> Iterator[None]:
+    """Only a validator can tell an invalid module from a gap of ours, so neither is a test's failure."""
+    try:
+        yield
+    except MISFITS as error:
+        raise UnsupportedError(
+            "the reference device cannot connect the shaders: an input or an output is not of the type that it takes, "
+            "so a module is probably invalid (spirv-val or dxv can tell)"
+        ) from error
+
+
 def _vertex(first: int, lane: int) -> tuple[int, int, int]:
     return first + lane, 0, 0
 
@@ -189,10 +208,20 @@ def _shade_quads(
         kept, cause = kept & (mask.data & 1 != 0), m.labels.join(cause, mask.taint)
     if not is_early:
         depth = next((read_output(m, port) for port in stage.built_in("FragDepth")), None)
+        if depth:
+            _check_conservative_depth(m, stage, depth.data, fragments.depth)
         kept = passing(kept, depth)
         cause = m.labels.join(cause, depth.taint if depth and not fragments.doubts else None)
     target.write(m, pixels, target.colour(m, stage.outputs, stage.function), kept, cause)
     target.note_rejection(m, pixels, covered & ~kept, cause)
+
+
+def _check_conservative_depth(m: Machine, stage: _Stage, written: Array, own: Array) -> None:
+    """A device that trusts the shader's promise may test early (Direct3D 11.3, 16.9.3)."""
+    attribute_to(m, stage.built_in("FragDepth")[0].variable)
+    for mode, breaks in (("DepthGreater", np.less), ("DepthLess", np.greater)):
+        if stage.shader.has_mode(mode):
+            m.report(rules.INTERFACE_MISMATCH, breaks(written, own), f"is a depth that breaks the promise {mode}")
 
 
 def _check_signatures(vertex: _Stage, pixel: _Stage) -> None:

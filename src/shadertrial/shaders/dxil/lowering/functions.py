@@ -12,9 +12,11 @@ from shadertrial.shaders.dxil.ir import Function, Value
 from shadertrial.shaders.dxil.lowering.block_order import Contents, order_blocks
 from shadertrial.shaders.dxil.lowering.emitter import Draft, Emitter
 from shadertrial.shaders.dxil.lowering.graphics import declare_signatures
+from shadertrial.shaders.dxil.signatures import SystemValue
 from shadertrial.shaders.dxil.values import MISFITS
 
 _MODELS = {Stage.COMPUTE: "GLCompute", Stage.VERTEX: "Vertex", Stage.PIXEL: "Fragment"}
+_DEPTH_PROMISES = {SystemValue.DepthGreaterEqual: "DepthGreater", SystemValue.DepthLessEqual: "DepthLess"}
 _FIRST_WITH_SQUARE_QUADS = (6, 6)
 
 
@@ -53,6 +55,9 @@ def _modes(emitter: Emitter, function: Function) -> Iterator[tuple[Any, ...]]:
     entry = emitter.entry
     if entry.stage is Stage.COMPUTE:
         yield "LocalSize", *entry.group_size
+    for _, element in emitter.elements.values():
+        if element.system_value in _DEPTH_PROMISES:
+            yield (_DEPTH_PROMISES[element.system_value],)
     if entry.early_depth:
         yield ("EarlyFragmentTests",)
     if "waveops-include-helper-lanes" in function.attributes:

@@ -11,6 +11,7 @@ from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.swaps import Call
 from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import over_lanes
+from shadertrial.records import ModuleFormat
 from shadertrial.routes.replay.bounds.monitor import overflows
 from shadertrial.routes.replay.experiment import Experiment
 from shadertrial.routes.replay.places import locate
@@ -84,9 +85,11 @@ def signed_overflows(experiment: Experiment) -> list[Instruction]:
 
     read = {id for each in executed if Trait.READS_SIGN in traits_of(each.name) for id in each.ids}
     candidates = [each for each in executed if each.name in _SIGNED_ARITHMETIC and each.result in read]
+    if experiment.module.format is ModuleFormat.DXIL:  # It marks the arithmetic that is signed in the source.
+        candidates = [each for each in candidates if "NoSignedWrap" in experiment.module.decorations(each.result)]
     if candidates:
         experiment.replay(swaps={each.index: watch for each in candidates})
-    return [each for each in candidates if each.index in wrapped]
+    return [each for each in candidates if each.index in wrapped and each in experiment.makers]
 
 
 def image_formats(experiment: Experiment) -> Iterator[Caveat]:

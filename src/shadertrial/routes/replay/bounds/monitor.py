@@ -47,7 +47,7 @@ class Monitor:
     """Runs a program with ranges.
 
     The reference device's assignment of invocations to waves is taken for granted, unless `any_waves` is set.
-    `lenient` and `cancelling` are as for `Operation.result`.
+    `lenient` and `cancelling` are as for `Operation.result`. With `lenient`, signed integers also wrap as in SPIR-V.
     """
 
     def __init__(
@@ -108,7 +108,7 @@ class Monitor:
         instruction, mark = m.instruction, self.observer.mark
         name, index = instruction.name, instruction.index
         if name in WRAPPING:
-            if "NoSignedWrap" in m.run.module.decorations(instruction.result):
+            if "NoSignedWrap" in m.run.module.decorations(instruction.result) and not self._lenient:
                 return mark(
                     freedoms.SIGNED_OVERFLOW, index, overflows(name, [each.data for each in values], result.data)
                 )

@@ -85,6 +85,7 @@ class ValueDoubt(Statement):
     DXIL_NEEDS_UNKNOWN = "the device's shader model and optional features are not known"
 
     IMAGE_FORMAT = "the module declares `{0}` with another format than the pipeline's"
+    SPARSE_RESOURCE = "devices differ in what they make of the unmapped tiles of `{0}`"
     MANY_INVOCATIONS = "a workgroup of {0} invocations may be beyond the device's limit"
     MANY_SETS = "{0} descriptor sets may be beyond the device's limit"
     MUCH_SHARED_MEMORY = "{0} bytes of group-shared memory may be beyond the device's limit"
@@ -121,6 +122,7 @@ class Remedy(Statement):
 
 _CAVEATS = {
     CaveatKind.IMAGE_FORMAT: ValueDoubt.IMAGE_FORMAT,
+    CaveatKind.SPARSE_RESOURCE: ValueDoubt.SPARSE_RESOURCE,
     CaveatKind.MANY_INVOCATIONS: ValueDoubt.MANY_INVOCATIONS,
     CaveatKind.MANY_SETS: ValueDoubt.MANY_SETS,
     CaveatKind.MUCH_SHARED_MEMORY: ValueDoubt.MUCH_SHARED_MEMORY,

@@ -40,6 +40,10 @@ class Witness:
         return all(each.is_right for each in self.result.elements)
 
     @property
+    def is_bounded(self) -> bool:
+        return not any(each.is_open for each in self.result.elements)
+
+    @property
     def is_settled(self) -> bool:
         """Whether nothing that it leaves open or undefined has a say in those elements, edges apart."""
         elements = [each for each in self.result.elements if not each.is_at_edge] or self.result.elements

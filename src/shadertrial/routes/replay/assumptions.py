@@ -112,6 +112,12 @@ def image_formats(experiment: Experiment) -> Iterator[Caveat]:
                 yield Caveat(CaveatKind.IMAGE_FORMAT, buffer.name)
 
 
+def sparse_resources(experiment: Experiment) -> Iterator[Caveat]:
+    """What an unmapped tile reads as depends on a tier or a property of the device that is not recorded."""
+    sparse = (each for each in experiment.pipeline.resources if each.is_reserved or each.tiles_mapped is not None)
+    return (Caveat(CaveatKind.SPARSE_RESOURCE, each.name) for each in sparse)
+
+
 def limits(experiment: Experiment) -> Iterator[Caveat]:
     """Ways in which the test goes beyond what every device can do. The failing device's own limits are not stored."""
     module = experiment.module

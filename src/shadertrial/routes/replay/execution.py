@@ -35,7 +35,11 @@ def _result(experiment: Experiment) -> ReferenceResult:
     bounds = Bounds(experiment)
     elements, buffers = tuple(bounds.elements()), experiment.clean.buffers
     overflows = assumptions.signed_overflows(experiment)
-    caveats = (*assumptions.image_formats(experiment), *assumptions.stray_undefined_behaviour(bounds.monitor.observer))
+    caveats = (
+        *assumptions.image_formats(experiment),
+        *assumptions.sparse_resources(experiment),
+        *assumptions.stray_undefined_behaviour(bounds.monitor.observer),
+    )
     overlaps = [experiment.wrong_in(seen, buffers)[seen.wrong].any() for seen in experiment.observed]
     return ReferenceResult(
         passes=experiment.passes(buffers),
@@ -43,7 +47,7 @@ def _result(experiment: Experiment) -> ReferenceResult:
         reproduces=experiment.reproduces(buffers),
         modes=frozenset(mode[0] for entry in experiment.module.entry_points for mode in entry.modes),
         digest=digest(buffers),
-        narrowest=bounds.monitor.narrowest,
+        narrowest=min(bounds.monitor.widths, default=0),
         elements=elements,
         undefined=tuple(_undefined(experiment, undefined)),
         permitted=PermittedResults(experiment, bounds, elements).permitted() if experiment.request.is_devices else None,

@@ -110,6 +110,7 @@ class CaveatKind(Enum):
     """Why a conforming device might do something other than the replay has shown."""
 
     IMAGE_FORMAT = auto()
+    SPARSE_RESOURCE = auto()
     MANY_INVOCATIONS = auto()
     MANY_SETS = auto()
     MUCH_SHARED_MEMORY = auto()
@@ -210,8 +211,8 @@ class ReferenceResult(Struct, frozen=True, kw_only=True):
     """The module's execution modes."""
     digest: int = 0
     """A number that is equal where all the buffers are."""
-    narrowest: int = 64
-    """The least width at which a float is computed."""
+    narrowest: int = 0
+    """The least width at which a float is computed, or 0 if none is."""
     elements: tuple[ElementBounds, ...] = ()
     """One for each element that the device got wrong or, if those are not known, one for all that the test checks."""
     undefined: tuple[Undefined, ...] = ()

@@ -15,8 +15,8 @@ from shadertrial.triage.witnesses import Witness, unoptimised_witnesses, witness
 
 _DEFINED_BY_HLSL = (rules.OVERSIZED_SHIFT.name, rules.NEGATIVE_REMAINDER.name)
 """HLSL masks the count of a shift and has remainders of negative numbers, so a compiler has to see to both."""
-_NOT_INVENTED = (rules.NAN_OR_INFINITY.name, rules.ATOMIC_ORDER.name)
-"""Besides undefined behaviour, a module has no reason to depend on these unless its source does."""
+_NEVER_FOLDED = (rules.RACING_READ.name, rules.INACTIVE_LANE.name, rules.DIVERGENT_BARRIER.name)
+"""If the source has one of these, every unoptimised module has it too."""
 _ROUNDS = (*freedoms.ROUNDING, rules.NAN_OR_INFINITY.name, rules.DENORMAL.name)
 
 
@@ -51,36 +51,35 @@ def _against(failure: FailureEvidence, module: CompiledShader, witness: Witness)
 
 
 def _computes_otherwise(failure: FailureEvidence, module: CompiledShader, witness: Witness) -> CellVerdict | None:
-    apart = [
-        n for n, (own, other) in enumerate(witness.pairs) if own.expected is Fit.IMPOSSIBLE and own.is_apart_from(other)
-    ]
+    own, other = failure.on_reference(module).elements, witness.result.elements
+    apart = [n for n, each in enumerate(own) if each.expected is Fit.IMPOSSIBLE and each.is_apart_from(other[n])]
     if not apart:
         return None
     plain = unoptimised_witnesses(failure, module)
-    unsettled = [(each, found) for each in plain for found in _open_in_source(each, apart)]
-    if any(found.undefined for _, found in unsettled):
+    left_open = [freedom for each in plain for freedom in _open_in_source(each, apart)]
+    if any(each.is_right and each.is_settled for each in plain):
+        left_open = [each for each in left_open if each.rule not in _NEVER_FOLDED]
+    if any(each.undefined for each in left_open):
         return None
-    own = failure.on_reference(module).elements
-    # An optimiser may regroup what the source leaves it free to, so the unoptimised module has to rule the value out.
-    inexact = [
-        each
-        for each in plain
-        if each.is_right and not any(own[n].is_apart_from(each.result.elements[n]) for n in apart)
-    ]
+
+    def permits_the_values(unoptimised: Witness) -> bool:
+        """An optimiser may regroup whatever the source leaves it free to."""
+        return unoptimised.is_right and not any(own[n].is_apart_from(unoptimised.result.elements[n]) for n in apart)
+
     verdict = CellVerdict(Blame.COMPILER, miscompiled(failure, module), NextStep.FILE_COMPILER_BUG)
     contrast = ValueEvidence.WITNESS_PASSES.about(reference_fails(failure, module), witness)
     return verdict.because(contrast, ValueEvidence.REPAIR.if_any(failure.repair())).but(
         ValueDoubt.SOURCE_UNSEEN.unless(plain),
-        ValueDoubt.REORDERED.when(inexact or unsettled),
+        ValueDoubt.REORDERED.when(left_open or any(permits_the_values(each) for each in plain if each.is_bounded)),
         *doubts_from(*(each.result.overflow for each in plain)),
     )
 
 
 def _open_in_source(plain: Witness, positions: list[int]) -> list[Freedom]:
-    """What an unoptimised module leaves open in all of these elements, unless HLSL defines it."""
+    """What an unoptimised module leaves open in these elements, if it does in all, and HLSL does not define."""
     elements = [plain.result.elements[each] for each in positions]
-    found = [[each for each in element.freedoms if _may_be_exploited(each)] for element in elements if element.is_open]
-    return found[0] if len(found) == len(elements) and all(found) else []
+    found = [[*filter(_may_be_exploited, each.freedoms)] if each.is_open else [] for each in elements]
+    return found[0] if all(found) else []
 
 
 def _may_be_exploited(freedom: Freedom) -> bool:
@@ -93,33 +92,34 @@ def _brings_in_freedom(failure: FailureEvidence, module: CompiledShader, witness
     found = [next(_introduced(own, other, witness), None) for own, other in witness.pairs]
     if not (freedom := next(filter(None, found), None)):
         return None
-    # Only DXC can do without its optimiser, so for another compiler's module DXC's other format has to vouch.
+    # Only DXC can do without its optimiser, so it vouches for the source where the witness is another compiler.
     plain = [witness.unoptimised] if witness.unoptimised else unoptimised_witnesses(failure, module)
-    clean = [
-        each
-        for each in plain
-        if each
-        and freedom.rule
-        not in {one.rule for one in each.result.freedoms if one.width == freedom.width or one.undefined}
-    ]
-    if plain and not clean and freedom.rule not in _DEFINED_BY_HLSL:
+    clean = [each for each in plain if not _has_alike(each, freedom)]
+    is_defined = freedom.rule in _DEFINED_BY_HLSL
+    if plain and not clean and not is_defined:
         return None
     own = failure.on_reference(module)
     undefined = next((each for each in own.undefined if each.rule == freedom.rule), None)
     element = own.elements[found.index(freedom)]
     evidence = ValueEvidence.UNDEFINED.about(undefined) if undefined else ValueEvidence.DEPENDS.about(element, freedom)
-    verdict = CellVerdict(Blame.COMPILER, _cause(module, freedom), NextStep.FILE_COMPILER_BUG)
     # DXIL's `-Od` still gives an unset variable a value. SPIR-V's keeps every variable as it is.
     keeps_variables = any(each.shader.format is ModuleFormat.SPIRV for each in clean)
-    is_shown = undefined or own.permitted or not own.passes
+    reaches = undefined and (undefined.explains or freedom.rule == rules.RACING_READ.name)
+    unexplained = (each for one, each in zip(found, own.elements, strict=True) if not one)
+    verdict = CellVerdict(Blame.COMPILER, _cause(module, freedom), NextStep.FILE_COMPILER_BUG)
     return verdict.because(evidence, ValueEvidence.WITNESS_IS_DEFINED.about(witness)).but(
-        ValueDoubt.SOURCE_UNSEEN.unless(clean or freedom.rule in _DEFINED_BY_HLSL),
+        ValueDoubt.SOURCE_UNSEEN.unless(clean or is_defined),
         ValueDoubt.MAY_BE_FOLDED.when(freedom.rule == rules.UNDEFINED_VALUE.name and not keeps_variables),
-        ValueDoubt.OTHER_ELEMENTS.when(
-            any(not one and each.expected is not Fit.IMPOSSIBLE for one, each in zip(found, own.elements, strict=True))
+        ValueDoubt.OTHER_ELEMENTS.when(any(each.is_right for each in unexplained)),
+        ValueDoubt.NOT_SHOWN_TO_BE_CAUSE.unless(
+            reaches or own.permitted or (not own.passes and own.agrees is not False)
         ),
-        ValueDoubt.NOT_SHOWN_TO_BE_CAUSE.unless(is_shown),
     )
+
+
+def _has_alike(witness: Witness, freedom: Freedom) -> bool:
+    alike = (each for each in witness.result.freedoms if each.rule == freedom.rule)
+    return any(freedom.rule not in freedoms.ROUNDING or each.width <= freedom.width for each in alike)
 
 
 def _introduced(own: ElementBounds, other: ElementBounds, witness: Witness) -> Iterator[Freedom]:
@@ -127,11 +127,11 @@ def _introduced(own: ElementBounds, other: ElementBounds, witness: Witness) -> I
     for freedom in own.freedoms if own.expected is not Fit.CERTAIN else ():
         if freedom.rule == rules.DESCRIPTOR_MISMATCH.name and witness.has_other_format:
             return  # A pipeline describes its resources for each API apart.
-        is_narrower = freedom.rule in _ROUNDS and 0 < freedom.width < witness.result.narrowest
         is_tie = freedom.rule == rules.UNSPECIFIED_RESULT.name and freedom.instruction == "Round"
-        if (is_narrower and other.expected is Fit.CERTAIN and witness.result.narrowest < 64) or (
-            own.is_open and (freedom.undefined or is_tie or freedom.rule in _NOT_INVENTED)
-        ):
+        is_invented = own.is_open and (freedom.undefined or is_tie or freedom.rule == rules.NAN_OR_INFINITY.name)
+        is_relaxed = freedom.rule == freedoms.MINIMUM_PRECISION.name and not _has_alike(witness, freedom)
+        is_narrower = freedom.rule in _ROUNDS and 0 < freedom.width < witness.result.narrowest and not own.is_right
+        if is_invented or ((is_relaxed or is_narrower) and other.expected is Fit.CERTAIN):
             yield freedom
 
 

@@ -11,6 +11,7 @@ from shadertrial.records import Blame, Kind, Mismatch
 from shadertrial.repairs.model import Mistake
 from shadertrial.repairs.search import TriedRepair, find_repair
 from shadertrial.repairs.trials import Passing, RouteResult
+from shadertrial.routes.replay.records import Fit
 from shadertrial.routes.route import Route, compiler_name
 from shadertrial.triage.evidence import FailureEvidence
 from shadertrial.triage.facts import CellVerdict, Proof, Statement
@@ -77,6 +78,8 @@ def _failing_route(failure: FailureEvidence) -> Route | None:
         return failure.route(failure.compilers[0]) if is_error else None
     if not (module := failure.module) or not failure.has_log:
         return None
+    if not failure.is_wrong_value and not failure.soundness(module).usable:
+        return None  # The module itself is reason enough for a crash or a refusal.
     result = failure.on_reference(module)
     if result.passes and not result.undefined:
         return None
@@ -93,6 +96,9 @@ def _explains(failure: FailureEvidence, tried: TriedRepair) -> bool:
         return failure.kind is Kind.BAD_TEST and failure.is_local
     if before.is_surely_wrong and failure.passing and not repair.documented:
         return False  # Some compiler that is not at hand gets the expected values.
+    elements = failure.on_reference(failure.module).elements if failure.module else ()
+    if repair.mistake is Mistake.EXPECTED_VALUE and any(each.expected is not Fit.IMPOSSIBLE for each in elements):
+        return False  # A conforming device may get what is expected, so other values would be no better.
     if _has_device_values(failure, before):
         return not before.right_values
     is_very_module = failure.is_very_module and failure.module is not None and failure.module.route is not None

@@ -48,7 +48,7 @@ def source_has_undefined_behaviour(failure: FailureEvidence) -> CellVerdict | No
     others = [*witnesses(failure, module), *unoptimised_witnesses(failure, module)]
     results = [own, *(each.result for each in others if not each.has_other_format and not each.has_other_family)]
     if not (found := next((each for result in results for each in result.undefined[:1]), None)):
-        found = next((each for other in others for each in other.result.undefined[:1] if other.is_right), None)
+        found = next((each for other in others for each in other.result.undefined[:1] if each.explains), None)
     if not found or found.explains is False:
         return None
     sharing = [each for each in others if found.rule in {one.rule for one in each.result.undefined}]

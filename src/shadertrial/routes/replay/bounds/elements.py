@@ -5,39 +5,23 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.devices.reference.program import Replay
 from shadertrial.devices.reference.rules import Rule
 from shadertrial.devices.reference.taint import Origin
-from shadertrial.devices.reference.values import Array, Lanes, unsigned
+from shadertrial.devices.reference.values import Lanes, unsigned
 from shadertrial.pipeline.model import Buffer
 from shadertrial.routes.replay import freedoms
 from shadertrial.routes.replay.bounds.drawing import open_elements
+from shadertrial.routes.replay.bounds.fits import Fits, Limits
 from shadertrial.routes.replay.bounds.monitor import Monitor, depends_on_waves
 from shadertrial.routes.replay.bounds.precision import is_relaxed
 from shadertrial.routes.replay.experiment import Buffers, Experiment, Observed
 from shadertrial.routes.replay.places import locate
 from shadertrial.routes.replay.records import ElementBounds, Fit, Freedom
 
-_FOLDING_ULPS = 4
-"""Two compilers may fold one constant at different precisions, so results this close are not told apart."""
 _JUNK = (0x5A, 0xFF, 0x00)
-
-
-class Limits(Struct, frozen=True, eq=False):
-    """For each element of a buffer and then each counter: the reference device's bits, and the ends of its range."""
-
-    bits: Array
-    low: Array
-    high: Array
-    cause: Array
-    """The plain label of all that makes it inexact or open."""
-    is_open: Array
-
-    def __getitem__(self, index: Array) -> "Limits":
-        return Limits(self.bits[index], self.low[index], self.high[index], self.cause[index], self.is_open[index])
 
 
 class Bounds:
@@ -103,58 +87,27 @@ class Bounds:
         return union
 
     def _wrong_elements(self, seen: Observed) -> Iterator[ElementBounds]:
-        places, experiment = seen.start + seen.wrong, self._experiment
-        limits = self.limits(seen.buffer)[places]
-        bits, low, high = (each.astype(seen.actual.dtype) for each in (limits.bits, limits.low, limits.high))
-        actual, expected = seen.actual[seen.wrong], seen.expected[seen.wrong]
-        right, low_right, high_right = (~experiment.fails(seen, each) for each in (bits, low, high))
-        is_point, as_floats = low == high, seen.is_float | (low != high)
-        least, most, actual_number, expected_number = map(_numbers, (low, high, actual, expected))
-        # A bound may miss a transformation that nobody thought of, so a value has to lie well outside it.
-        margin = (most - least) / 2 + np.abs(actual_number) * seen.relative_error
-        rough = np.array([self._has(label, freedoms.ROUGH) for label in limits.cause.tolist()])
-
-        def inside(number: Array, slack: Array | float) -> Array:
-            return np.asarray(as_floats & (least - slack <= number) & (number <= most + slack))
-
-        same, tight = seen.equal(bits, actual), ~limits.is_open & ~rough & ~is_point
-        device = np.select(
-            [
-                same & is_point & ~limits.is_open,
-                same | (tight & inside(actual_number, 0)),
-                limits.is_open | inside(actual_number, margin),
-            ],
-            [Fit.CERTAIN, Fit.POSSIBLE, Fit.UNSURE],
-            Fit.IMPOSSIBLE,
-        )
-        wanted = np.select(
-            [
-                right & low_right & high_right & ~limits.is_open,
-                right | (tight & (low_right | high_right | inside(expected_number, 0))),
-                limits.is_open | low_right | high_right | inside(expected_number, margin),
-            ],
-            [Fit.CERTAIN, Fit.POSSIBLE, Fit.UNSURE],
-            Fit.IMPOSSIBLE,
-        )
-        slack = margin + _FOLDING_ULPS * _ulps(bits)
-        on_waves = self._with_any_waves.limits(seen.buffer).cause[places].tolist() if self._with_any_waves else None
+        places = seen.start + seen.wrong
+        limits, with_any = self.limits(seen.buffer)[places], self._with_any_waves
+        is_rough = np.array([self.has(label, freedoms.ROUGH) for label in limits.cause.tolist()])
+        fits = Fits(self._experiment, seen, limits, is_rough)
+        any_waves = with_any.limits(seen.buffer).cause[places].tolist() if with_any else []
         for n, index in enumerate(seen.wrong.tolist()):
-            has_span = as_floats[n] and np.isfinite(least[n] + most[n])
             yield ElementBounds(
                 name=experiment.name_of(seen, index),
-                bits=int(bits[n]),
-                span=(float(least[n] - slack[n]), float(most[n] + slack[n])) if has_span else None,
+                bits=int(limits.bits[n]),
+                span=fits.span(n),
                 is_open=bool(limits.is_open[n]),
-                is_right=bool(right[n]),
-                expected=Fit(wanted[n]),
-                device=Fit(device[n]),
+                is_right=bool(fits.is_right[n]),
+                expected=Fit(fits.expected[n]),
+                device=Fit(fits.device[n]),
                 freedoms=self._freedoms(int(limits.cause[n])),
-                on_waves=bool(on_waves and self._with_any_waves and self._with_any_waves.has_waves(on_waves[n])),
+                on_waves=bool(with_any and with_any.has(any_waves[n], freedoms.WAVE_LAYOUT)),
             )
 
     def _whole_test(self) -> ElementBounds:
         experiment = self._experiment
-        results = [experiment.passes(each) for each in self._extremes()]
+        results = [experiment.passes(each) for each in self.extremes()]
         limits = [self.limits(name) for name in experiment.outputs]
         is_open = any(each.is_open.any() for each in limits)
         is_exact = not is_open and all((each.low == each.high).all() for each in limits)
@@ -174,10 +127,10 @@ class Bounds:
             freedoms=()
             if is_certain
             else tuple(dict.fromkeys(each for n in sorted(labels) for each in self._freedoms(n))),
-            on_waves=bool(with_any and not all(map(experiment.passes, with_any._extremes()))),
+            on_waves=bool(with_any and not all(map(experiment.passes, with_any.extremes()))),
         )
 
-    def _extremes(self) -> Iterator[Buffers]:
+    def extremes(self) -> Iterator[Buffers]:
         """The buffers with every element at one end of its range, and junk in those that are open."""
         for byte, upper in zip(_JUNK, (False, True, True), strict=True):
             yield [
@@ -196,10 +149,7 @@ class Bounds:
         blocks = tuple(data[start : start + buffer.size] for start in range(0, len(data), buffer.size))
         return replace(buffer, data=blocks, counters=tuple(bits[count:].tolist()))
 
-    def has_waves(self, label: int) -> bool:
-        return self._has(label, freedoms.WAVE_LAYOUT)
-
-    def _has(self, label: int, rule: Rule) -> bool:
+    def has(self, label: int, rule: Rule) -> bool:
         return any(each.rule is rule for each in self.origins(label))
 
     def _find_freedoms(self, label: int) -> tuple[Freedom, ...]:
@@ -229,12 +179,3 @@ def digest(buffers: Sequence[Buffer]) -> int:
     for block in (block for each in buffers for block in each.data):
         hashed.update(block)
     return int.from_bytes(hashed.digest()[:8], "little")
-
-
-def _numbers(bits: Array) -> Array:
-    """The floats that have these bits. A buffer of integers can hold floats too."""
-    return bits.view(f"<f{bits.itemsize}").astype(np.float64) if bits.itemsize > 1 else bits.astype(np.float64)
-
-
-def _ulps(bits: Array) -> Array:
-    return np.asarray(np.abs(_numbers(bits ^ 1) - _numbers(bits)))

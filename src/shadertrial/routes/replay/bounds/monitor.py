@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -55,8 +56,8 @@ class Monitor:
     ) -> None:
         self._program, self._any_waves, self._lenient, self._cancelling = program, any_waves, lenient, cancelling
         self.observer = RangeObserver(None, either_api=lenient)
-        self.narrowest = 64
-        """The least width at which a float was computed."""
+        self.widths: set[int] = set()
+        """The widths at which floats were computed."""
         self._turns: defaultdict[tuple[int, int, int], dict[int, set[int]]] = defaultdict(dict)
         """For each cell, the atomic instructions on it, with up to two of the invocations that ran each."""
         self._relaxed = {each.index for each in program.module.instructions if is_relaxed(program.module, each)}
@@ -83,11 +84,16 @@ class Monitor:
             result: Any = self._arithmetic(m, values, relaxed)
         elif Trait.ATOMIC in m.step.traits:
             result = self._atomic(m, values)
+        elif instruction.name == "OpImageWrite":
+            image, coordinate, texel, *rest = values
+            result = m.step.handler(m, image, coordinate, labels.add(texel, self._converted(m, image, texel)), *rest)
         elif _only_moves(instruction):
             result = m.step.handler(m, *values)
         else:
             result = m.step.handler(m, *map(self._without_ranges, values))
-            result = None if result is None else labels.add(result, self._inexact(m, values, result, relaxed))
+            if result is not None:
+                result = labels.add(result, self._inexact(m, values, result, relaxed))
+                result = labels.add(result, self._special(index, [*values, result]))
         if result is not None and self._any_waves and depends_on_waves(self.observer, instruction):
             result = labels.add(result, self.observer.mark(freedoms.WAVE_LAYOUT, index))
         return Tainted(narrowed(self.observer, index, result) if relaxed else result)
@@ -95,7 +101,7 @@ class Monitor:
     def _arithmetic(self, m: Machine, values: Sequence[Any], relaxed: bool) -> Lanes:
         operation = Operation(m, self.observer, values, relaxed=relaxed)
         if m.dtype.kind == "f":
-            self.narrowest = min(self.narrowest, operation.width)
+            self.widths.add(operation.width)
         return operation.result(lenient=self._lenient, cancelling=self._cancelling)
 
     def _without_ranges(self, value: Any) -> Any:
@@ -121,6 +127,20 @@ class Monitor:
             return mark(freedoms.DERIVATIVE, index)
         is_listed = name in _EXACT_FOR_EXACT_OPERANDS or not any(map(_has_floats, (*values, result)))
         return None if is_listed else mark(freedoms.NO_BOUND, index)
+
+    def _special(self, index: int, values: Sequence[Any]) -> Taint:
+        """In a lenient run, the lanes in which any of the values is a NaN or an infinity."""
+        floats = [each.data for each in values if self._lenient and isinstance(each, Lanes) and _has_floats(each)]
+        found = reduce(np.logical_or, (any_component(~np.isfinite(each)) for each in floats), np.zeros(1, np.bool_))
+        return self.observer.mark(rules.NAN_OR_INFINITY, index, found)
+
+    def _converted(self, m: Machine, image: Any, texel: Any) -> Taint:
+        """The components that an image's format cannot hold. How those are rounded or clamped is not relied on."""
+        changed, formats = np.zeros(1, np.bool_), m.run.resources.texels
+        for dtype in {formats[each].dtype for each in np.unique(image.data).tolist() if each in formats}:
+            if dtype.itemsize < texel.data.itemsize:
+                changed = changed | (texel.data.astype(dtype).astype(texel.data.dtype) != texel.data)
+        return self.observer.mark(freedoms.NO_BOUND, m.instruction.index, changed)
 
     def _atomic(self, m: Machine, values: Sequence[Any]) -> Any:
         index, labels, (pointer, *others) = m.instruction.index, self.observer.labels, values

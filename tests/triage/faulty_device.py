@@ -15,6 +15,13 @@ INFO = replace(
 )
 INFO = replace(INFO, enabled=INFO.enabled - {"shaderInt64"}, capabilities={**INFO.capabilities, "shaderInt64": False})
 
+DIRECT3D = replace(reference.list_devices(DeviceSpec(backend="", argument="api=d3d12,wave=8"))[0], description="Faulty")
+
+
+def from_the_last_lane(call):
+    """A wave's sum, rounded at each step."""
+    return np.array([sum(call.operands[1][::-1], np.float32(0))])
+
 
 def ulps(count):
     return lambda call: (call.run(*call.operands).view(np.int32) + count).view(np.float32)
@@ -29,6 +36,12 @@ SWAPS = {
     "nudged": ("OpFMul", ulps(1)),
     "quotient": ("Tanh", lambda call: np.sinh(*call.operands) / np.cosh(*call.operands)),
     "difference": ("FMix", lambda call: call.operands[0] + (call.operands[1] - call.operands[0]) * call.operands[2]),
+    "larger": ("OpIMul", lambda call: call.run(*call.operands) + 1),
+    "short": ("OpIMul", lambda call: call.run(*call.operands).astype(np.int16)),
+    "doubled": ("OpFAdd", lambda call: call.run(*call.operands) * 2),
+    "backwards": ("OpGroupNonUniformFAdd", from_the_last_lane),
+    "overcounted": ("OpGroupNonUniformIAdd", lambda call: call.run(*call.operands) + 1),
+    "lost": ("OpAtomicIAdd", lambda call: call.run(*call.operands[:3], name="OpAtomicLoad")),
     "finite": ("Exp2", lambda call: np.nan_to_num(call.run(*call.operands))),
 }
 CHOICES = {
@@ -36,12 +49,16 @@ CHOICES = {
     "fuse": {"intermediates": Intermediates.FUSED},
     "rows": {"row_waves": True},
     "ties": {"other_fill_rule": True},
+    "tiles": {"invocation_order": (0, 1, 2, 3, 8, 9, 10, 11, 4, 5, 6, 7, 12, 13, 14, 15)},
+    "shuffled": {"invocation_order": (5, 0, 3, 6, 2, 1, 7, 4)},
+    "truncate": {"round_toward_zero": True},
     "junk": {"junk": 0x5A},
 }
 
 
 class FaultyDevice:
-    info = INFO
+    def __init__(self, info):
+        self.info = info
 
     def run(self, pipeline, modules):
         fault, program = (pipeline.results or pipeline.buffers)[0].name, Program(pipeline, *modules)
@@ -58,8 +75,8 @@ class FaultyDevice:
 
 
 def list_devices(spec):
-    return [INFO]
+    return [DIRECT3D if spec.argument == "d3d12" else INFO]
 
 
 def open_device(spec, layers):
-    return FaultyDevice()
+    return FaultyDevice(*list_devices(spec))

@@ -59,8 +59,8 @@ class Workshop:
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
-    def run(self, *flags):
-        return self.command("run", self.suite, "--device", "faulty:", *flags)
+    def run(self, *flags, device="faulty:"):
+        return self.command("run", self.suite, "--device", device, *flags)
 
     def triage(self, *flags):
         """The one verdict on each test, by its name without the suffix."""

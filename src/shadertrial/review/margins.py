@@ -89,7 +89,7 @@ def _tight_tolerances(experiment: "Experiment") -> Iterator[Defect]:
     request, pipeline, clean = experiment.request, experiment.pipeline, experiment.clean.buffers
     if not pipeline.results or not experiment.passes(clean):
         return
-    replays = accuracy.replays_within_accuracy(experiment, generous=False)
+    replays = accuracy.replays_within_accuracy(experiment)
     broken = {mismatch.result: mismatch for buffers in replays for mismatch in experiment.broken(buffers)}
     for result in pipeline.results:
         for seen in experiment.place(broken[result.name]) if result.name in broken else ():

@@ -95,7 +95,7 @@ def _bindings_differ(pair: Pair) -> bool:
 def _bound_buffers(builds: TestBuilds, shader: CompiledShader) -> dict[str, str]:
     """For each resource of the shader, the name of what the pipeline binds there, or nothing."""
     pipeline = load_pipeline(shader.offload.pipeline, builds.test.path)
-    found = {}
+    found: dict[str, str] = {}
     for used in (each for module in shader.offload.modules for each in reflect(module).resources):
         if shader.format is ModuleFormat.SPIRV:
             sets = pipeline.descriptor_sets[used.space : used.space + 1]

@@ -43,6 +43,7 @@ class ValueEvidence(Statement):
     WITNESS_IS_OPEN = "{0} leaves that open too"
     STRICT_MODE_MISSING = "{0.maker} leaves out the execution mode or decoration that forbids it, and {1} has it"
     MODULE_IS_SOUND = "the module of {0.maker} is valid, and the reference device gets the expected values from it"
+    MODULE_PERMITS = "the module of {0.maker} is valid, and the expected values are among those that it permits"
     EXACT = "all that {0.name} depends on is exact, so {api} permits no other value"
     BOUNDED = "all that {0.name} depends on is exact or bounded, and the device's value is well outside those bounds"
 
@@ -189,7 +190,7 @@ def evidence_from(permitted: PermittedBehaviour) -> list[Fact]:
 def remedy_from(permitted: PermittedBehaviour) -> Fact:
     """How the test avoids each of the freedoms."""
     remedies = [Fact(each) for each in dict.fromkeys(filter(None, map(_REMEDIES.get, permitted.rules)))]
-    if not {rules.DENORMAL.name, rules.NAN_OR_INFINITY.name, rules.SIGNED_ZERO.name}.issuperset(permitted.rules):
+    if not freedoms.ROUNDING.isdisjoint(permitted.rules):
         remedies += (
             (Remedy.ULPS if each.rule is Rule.ULP else Remedy.EPSILON).about(each) for each in permitted.tolerances
         )

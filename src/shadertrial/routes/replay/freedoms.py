@@ -1,6 +1,6 @@
 """What an API leaves open besides the reference device's own findings. A value that depends on one is not exact."""
 
-from shadertrial.devices.reference.rules import Rule
+from shadertrial.devices.reference.rules import FUSED, WIDER_INTERMEDIATE, Rule
 
 ACCURACY = Rule("accuracy", False)
 """An operation is inexact, within a bound that the API states."""
@@ -30,6 +30,16 @@ ROUGH = Rule("rough-bound", False)
 """This marks a range that holds every permitted value and many others, so that lying inside it shows nothing."""
 
 ROUNDING = frozenset(
-    each.name for each in (ACCURACY, REARRANGEMENT, REDUCTION_ORDER, MINIMUM_PRECISION, NO_BOUND, RASTER_PRECISION)
+    each.name
+    for each in (
+        ACCURACY,
+        REARRANGEMENT,
+        REDUCTION_ORDER,
+        MINIMUM_PRECISION,
+        NO_BOUND,
+        RASTER_PRECISION,
+        FUSED,
+        WIDER_INTERMEDIATE,
+    )
 )
 """The names of the freedoms that come down to how a result is rounded."""

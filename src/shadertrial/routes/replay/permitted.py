@@ -145,7 +145,7 @@ class PermittedResults:
         if not experiment.observed or any(each.device in (Fit.CERTAIN, Fit.IMPOSSIBLE) for each in self._elements):
             return None
         reasons: dict[str, Reason] = {}
-        tolerances = []
+        tolerances: list[Tolerance] = []
         for seen in experiment.observed:
             decided = self._decided(seen)
             for position, element in zip(range(len(seen.wrong)), elements, strict=False):

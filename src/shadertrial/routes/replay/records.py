@@ -97,6 +97,11 @@ class ElementBounds(Struct, frozen=True, kw_only=True):
         """Whether it is open because another rasteriser may make other fragments."""
         return any(each.rule == freedoms.COVERAGE.name for each in self.freedoms)
 
+    @property
+    def is_devices_fault(self) -> bool:
+        """Whether the module permits the expected value, and not the device's."""
+        return self.device is Fit.IMPOSSIBLE and self.expected in (Fit.CERTAIN, Fit.POSSIBLE)
+
     def is_apart_from(self, other: "ElementBounds") -> bool:
         """Whether the two modules are sure to compute different values."""
         if self.is_open or other.is_open:

@@ -1,7 +1,7 @@
 """The rules for a module in which no fault was found, which leaves the device."""
 
 from shadertrial.records import Api, Blame, Kind
-from shadertrial.routes.replay.records import Fit, ReferenceResult
+from shadertrial.routes.replay.records import ReferenceResult
 from shadertrial.routes.route import NO_VALIDATION, CompiledShader
 from shadertrial.triage.evidence import FailureEvidence
 from shadertrial.triage.facts import CellVerdict, Claim, Proof
@@ -29,11 +29,11 @@ def device_fails_a_sound_module(failure: FailureEvidence) -> CellVerdict | None:
     if not (module := failure.module) or not (failure.is_very_module or _stand_in_will_do(failure)):
         return None
     soundness, result = failure.soundness(module), failure.on_reference(module)
-    if soundness.error or result.obstacle or not all(each.is_right for each in result.elements):
+    if soundness.error or result.obstacle:
         return None
-    outside = sorted(
-        (each for each in result.elements if each.device is Fit.IMPOSSIBLE), key=lambda each: each.on_waves
-    )
+    outside = sorted((each for each in result.elements if each.is_devices_fault), key=lambda each: each.on_waves)
+    if not outside and not all(each.is_right for each in result.elements):
+        return None
     if failure.is_wrong_value and not outside:
         return _perhaps_permitted(failure, module, result)
     faults = failure.explanations()
@@ -41,7 +41,8 @@ def device_fails_a_sound_module(failure: FailureEvidence) -> CellVerdict | None:
     next_step = NextStep.FILE_DRIVER_BUG if failure.is_local else NextStep.RUN_ON_THAT_DEVICE
     symptom = failure.reproducing_fault() or Evidence.MESSAGE.when(failure.has_log)
     contrast = matrix.evidence(failure)[0] if len(failure.cells) > 1 else None
-    verdict = CellVerdict(Blame.DRIVER, cause, next_step).because(ValueEvidence.MODULE_IS_SOUND.about(module), symptom)
+    sound = ValueEvidence.MODULE_IS_SOUND if result.passes else ValueEvidence.MODULE_PERMITS
+    verdict = CellVerdict(Blame.DRIVER, cause, next_step).because(sound.about(module), symptom)
     verdict = verdict.but(
         *failure.module_doubts,
         Doubt.DECLARES_WHAT_IS_LACKING.if_any(soundness.unused + soundness.dormant + soundness.needed),

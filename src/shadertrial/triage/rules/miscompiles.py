@@ -38,7 +38,7 @@ def module_is_miscompiled(failure: FailureEvidence) -> CellVerdict | None:
 
 
 def _against(failure: FailureEvidence, module: CompiledShader, witness: Witness) -> CellVerdict | None:
-    if not witness.is_right or not witness.is_settled or witness.difference:
+    if not witness.is_right or witness.difference:
         return None
     verdict = _computes_otherwise(failure, module, witness) or _brings_in_freedom(failure, module, witness)
     if not verdict:
@@ -124,7 +124,9 @@ def _has_alike(witness: Witness, freedom: Freedom) -> bool:
 
 def _introduced(own: ElementBounds, other: ElementBounds, witness: Witness) -> Iterator[Freedom]:
     """The freedoms of an element that the source gives no reason for, since the witness does without them."""
-    for freedom in own.freedoms if own.expected is not Fit.CERTAIN else ():
+    if own.expected is Fit.CERTAIN or other.is_open:
+        return
+    for freedom in own.freedoms:
         if freedom.rule == rules.DESCRIPTOR_MISMATCH.name and witness.has_other_format:
             return  # A pipeline describes its resources for each API apart.
         is_tie = freedom.rule == rules.UNSPECIFIED_RESULT.name and freedom.instruction == "Round"

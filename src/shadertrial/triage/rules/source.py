@@ -35,7 +35,6 @@ _STRICTNESS = {
 _SCHEDULING = (rules.WAVE_SIZE.name, freedoms.WAVE_LAYOUT.name)
 _RASTERISING = {rules.FILL_RULE.name, rules.SUBPIXEL_PRECISION.name}
 """No compiler has a say in these."""
-_ROUNDING = {*freedoms.ROUNDING, rules.FUSED.name, rules.WIDER_INTERMEDIATE.name}
 
 
 def source_has_undefined_behaviour(failure: FailureEvidence) -> CellVerdict | None:
@@ -119,7 +118,7 @@ def _is_open_alike(witness: Witness, permitted: PermittedBehaviour) -> bool:
             return rule in own
         if rule == rules.UNSPECIFIED_RESULT.name:
             return any(each.is_open for each in witness.result.elements)
-        return rule in own or (rule in _ROUNDING and not own.isdisjoint(_ROUNDING))
+        return rule in own or (rule in freedoms.ROUNDING and not own.isdisjoint(freedoms.ROUNDING))
 
     return all(map(has, permitted.rules))
 
@@ -204,11 +203,11 @@ def _another_route_passes(failure: FailureEvidence, module: CompiledShader, pass
         remedy = Remedy.PASS_FLAG.about(flag, difference) if flag else Remedy.AVOID_DIFFERENCE.about(difference)
         verdict = CellVerdict(Blame.TEST if flag else Blame.UNKNOWN, ValueCause.DIFFERENCE.about(difference), remedy)
         return verdict.because(contrast).but(*failure.module_doubts, ValueDoubt.DIFFERENCE.about(difference))
-    left_open = [each for each in witness.result.freedoms if each.rule not in _ROUNDING]
+    left_open = [each for each in witness.result.freedoms if each.rule not in freedoms.ROUNDING]
     doubt = ValueDoubt.SOURCE_MAY_BE_UNDEFINED.about(witness, left_open[0]) if left_open else ValueDoubt.REORDERED
     overflow = failure.on_reference(module).overflow or witness.result.overflow
     verdict = CellVerdict(Blame.UNKNOWN, ValueCause.NOT_THE_DRIVER, NextStep.CHECK_EXPECTED).because(contrast)
-    return verdict.but(*failure.module_doubts, *(doubts_from(overflow) or [doubt]))
+    return verdict.but(*failure.module_doubts, next(iter(doubts_from(overflow)), doubt))
 
 
 def _wrong_module(failure: FailureEvidence) -> CompiledShader | None:
@@ -216,7 +215,7 @@ def _wrong_module(failure: FailureEvidence) -> CompiledShader | None:
     if not (module := failure.module) or not failure.may_be_wrong_value:
         return None
     own = failure.on_reference(module)
-    if own.obstacle or own.passes or own.agrees is False:
+    if own.obstacle or own.passes or own.agrees is False or any(each.is_devices_fault for each in own.elements):
         return None
     # A stand-in's wrong values do not count if they are not the log's, and other devices pass with its compiler.
     may_stand_in = failure.speaks_for_compiler and not failure.passing_on_other_devices

@@ -10,8 +10,19 @@ from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.apis.model import Accuracy
 from shadertrial.devices.reference.intervals import Span
 from shadertrial.devices.reference.machine import Machine
+from shadertrial.devices.reference.ops.quad import sides
 from shadertrial.devices.reference.traits import Trait
-from shadertrial.devices.reference.values import CLEAN, Array, Lanes, Taint, fitted, over_lanes, signed, unsigned
+from shadertrial.devices.reference.values import (
+    CLEAN,
+    Array,
+    Lanes,
+    Taint,
+    any_component,
+    fitted,
+    over_lanes,
+    signed,
+    unsigned,
+)
 from shadertrial.routes.replay import freedoms
 from shadertrial.routes.replay.bounds.ranges import Bounded, RangeObserver
 from shadertrial.routes.replay.bounds.terms import POLYNOMIALS, WIDE, Term, grain_of
@@ -25,7 +36,8 @@ _MONOTONIC = _COMPARISONS | _STEPPED | _CLAMPING | _CLASSIFYING
 """These are exact, so their results at the ends of their operands' ranges enclose all others. `FAbs` and equality
 take one more step."""
 _WAVE_TOTALS = {"OpGroupNonUniformFAdd", "OpGroupNonUniformFMul"}
-_LISTED = (POLYNOMIALS, _MONOTONIC, _WAVE_TOTALS, {"Fract"})
+_DERIVATIVES = {f"OpDPd{axis}{kind}": axis for axis in "xy" for kind in ("", "Coarse", "Fine")}
+_LISTED = (POLYNOMIALS, _MONOTONIC, _WAVE_TOTALS, _DERIVATIVES, {"Fract"})
 _PERIODIC = {"Sin", "Cos", "Tan"}
 _NARROW_ARC = 1 / 64
 """Over so short a range, a sine strays from its values at the ends by far less than its accuracy."""
@@ -81,6 +93,8 @@ class Operation:
         cause = self._join(self._causes(nominal), self._mark(rule, (low != high) & ~fixed))
         if term:
             cause = self._join(cause, self._mark(freedoms.ROUGH, (term.roundings > _FEW_ROUNDINGS) & (low != high)))
+        if rule is freedoms.DERIVATIVE:  # Only the ends of its range can occur.
+            cause = self._join(cause, self._mark(freedoms.ROUGH, low != high))
         low, high = np.where(fixed, data, low), np.where(fixed, data, high)
         return self._with_range(Lanes(data, self._join(opened, lost)), low, high, cause, term)
 
@@ -111,6 +125,9 @@ class Operation:
         if self.name in _WAVE_TOTALS:
             radius = self._wave_radius(nominal)
             return nominal.data - radius, nominal.data + radius, None, own or freedoms.REDUCTION_ORDER
+        if self.name in _DERIVATIVES:
+            span = self._slopes()
+            return span.low, span.high, None, freedoms.DERIVATIVE
         stated = self._stated(nominal)
         term = self._term()
         if term is None:
@@ -180,6 +197,21 @@ class Operation:
             carried = np.where(np.isfinite(extent), carried, np.nan)
         return np.where(fits & (carried == 0), 0, carried + lanes * limits.eps * magnitude)
 
+    def _slopes(self) -> Span:
+        """A derivative that is not fine may be that of either row or column of the quad."""
+        m, operand, value = self.m, self.operands[0], self.values[0]
+        is_exact = value.taint is None and not np.count_nonzero(operand.cause)
+        if not is_exact or not m.full or m.batch.group_lanes % 4:
+            return Span.of(np.array([np.nan]), self.width)
+        far, near = (
+            over_lanes(each.data, m.batch.size) for each in sides(m, value, _DERIVATIVES[self.name], fine=True)
+        )
+        span = Span.of(far, self.width) - Span.of(near, self.width)
+        if self.name.endswith("Fine"):
+            return span
+        low, high = (each.reshape(*each.shape[:-1], -1, 4) for each in (span.low, span.high))
+        return Span(low.min(axis=-1).repeat(4, axis=-1), high.max(axis=-1).repeat(4, axis=-1), self.width)
+
     def _monotonic(self, nominal: Lanes, special: Array) -> Lanes:
         ends = [self._ends(value, operand) for value, operand in zip(self.values, self.operands, strict=True)]
         results = [nominal, *(self._run(*corner) for corner in product(*ends) if max(map(len, ends)) > 1)]
@@ -240,7 +272,7 @@ class Operation:
     def _mixed(self, result: Lanes, flags: Sequence[Array]) -> Array:
         """For each component of the result, whether the flag of an operand that goes into it is set."""
         if self._mixes(result):
-            flags = [each.reshape(-1, each.shape[-1]).any(axis=0) for each in flags]
+            flags = [any_component(each) for each in flags]
         return np.asarray(reduce(np.logical_or, flags, np.zeros(1, np.bool_)))
 
     def _anywhere(self, result: Lanes, holds: Callable[[Array], Array]) -> Array:

@@ -1,7 +1,7 @@
 """The allow-list: runs each instruction, and makes its result open unless it is known to be exact or bounded."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -21,7 +21,7 @@ from shadertrial.routes.replay.bounds.precision import is_relaxed, narrowed
 from shadertrial.routes.replay.bounds.ranges import RangeObserver
 from shadertrial.shaders.spirv import Instruction, Module
 
-WRAPPING = {
+WRAPPING: dict[str, Callable[..., Any]] = {
     "OpIAdd": np.add,
     "OpISub": np.subtract,
     "OpIMul": np.multiply,
@@ -57,7 +57,7 @@ class Monitor:
         self._program, self._any_waves, self._lenient, self._cancelling = program, any_waves, lenient, cancelling
         self.observer = RangeObserver(None, either_api=lenient)
         self.widths: set[int] = set()
-        """The widths at which floats were computed."""
+        """The widths at which floats were computed, and not only converted."""
         self._turns: defaultdict[tuple[int, int, int], dict[int, set[int]]] = defaultdict(dict)
         """For each cell, the atomic instructions on it, with up to two of the invocations that ran each."""
         self._relaxed = {each.index for each in program.module.instructions if is_relaxed(program.module, each)}
@@ -100,7 +100,7 @@ class Monitor:
 
     def _arithmetic(self, m: Machine, values: Sequence[Any], relaxed: bool) -> Lanes:
         operation = Operation(m, self.observer, values, relaxed=relaxed)
-        if m.dtype.kind == "f":
+        if m.dtype.kind == "f" and "Convert" not in m.instruction.name:
             self.widths.add(operation.width)
         return operation.result(lenient=self._lenient, cancelling=self._cancelling)
 
@@ -123,7 +123,7 @@ class Monitor:
                 return mark(freedoms.MINIMUM_PRECISION, index, wraps)
         if name in ("PackHalf2x16", "F32ToF16"):
             return mark(freedoms.ACCURACY, index, any_component(values[0].data.astype(np.float16) != values[0].data))
-        if name.startswith(("OpDPd", "OpFwidth")):
+        if name.startswith("OpFwidth"):
             return mark(freedoms.DERIVATIVE, index)
         is_listed = name in _EXACT_FOR_EXACT_OPERANDS or not any(map(_has_floats, (*values, result)))
         return None if is_listed else mark(freedoms.NO_BOUND, index)

@@ -30,7 +30,7 @@ class Term:
     @classmethod
     def leaf(cls, low: Array, high: Array) -> "Term":
         centre, size = np.where(low == high, low, (low + high) / 2), np.maximum(np.abs(low), np.abs(high))
-        extent = np.where(size == 0, 1, np.maximum(size, 1 / size))
+        extent = np.maximum(size, 1 / np.where(size == 0, 1, size))
         return cls(centre, (high - low) / 2, size, grain_of(centre), np.zeros_like(centre), extent)
 
     @classmethod

@@ -94,7 +94,7 @@ class Bounds:
         any_waves = with_any.limits(seen.buffer).cause[places].tolist() if with_any else []
         for n, index in enumerate(seen.wrong.tolist()):
             yield ElementBounds(
-                name=experiment.name_of(seen, index),
+                name=self._experiment.name_of(seen, index),
                 bits=int(limits.bits[n]),
                 span=fits.span(n),
                 is_open=bool(limits.is_open[n]),

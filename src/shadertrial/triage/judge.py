@@ -15,7 +15,7 @@ from shadertrial.expectations.failure_groups import find_faults
 from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.lint.errors import errors_in
-from shadertrial.records import Confidence, Kind, ModuleFormat, Run, Verdict, timestamp
+from shadertrial.records import Confidence, Configuration, Kind, ModuleFormat, Run, Verdict, timestamp
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
 from shadertrial.routes.builds import Builder, NoAnswerError, TestBuilds
@@ -23,6 +23,7 @@ from shadertrial.routes.route import Route
 from shadertrial.runner.choices import choose_options
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
+from shadertrial.runner.trial import Trial
 from shadertrial.suite.testfile import TestFile, digest_of
 from shadertrial.toolchain.settings import Settings
 from shadertrial.triage.advice import with_fitting_step
@@ -114,10 +115,13 @@ def judge_test(builder: Builder, test: TestFile, target: Target | Route) -> Verd
         spec = parse_device("reference:api=d3d12" if target.format is ModuleFormat.DXIL else "reference")
         [target] = session.targets([target.compiler], [("", spec)])
     trial = session.run(test, target, trusted=False)
-    if not trial.result.status.failed:
-        return None
-    cell = Cell(Run(id="alone", configuration=target.configuration, started=timestamp()), with_modules(trial))
-    conditions = Conditions([target.configuration], Workflows(session.options.settings))
+    return judge_trial(builder, target.configuration, trial) if trial.result.status.failed else None
+
+
+def judge_trial(builder: Builder, configuration: Configuration, trial: Trial) -> Verdict | None:
+    """The verdict on a test that has just failed on this configuration, without a store."""
+    cell = Cell(Run(id="alone", configuration=configuration, started=timestamp()), with_modules(trial))
+    conditions = Conditions([configuration], Workflows(builder.session.options.settings))
     return next(iter(TriageContext(builder, conditions).judge(_standing_of(cell, conditions))), None)
 
 

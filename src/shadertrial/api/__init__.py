@@ -18,6 +18,7 @@ _MODULES = {
     "dashboard": "shadertrial.api._dashboard",
     "doctor": "shadertrial.api._doctor",
     "history": "shadertrial.api._history",
+    "hunt": "shadertrial.api._hunt",
     "imgdiff": "shadertrial.api._imgdiff",
     "incompleteness": "shadertrial.api._matrix",
     "ingest": "shadertrial.api._ingest",
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from shadertrial.api._dashboard import dashboard as dashboard
     from shadertrial.api._doctor import doctor as doctor
     from shadertrial.api._history import history as history
+    from shadertrial.api._hunt import hunt as hunt
     from shadertrial.api._imgdiff import imgdiff as imgdiff
     from shadertrial.api._ingest import ingest as ingest
     from shadertrial.api._lint import lint as lint

@@ -31,6 +31,7 @@ COMMANDS = {
     "compare": "show what differs between two compiler builds",
     "bisect": "find the first build with a given failure",
     "reduce": "shrink a failing test, and bundle it for the vendor",
+    "hunt": "generate programs, and leave a reduced test for each bug that they find",
     "offloader": "execute one pipeline, like offload-test-suite's tool",
     "api-query": "list the devices, like offload-test-suite's tool",
     "imgdiff": "compare two images, like offload-test-suite's tool",

@@ -61,6 +61,12 @@ def run_dxc(compiler: Compiler, line: CommandLine, directory: Path, disassembler
     return replace(completed, stdout=bytes(printed) + completed.stdout, stderr=bytes(complained) + completed.stderr)
 
 
+def compile_in_memory(compiler: Compiler, source: bytes, arguments: tuple[str, ...]) -> Completed:
+    """Compile a source that is in no file. The module takes the place of standard output."""
+    result = dxc_library.load(compiler.library, compiler.validator).compile(source, arguments)
+    return _completed(result, b"" if result.failed else result.output, result.diagnostics)
+
+
 def _produce(library: DxcLibrary, line: CommandLine) -> DxcResult:
     if not line.inputs:
         return DxcResult(status=_INVALID_ARGUMENT, diagnostics=b"dxc failed : Required input file argument is missing.")
@@ -95,6 +101,10 @@ def _deliver(library: DxcLibrary, line: CommandLine, result: DxcResult, disassem
         if line.wants_listing:
             stdout = _write_listings(line, result.output, _disassemble(library, result.output, disassembler))
         stdout += b"".join(b"; " + report for report in result.reports.splitlines(keepends=True))
+    return _completed(result, stdout, stderr)
+
+
+def _completed(result: DxcResult, stdout: bytes, stderr: bytes) -> Completed:
     if stderr and not stderr.endswith(b"\n"):
         stderr += b"\n"
     if crash := _INTERNAL_ERRORS.get(result.status):

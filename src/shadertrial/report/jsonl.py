@@ -25,6 +25,7 @@ _KEYS = {
     "compare": {"test", "category", "refusals"},
     "bisect": {"build", "judgement", "signature"},
     "reduce": {"test", "signature", "hlsl"},
+    "hunt": {"test", "kind", "blame", "confidence", "cause"},
     "doctor": {"spec", "features", "problem"},
     "ingest": {"source", "run", "statuses"},
 }

@@ -6,6 +6,7 @@ from shadertrial.records import Kind, Outcome, Step
 
 _UNIMPLEMENTED = re.compile(
     r"unimplemented|not (?:yet |currently )?implemented|not (?:yet|currently) supported|not supported yet"
+    r"|is currently limited to|cannot compile this .* yet"
     r"|(?:not supported|unsupported|does not support|cannot be used)\b.*(?:spir-?v|vulkan)"
     r"|(?:spir-?v|vulkan)\b.*(?:not supported|unsupported|does not support)",
     re.IGNORECASE,

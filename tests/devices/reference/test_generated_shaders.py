@@ -17,6 +17,7 @@ from shadertrial.shaders.spirv import read_module
 NOT_NEEDED = {"GroupNonUniformPartitionedEXT", "SPV_NV_shader_subgroup_partitioned"}
 # It has bugs in all of these.
 BANNED = {"matrix", "struct", "array", "static", "cbuffer", "type:vector1", "abs", "sign", "<<", ">>"}
+BANNED |= {f"{comparison}:bool" for comparison in ("<", "<=", ">", ">=")}
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SHADERTRIAL_SEEDS", "8"))))

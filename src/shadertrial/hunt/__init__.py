@@ -1,0 +1,1 @@
+"""Finds bugs in compilers and drivers with generated programs. docs/hunt.md describes it."""

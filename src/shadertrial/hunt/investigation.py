@@ -1,0 +1,90 @@
+"""From a program that fails to a small one, and to triage's verdict on that."""
+
+import time
+from pathlib import Path
+from tempfile import mkdtemp
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from shadertrial.expectations.survey import Standing
+from shadertrial.generator import Kernel, make_kernel
+from shadertrial.generator.features import features
+from shadertrial.generator.reduction import reduce_program
+from shadertrial.hunt.checker import Checker
+from shadertrial.hunt.programs import Recipe
+from shadertrial.records import Kind, Outcome, Run, Verdict, timestamp
+from shadertrial.results.timeline import Cell
+from shadertrial.routes.builds import Builder
+from shadertrial.runner.targets import Target
+from shadertrial.suite.testfile import TestFile
+from shadertrial.triage.judge import judge_alone, judge_test
+
+
+class Failure(Struct, frozen=True, kw_only=True):
+    recipe: Recipe
+    kernel: Kernel
+    features: frozenset[str]
+    target: Target
+    """The reference device, unless that passes the module."""
+    flags: tuple[str, ...]
+    outcome: Outcome
+    witness: Target | None = None
+    """For the failure of another device, the reference device for the same format."""
+
+
+class Judged(Struct, frozen=True, kw_only=True):
+    failure: Failure
+    text: str
+    """The test file."""
+    module: bytes
+    standing: Standing
+    verdict: Verdict
+
+
+class OutOfTimeError(Exception):
+    """The hunt ended during a reduction. The next one in the same folder meets the failure again."""
+
+
+def reduced(checker: Checker, failure: Failure, deadline: float) -> Failure:
+    """The same failure from the smallest program that can be found. A hang is left as it is, since each try is slow."""
+    if failure.outcome.kind is Kind.TIMEOUT:
+        return failure
+
+    def still_fails(kernel: Kernel, flags: tuple[str, ...] = failure.flags) -> bool:
+        if time.monotonic() > deadline:
+            raise OutOfTimeError
+        module = checker.compile(kernel, failure.target, flags)
+        if isinstance(module, Outcome):
+            return module.signature == failure.outcome.signature
+        if checker.execute(kernel, failure.target, module).signature != failure.outcome.signature:
+            return False
+        return not failure.witness or checker.execute(kernel, failure.witness, module).passed
+
+    program = reduce_program(failure.recipe.program(), still_fails)
+    kernel = make_kernel(program)
+    flags = () if failure.flags and still_fails(kernel, ()) else failure.flags
+    return replace(failure, kernel=kernel, features=features(program), flags=flags)
+
+
+def judged(builder: Builder, checker: Checker, failure: Failure, name: str) -> Judged | None:
+    """Run the failure as a test file, and ask whose fault it is. None if the file does not fail."""
+    session, text = builder.session, failure.kernel.test_file(failure.flags)
+    path = Path(mkdtemp(dir=session.workers.directory), name)
+    path.write_bytes(text.encode())
+    test = TestFile.alone(path)
+    result = session.run(test, failure.target, trusted=False).result
+    if not result.status.failed:
+        return None
+    run = Run(id="hunt", configuration=failure.target.configuration, started=timestamp())
+    standing, (verdict, *_) = judge_alone(Cell(run, replace(result, path="")), (), session.options.settings, None)
+    if failure.outcome.kind is Kind.TIMEOUT:
+        return Judged(failure=failure, text=text, module=b"", standing=standing, verdict=verdict)
+    module = checker.compile(failure.kernel, failure.target, failure.flags)
+    return Judged(
+        failure=failure,
+        text=text,
+        module=module if isinstance(module, bytes) else b"",
+        standing=standing,
+        verdict=judge_test(builder, test, failure.target) or verdict,
+    )

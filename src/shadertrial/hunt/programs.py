@@ -1,0 +1,36 @@
+"""The numbered programs of a seed."""
+
+from functools import cache
+from random import Random
+
+from msgspec import Struct
+
+from shadertrial.generator import Kernel, Program, make_kernel, random_program, sweep_program, sweep_size
+from shadertrial.generator.features import features
+
+
+class Recipe(Struct, frozen=True):
+    """All that decides a program, so that only one that fails has to leave the worker as a tree."""
+
+    seed: int
+    number: int
+    banned: frozenset[str] = frozenset()
+
+    def program(self) -> Program:
+        """Two programs in three come from the sweep, until all of it has been tried."""
+        position = self.number - self.number // 3
+        if self.number % 3 < 2 and position < sweep_size():
+            entry = _sweep_order(self.seed)[position]
+            if program := sweep_program(self.seed, entry, self.banned):
+                return program
+        return random_program(f"{self.seed}/{self.number}", self.banned)
+
+
+def generate(recipe: Recipe) -> tuple[Kernel, frozenset[str]]:
+    program = recipe.program()
+    return make_kernel(program), features(program)
+
+
+@cache
+def _sweep_order(seed: int) -> list[int]:
+    return Random(seed).sample(range(sweep_size()), sweep_size())

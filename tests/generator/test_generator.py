@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from shadertrial.devices.reference.program import Program
+from shadertrial.generator import UndefinedProgramError, make_kernel, random_program, sweep_program, sweep_size, tree
+from shadertrial.generator.features import features
+from shadertrial.generator.layout import layout_of
+from shadertrial.generator.reduction import reduce_program
+from shadertrial.generator.types import BOOL, FLOAT, HALF, INT, UINT, Array, Field, Numeric, Structure
+from shadertrial.pipeline.load import load_pipeline
+from shadertrial.pipeline.rules import check_results
+
+
+def applying(operation, scalar, *numbers):
+    operands = tuple(tree.Constant(Numeric(scalar), (number,)) for number in numbers)
+    return tree.Program((), (), (tree.Output(tree.Apply(Numeric(scalar), operation, operands)),), {}, 1, 1)
+
+
+def test_a_seed_decides_the_program():
+    first, again, other = (make_kernel(random_program(seed)) for seed in (1, 1, 2))
+    assert first == again
+    assert first.source != other.source
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_test_file_holds_the_pipeline_exactly(seed):
+    kernel = make_kernel(random_program(seed))
+    assert load_pipeline(kernel.test_file().partition("#--- pipeline.yaml\n")[2].encode(), "") == kernel.pipeline
+
+
+@pytest.mark.parametrize("banned", ["matrix", "struct", "loop", "wave", "type:float", "conversion", "cbuffer"])
+def test_a_banned_feature_is_left_out(banned):
+    assert any(banned in features(random_program(seed)) for seed in range(40))
+    assert not any(banned in features(random_program(seed, {banned})) for seed in range(12))
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        applying("+", INT, 2**31 - 1, 1),
+        applying("/", UINT, 1, 0),
+        applying("%", INT, -7, 2),
+        applying("abs", INT, -(2**31)),
+        applying("*", HALF, 0.25, 0.25),
+        applying("clamp", FLOAT, 1.0, 3.0, 2.0),
+        tree.Program((), (), (tree.If(tree.Cast(Numeric(BOOL), tree.LANE), (tree.Barrier(),)),), {}, 4, 1),
+    ],
+)
+def test_what_hlsl_leaves_open_is_refused(program):
+    with pytest.raises(UndefinedProgramError):
+        make_kernel(program)
+
+
+@pytest.mark.parametrize(
+    ("program", "expected"),
+    [(applying("/", INT, -7, 2), -3), (applying("<<", INT, 1, 33), 2), (applying("mad", INT, 2, 3, 4), 10)],
+)
+def test_values(program, expected):
+    assert np.frombuffer(make_kernel(program).pipeline.buffer("ExpectedOut").data[0], np.int32).tolist() == [expected]
+
+
+def test_a_constant_buffer_starts_a_row_for_each_element_and_packs_after_the_last():
+    word = Numeric(FLOAT)
+    type = Structure("S", (Field("a", word), Field("b", Array(word, 2)), Field("c", Numeric(FLOAT, (3,)))))
+    assert [bits // 8 for bits in layout_of(type, constant_buffer=True).bit_offsets] == [0, 16, 32, 36, 40, 44]
+    assert [bits // 8 for bits in layout_of(type).bit_offsets] == [0, 4, 8, 12, 16, 20]
+
+
+@pytest.mark.parametrize("entry", range(0, sweep_size(), 37))
+def test_dxil_computes_what_the_sweep_expects(compile_hlsl, entry):
+    kernel = make_kernel(sweep_program(0, entry, {"matrix"}) or random_program(0))
+    run = Program(kernel.pipeline, compile_hlsl(kernel.source, *kernel.flags, spirv=False)).run()
+    assert check_results(replace(kernel.pipeline, buffers=run.buffers)) == (), kernel.source
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_reduction_keeps_only_what_is_asked_for(compile_hlsl, seed):
+    programs = (random_program(f"{seed} {n}", {"matrix", "struct"}) for n in range(99))
+    program = next(each for each in programs if "switch" in features(each))
+    kernel = make_kernel(reduce_program(program, lambda kernel: "switch" in kernel.source))
+    assert kernel.source.count("\n") <= 12
+    assert compile_hlsl(kernel.source, *kernel.flags, spirv=False)

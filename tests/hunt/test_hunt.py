@@ -1,0 +1,68 @@
+"""Whole hunts, over the default DXC and its real bugs."""
+
+import json
+from random import Random
+
+import pytest
+
+from shadertrial import api
+from shadertrial.cli import main
+from shadertrial.generator import sweep_size
+from shadertrial.hunt.causes import Cause, features_to_ban
+from shadertrial.hunt.programs import Recipe, generate
+
+SEED = 1
+PLAIN = ["matrix", "struct", "array", "wave", "static"]
+
+
+def first_program_with(feature):
+    return next(n for n in range(2 * sweep_size()) if feature in generate(Recipe(SEED, n, frozenset(PLAIN)))[1])
+
+
+@pytest.fixture(scope="module")
+def shard():
+    """The shard whose first program takes `abs` of an unsigned value, which DXC makes signed in SPIR-V."""
+    return first_program_with("abs:uint:in:vector") + 1, 10_000
+
+
+def test_a_bug_is_proved_reduced_and_reported_once(dxc, shard, tmp_path, capsys):
+    folder = tmp_path / "found"
+    words = ["hunt", f"--seed={SEED}", "--programs=1", f"--run-shard={shard[0]}", f"--num-shards={shard[1]}"]
+    words += [*(f"--avoid={each}" for each in PLAIN), "-o", str(folder), "--json=-", "-j1"]
+    assert main(words) == 1
+    [finding] = map(json.loads, capsys.readouterr().out.splitlines())
+    assert (finding["kind"], finding["blame"], finding["confidence"]) == ("wrong-code", "compiler", "confirmed")
+    assert finding["constructs"] == ["abs"] and finding["lines"] <= 7
+    test = folder / finding["test"]
+    assert "abs(" in (test.parent / "report.md").read_text(encoding="utf-8")
+    store = f"--store={tmp_path / 'results.db'}"
+    assert main(["run", str(test), "--device=reference", store]) == 1
+    assert main(["run", str(test), "--device=reference:api=d3d12", store]) == 0
+    # The same program again, as the start of another sequence.
+    again = api.hunt(folder, seed=SEED, programs=1, shard=(shard[0], shard[1] + 1), avoid=PLAIN, workers=1)
+    assert (again.programs, again.findings) == (1, ())
+
+
+def test_ctrl_c_keeps_what_was_found(dxc, shard, tmp_path):
+    def interrupt(progress):
+        if progress.findings:
+            raise KeyboardInterrupt
+
+    result = api.hunt(tmp_path, seed=SEED, shard=shard, programs=1, avoid=PLAIN, workers=1, observer=interrupt)
+    assert result.interrupted
+    assert (tmp_path / result.findings[0].test).is_file()
+
+
+def test_a_file_of_the_users_is_not_overwritten(dxc, tmp_path, capsys):
+    (tmp_path / "hunt.json").write_text("mine")
+    assert main(["hunt", "--programs=1", "-o", str(tmp_path)]) == 2
+    assert "hunt.json" in capsys.readouterr().err
+    assert (tmp_path / "hunt.json").read_text() == "mine"
+
+
+def test_steering_widens_as_a_cause_recurs_and_gives_up_the_rarest_feature():
+    cause = Cause(component="", key="")
+    cause.learn(frozenset({"abs", "abs:uints", "abs:vector", "type:uint"}))
+    cause.learn(frozenset({"abs", "abs:uints", "abs:scalar", "type:uint64_t"}))
+    assert cause.patterns == [{"abs", "abs:uints"}]
+    assert features_to_ban(cause.patterns, {"abs": 900, "abs:uints": 3}, Random(0)) == {"abs:uints"}

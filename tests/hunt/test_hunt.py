@@ -8,6 +8,7 @@ import pytest
 from shadertrial import api
 from shadertrial.cli import main
 from shadertrial.generator import sweep_size
+from shadertrial.generator.sweep import sweep_entries
 from shadertrial.hunt.causes import Cause, features_to_ban
 from shadertrial.hunt.programs import Recipe, generate
 
@@ -16,7 +17,12 @@ PLAIN = ["matrix", "struct", "array", "wave", "static"]
 
 
 def first_program_with(feature):
-    return next(n for n in range(2 * sweep_size()) if feature in generate(Recipe(SEED, n, frozenset(PLAIN)))[1])
+    numbers = (
+        n
+        for n in range(2 * sweep_size())
+        if (entry := Recipe(SEED, n).sweep_entry) is not None and sweep_entries()[entry][0] == "abs"
+    )
+    return next(n for n in numbers if feature in generate(Recipe(SEED, n, frozenset(PLAIN)))[1])
 
 
 @pytest.fixture(scope="module")

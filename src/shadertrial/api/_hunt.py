@@ -7,12 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from shadertrial.hunt.causes import HuntFinding
-from shadertrial.hunt.folder import HuntFolder
-from shadertrial.hunt.hunter import Hunter, Plan, Progress
+from shadertrial.hunt.records import HuntFinding, Plan, Progress
 from shadertrial.hunt.targets import choose_targets
 from shadertrial.report.hunt import bundle_files
-from shadertrial.routes.builds import Builder
 from shadertrial.runner.choices import choose_compilers, choose_options, with_installed
 from shadertrial.runner.session import Session
 from shadertrial.toolchain.settings import load_settings
@@ -63,6 +60,11 @@ def hunt(
         settings, workers=workers, timeout=DEFAULT_TIMEOUT if timeout is None else timeout, cache=False
     )
     with Session(options) as session:
+        # NumPy comes in only now: a process that has loaded it cannot start the fork server, and crashes need that.
+        from shadertrial.hunt.folder import HuntFolder
+        from shadertrial.hunt.hunter import Hunter
+        from shadertrial.routes.builds import Builder
+
         targets = choose_targets(session, chosen, devices)
         builder = Builder(session, with_installed(chosen))
         hunter = Hunter(builder, targets, HuntFolder(output), plan, bundle_files, observer or (lambda _: None))

@@ -9,7 +9,7 @@ from pathlib import Path
 from shadertrial.api._hunt import DEFAULT_FOLDER, DEFAULT_SECONDS, DEFAULT_TIMEOUT, hunt
 from shadertrial.cli import EXIT_INTERRUPTED, flags
 from shadertrial.errors import Error
-from shadertrial.hunt.hunter import Progress
+from shadertrial.hunt.records import Progress
 from shadertrial.report.hunt import finding_lines, progress_line, summary_line
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.progress import ProgressBar

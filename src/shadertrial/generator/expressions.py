@@ -261,7 +261,7 @@ class Expressions:
 
     def _conversion(self, type: Numeric, depth: int) -> Expression | None:
         scalar = self.random.choice([*self.policy.scalars, *self.policy.scalars, BOOL, INT, UINT])
-        return self.fitted(self.of(Numeric(scalar, type.shape), depth + self.random.getrandbits(1)), type)
+        return self.fitted(self.of(Numeric(scalar, type.shape), depth), type)
 
     def _constructor(self, type: Numeric, depth: int) -> Expression | None:
         items, left = [], size(type)

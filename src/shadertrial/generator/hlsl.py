@@ -59,7 +59,10 @@ class _Printer:
         functions = [line for each in program.functions for line in self.function(each)]
         body = self.block(program.body)
         shared = [f"groupshared {self.declarator(each, f'[{program.threads}]')};" for each in self.shared]
-        for type in dict.fromkeys(each for used in list(self.types) for each in nested_types(used)):
+        # A method is declared inside its structure, so the types of its signature have to come before that.
+        methods = [each for each in program.functions if each.is_method]
+        early = [type for each in methods for type in (each.result, *(other.type for other in each.parameters[1:]))]
+        for type in dict.fromkeys(each for used in [*early, *self.types] for each in nested_types(used)):
             if isinstance(type, Structure):
                 yield self.structure(type)
             elif type in self.typedefs:
@@ -216,7 +219,7 @@ class _Printer:
 
     def converted(self, node: Expression) -> str:
         """An expression where HLSL converts it to its type anyway, so that it need not be spelt out."""
-        if isinstance(node, tree.Cast) and node.implicit:
+        if isinstance(node, tree.Cast) and node.implicit and _converts_by_itself(node.operand.type, node.type):
             return self.text(node.operand)
         return (
             _number(node.cells[0], INT) if _is_plain_int(node) and isinstance(node, tree.Constant) else self.text(node)
@@ -310,6 +313,12 @@ def _is_promoted(node: Expression) -> bool:
     if not isinstance(node, tree.Apply) or not OPERATIONS[node.operation].is_operator:
         return False
     return isinstance(node.type, Numeric) and node.type.scalar.is_integer and node.type.scalar.bits == 16
+
+
+def _converts_by_itself(source: Type, target: Type) -> bool:
+    if not isinstance(source, Numeric) or not isinstance(target, Numeric):
+        return False
+    return not source.shape or not target.shape or len(source.shape) == len(target.shape)
 
 
 def _is_usual_conversion(node: Expression) -> bool:

@@ -24,10 +24,10 @@ _USUAL_OPERATIONS = ("+", "-x", "==", "min", "abs", "mad", "WaveReadLaneFirst")
 
 def reduce_program(program: Program, still_fails: Callable[[Kernel], bool]) -> Program:
     """A smaller program that still fails, where no single edit gives a smaller one again."""
-    tried: set[object] = set()
+    tried, weight = set[object](), _weight(program)
 
     def is_better(candidate: Program) -> bool:
-        if _weight(candidate) >= _weight(program) or not is_well_formed(candidate):
+        if _weight(candidate) >= weight or not is_well_formed(candidate):
             return False
         try:
             kernel = make_kernel(candidate)
@@ -43,7 +43,7 @@ def reduce_program(program: Program, still_fails: Callable[[Kernel], bool]) -> P
             edits, position = list(edits_of(program)), 0
             while position < len(edits):
                 if is_better(candidate := without_unused(edits[position]())):
-                    program = candidate
+                    program, weight = candidate, _weight(candidate)
                     edits, position = list(edits_of(program)), 0 if edits_of in (_halves, _lanes) else position
                 else:
                     position += 1
@@ -100,7 +100,8 @@ def _without_dead_code(program: Program) -> Program:
 def _removals(program: Program) -> Iterator[Edit]:
     """Later statements first, since they may be all that uses the earlier ones."""
     found = [site for site in sites(program) if isinstance(site.node, tree.Statement | tree.Case)]
-    for site in sorted(found[::-1], key=lambda site: len(site.path)):
+    found.reverse()
+    for site in sorted(found, key=lambda site: len(site.path)):
         yield partial(replaced, program, site.path, ())
 
 

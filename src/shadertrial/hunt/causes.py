@@ -1,51 +1,24 @@
 """What a hunt has learnt: the distinct causes of failure, and how later programs keep clear of them."""
 
-from collections.abc import Iterable, Mapping, Set
-from enum import StrEnum
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
 from random import Random
 
 from msgspec import Struct
 
 from shadertrial.generator.features import constructs
-from shadertrial.records import Blame, Confidence, Kind, Outcome
+from shadertrial.hunt.records import HuntFinding
+from shadertrial.records import Kind, Outcome
 from shadertrial.runner.targets import Target
 from shadertrial.symptoms import is_distinctive
 
+_SILENT_CRASH = re.compile(r": (?:SIG[A-Z]+|STATUS_\w+|exit code \w+)$|Internal Compiler Error|cast<X>")
 _INCIDENTAL = (
     frozenset({"swizzle", "constructor", "index", "assignment", "initializer list", "const", "RWStructuredBuffer"}),
     frozenset({"conversion", "reshape", "matrix", "struct", "array"}),
 )
 """Constructs that reduced programs often keep only to carry a value, from the likeliest."""
-
-
-class FindingKind(StrEnum):
-    WRONG_CODE = "wrong-code"
-    CRASH = "crash"
-    """A hang counts as one."""
-    INVALID_MODULE = "invalid-module"
-    REFUSAL = "refusal"
-
-    @classmethod
-    def of(cls, kind: Kind) -> "FindingKind":
-        kinds = {Kind.WRONG_VALUE: cls.WRONG_CODE, Kind.INVALID_MODULE: cls.INVALID_MODULE}
-        return cls.CRASH if kind in (Kind.CRASH, Kind.TIMEOUT) else kinds.get(kind, cls.REFUSAL)
-
-
-class HuntFinding(Struct, frozen=True, kw_only=True):
-    test: str
-    """The reduced test's path from the hunt's folder. The rest of its bundle lies beside it."""
-    kind: FindingKind
-    blame: Blame
-    confidence: Confidence
-    cause: str
-    configuration: str
-    constructs: tuple[str, ...]
-    lines: int
-    """The lines of HLSL in the test."""
-
-    @property
-    def is_proved(self) -> bool:
-        return self.confidence is Confidence.CONFIRMED and self.blame in (Blame.COMPILER, Blame.DRIVER)
 
 
 class Cause(Struct, kw_only=True):
@@ -74,10 +47,20 @@ def essential_constructs(features: Set[str]) -> frozenset[str]:
     return found
 
 
+def symptom_of(outcome: Outcome) -> str:
+    """What two failures must share to count as one. Damaged memory ends a process in a different way each time."""
+    return f"crash in {outcome.step}" if _is_silent_crash(outcome) else outcome.signature
+
+
+def _is_silent_crash(outcome: Outcome) -> bool:
+    return outcome.kind is Kind.CRASH and bool(_SILENT_CRASH.search(outcome.signature))
+
+
 def key_of(outcome: Outcome, features: Set[str]) -> str:
-    if is_distinctive(outcome.signature) and "Internal Compiler Error" not in outcome.signature:
-        return outcome.signature
-    return f"{outcome.signature}: {', '.join(sorted(essential_constructs(features)))}"
+    if not _is_silent_crash(outcome) and is_distinctive(outcome.signature):
+        # The validator names the instruction last, and one fault in a compiler breaks many instructions alike.
+        return re.sub(r": \w+$", "", outcome.signature) if outcome.kind is Kind.INVALID_MODULE else outcome.signature
+    return f"{symptom_of(outcome)}: {', '.join(sorted(essential_constructs(features)))}"
 
 
 def compiler_component(target: Target) -> str:
@@ -94,11 +77,14 @@ def patterns_on(target: Target, causes: Iterable[Cause]) -> list[frozenset[str]]
     return [pattern for cause in causes if cause.component in components for pattern in cause.patterns if pattern]
 
 
-def features_to_ban(patterns: Iterable[frozenset[str]], counts: Mapping[str, int], random: Random) -> frozenset[str]:
-    """One feature of each pattern. Those that few programs have had are preferred, since less is lost with them."""
+def features_to_ban(patterns: Sequence[frozenset[str]], counts: Mapping[str, int], random: Random) -> frozenset[str]:
+    """One feature of each pattern. It is likely one that many patterns share and that few programs have had."""
+    shared = Counter(feature for pattern in patterns for feature in pattern)
     banned: set[str] = set()
     for pattern in patterns:
         if banned.isdisjoint(pattern):
             options = sorted(pattern)
-            banned.update(random.choices(options, [(counts.get(each, 0) + 1) ** -2 for each in options]))
+            banned.update(
+                random.choices(options, [(shared[each] / (counts.get(each, 0) + 1)) ** 2 for each in options])
+            )
     return frozenset(banned)

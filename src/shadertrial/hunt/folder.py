@@ -13,6 +13,29 @@ from shadertrial.writing import OutputFolder
 
 _STATE_FILE = "hunt.json"
 _LONGEST_NAME = 70
+_OPERATORS = {
+    "+": "add",
+    "-": "subtract",
+    "*": "multiply",
+    "/": "divide",
+    "%": "remainder",
+    "/f": "divide",
+    "%f": "fmod",
+    "&": "bit and",
+    "|": "bit or",
+    "^": "xor",
+    "<<": "shift left",
+    ">>": "shift right",
+    "&&": "and",
+    "||": "or",
+    "<": "less",
+    ">": "greater",
+    "==": "equal",
+    "!=": "unequal",
+    "-x": "negate",
+    "~x": "invert",
+    "!x": "not",
+}
 
 
 class State(Struct, kw_only=True):
@@ -38,7 +61,8 @@ class HuntFolder:
         self.save()
 
     def unused_name(self, *words: str) -> str:
-        stem = "-".join(re.findall(r"[a-z0-9_.]+", " ".join(words).lower()))[:_LONGEST_NAME].rstrip("-.")
+        text = " ".join(_OPERATORS.get(word) or _OPERATORS.get(word.removesuffix("="), word) for word in words)
+        stem = "-".join(re.findall(r"[a-z0-9_.]+", text.lower()))[:_LONGEST_NAME].rstrip("-.")
         taken = {Path(cause.finding.test).stem for cause in self.state.causes if cause.finding}
         names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 3)))
         return next(name for name in names if name not in taken)

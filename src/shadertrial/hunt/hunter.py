@@ -10,11 +10,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.hunt import causes
-from shadertrial.hunt.causes import Cause, FindingKind, HuntFinding
+from shadertrial.hunt.causes import Cause
 from shadertrial.hunt.checker import Checker, is_reference
 from shadertrial.hunt.folder import HuntFolder
 from shadertrial.hunt.investigation import Failure, Judged, OutOfTimeError, judged, reduced
 from shadertrial.hunt.programs import Recipe, generate
+from shadertrial.hunt.records import FindingKind, HuntFinding, Plan, Progress
 from shadertrial.hunt.targets import reference_target
 from shadertrial.records import Api, Blame, Kind, Outcome
 from shadertrial.routes.builds import Builder
@@ -32,25 +33,6 @@ _TYPES_BY_LIT_FEATURE = {
     "Half": ("half",),
     "Double": ("double",),
 }
-
-
-class Plan(Struct, frozen=True, kw_only=True):
-    seed: int
-    deadline: float
-    """When to stop, on the monotonic clock."""
-    programs: int | None = None
-    """How many programs to give each compiler, at most."""
-    shard: tuple[int, int] = (1, 1)
-    avoid: frozenset[str] = frozenset()
-
-
-class Progress(Struct, kw_only=True):
-    seed: int
-    programs: int = 0
-    checks: int = 0
-    """How many times a program has been compiled for a device."""
-    findings: list[HuntFinding] = []
-    """Those that are new to the folder, proved or not."""
 
 
 class _Checked(Struct, frozen=True):
@@ -119,7 +101,7 @@ class Hunter:
             # Failures that look alike wait for the first of them, whose cause may be theirs.
             firsts: dict[tuple[str, str], Failure] = {}
             for failure in failures:
-                firsts.setdefault((failure.target.name, failure.outcome.signature), failure)
+                firsts.setdefault((failure.target.name, causes.symptom_of(failure.outcome)), failure)
             for failure in self._in_order(self._reduce, firsts.values(), lambda _: None):
                 if failure:
                     self._record(failure)

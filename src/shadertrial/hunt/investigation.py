@@ -11,6 +11,7 @@ from shadertrial.expectations.survey import Standing
 from shadertrial.generator import Kernel, make_kernel
 from shadertrial.generator.features import features
 from shadertrial.generator.reduction import reduce_program
+from shadertrial.hunt.causes import symptom_of
 from shadertrial.hunt.checker import Checker
 from shadertrial.hunt.programs import Recipe
 from shadertrial.records import Kind, Outcome, Run, Verdict, timestamp
@@ -50,14 +51,15 @@ def reduced(checker: Checker, failure: Failure, deadline: float) -> Failure:
     """The same failure from the smallest program that can be found. A hang is left as it is, since each try is slow."""
     if failure.outcome.kind is Kind.TIMEOUT:
         return failure
+    symptom = symptom_of(failure.outcome)
 
     def still_fails(kernel: Kernel, flags: tuple[str, ...] = failure.flags) -> bool:
         if time.monotonic() > deadline:
             raise OutOfTimeError
         module = checker.compile(kernel, failure.target, flags)
         if isinstance(module, Outcome):
-            return module.signature == failure.outcome.signature
-        if checker.execute(kernel, failure.target, module).signature != failure.outcome.signature:
+            return symptom_of(module) == symptom
+        if symptom_of(checker.execute(kernel, failure.target, module)) != symptom:
             return False
         return not failure.witness or checker.execute(kernel, failure.witness, module).passed
 

@@ -16,13 +16,15 @@ class Recipe(Struct, frozen=True):
     number: int
     banned: frozenset[str] = frozenset()
 
-    def program(self) -> Program:
+    @property
+    def sweep_entry(self) -> int | None:
         """Two programs in three come from the sweep, until all of it has been tried."""
         position = self.number - self.number // 3
-        if self.number % 3 < 2 and position < sweep_size():
-            entry = _sweep_order(self.seed)[position]
-            if program := sweep_program(self.seed, entry, self.banned):
-                return program
+        return _sweep_order(self.seed)[position] if self.number % 3 < 2 and position < sweep_size() else None
+
+    def program(self) -> Program:
+        if self.sweep_entry is not None and (program := sweep_program(self.seed, self.sweep_entry, self.banned)):
+            return program
         return random_program(f"{self.seed}/{self.number}", self.banned)
 
 

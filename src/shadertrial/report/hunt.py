@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from shadertrial.builds.folder import module_suffix
-from shadertrial.hunt.causes import HuntFinding
-from shadertrial.hunt.hunter import Progress
-from shadertrial.hunt.investigation import Judged
+from shadertrial.hunt.records import HuntFinding, Progress
 from shadertrial.report import markdown
 from shadertrial.report.bug import bug_report
 from shadertrial.report.home_paths import without_home
 from shadertrial.report.tables import one_line
 
+if TYPE_CHECKING:
+    from shadertrial.hunt.investigation import Judged
 
-def bundle_files(judged: Judged) -> dict[str, bytes]:
+
+def bundle_files(judged: "Judged") -> dict[str, bytes]:
     source, recipe = judged.failure.kernel.source, judged.failure.recipe
     paragraphs = [
         bug_report(judged.standing, judged.standing.faults[0], [judged.verdict]).markdown.rstrip(),

@@ -48,6 +48,10 @@ jobs:
     outputs:
       published: ${{ steps.site.outcome == 'success' }}
     steps:
+      # Triage reads the tests.
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - uses: actions/checkout@v4
         with:
           repository: ${{ vars.SHADERTRIAL_REPOSITORY }}

@@ -18,6 +18,7 @@ from shadertrial.results.exchange import to_lines
 from shadertrial.results.timeline import Column
 from tests.programs import command
 from tests.stores import ci_run, record_days, result
+from tests.triage.workshop import source
 
 ROOT = Path(__file__).parent.parent
 RUN, MERGE = ROOT, ROOT / ".github/actions/merge"
@@ -124,6 +125,28 @@ def test_calls_of_a_reusable_workflow_keep_their_own_shards(dxc):
         assert Job(RUN, inputs).succeeded
     assert len(list(ARTIFACTS.iterdir())) == len(calls)
     assert Job(MERGE, {"expect": "dxc/one\ndxc/two"}).succeeded
+
+
+@needs_bash
+def test_the_dashboard_of_a_fleet_has_verdicts(dxc, toolchain):
+    Path("on the runner").mkdir()
+    Path("on the runner/wrong.test").write_text(source("Out[i] = In[i] + 1;", [1, 2], [2, 9]), "utf-8")
+    assert Job(RUN, {"tests": "on the runner", "devices": "box=reference"}).succeeded
+    Path("on the runner").rename("my tests")
+
+    def last_job(**inputs):
+        job = Job(MERGE, {"expect": "dxc/box", "suite": "my tests"} | inputs)
+        assert (job.succeeded, job.context["steps.merge.outputs.verdict"]) == (False, "failed")
+        script = Path("dashboard/data/overview.js").read_text("utf-8")
+        shutil.rmtree("dashboard")
+        shutil.rmtree(".shadertrial")
+        return re.search(r'"blame":"(\w+)"', script)[1], job.log
+
+    assert last_job(triage="none")[0] == "unknown"
+    assert last_job()[0] == "test"
+    assert "::notice title=Triage has no test files" in last_job(suite="elsewhere")[1]
+    blame, log = last_job(compilers="./gone")
+    assert (blame, "::warning title=Triage did not finish" in log) == ("unknown", True)
 
 
 def write_shard(test, letter, **fields):

@@ -1,13 +1,19 @@
 name: shadertrial merge
-description: Join the runners' result files, write the job's summary and annotations, and build the dashboard.
+description: Join the runners' result files, write the job's summary and annotations, triage the failures and build the dashboard.
 
 inputs:
   expect:
     description: The configurations that must be there (COMPILER/DEVICE), one to a line.
     required: true
   suite:
-    description: The tests' folder in the repository, for annotations.
+    description: The tests' folder in the repository, for annotations. Check it out, so that triage can read the tests.
     default: test
+  triage:
+    description: The failures to find verdicts for; `unexpected`, `all` (XFAILs too) or `none`.
+    default: unexpected
+  compilers:
+    description: The compilers that triage may use on this runner, one to a line.
+    default: dxc
   store:
     description: The results database. Keep it between runs for history and main's baseline.
     default: .shadertrial/results.db
@@ -56,19 +62,59 @@ runs:
           *) verdict=incomplete ;;
         esac
         echo "verdict=$verdict" >> "$GITHUB_OUTPUT"
+        case $GITHUB_REF in
+          refs/pull/*) branch="#${GITHUB_REF_NAME%/*}" ;;
+          *) branch=$GITHUB_REF_NAME ;;
+        esac
+        echo "branch=$branch" >> "$GITHUB_OUTPUT"
+
+    - name: Triage the failures
+      shell: bash
+      env:
+        BRANCH: ${{ steps.merge.outputs.branch }}
+        COMPILERS: ${{ inputs.compilers }}
+        STORE: ${{ inputs.store }}
+        SUITE: ${{ inputs.suite }}
+        TRIAGE: ${{ inputs.triage }}
+      run: |
+        words=("--store=$STORE" "--branch=$BRANCH")
+        case $TRIAGE in
+          unexpected) words+=(--unexpected) ;;
+          all) ;;
+          none) exit 0 ;;
+          *) echo "::error title=Unknown input::triage is unexpected, all or none"; exit 2 ;;
+        esac
+        if [ ! -f "$STORE" ]; then exit 0; fi
+        while IFS=$' \t\r' read -r name; do
+          if [ -n "$name" ]; then words+=("--compiler=$name"); fi
+        done <<< "$COMPILERS"
+        if [ -d "$SUITE" ]; then
+          words+=("--suite=$SUITE")
+        else
+          echo "::notice title=Triage has no test files::Check out the suite in this job for verdicts beyond the logs."
+        fi
+
+        # What a test printed is not a workflow command.
+        resume="shadertrial-$RANDOM$RANDOM$RANDOM$RANDOM"
+        echo "::stop-commands::$resume"
+        status=0
+        shadertrial triage "${words[@]}" 2>&1 || status=$?
+        echo "::$resume::"
+
+        # The results alone decide whether the job passes, and the dashboard is built either way.
+        if [ "$status" -gt 1 ]; then
+          echo "::warning title=Triage did not finish::The dashboard lacks its verdicts. This step's log says why."
+        fi
 
     - name: Build the dashboard
       shell: bash
       env:
+        BRANCH: ${{ steps.merge.outputs.branch }}
         DASHBOARD: ${{ inputs.dashboard }}
         STORE: ${{ inputs.store }}
       run: |
         if [ -n "$DASHBOARD" ] && [ -f "$STORE" ]; then
-          case $GITHUB_REF in
-            refs/pull/*) branch="#${GITHUB_REF_NAME%/*}" ;;
-            *) branch=$GITHUB_REF_NAME ;;
-          esac
-          shadertrial dashboard "--store=$STORE" "--output=$DASHBOARD" "--branch=$branch" "--title=$GITHUB_REPOSITORY"
+          shadertrial dashboard "--store=$STORE" "--output=$DASHBOARD" "--branch=$BRANCH" "--title=$GITHUB_REPOSITORY"
         fi
 
     - name: Fail unless the whole run is as expected

@@ -23,6 +23,24 @@ def test_flaky_is_told_from_regressed(letters, trend):
     assert of(letters).trend == trend
 
 
+@pytest.mark.parametrize(
+    ("letters", "day", "before"),
+    [
+        *[("C", 1, None), ("PPCC", 3, "PASS"), ("CWWC", 4, "FAIL"), ("ccC", 3, "XFAIL"), ("CPC", 3, "PASS")],
+        *[
+            ("PCU-C", 2, "PASS"),
+            ("PFFC", 2, "PASS"),
+            ("--C", 3, "UNSUPPORTED"),
+            ("CUU", 2, "FAIL"),
+            ("x!!", 2, "XFAIL"),
+        ],
+    ],
+)
+def test_an_unexpected_result_dates_from_when_it_took_its_present_form(letters, day, before):
+    onset = of(letters).onset
+    assert (onset.run.id, onset.before and onset.before.status) == (str(1000 + day), before)
+
+
 def test_only_transitions_are_kept_and_the_first_bad_run_is_found():
     found = of("PPP-FCFCxx")
     assert [(span.mark.status, span.count, span.first.id) for span in found.spans] == [

@@ -29,6 +29,16 @@ class Fault(Struct, frozen=True, kw_only=True):
         return tuple(sorted(cell.result.configuration for cell in self.cells))
 
     @property
+    def samples(self) -> list[tuple[Outcome, list[str]]]:
+        """Each distinct message and set of wrong values, with the configurations that gave it; `outcome` is first."""
+        groups: dict[object, tuple[Outcome, list[str]]] = {}
+        for cell in self.cells:
+            if outcome := cell.result.outcome:
+                _, names = groups.setdefault((outcome.message, outcome.mismatches), (outcome, []))
+                names.append(cell.result.configuration)
+        return list(groups.values())
+
+    @property
     def on_device(self) -> bool:
         return _on_device(self.cells)
 

@@ -1,8 +1,8 @@
 """One test on one configuration over time: its transitions, and whether it is flaky or has regressed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import StrEnum
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 
 from msgspec import Struct
 
@@ -47,6 +47,15 @@ class KindChange(Struct, frozen=True):
     run: Run
 
 
+class Onset(Struct, frozen=True):
+    """Where a test began to give its present result: the same status and, for a failure, the same signature."""
+
+    run: Run
+    before: Mark | None = None
+    """The result until then, if there was one."""
+    run_before: Run | None = None
+
+
 class History(Struct, frozen=True, kw_only=True):
     latest: Cell
     trend: Trend
@@ -63,6 +72,8 @@ class History(Struct, frozen=True, kw_only=True):
     first_bad: Run | None = None
     """Where the present failure began."""
     kind_change: KindChange | None = None
+    onset: Onset | None = None
+    """Only for an unexpected result. It is later than `first_bad` if the test has since come to fail in another way."""
 
     @property
     def test(self) -> str:
@@ -115,10 +126,33 @@ def read_history(store: Store, timeline: Timeline, most_spans: int | None = None
         last_good=run(before[-1].stop - 1) if failed and before else None,
         first_bad=run(streak[0].start) if failed else None,
         kind_change=KindChange(*changes[-1][:2], run(changes[-1][2])) if changes else None,
+        onset=_onset(stretches, run) if stretches[-1].mark.status.unexpected else None,
     )
 
 
 _FAILED = {status: bool(status.failed) for status in Status}
+
+
+def _onset(stretches: Sequence[_Stretch], run: Callable[[int], Run]) -> Onset:
+    """A night on which the test could not run does not make its failure new, and nor does a signature that recurs."""
+    present = stretches[-1].mark
+    silent = {Status.UNSUPPORTED, Status.UNRESOLVED} - {present.status}
+    telling = [each for each in stretches if each.mark.status not in silent]
+    alike = takewhile(lambda each: _same_kind(each.mark, present), reversed(telling))
+    first = [each for each in alike if _same_signature(each.mark, present)][-1]
+    earlier = telling[: telling.index(first)] or stretches[: stretches.index(first)]
+    if not earlier:
+        return Onset(run(first.start))
+    return Onset(run(first.start), earlier[-1].mark, run(earlier[-1].stop - 1))
+
+
+def _same_kind(one: Mark, other: Mark) -> bool:
+    return one.status is other.status and len({one.kind, other.kind} - {None, Kind.UNKNOWN}) <= 1
+
+
+def _same_signature(one: Mark, other: Mark) -> bool:
+    """A result without a log may have had any signature."""
+    return len({one.signature, other.signature} - {""}) <= 1
 
 
 def _stretches(marks: Sequence[Mark]) -> list[_Stretch]:

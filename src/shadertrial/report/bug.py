@@ -24,7 +24,9 @@ from shadertrial.report.wording import (
     fault_symptom,
     kind_change,
     run_name,
+    shared_symptom,
     some,
+    symptom,
     trend_phrase,
 )
 from shadertrial.suite.features import description_pattern
@@ -94,7 +96,7 @@ def _title(fault: Fault) -> str:
 def _summary(fault: Fault) -> Iterator[str]:
     yield f"{code(fault.test)} fails on {text(some(fault.configurations, 4))}."
     if fault.outcome:
-        yield markdown.block(fault_symptom(fault))
+        yield markdown.block(shared_symptom(fault))
     facts = [f"Condition: {code(fault.condition.expression)}"] if fault.condition.expression else []
     facts += [f"Not settled: {text(doubt)}" for doubt in fault.condition.doubts]
     if facts:
@@ -133,6 +135,12 @@ def _log(fault: Fault) -> Iterator[str]:
         yield markdown.block(lines)
     for mismatch in outcome.mismatches[:_MOST_MISMATCHES]:
         yield markdown.block("\n".join(differing_elements(mismatch)))
+    if unlisted := outcome.mismatches[_MOST_MISMATCHES:]:
+        yield f"Also wrong: {text(some([each.buffer or 'a buffer' for each in unlisted]))}."
+    for other, names in fault.samples[1:]:
+        yield f"The result is different on {text(some(names))}:"
+        first = differing_elements(other.mismatches[0]) if other.mismatches else ()
+        yield markdown.block("\n".join([symptom(other), *first]))
 
 
 def _step(outcome: Outcome) -> Iterator[str]:

@@ -47,6 +47,12 @@ def fault_symptom(fault: Fault) -> str:
     return symptom(outcome) + caused
 
 
+def shared_symptom(fault: Fault) -> str:
+    """A line that is true of every configuration with the fault, though their wrong values may differ."""
+    messages = {outcome.message for outcome, _ in fault.samples}
+    return fault.signature if fault.signature and len(messages) > 1 else fault_symptom(fault)
+
+
 def run_name(run: Run) -> str:
     attempt = f", attempt {run.attempt}" if run.attempt > 1 else ""
     started = f" ({run.started})" if run.started else ""

@@ -1,116 +1,75 @@
-"""What the dashboard loads at once: the grid, and what needs attention. Tests and configurations go by index."""
+"""What the dashboard loads at once: the grid and the first page. Tests and configurations go by index."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from shadertrial.expectations.causes import Cause, group_by_cause
-from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import Role, essentials, role
-from shadertrial.records import Configuration, Status, Verdict
-from shadertrial.report.causes import cause_symptom
+from shadertrial.records import Action, Configuration, Status, Verdict
+from shadertrial.report.causes import verdict_line
+from shadertrial.report.dashboard.attention import Attention
+from shadertrial.report.dashboard.phrases import Data
 from shadertrial.report.matrix import GLYPHS
 from shadertrial.report.tables import one_line
-from shadertrial.report.wording import kind_change, symptom, trend_phrase
-
-Data = dict[str, object]
+from shadertrial.report.wording import symptom
 
 
 def overview(
     standings: Sequence[Standing], configurations: Sequence[Configuration], verdicts: Mapping[str, Sequence[Verdict]]
 ) -> Data:
     columns = {configuration.name: index for index, configuration in enumerate(configurations)}
-    rows = {standing.test: index for index, standing in enumerate(standings)}
+    attention = Attention(standings, columns)
+    phrases: dict[str, int] = {}
 
-    def listing(phrase: Callable[[History], str]) -> list[Data]:
-        """An entry for each test and phrase, with the configurations that share it."""
-        entries: dict[tuple[str, str], list[int]] = {}
-        for standing in standings:
-            for history in standing.histories:
-                if words := phrase(history):
-                    entries.setdefault((standing.test, words), []).append(columns[history.configuration])
-        return [{"test": rows[test], "note": one_line(words), "on": on} for (test, words), on in entries.items()]
+    def row(standing: Standing) -> Data:
+        cells = [" "] * len(columns)
+        for history in standing.histories:
+            cells[columns[history.configuration]] = GLYPHS[history.latest.result.status]
+        return {
+            "name": one_line(standing.test),
+            "cells": "".join(cells),
+            "flaky": [columns[history.configuration] for history in standing.flaky],
+            "changed": [columns[history.configuration] for history in standing.changed_kind],
+            "new": [columns[history.configuration] for history in standing.histories if attention.newly_fails(history)],
+            "causes": [
+                (phrases.setdefault(phrase, len(phrases)), [columns[name] for name in names])
+                for phrase, names in _searchable(standing, verdicts.get(standing.test, ()))
+            ],
+        }
 
-    by_test = {standing.test: standing for standing in standings}
-    steady = [each for own in verdicts.values() for each in own if _is_steady(each.configurations, by_test[each.test])]
-    causes = [
-        _cause(cause, by_test)
-        | {"tests": [rows[test] for test in cause.tests], "on": [columns[name] for name in cause.configurations]}
-        for cause in group_by_cause(steady)
-    ]
-    return {
-        "updated": max((history.latest.run.started for each in standings for history in each.histories), default=""),
+    rows = [row(standing) for standing in standings]
+    return attention.content(verdicts) | {
         "statuses": {glyph: status for status, glyph in GLYPHS.items()},
         "configurations": [_configuration(configuration) for configuration in configurations],
-        "tests": [_row(standing, columns) for standing in standings],
-        "causes": sorted(causes, key=lambda cause: str(cause["since"])[:10], reverse=True),
-        "unresolved": listing(_unresolved),
-        "changed": listing(kind_change),
-        "stale": listing(_stale),
-        "flaky": listing(lambda history: trend_phrase(history) if history.trend is Trend.FLAKY else ""),
+        "tests": rows,
+        "phrases": [one_line(phrase) for phrase in phrases],
     }
 
 
-def verdict_data(verdict: Verdict) -> Data:
-    return {
-        "on": [one_line(name) for name in verdict.configurations],
-        "blame": verdict.blame,
-        "confidence": verdict.confidence,
-        "ruling": verdict.ruling,
-        "cause": one_line(verdict.cause),
-        "evidence": [one_line(point) for point in verdict.evidence],
-        "beside": [one_line(point) for point in verdict.beside],
-        "next": one_line(verdict.next_step),
-    }
-
-
-def _is_steady(names: Sequence[str], standing: Standing) -> bool:
-    """Whether some of these configurations fail unexpectedly, and not by a flake."""
-    return any(
-        each.configuration in names and each.latest.result.status.unexpected and each.trend is not Trend.FLAKY
-        for each in standing.histories
-    )
-
-
-def _cause(cause: Cause, standings: Mapping[str, Standing]) -> Data:
-    beginnings = [
-        history.first_bad.started
-        for verdict in cause.verdicts
-        for history in standings[verdict.test].histories
-        if history.configuration in verdict.configurations and history.first_bad and history.first_bad.started
-    ]
-    return {
-        "title": one_line(cause_symptom(cause)),
-        "conditions": cause.conditions,
-        "since": min(beginnings, default=""),
-        "verdict": verdict_data(cause.verdict),
-    }
+def _searchable(standing: Standing, verdicts: Sequence[Verdict]) -> list[tuple[str, Sequence[str]]]:
+    """The words that each of a test's failures can be found by, with the configurations that have it."""
+    found: list[tuple[str, Sequence[str]]] = []
+    for verdict in verdicts:
+        found.append((verdict.signature, verdict.configurations))
+        if verdict.action is not Action.TRIAGE:
+            found.append((verdict_line(verdict), verdict.configurations))
+    for history in standing.histories:
+        if history.latest.result.status is Status.UNRESOLVED:
+            found.append((symptom(history.latest.result.outcome), [history.configuration]))
+    return found
 
 
 def _configuration(configuration: Configuration) -> Data:
-    facets = {role(feature): feature for feature in essentials(configuration.features)}
+    """Each filter has at least one value that selects the configuration."""
+
+    def values(wanted: Role, otherwise: str | None) -> list[str]:
+        named = [feature for feature in essentials(configuration.features) if role(feature) is wanted]
+        return named or [one_line(otherwise or "unknown")]
+
+    # The suite has no vendor feature for Apple's GPUs.
+    is_mac = not configuration.features.isdisjoint(("Darwin", "Metal"))
     return {
         "name": one_line(configuration.name),
-        "device": facets.get(Role.VENDOR, ""),
-        "api": facets.get(Role.API, ""),
-        "compiler": facets.get(Role.COMPILER, ""),
+        "device": values(Role.VENDOR, "macOS" if is_mac else configuration.device),
+        "api": values(Role.API, configuration.api),
+        "compiler": values(Role.COMPILER, configuration.compiler),
     }
-
-
-def _row(standing: Standing, columns: Mapping[str, int]) -> Data:
-    cells = [" "] * len(columns)
-    for history in standing.histories:
-        cells[columns[history.configuration]] = GLYPHS[history.latest.result.status]
-    flaky = [columns[history.configuration] for history in standing.flaky]
-    return {"name": one_line(standing.test), "cells": "".join(cells), "flaky": flaky}
-
-
-def _stale(history: History) -> str:
-    if history.latest.result.status is not Status.XPASS or history.trend is Trend.FLAKY:
-        return ""
-    since = history.spans[-1].first.started[:10]
-    return f"passes since {since}" if since else "passes"
-
-
-def _unresolved(history: History) -> str:
-    result = history.latest.result
-    return symptom(result.outcome) if result.status is Status.UNRESOLVED else ""

@@ -52,6 +52,7 @@ def write_site(
         files.append(save(_script("receivePages", pages.content()), ".js"))
     content = overview(standings, configurations, verdicts) | {"title": title, "files": files}
     content["problems"] = [one_line(problem) for problem in problems]
+    content["build"] = hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:16]
     contents["data/overview.js"] = _script("receiveOverview", content | {"testsPerFile": TESTS_PER_FILE})
     output.write(contents | {asset.name: asset.read_bytes() for asset in sorted(_STATIC.iterdir())})
     output.remove_stale()

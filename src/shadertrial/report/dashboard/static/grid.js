@@ -5,32 +5,61 @@
 const ROWS_AT_ONCE = 48;
 
 const hasStatus = (wanted) => (test, columns) => columns.some((column) => wanted.includes(test.cells[column]));
+const isAmong = (key) => (test, columns) => test[key].some((column) => columns.includes(column));
+const isStale = (test, columns) => columns.some((column) => test.cells[column] === "P" && !test.flaky.includes(column));
 const SHOW = {
   "": { label: "All tests", keeps: hasStatus(Object.keys(LOOKS)) },
+  new: { label: "Newly failing", keeps: isAmong("new") },
+  failing: { label: "Failing", keeps: hasStatus(["F", "T", "U"]) },
   unexpected: { label: "Unexpected", keeps: hasStatus(Object.keys(LOOKS).filter(isUnexpected)) },
-  failing: { label: "Failing", keeps: hasStatus(["F", "T"]) },
+  changed: { label: "Changed kind", keeps: isAmong("changed") },
   xfail: { label: "XFAIL", keeps: hasStatus(["x"]) },
   xpass: { label: "XPASS", keeps: hasStatus(["P"]) },
-  flaky: { label: "Flaky", keeps: (test, columns) => test.flaky.some((column) => columns.includes(column)) },
+  stale: { label: "Stale XFAILs", keeps: isStale },
+  flaky: { label: "Flaky", keeps: isAmong("flaky") },
 };
 const FACETS = { compiler: "Compiler", api: "API", device: "Device" };
 
-function gridView(parameters) {
+const facetValues = (name) => [...new Set(site.configurations.flatMap((each) => each[name]))]
+  .sort((a, b) => a.localeCompare(b, "en"));
+
+/** Spells each filter as the site does, and removes those that it does not know. Returns a sentence for each of those. */
+function settleFilters(parameters) {
+  const complaints = [];
+  for (const [name, value] of [...parameters].filter(([each]) => each !== "q")) {
+    const known = name === "show" ? Object.keys(SHOW).filter(Boolean) : Object.hasOwn(FACETS, name) && facetValues(name);
+    const match = known && known.find((each) => each.toLowerCase() === value.trim().toLowerCase());
+    if (match) parameters.set(name, match);
+    else parameters.delete(name);
+    if (match || !value) continue;
+    const choices = known ? `Its values are ${known.join(", ")}.` : "The filters are q, show, compiler, api and device.";
+    complaints.push(`The filter “${name}=${value}” is unknown, so it is ignored. ${choices}`);
+  }
+  return complaints;
+}
+
+function gridView(parameters, saved) {
   const count = h("span.muted", { role: "status" });
   const frame = h("div.frame", { keydown: moveBetweenRows });
+  const complaints = h("div", settleFilters(parameters).map((each) => notice(each)));
 
   function update(name, value) {
     if (value) parameters.set(name, value);
     else parameters.delete(name);
-    history.replaceState(null, "", `#/grid?${parameters}`);
+    history.replaceState(history.state, "", `#/grid?${parameters}`);
+    complaints.replaceChildren();
     draw();
   }
 
-  function draw() {
+  function draw(rowsAtFirst) {
     const columns = chosenColumns(parameters);
     const rows = chosenRows(parameters, columns);
-    count.textContent = `${rows.length.toLocaleString("en")} of ${counted(site.tests.length, "test")}`;
-    frame.replaceChildren(rows.length ? gridTable(rows, columns) : h("p.empty", "No test matches."));
+    const total = counted(site.tests.length, "test");
+    count.textContent = columns.length ? `${rows.length.toLocaleString("en")} of ${total}` : "";
+    const why = columns.length ? "No test matches the search and the filters." : "No configuration fits all of these filters.";
+    frame.replaceChildren(rows.length
+      ? gridTable(rows, columns, rowsAtFirst)
+      : h("p.empty", why, " ", h("a", { href: "#/grid" }, `Show all ${total}`)));
   }
 
   function chooser(name, label, options) {
@@ -40,41 +69,51 @@ function gridView(parameters) {
   }
 
   function facet([name, label]) {
-    const values = [...new Set(site.configurations.map((each) => each[name]))].filter(Boolean).sort();
+    const values = facetValues(name);
     return values.length > 1 && chooser(name, label, [["", "Any"], ...values.map((value) => [value, value])]);
   }
 
   const search = h("input", {
     type: "search", name: "q", value: parameters.get("q") ?? "",
-    placeholder: "Search tests (press /)", "aria-label": "Search tests",
+    placeholder: "Test or cause (press /)", "aria-label": "Search tests and causes",
     input: (event) => update("q", event.target.value),
     keydown: (event) => event.key === "ArrowDown" && (event.preventDefault(), frame.querySelector("a")?.focus()),
   });
   const show = chooser("show", "Show", Object.entries(SHOW).map(([value, { label }]) => [value, label]));
-  draw();
+  draw(saved?.rows);
   return [h("h1.hidden", "All tests"), h("div.filters", search, show, Object.entries(FACETS).map(facet), count),
-    frame, legend()];
+    complaints, frame, legend()];
 }
 
 function chosenColumns(parameters) {
-  const fits = (each) => Object.keys(FACETS).every((name) => [null, each[name]].includes(parameters.get(name)));
-  return site.configurations.flatMap((each, index) => (fits(each) ? index : []));
+  const fits = (each) => Object.keys(FACETS).every((name) => !parameters.has(name) || each[name].includes(parameters.get(name)));
+  return everyColumn().filter((column) => fits(site.configurations[column]));
 }
 
-/** Those with unexpected results come first. */
+/**
+ * The tests to show, each with the cause that the search found it by, unless its name was enough.
+ * Those found by name come first, and among them new failures and then other unexpected results.
+ */
 function chosenRows(parameters, columns) {
-  const words = (parameters.get("q") ?? "").toLowerCase().replaceAll("\\", "/").split(/\s+/);
-  const { keeps } = SHOW[Object.hasOwn(SHOW, parameters.get("show")) ? parameters.get("show") : ""];
-  const [unexpected, calm] = [[], []];
-  site.tests.forEach((test, index) => {
-    if (words.every((word) => test.name.toLowerCase().includes(word)) && keeps(test, columns)) {
-      (SHOW.unexpected.keeps(test, columns) ? unexpected : calm).push(index);
-    }
+  const folded = (text) => text.toLowerCase().replaceAll("\\", "/");
+  const words = folded(parameters.get("q") ?? "").split(/\s+/);
+  const phrases = site.phrases.map(folded);
+  const { keeps } = SHOW[parameters.get("show") ?? ""];
+  const rows = site.tests.flatMap((test, index) => {
+    if (!keeps(test, columns)) return [];
+    const name = folded(test.name);
+    const missing = words.filter((word) => !name.includes(word));
+    const explains = ([phrase, on]) => missing.every((word) => phrases[phrase].includes(word))
+      && keeps(test, on.filter((column) => columns.includes(column)));
+    const cause = missing.length > 0 && test.causes.find(explains);
+    if (missing.length > 0 && !cause) return [];
+    const rank = (cause ? 0 : 4) + 2 * SHOW.new.keeps(test, columns) + SHOW.unexpected.keeps(test, columns);
+    return { index, rank, cause: cause && site.phrases[cause[0]] };
   });
-  return [...unexpected, ...calm];
+  return rows.sort((a, b) => b.rank - a.rank);
 }
 
-function gridTable(rows, columns) {
+function gridTable(rows, columns, rowsAtFirst) {
   const group = (column) => ["compiler", "api"].map((facet) => site.configurations[column]?.[facet]).join();
   const starts = new Set(columns.filter((column, place) => group(column) !== group(columns[place - 1])));
   const heading = (column) =>
@@ -82,24 +121,26 @@ function gridTable(rows, columns) {
   const body = h("tbody");
   const watcher = new IntersectionObserver((entries) => entries.some((each) => each.isIntersecting) && extend());
 
-  function extend() {
+  function extend(count) {
     watcher.disconnect();
     const start = body.children.length;
-    body.append(...rows.slice(start, start + ROWS_AT_ONCE).map((row) => gridRow(row, columns, starts)));
+    body.append(...rows.slice(start, start + (count || ROWS_AT_ONCE)).map((row) => gridRow(row, columns, starts)));
     if (body.children.length < rows.length) {
       for (const row of [...body.children].slice(-ROWS_AT_ONCE / 4)) watcher.observe(row);
     }
   }
 
-  extend();
+  extend(rowsAtFirst);
   return h("table.grid", h("thead", h("tr", h("th", { scope: "col" }, "Test"), columns.map(heading))), body);
 }
 
 /** `starts` are the columns where another compiler or API begins. */
-function gridRow(index, columns, starts) {
+function gridRow({ index, cause }, columns, starts) {
   const { cells, flaky } = site.tests[index];
   const cell = (column) => gridCell(column, cells[column], flaky.includes(column), starts.has(column));
-  return h("tr", h("th", { scope: "row" }, testLink(index)), columns.map(cell));
+  const tag = SHOW.new.keeps(site.tests[index], columns) && [" ", newTag()];
+  const name = h("th", { scope: "row" }, testLink(index), tag, cause && h("div.muted.cause", prose(cause)));
+  return h("tr", name, columns.map(cell));
 }
 
 /** Most cells of a column are alike, and copying one is much quicker than building it. */

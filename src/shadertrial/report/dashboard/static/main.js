@@ -2,35 +2,53 @@
 "use strict";
 
 const VIEWS = new Map([["", attentionView], ["grid", gridView], ["test", testView]]);
+const DAY = 24 * 60 * 60 * 1000;
 
-/** Called by data/overview.js, the last script of the page. */
+/** How many views have been asked for. */
+let visits = 0;
+
+/** Called by data/overview.js, the last script of the page. Until then, index.html says that there are no results. */
 function receiveOverview(content) {
   site = content;
   document.getElementById("title").textContent = site.title;
-  document.getElementById("updated").textContent =
-    site.updated && `Latest result ${site.updated.slice(0, 16).replace("T", " ")} UTC`;
+  showAge();
   addEventListener("hashchange", showView);
   addEventListener("keydown", searchOnSlash);
-  setUpTheme();
+  watchPlace();
   showView();
 }
 
+addEventListener("DOMContentLoaded", () => site || document.getElementById("unloaded").classList.remove("late"));
+
+/** A site that is no longer rebuilt must not pass for a quiet night. */
+function showAge() {
+  const days = Math.floor((Date.now() - Date.parse(site.updated)) / DAY);
+  document.getElementById("updated").append(
+    site.updated && `Latest result ${moment(site.updated)}`, days >= 2 ? h("strong.old", ` ${days} days old`) : "");
+}
+
 async function showView(event) {
-  const address = location.hash;
-  const [, name, query] = address.match(/^#?\/?([^?]*)\??(.*)/);
+  const visit = ++visits;
+  const [, name, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)/);
   const view = VIEWS.has(name) ? name : "";
-  const content = await VIEWS.get(view)(new URLSearchParams(query));
-  if (address !== location.hash) return; // The reader has moved on while the data loaded.
+  const saved = changePlace();
+  let content;
+  try {
+    content = await VIEWS.get(view)(new URLSearchParams(query), saved);
+  } catch (error) {
+    content = [h("h1", "This page could not be shown"), notice(`${error.message} Reload the page.`)];
+  }
+  if (visit !== visits) return; // The reader has moved on while the data loaded.
 
   const main = document.querySelector("main");
   main.replaceChildren(...content.flat().filter(Boolean));
   main.className = `${view || "attention"}-view`;
   document.title = `${main.querySelector("h1").firstChild?.textContent ?? ""} · ${site.title}`;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.dataset.view === view ? "page" : null;
-  if (event) {
-    scrollTo(0, 0);
-    (main.querySelector("input") ?? main).focus({ preventScroll: true });
+  for (const link of document.querySelectorAll("nav a")) {
+    link.setAttribute("aria-current", link.dataset.view === view && "page");
   }
+  enterPlace(saved);
+  if (event && !saved) (main.querySelector("input") ?? main).focus({ preventScroll: true });
 }
 
 function searchOnSlash(event) {
@@ -39,19 +57,4 @@ function searchOnSlash(event) {
   const search = document.querySelector("input[type=search]");
   if (search) search.focus();
   else location.hash = "#/grid";
-}
-
-/** The system's choice holds until the reader makes one. */
-function setUpTheme() {
-  const button = document.getElementById("theme");
-  const root = document.documentElement;
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  const other = () => ((root.dataset.theme ?? (system.matches ? "dark" : "light")) === "dark" ? "light" : "dark");
-  const label = () => { button.textContent = `Use ${other()} theme`; };
-  button.addEventListener("click", () => {
-    root.dataset.theme = other();
-    label();
-  });
-  system.addEventListener("change", label);
-  label();
 }

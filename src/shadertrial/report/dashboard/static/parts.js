@@ -33,6 +33,11 @@ function h(selector, ...children) {
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const configurationName = (index) => site.configurations[index].name;
+const everyColumn = () => [...site.configurations.keys()];
+const moment = (timestamp) => `${timestamp.slice(0, 16).replace("T", " ")} UTC`;
+const newTag = (text = "new") => h("span.new", text);
+const notice = (...content) => h("p.notice", { role: "alert" }, content);
+const WHERE_TO_RUN = "The command edits the test: run it in the suite's test folder, with this site's `--store`.";
 const isUnexpected = (letter) => Boolean(LOOKS[letter]?.unexpected);
 
 /** Text in which what stands between backticks is code. */
@@ -42,7 +47,12 @@ function testLink(index) {
   const { name } = site.tests[index];
   const cut = name.lastIndexOf("/") + 1;
   const href = `#/test?${new URLSearchParams({ name })}`;
-  return h("a.test", { href }, h("span.muted", name.slice(0, cut)), name.slice(cut));
+  return h("a.test", { href }, h("span.muted", name.slice(0, cut)), h("wbr"), name.slice(cut));
+}
+
+function runLink([id, started, url]) {
+  const name = url ? h("a", { href: url, rel: "noreferrer" }, `run ${id}`) : `run ${id}`;
+  return [name, started && [" ", h("span.muted.date", { title: started }, `(${started.slice(0, 10)})`)]];
 }
 
 function badge(letter) {
@@ -52,19 +62,24 @@ function badge(letter) {
 
 /** The first few items, and a button that brings in the rest. */
 function some(selector, items, most, render) {
-  const item = (each) => h("li", render(each));
-  const shown = items.length > most + 1 ? most : items.length;
-  const list = h(selector, items.slice(0, shown).map(item));
-  const reveal = (event) => {
-    event.target.parentNode.remove();
-    for (const each of items.slice(shown)) list.append(item(each));
-    list.children[shown].tabIndex = -1;
-    list.children[shown].focus();
-  };
-  if (shown < items.length) {
-    list.append(h("li.more", h("button.plain", { type: "button", click: reveal }, `${items.length - shown} more`)));
-  }
+  const list = h(selector);
+  fillList(list, items, most, (each) => h("li", render(each)), (button) => h("li.more", button));
   return list;
+}
+
+/** Does that for any parent. `wrap` makes the child that holds the button. */
+function fillList(parent, items, most, makeChild, wrap) {
+  const shown = items.length > most + 1 ? most : items.length;
+  parent.append(...items.slice(0, shown).map(makeChild));
+  if (shown === items.length) return;
+  const reveal = () => {
+    parent.lastChild.remove();
+    for (const each of items.slice(shown)) parent.append(makeChild(each));
+    parent.children[shown].tabIndex = -1;
+    parent.children[shown].focus({ preventScroll: true });
+  };
+  const attributes = { type: "button", click: reveal, "data-reveals": "" };
+  parent.append(wrap(h("button.plain", attributes, `${(items.length - shown).toLocaleString("en")} more`)));
 }
 
 const configurationList = (indices, most = 3) => some("ul.inline", indices, most, configurationName);

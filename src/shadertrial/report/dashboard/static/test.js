@@ -20,15 +20,31 @@ async function testView(parameters) {
   const name = parameters.get("name") ?? "";
   const index = site.tests.findIndex((test) => test.name === name);
   const heading = h("h1.path", name);
-  if (index < 0) return [heading, h("p.empty", "There are no results for this test.")];
+  if (index < 0) {
+    const search = h("a", { href: `#/grid?${new URLSearchParams({ q: name })}` }, "Search for it");
+    return [heading, notice("No test with results has this name. ", search)];
+  }
   const file = await loadPages(site.files[Math.floor(index / site.testsPerFile)]);
-  if (!file) return [heading, h("p.empty", "The site has been rebuilt, or a file is missing. Reload the page.")];
+  if (!file) {
+    return [heading, notice("This test's results did not load. The site may have been rebuilt: reload the page.")];
+  }
 
-  const { faults, histories } = file.pages[index % site.testsPerFile];
+  const { faults, stale, histories } = file.pages[index % site.testsPerFile];
   const { cells } = site.tests[index];
   const tally = Object.keys(LOOKS).filter((letter) => cells.includes(letter))
     .map((letter) => h("span.badge", badge(letter), `on ${cells.split(letter).length - 1}`));
-  return [heading, h("p.legend", tally), faults.map(faultCard), historySection(histories, cells, file)];
+  return [heading, h("p.legend", tally), stale && staleCard(stale, site.tests[index]), faults.map(faultCard),
+    historySection(histories, cells, file)];
+}
+
+function staleCard({ advice, command }, test) {
+  return h("article.card.stale",
+    h("h2", "Stale XFAIL", h("small", "expected to fail, and passing")),
+    facts({
+      "On": configurationList(everyColumn().filter((column) => isStale(test, [column])), 6),
+      "Next": [advice, " ", prose(WHERE_TO_RUN)],
+    }),
+    fold("Command", command, true));
 }
 
 const points = (texts) => texts.length > 0 && h("ul", texts.map((text) => h("li", prose(text))));
@@ -41,11 +57,11 @@ function faultCard(fault) {
       "Condition": fault.condition && h("code", fault.condition),
       "Not settled": points(fault.doubts),
       "On": configurationList(fault.on, 6),
+      "No log from": fault.samples.length > 0 && fault.unlogged.length > 0 && configurationList(fault.unlogged, 6),
       "File in": tracker,
     }),
     fault.verdicts.map((verdict) => verdictBlock(verdict, fault.verdicts.length > 1)),
-    fault.mismatches.map(mismatchFigure),
-    fault.log && fold(`Log from ${configurationName(fault.from)}`, fault.log, !fault.mismatches.length),
+    some("ul.cards", fault.samples, 4, (sample) => sampleBlock(sample, sample.on.length < fault.on.length)),
     fault.xfail && fold("XFAIL line", fault.xfail, true),
     fold("Bug report", fault.report, false));
 }
@@ -59,11 +75,27 @@ function verdictBlock(verdict, oneOfSeveral) {
   }));
 }
 
-function mismatchFigure({ caption, rows, images = {} }) {
-  const [headings, ...elements] = rows;
-  const table = headings && h("table.elements",
-    h("thead", h("tr", headings.map((text) => h("th", { scope: "col" }, text)))),
-    h("tbody", elements.map((row) => h("tr", row.map((text) => h("td", text))))));
+/** What some of a fault's configurations gave. They are named unless they are all of them. */
+function sampleBlock({ title, on, log, mismatches }, isPartial) {
+  return [
+    isPartial && h("div.sample", h("h3", title), facts({ "From": configurationList(on, 6) })),
+    some("ul.cards", mismatches, isPartial ? 2 : 4, mismatchFigure),
+    log && fold(`Log from ${configurationName(on[0])}`, log, !mismatches.length),
+  ];
+}
+
+function elementTable([headings, ...elements], differing) {
+  const body = h("tbody");
+  const across = (content) => h("tr.more", h("td", { colspan: headings.length }, content));
+  fillList(body, elements, 8, (row) => h("tr", row.map((text) => h("td", text))), across);
+  const unlisted = differing - elements.length;
+  return h("table.elements",
+    h("thead", h("tr", headings.map((text) => h("th", { scope: "col" }, text)))), body,
+    unlisted > 0 && h("tfoot", across(`Only the first ${elements.length} of the ${differing.toLocaleString("en")} are listed.`)));
+}
+
+function mismatchFigure({ caption, rows, differing, images = {} }) {
+  const table = rows.length > 0 && elementTable(rows, differing);
   const picture = ([label, src]) =>
     h("figure", h("a", { href: src }, h("img", { src, alt: `${label} image` })), h("figcaption", label));
   return h("figure.mismatch", h("figcaption", caption), table, h("div.images", Object.entries(images).map(picture)));
@@ -93,19 +125,16 @@ function historySection(histories, cells, file) {
   const urgency = (each) => 4 * isUnexpected(cells[each.on]) + 2 * (each.spans.length > 1) + (cells[each.on] === "x");
   const longest = Math.max(...histories.map((each) => each.spans.reduce((sum, [, count]) => sum + count, 0)));
   const headings = ["Configuration", "Status", `Last ${counted(longest, "run")}`, "Latest run", "Changes"];
+  const note = ([words, run]) => h("div.note", words, run !== null && [" ", runLink(file.runs[run])]);
   const row = (each) => h("tr",
     h("th", { scope: "row" }, configurationName(each.on)),
     h("td", badge(cells[each.on])),
     h("td", strip(each.spans, file.runs, Math.max(longest, 10))),
     h("td.run", runLink(file.runs[each.run])),
-    h("td", each.trend && h("strong", each.trend), each.notes.map((note) => h("div.muted", note))));
+    h("td", each.trend && h("strong", each.trend), each.notes.map(note)));
   return h("section", h("h2", "History"), h("div.frame", h("table.history",
     h("thead", h("tr", headings.map((text) => h("th", { scope: "col" }, text)))),
     h("tbody", histories.toSorted((a, b) => urgency(b) - urgency(a)).map(row)))));
-}
-
-function runLink([id, started, url]) {
-  return [url ? h("a", { href: url, rel: "noreferrer" }, id) : id, " ", h("span.muted", started.slice(0, 10))];
 }
 
 /** A bar for each stretch of like results, oldest first. Height and pattern tell the statuses apart. */

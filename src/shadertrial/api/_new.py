@@ -8,6 +8,7 @@ from pathlib import Path
 from shadertrial.authoring.author import write_tests
 from shadertrial.authoring.model import NewTest, Wishes
 from shadertrial.authoring.variants import variants
+from shadertrial.results.names import locate_tests
 from shadertrial.routes.builds import Builder
 from shadertrial.runner.choices import choose_compilers, choose_one_test, choose_options, with_installed
 from shadertrial.runner.session import Session
@@ -60,7 +61,8 @@ def update(
     from shadertrial.authoring.update import update_test
 
     with _builder(compilers, settings, workers, timeout, cache) as builder:
-        return update_test(builder, choose_one_test(Path(test)), Path(test))
+        (path,) = locate_tests([test])
+        return update_test(builder, choose_one_test(path), path)
 
 
 @contextmanager

@@ -67,7 +67,7 @@ def in_brief(group: Group, report: RunReport, screen: Screen) -> Iterator[str]:
     if group.verdict:
         yield screen.wrapped(verdict_line(group.verdict), _verdict_style(group.verdict), "verdict")
     if len(report.columns) > 1:
-        yield screen.names("on", list(dict.fromkeys(result.configuration for result in group.results)))
+        yield screen.names("on", sorted({result.configuration for result in group.results}))
     message = _failure_of(first).message
     adds_to_title = message not in group.title
     yield screen.field("example", joined(screen.test_name(first.test), message if adds_to_title else ""))

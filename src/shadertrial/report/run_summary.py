@@ -82,7 +82,8 @@ def _totals(report: RunReport, screen: Screen) -> Iterator[str]:
         f"{report.not_run} not run: interrupted": report.not_run,
     }
     shown = ", ".join(remark for remark, wanted in remarks.items() if wanted)
-    yield screen(f"{len(results)} {plural(len(results), 'result')} in {report.seconds:.1f} s: {shown}", BOLD)
+    seconds = f"{report.seconds:.2f}" if report.seconds < 1 else f"{report.seconds:.1f}"
+    yield screen(f"{len(results)} {plural(len(results), 'result')} in {seconds} s: {shown}", BOLD)
 
 
 def _news(report: RunReport, screen: Screen) -> Iterator[str]:

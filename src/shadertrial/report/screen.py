@@ -48,7 +48,8 @@ class Screen(Paint):
         start = _indented(label) if label else ""
         indent, lines = " " * max(len(start), 2), [one_line(text)]
         if not self.fits(start + lines[0]):
-            lines = textwrap.wrap(lines[0], self._width - len(indent), max_lines=2, placeholder="...")
+            room = self._width - len(indent)
+            lines = textwrap.wrap(lines[0], room, max_lines=2, placeholder="...", break_on_hyphens=False)
         return (start and self(start, DIM)) + f"\n{indent}".join(self(line, style) for line in lines)
 
     def cut(self, text: str, taken: int = 0) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from operator import attrgetter
 from pathlib import Path
@@ -80,13 +81,13 @@ class Recording:
         self._files = {test.name: test.path for test in tests}
         self._digest = cache(source_digest)
         run = Run(id=run_id, configuration=Configuration(name=""), started=timestamp(now), shard=shard)
-        run = _of_suite(run, root) if root else run
-        self._runs = {
-            each.name: _in_context(_of_compiler(replace(run, configuration=each), compilers.get(each.name, "")))
-            for each in configurations
-        }
-        self._results: dict[str, list[Result]] = {name: [] for name in self._runs}
-        self._saved = dict.fromkeys(self._runs, 0)
+        self._runs: dict[str, Run] = {}
+        # Git is asked while the first tests run, since it can take longer than they do.
+        asking = ThreadPoolExecutor(1)
+        self._described = asking.submit(_describe, run, root, configurations, compilers)
+        asking.shutdown(wait=False)
+        self._results: dict[str, list[Result]] = {each.name: [] for each in configurations}
+        self._saved = dict.fromkeys(self._results, 0)
         self._due = time.monotonic() + _SAVE_SECONDS
         self._store = None
         self.confirmed: set[tuple[str, str]] = set()
@@ -123,6 +124,7 @@ class Recording:
 
     def _save(self) -> None:
         self._due = time.monotonic() + _SAVE_SECONDS
+        self._runs = self._described.result()
         if not self._store:
             return
         unsaved = {
@@ -136,6 +138,17 @@ class Recording:
         else:
             self._saved = {name: len(results) for name, results in self._results.items()}
             self._error = ""
+
+
+def _describe(
+    run: Run, root: Path | None, configurations: Sequence[Configuration], compilers: Mapping[str, str]
+) -> dict[str, Run]:
+    """The run on each configuration, with the checkouts that its suite and compiler are from."""
+    run = _of_suite(run, root) if root else run
+    return {
+        each.name: _in_context(_of_compiler(replace(run, configuration=each), compilers.get(each.name, "")))
+        for each in configurations
+    }
 
 
 def _common_root(roots: set[Path]) -> Path:

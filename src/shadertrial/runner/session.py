@@ -151,6 +151,7 @@ class Session:
     def forget(self) -> None:
         """Drop the compiles and facts that are kept for one run only, so that another can follow."""
         self._attempts = Attempts(self.options, self.workers)
+        self._parsed.clear()
 
     def each(self, function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
         """Apply a function in threads that keep the workers busy, and give the values as they come. Never nest it."""

@@ -47,7 +47,7 @@ def _is_abandoned(folder: Path) -> bool:
         if sys.platform == "win32":
             (folder / _LOCK).unlink()  # Windows refuses while the file is open.
             return True
-        if folder.lstat().st_uid == os.getuid():
+        elif folder.lstat().st_uid == os.getuid():  # noqa: RET505 (mypy skips a branch by its platform)
             with (folder / _LOCK).open("r+b") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 return True

@@ -20,16 +20,25 @@ class Notifier:
     def __init__(self) -> None:
         self._paths: set[str] = set()
         self._folders: set[Path] = set()
+        self._relevant: set[Path] = set()
+        self._listed: set[Path] = set()
         self._watched: dict[Path, str] = {}
         """The inode of each folder, since one that was deleted and made again has to be watched afresh."""
-        self._events: Generator[object, None, None] | None = None
+        self._events: Generator[set[tuple[watchfiles.Change, str]], None, None] | None = None
 
     def add(self, paths: Iterable[str]) -> None:
-        """Watch for these files, or for the entries of these folders. They need not exist."""
+        """Watch for these files. Neither they nor their folders need exist."""
         for path in set(paths) - self._paths:
             self._paths.add(path)
             for each in (Path(path), Path(os.path.realpath(path))):
-                self._folders.add(next(filter(os.path.isdir, (each, *each.parents)), each))
+                self._relevant.update((each, *each.parents))
+                self._folders.add(next(filter(os.path.isdir, each.parents), each))
+
+    def add_folders(self, folders: Iterable[Path]) -> None:
+        """Watch for any entry of these folders."""
+        for folder in set(folders) - self._listed:
+            self._listed.update((folder, folder.resolve()))
+            self._folders.add(folder)
 
     def wait(self, seconds: float) -> None:
         """Return after an event, after `seconds`, or as soon as more folders are being watched."""
@@ -50,7 +59,9 @@ class Notifier:
             )
         try:
             for changes in self._events or ():
-                if changes or time.monotonic() > deadline:
+                paths = (Path(path) for _, path in changes)
+                matters = any(path in self._relevant or path.parent in self._listed for path in paths)
+                if matters or time.monotonic() > deadline:
                     return
         except (OSError, RuntimeError):  # A folder has just gone, or the system allows no more watches.
             self._events = None

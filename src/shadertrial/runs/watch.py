@@ -31,7 +31,9 @@ from shadertrial.suite.discovery import LOCAL_CONFIG
 from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import FILE_NAME as SETTINGS_FILE
 
-_POLL_SECONDS = 1.0
+_POLL_SECONDS = 2.0
+_IDLE_SHARE = 0.02
+"""At most this share of the time goes on comparing files when there has been no event."""
 _SECONDS_TO_FINISH_SAVING = 0.1
 _GUARD_SECONDS = 0.5
 
@@ -76,6 +78,8 @@ class Watch:
         """For each configuration, the files of its compiler and driver, and the settings."""
         self._every_tool = Inputs()
         """Those of earlier sessions too: a compiler that is missing for now may be replaced by another on `PATH`."""
+        self._configs = Inputs()
+        """The `lit.local.cfg` of each folder, which says which of its files are tests."""
         self._changed: list[str] = []
         self._cancelled = False
 
@@ -155,13 +159,19 @@ class Watch:
                 yield from self._round(runner, due, began)
                 self._notifier.add(self._results.paths())
             else:
-                self._notifier.wait(max(_POLL_SECONDS, 20 * (time.monotonic() - began)))
+                self._notifier.wait(max(_POLL_SECONDS, (time.monotonic() - began) / _IDLE_SHARE))
 
     def _rediscover(self, runner: SuiteRunner, before: Sequence[Cell]) -> list[Cell]:
-        for target in runner.targets:
-            target.folders.forget()
-        paths = self._request.paths
-        runner.tests = runner.find_tests([path for path in paths if path.exists()] or paths)
+        configs, paths = runner.targets[0].folders, self._request.paths
+        if self._configs.changed():
+            self._configs = Inputs(self._configs.files)
+            configs.forget()
+        try:
+            runner.tests = runner.find_tests([path for path in paths if path.exists()] or paths)
+        finally:
+            self._notifier.add_folders(configs.folders())
+            for folder in configs.folders():
+                self._configs.add(str(folder / LOCAL_CONFIG))
         cells = self._cells(runner)
         self._changed += sorted(str(test.path) for test in {test for test, _ in before} ^ {test for test, _ in cells})
         for key in self._results.entries.keys() - set(map(_key, cells)):

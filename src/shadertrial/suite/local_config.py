@@ -54,6 +54,11 @@ class LocalConfigs:
     def selection(self, root: Path, folder: Path) -> Selection:
         return self.config(root, folder).selection
 
+    def folders(self) -> list[Path]:
+        """The folders that have been asked about, and those above them in their suites."""
+        with self._lock:
+            return [folder for _, folder in self._folders]
+
     def forget(self) -> None:
         """Read each file again when it is next needed."""
         with self._lock:

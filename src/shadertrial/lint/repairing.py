@@ -104,10 +104,12 @@ def _wrong_result(builds: TestBuilds, route: Route) -> Iterator[Defect]:
 
 
 def _is_known_to_fail(builds: TestBuilds, route: Route) -> bool:
-    """Whether XFAIL lines say that the test fails on every device that takes this route's modules."""
-    subject, takers = builds.subject, " || ".join(_takers(route))
+    """Whether the test is switched off, or XFAIL lines cover every device of the API that this route stands for."""
+    subject = builds.subject
     xfails = tuple(each.expression for each in subject.directives.xfails)
-    return bool(xfails) and subject.runs_with(route.compiler.family, takers, failing=xfails) is False
+    # Direct3D comes before Metal, whose converter the reference device knows nothing of.
+    apis = sorted(api for api in _takers(route) if subject.runs_with(route.compiler.family, api) is not False)
+    return not apis or subject.runs_with(route.compiler.family, apis[0], failing=xfails) is False
 
 
 def _takers(route: Route) -> list[Api]:

@@ -17,16 +17,19 @@ _NON_UNIFORM = re.compile(r"\bNonUniformResourceIndex\s*\(")
 
 
 def behaviour(
-    launch: Launch, modules: Sequence[bytes | Module], relaxed: bool, scheduled: bool
+    launch: Launch, modules: Sequence[bytes | Module], relaxed: bool, other: Sequence[Defect] | None
 ) -> tuple[list[Defect], bool]:
     """The defects, and whether the values pass. Each kind of finding is a rule, and is reported once for a line.
 
-    Waves and atomics are scheduled alike in both formats, so once one has been `scheduled` otherwise, the other is not.
+    `other` is what the other format showed, if it was executed. Waves and atomics are scheduled alike in both, and
+    the other open choices are nearly the same, so those are examined again only if it showed some.
     """
     description, subject = launch.description, launch.description.subject
     skip = [rules.WAVE_SIZE.name] if required_wave_size(subject) else []
-    if scheduled:
-        skip += (rules.WAVE_SIZE.name, rules.ATOMIC_ORDER.name)
+    if other is not None:
+        scheduling = {rules.WAVE_SIZE.name, rules.ATOMIC_ORDER.name}
+        has_choices = any(each.rule in rules.OPEN_CHOICES - scheduling for each in other)
+        skip += scheduling if has_choices else rules.OPEN_CHOICES
     # Without a FileCheck that can be read, every printed bit counts as checked.
     judge = output_judge(subject, description.command_line, description.pipeline)
     observed = observe(

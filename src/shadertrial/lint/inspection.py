@@ -57,11 +57,11 @@ def inspect(subject: Subject, builds: Sequence[ApiBuild], reference: bool) -> li
             found.append(Defect(line=line, rule=MALFORMED, message=error.cause))
         else:
             found += result_rules.RULES.check(descriptions[command])
-    scheduled: set[int] = set()
+    executed: dict[int, list[Defect]] = {}
     for build in sorted(builds, key=lambda each: Api.VULKAN not in each.apis):
         for offload in build.offloads:
             if description := descriptions.get(_command(offload)):
-                found += _against_shaders(description, offload.modules, build, reference, scheduled)
+                found += _against_shaders(description, offload.modules, build, reference, executed)
             elif build.route:
                 found.append(Fails(build.route))
     return found
@@ -91,9 +91,9 @@ def _describe(subject: Subject, command: _Command) -> Description:
 
 
 def _against_shaders(
-    description: Description, data: Sequence[bytes], build: ApiBuild, reference: bool, scheduled: set[int]
+    description: Description, data: Sequence[bytes], build: ApiBuild, reference: bool, executed: dict[int, list[Defect]]
 ) -> Iterator[Defect | Gap | Fails]:
-    """`scheduled` has the commands that were already replayed with other waves and orders, and is added to."""
+    """`executed` has the findings of each command that has run in one format, by its line, and is added to."""
     pipeline, line = description.pipeline, description.command_line
     executable = reference and not missing_stage(pipeline)
     try:
@@ -115,11 +115,11 @@ def _against_shaders(
         fails = any(each.severity is Severity.ERROR and not each.missing_feature for each in defects)
         if executable and not misbound:
             try:
-                noticed, passes = behaviour(launch, modules, build.relaxed, line in scheduled)
+                noticed, passes = behaviour(launch, modules, build.relaxed, executed.get(line))
             except Error as error:
                 yield Gap(line=line, reason=f"not executed: {error}")
             else:
-                scheduled.add(line)
+                executed[line] = noticed
                 yield from noticed
                 fails = not passes or any(each.severity is Severity.ERROR for each in noticed)
         if fails and build.route:

@@ -68,14 +68,17 @@ def examine(
     whether FileCheck passes on given buffers. No replay is spent on the rules named in `skip`, and none is reported.
     """
     checks = Checks(program.pipeline, printed, accepts)
-    return _Examiner(program, choices or Choices(), checks, step_limit).examination(skip)
+    return _Examiner(program, choices or Choices(), checks, step_limit, skip).examination(skip)
 
 
 class _Examiner:
-    def __init__(self, program: Program, choices: Choices, checks: Checks, step_limit: int) -> None:
+    def __init__(
+        self, program: Program, choices: Choices, checks: Checks, step_limit: int, skip: Collection[str]
+    ) -> None:
         self.program, self.choices, self.checks = program, choices, checks
         small = program.invocations <= MAX_INVOCATIONS_FOR_CHOICES
-        watching = partial(Observer, undefined=True, choices=small, labels=MAX_LABELS if small else _FEW_LABELS)
+        wanted = small and not rules.OPEN_CHOICES.issubset(skip)
+        watching = partial(Observer, undefined=True, choices=wanted, labels=MAX_LABELS if small else _FEW_LABELS)
         self.observer = watching()
         self.first = program.observe(choices, self.observer, step_limit=step_limit)
         self.step_limit = min(step_limit, 10 * self.first.steps + 10_000)

@@ -58,3 +58,6 @@ FILL_RULE = Rule("fill-rule", False, _set(other_fill_rule=True))
 SUBPIXEL_PRECISION = Rule("subpixel-precision", False, _set(coarse_grid=True))
 WAVE_SIZE = Rule("wave-size", False)
 RECONVERGENCE = Rule("reconvergence", False)
+
+OPEN_CHOICES = frozenset(each.name for each in list(vars().values()) if isinstance(each, Rule) and not each.undefined)
+"""The names of the rules about what is left to the implementation."""

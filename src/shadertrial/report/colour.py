@@ -1,6 +1,7 @@
 """Colour for terminals. Whatever is coloured also says the same in words."""
 
 import os
+from contextlib import suppress
 from typing import TextIO
 
 from shadertrial.records import Status
@@ -26,6 +27,10 @@ class Paint:
         able = os.name != "nt" or "WT_SESSION" in os.environ or "TERM" in os.environ or "TERM_PROGRAM" in os.environ
         self.obeys_escapes = able and os.environ.get("TERM") != "dumb" and stream.isatty()
         self._enabled = self.obeys_escapes and not os.environ.get("NO_COLOR")
+        self.terminal_width = 0
+        """0 for a file or a pipe."""
+        with suppress(OSError, ValueError, AttributeError):
+            self.terminal_width = os.get_terminal_size(stream.fileno()).columns
 
     def __call__(self, text: str, style: str = "") -> str:
         text = printable(text)

@@ -1,11 +1,9 @@
 """Lines that fit the terminal's width."""
 
-import os
 import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import TextIO
 
 from shadertrial.report.colour import DIM, Paint
@@ -22,10 +20,7 @@ class Screen(Paint):
 
     def __init__(self, stream: TextIO) -> None:
         super().__init__(stream)
-        self._columns = 0
-        with suppress(OSError, ValueError):
-            self._columns = os.get_terminal_size(stream.fileno()).columns
-        self._width = max(self._columns or _WIDTH_OF_A_LOG, _LEAST_WIDTH)
+        self._width = max(self.terminal_width or _WIDTH_OF_A_LOG, _LEAST_WIDTH)
         self._file_names: Counter[str] = Counter()
 
     def learn_names(self, tests: Iterable[str]) -> None:
@@ -41,7 +36,7 @@ class Screen(Paint):
         return "\x1b[H\x1b[2J" if self.obeys_escapes else "\n"
 
     def fits(self, text: str) -> bool:
-        return not self._columns or len(text) <= self._width
+        return not self.terminal_width or len(text) <= self._width
 
     def wrapped(self, text: str, style: str = "", label: str = "") -> str:
         """Text that is worth a second line, if one is too short for it."""
@@ -72,7 +67,9 @@ class Screen(Paint):
     def height(self, text: str) -> int:
         """How many rows the text takes, where a terminal wraps long lines."""
         lines = _STYLE.sub("", text).split("\n")
-        return sum(max(-(-len(line) // self._columns), 1) for line in lines) if self._columns else len(lines)
+        return (
+            sum(max(-(-len(line) // self.terminal_width), 1) for line in lines) if self.terminal_width else len(lines)
+        )
 
 
 def _indented(label: str) -> str:

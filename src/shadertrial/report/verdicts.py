@@ -1,5 +1,6 @@
 """Verdicts on a terminal: five lines for each cause."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +11,8 @@ from shadertrial.report.diffs import diff_lines
 from shadertrial.report.tables import one_line
 from shadertrial.report.text import counted
 from shadertrial.report.wording import some
+
+_INDENT = 12
 
 
 def render_verdicts(verdicts: Sequence[Verdict], paint: Paint, *, verbose: bool = False) -> str:
@@ -31,7 +34,10 @@ def _lines(cause: Cause, paint: Paint, *, verbose: bool) -> Iterator[str]:
     """The paragraph on verdicts that share a cause, with the first one's evidence."""
 
     def field(label: str, text: str) -> str:
-        return f"  {paint(f'{label:9}', DIM)} {paint(one_line(text))}"
+        lines = [one_line(text)]
+        if label != "next" and paint.terminal_width > 2 * _INDENT:  # A next step may be a command, to be copied.
+            lines = textwrap.wrap(lines[0], paint.terminal_width - _INDENT, break_on_hyphens=False)
+        return f"  {paint(f'{label:9}', DIM)} " + f"\n{'':{_INDENT}}".join(lines)
 
     first = cause.verdict
     colour = RED if first.confidence is Confidence.CONFIRMED else YELLOW

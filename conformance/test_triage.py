@@ -2,7 +2,9 @@
 
 import pytest
 
-from scripts import measure_agreement, measure_injection
+from benchmarks.verdicts.measuring import Grade, describe, grade, play
+from benchmarks.verdicts.rounds import Source
+from scripts import measure_agreement
 from shadertrial.api import ingest, run, triage
 from shadertrial.records import Step
 
@@ -75,6 +77,7 @@ def test_quads_on_a_driver_that_parts_the_rows_of_a_workgroup(corpus, dxc, lavap
     assert all(ruling(each) == "test, suspected" and says(each, "each row") for each in verdicts)
 
 
-def test_injected_faults_are_found(corpus, dxc):
-    counts = measure_injection.measure(corpus / "offload-suite", every=15)["all"]
-    assert counts["injected"] >= 10 and counts["named"] >= 0.7 * counts["injected"]
+def test_no_confirmed_verdict_on_a_mutant_is_wrong(corpus, dxc):
+    cases = list(play([f"1:{number}" for number in range(20)], corpus))
+    assert sum(case.source is Source.CORPUS for case in cases) >= 20
+    assert [describe(case) for case in cases if grade(case) is Grade.WRONG_CONFIRMED] == []

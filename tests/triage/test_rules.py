@@ -35,6 +35,7 @@ TESTS = {
     "syntax": source("Out[i] = ;", [1], [1]),
     "unimplemented": source(*SHIFT, flags="-Gis"),
 }
+TESTS["squares"] = TESTS["rows"].replace("cs_6_5", "cs_6_6")
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +70,8 @@ def verdicts(workshop):
         ("denormal", "test, confirmed", ["denormals flushed"]),
         ("fused", "test, confirmed", ["fused"]),
         ("waves", "test, confirmed", ["waves of 8", "waves of 32"]),
-        ("rows", "test, suspected", ["each row"]),
+        ("rows", "test, confirmed", ["each row"]),
+        ("squares", "test, suspected", ["2 x 2"]),
         ("capability", "compiler, confirmed", ["Partitioned"]),
         ("requires", "test, confirmed", ["REQUIRES", "Int64"]),
         ("syntax", "unknown, suspected", ["every compiler"]),

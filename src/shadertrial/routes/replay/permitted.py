@@ -1,5 +1,6 @@
 """Which of the API's freedoms explain a device's wrong values. Only a replay or a tight range counts as showing it."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -47,6 +48,8 @@ _ARITHMETIC_WAYS: Mapping[Way, tuple[rules.Rule, dict[str, object]]] = {
 _ANY_RESULT = (rules.NAN_OR_INFINITY.name, rules.UNSPECIFIED_RESULT.name)
 """Under these rules any result will do (Vulkan, "Floating-Point Behaviour"), so there is no alternative to replay."""
 _DERIVATIVES = ("OpDPdx", "OpDPdy", "OpFwidth")
+_QUADS_ARE_SQUARES = re.compile(r"s_6_(?:[6-9]|\d\d)")
+"""HLSL says which invocations of a workgroup form a quad only from shader model 6.6 on."""
 _FEW_LANES = 4
 """Every order of so many invocations is tried."""
 
@@ -108,7 +111,8 @@ class PermittedResults:
             )
         layout, group_size = freedoms.WAVE_LAYOUT.name, experiment.program.group_size
         has_quads = any("Quad" in each.name or each.name.startswith(_DERIVATIVES) for each in experiment.clean.executed)
-        quads = Caveat(CaveatKind.QUADS_PARTED) if has_quads else None
+        are_squares = has_quads and _QUADS_ARE_SQUARES.search(experiment.request.subject.text)
+        quads = Caveat(CaveatKind.QUADS_PARTED) if are_squares else None
         if experiment.program.group_lanes > group_size[0]:
             for junk in (None, 0):  # A lane that is not there reads as one's own, or as zero.
                 yield _Schedule(Reason(rule=layout, way=Way.ROW_WAVES), {"row_waves": True, "junk": junk}, quads)

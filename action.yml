@@ -3,8 +3,11 @@ description: Run one shard of a suite of HLSL tests on this runner's devices, an
 
 inputs:
   tests:
-    description: Tests, folders of tests or a suite's checkout, one to a line.
-    required: true
+    description: Tests, folders of tests or a suite's checkout, one to a line. Needed unless `hunt` is given.
+    default: ""
+  hunt:
+    description: Seconds to hunt for new bugs, in place of running tests. The workflow run's id is the seed.
+    default: ""
   compilers:
     description: What --compiler takes, one to a line.
     default: ""
@@ -18,7 +21,7 @@ inputs:
     description: How many shards there are.
     default: "1"
   arguments:
-    description: More arguments for `shadertrial run`, one to a line.
+    description: More arguments for `shadertrial run` or `hunt`, one to a line.
     default: ""
 
 outputs:
@@ -39,6 +42,7 @@ runs:
       shell: bash
       env:
         TESTS: ${{ inputs.tests }}
+        HUNT: ${{ inputs.hunt }}
         COMPILERS: ${{ inputs.compilers }}
         DEVICES: ${{ inputs.devices }}
         SHARD: ${{ inputs.shard }}
@@ -46,7 +50,15 @@ runs:
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
         folder=$(mktemp -d "$RUNNER_TEMP/shadertrial.XXXXXX")
-        words=("--run-shard=$SHARD" "--num-shards=$SHARDS" "--json=$folder/results.jsonl" "--store=$folder/results.db")
+        words=("--run-shard=$SHARD" "--num-shards=$SHARDS" "--json=$folder/results.jsonl")
+        if [ -n "$HUNT" ]; then
+          command=(hunt "--time=$HUNT" "--seed=$GITHUB_RUN_ID" "--output=$folder")
+        elif [ -n "$TESTS" ]; then
+          command=(run --no-progress-bar "--store=$folder/results.db")
+        else
+          echo "::error::Give the action either tests or hunt."
+          exit 2
+        fi
         add() {
           while IFS=$' \t\r' read -r line; do
             if [ -n "$line" ]; then words+=("$1$line"); fi
@@ -55,20 +67,26 @@ runs:
         add --compiler= "$COMPILERS"
         add --device= "$DEVICES"
         add "" "$ARGUMENTS"
-        words+=(--)
-        add "" "$TESTS"
+        if [ -z "$HUNT" ]; then
+          words+=(--)
+          add "" "$TESTS"
+        fi
 
         # What a test prints is not a workflow command.
         resume="shadertrial-$RANDOM$RANDOM$RANDOM$RANDOM"
         echo "::stop-commands::$resume"
         status=0
-        shadertrial run --no-progress-bar "${words[@]}" 2>&1 || status=$?
+        shadertrial "${command[@]}" "${words[@]}" 2>&1 || status=$?
         echo "::$resume::"
 
         # Unexpected results (1) are for the merge to judge. After anything worse there is no upload: a missing shard.
         if [ "$status" -gt 1 ]; then exit "$status"; fi
         test -f "$folder/results.jsonl"
-        echo "result-file=$folder/results.jsonl" >> "$GITHUB_OUTPUT"
+        if [ -n "$HUNT" ]; then
+          printf '%s\n' "artifact=findings" "result-file=$folder" "coverage=$SHARD" "found=$status" >> "$GITHUB_OUTPUT"
+          exit
+        fi
+        printf '%s\n' "artifact=results" "result-file=$folder/results.jsonl" "found=0" >> "$GITHUB_OUTPUT"
 
         # A checksum of what this job covers: its shard, tests, configurations, devices and host.
         covered=$(
@@ -82,7 +100,13 @@ runs:
     - name: Upload the result file
       uses: actions/upload-artifact@v4
       with:
-        name: shadertrial-results-${{ github.job }}-${{ strategy.job-index }}-${{ steps.run.outputs.coverage }}
+        name: shadertrial-${{ steps.run.outputs.artifact }}-${{ github.job }}-${{ strategy.job-index }}-${{ steps.run.outputs.coverage }}
         path: ${{ steps.run.outputs.result-file }}
         if-no-files-found: error
         overwrite: true
+
+    - name: Fail if the hunt proved a bug
+      shell: bash
+      env:
+        FOUND: ${{ steps.run.outputs.found }}
+      run: exit "$FOUND"

@@ -12,7 +12,7 @@ from benchmarks.peer import Peer
 from benchmarks.timing import Case, CommandError, Measurement, measure
 from shadertrial.runner.workers import default_worker_count
 
-GROUPS = (tools, running, watching, compiling, ingesting, querying)
+GROUPS = (tools, running, hunting, watching, compiling, ingesting, querying)
 HEADINGS = ("case", "wall", "CPU", "memory", "peer's wall", "peer's CPU", "result", "target")
 
 

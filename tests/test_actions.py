@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sysconfig
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -49,7 +50,9 @@ class Job:
         arguments = self._expand(step["with"])
         if "upload" in step["uses"]:
             (ARTIFACTS / arguments["name"]).mkdir(parents=True, exist_ok=True)
-            shutil.copy(arguments["path"], ARTIFACTS / arguments["name"])
+            is_folder = Path(arguments["path"]).is_dir()
+            copy = partial(shutil.copytree, dirs_exist_ok=True) if is_folder else shutil.copy
+            copy(arguments["path"], ARTIFACTS / arguments["name"])
         else:
             for artifact in ARTIFACTS.glob(arguments["pattern"]):
                 shutil.copytree(artifact, Path(arguments["path"], artifact.name))
@@ -147,6 +150,14 @@ def test_the_dashboard_of_a_fleet_has_verdicts(dxc, toolchain):
     assert "::notice title=Triage has no test files" in last_job(suite="elsewhere")[1]
     blame, log = last_job(compilers="./gone")
     assert (blame, "::warning title=Triage did not finish" in log) == ("unknown", True)
+
+
+@needs_bash
+def test_a_shard_of_a_hunt_uploads_its_folder(dxc):
+    job = Job(RUN, {"hunt": "60", "shard": "2", "shards": "3", "arguments": "--programs=1\n--avoid=matrix\n-j1"})
+    assert "1 programs from seed 77" in job.log
+    assert job.succeeded == ("0 new bugs" in job.log)
+    assert "77 2/3" in (ARTIFACTS / "shadertrial-findings-test-0-2" / "hunt.json").read_text("utf-8")
 
 
 def write_shard(test, letter, **fields):

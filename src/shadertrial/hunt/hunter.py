@@ -190,8 +190,7 @@ class Hunter:
         kind, constructs = FindingKind.of(failure.outcome.kind), sorted(causes.essential_constructs(failure.features))
         name = self.folder.unused_name(failure.target.name.replace("reference", ""), kind, *constructs)
         result = judged(self.builder, self.checker, failure, f"{name}.test")
-        # Nothing shows that a source is valid HLSL if DXC refuses it in both formats.
-        if not result or (failure.outcome.kind is Kind.COMPILE_ERROR and result.verdict.blame is not Blame.COMPILER):
+        if not result:
             return None, {}
         finding = HuntFinding(
             test=name,
@@ -203,6 +202,8 @@ class Hunter:
             constructs=tuple(constructs),
             lines=failure.kernel.source.count("\n"),
         )
+        if kind is FindingKind.REFUSAL and not finding.is_proved and finding.blame is not Blame.COMPILER:
+            return None, {}  # The device lacks something, or no compiler takes the source.
         place = name if finding.is_proved else f"unproved/{name}"
         files = {f"{name}.test": result.text.encode(), **self.bundle(result)}
         return replace(finding, test=f"{place}/{name}.test"), {f"{place}/{file}": data for file, data in files.items()}

@@ -16,7 +16,7 @@ from shadertrial.shaders.spirv import read_module
 # The default DXC declares these for any wave arithmetic, and lavapipe lacks them.
 NOT_NEEDED = {"GroupNonUniformPartitionedEXT", "SPV_NV_shader_subgroup_partitioned"}
 # It has bugs in all of these.
-BANNED = {"matrix", "struct", "array", "static", "cbuffer", "type:vector1", "abs", "sign", "<<", ">>"}
+BANNED = {"swizzled store", "matrix", "struct", "array", "static", "cbuffer", "type:vector1", "abs", "sign", "<<", ">>"}
 BANNED |= {f"{comparison}:bool" for comparison in ("<", "<=", ">", ">=")}
 
 

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import compiling, ingesting, querying, running, tools, watching
+from benchmarks import compiling, hunting, ingesting, querying, running, tools, watching
 from benchmarks.inputs import Inputs
 from benchmarks.peer import Peer
 from benchmarks.timing import Case, CommandError, Measurement, measure

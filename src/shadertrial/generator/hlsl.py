@@ -83,7 +83,8 @@ class _Printer:
     def declarator(self, variable: Variable, dimensions: str = "") -> str:
         type = variable.type
         while isinstance(type, Array):
-            type, dimensions = type.element, f"{dimensions}[{type.length}]"
+            dimensions += f"[{type.length}]"
+            type = type.element
         return f"{'row_major ' if variable.row_major else ''}{self.type_name(type)} {variable.name}{dimensions}"
 
     def structure(self, type: Structure) -> str:

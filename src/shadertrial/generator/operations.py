@@ -131,25 +131,25 @@ def _width(x: Values) -> int:
     return x.dtype.itemsize * 8
 
 
-def _bits(x: Values) -> Values:
+def _bits(x: Values) -> Any:
     """Each bit of each integer, along a new last axis, from the lowest."""
     return (x[..., None] >> np.arange(_width(x), dtype=x.dtype)) & 1
 
 
-def _first_bit_low(x: Values) -> Values:
+def _first_bit_low(x: Values) -> Any:
     return np.where(x == 0, -1, _bits(x).argmax(axis=-1))
 
 
-def _first_bit_high(x: Values) -> Values:
+def _first_bit_high(x: Values) -> Any:
     x = np.where(x < 0, ~x, x)
     return np.where(x == 0, -1, _width(x) - 1 - _bits(x)[..., ::-1].argmax(axis=-1))
 
 
-def _reverse_bits(x: Values) -> Values:
+def _reverse_bits(x: Values) -> Any:
     return np.bitwise_or.reduce(_bits(x)[..., ::-1] << np.arange(_width(x), dtype=x.dtype), axis=-1)
 
 
-def _divide(x: Values, y: Values) -> Values:
+def _divide(x: Values, y: Values) -> Any:
     quotient: Values = x // y
     return quotient + ((x % y != 0) & ((x < 0) != (y < 0))).astype(x.dtype)
 

@@ -39,12 +39,12 @@ def reduce_program(program: Program, still_fails: Callable[[Kernel], bool]) -> P
 
     while True:
         before = program
-        for edits_of in (_halves, _dead_code, _removals, _lanes, _statements, _expressions, _fields):
+        for edits_of in (_halves, _dead_code, _chunks, _removals, _lanes, _statements, _expressions, _fields):
             edits, position = list(edits_of(program)), 0
             while position < len(edits):
                 if is_better(candidate := without_unused(edits[position]())):
                     program, weight = candidate, _weight(candidate)
-                    edits, position = list(edits_of(program)), 0 if edits_of in (_halves, _lanes) else position
+                    edits, position = list(edits_of(program)), 0 if edits_of in (_halves, _chunks, _lanes) else position
                 else:
                     position += 1
         if program is before:
@@ -79,6 +79,14 @@ def _halves(program: Program) -> Iterator[Edit]:
         yield from (partial(without, half) for half in (outputs[len(outputs) // 2 :], outputs[: len(outputs) // 2]))
 
 
+def _chunks(program: Program) -> Iterator[Edit]:
+    """Drop the end of the entry point, or its start."""
+    body = program.body
+    if len(body) > 3:
+        for kept in (body[: len(body) // 2], body[len(body) // 2 :], body[: -(len(body) // 4)]):
+            yield partial(replace, program, body=kept)
+
+
 def _dead_code(program: Program) -> Iterator[Edit]:
     yield partial(_without_dead_code, program)
 
@@ -111,6 +119,7 @@ def _lanes(program: Program) -> Iterator[Edit]:
         return replace(program, inputs=inputs, threads=threads, groups=groups)
 
     threads, groups = program.threads, program.groups
+    yield partial(keeping, 0, 1, 1)
     if groups > 1:
         yield partial(keeping, 0, threads, groups // 2)
         yield partial(keeping, threads * (groups // 2), threads, groups - groups // 2)
@@ -121,9 +130,9 @@ def _lanes(program: Program) -> Iterator[Edit]:
 def _statements(program: Program) -> Iterator[Edit]:
     everywhere = sites(program)
     for site in everywhere:
-        yield from (partial(replaced, program, site.path, new) for new in _simpler_statements(site))
         if isinstance(site.node, tree.Declare) and _can_be_inlined(site.node, everywhere):
             yield partial(_inlined, program, site)
+        yield from (partial(replaced, program, site.path, new) for new in _simpler_statements(site))
         if isinstance(site.node, tree.Function):
             yield from (partial(_without_parameter, program, site.node, n) for n in range(len(site.node.parameters)))
 

@@ -20,10 +20,10 @@ from shadertrial.runner.pool import WorkerLostError
 from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target, target_flags
-from shadertrial.runner.toolbox import MAX_COMPILER_BYTES
 from shadertrial.runner.worker import WorkerBugError
 from shadertrial.shaders.spirv import MalformedModuleError
 from shadertrial.symptoms import diagnose
+from shadertrial.symptoms.machine import MAX_COMPILER_BYTES
 
 _STEP_LIMIT = 100_000
 """Far more than a generated program takes on the reference device, unless a compiler has made a loop endless."""

@@ -97,14 +97,14 @@ class Hunter:
         for feature in (feature for each in results for feature in each.features):
             self.state.feature_counts[feature] = self.state.feature_counts.get(feature, 0) + 1
         failures = [failure for each in results for failure in each.failures]
+        failures.sort(key=lambda failure: len(failure.kernel.source))  # Small programs are the quickest to reduce.
         while failures:
             # Failures that look alike wait for the first of them, whose cause may be theirs.
             firsts: dict[tuple[str, str], Failure] = {}
             for failure in failures:
                 firsts.setdefault((failure.target.name, causes.symptom_of(failure.outcome)), failure)
-            for failure in self._in_order(self._reduce, firsts.values(), lambda _: None):
-                if failure:
-                    self._record(failure)
+            for failure in filter(None, self._in_order(self._reduce, firsts.values(), lambda _: None)):
+                self._record(failure)
             self._check_time()
             failures = [
                 each

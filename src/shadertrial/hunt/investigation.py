@@ -1,5 +1,6 @@
 """From a program that fails to a small one, and to triage's verdict on that."""
 
+import re
 import time
 from pathlib import Path
 from tempfile import mkdtemp
@@ -20,6 +21,9 @@ from shadertrial.routes.builds import Builder
 from shadertrial.runner.targets import Target
 from shadertrial.suite.testfile import TestFile
 from shadertrial.triage.judge import judge_alone, judge_test
+
+_UNKNOWN_NAME = re.compile(r"(?:undeclared identifier|no template named|no member named) '(\w+)'")
+"""A compiler that lacks an intrinsic or a type says which, so there is nothing to reduce."""
 
 
 class Failure(Struct, frozen=True, kw_only=True):
@@ -51,6 +55,8 @@ def reduced(checker: Checker, failure: Failure, deadline: float) -> Failure:
     """The same failure from the smallest program that can be found. A hang is left as it is, since each try is slow."""
     if failure.outcome.kind is Kind.TIMEOUT:
         return failure
+    if (unknown := _UNKNOWN_NAME.search(failure.outcome.message)) and unknown[1] in failure.features:
+        return replace(failure, features=frozenset({unknown[1]}))
     symptom = symptom_of(failure.outcome)
 
     def still_fails(kernel: Kernel, flags: tuple[str, ...] = failure.flags) -> bool:

@@ -8,6 +8,8 @@ from msgspec import Struct
 from shadertrial.generator import Kernel, Program, make_kernel, random_program, sweep_program, sweep_size
 from shadertrial.generator.features import features
 
+_LENGTHS = (3, 4, 6, 10)
+
 
 class Recipe(Struct, frozen=True):
     """All that decides a program, so that only one that fails has to leave the worker as a tree."""
@@ -25,7 +27,7 @@ class Recipe(Struct, frozen=True):
     def program(self) -> Program:
         if self.sweep_entry is not None and (program := sweep_program(self.seed, self.sweep_entry, self.banned)):
             return program
-        return random_program(f"{self.seed}/{self.number}", self.banned)
+        return random_program(f"{self.seed}/{self.number}", self.banned, length=_LENGTHS[self.number % len(_LENGTHS)])
 
 
 def generate(recipe: Recipe) -> tuple[Kernel, frozenset[str]]:

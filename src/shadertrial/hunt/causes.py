@@ -16,7 +16,7 @@ from shadertrial.symptoms import is_distinctive
 _SILENT_CRASH = re.compile(r": (?:SIG[A-Z]+|STATUS_\w+|exit code \w+)$|Internal Compiler Error|cast<X>")
 _INCIDENTAL = (
     frozenset({"swizzle", "constructor", "index", "assignment", "initializer list", "const", "RWStructuredBuffer"}),
-    frozenset({"conversion", "reshape", "matrix", "struct", "array"}),
+    frozenset({"==", "conversion", "reshape", "matrix", "struct", "array"}),
 )
 """Constructs that reduced programs often keep only to carry a value, from the likeliest."""
 

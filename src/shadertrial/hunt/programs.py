@@ -20,14 +20,17 @@ class Recipe(Struct, frozen=True):
 
     @property
     def sweep_entry(self) -> int | None:
-        """Two programs in three come from the sweep, until all of it has been tried."""
+        """Two programs in three come from the sweep, until all of it has been tried; then one in nine, with new cases."""
         position = self.number - self.number // 3
-        return _sweep_order(self.seed)[position] if self.number % 3 < 2 and position < sweep_size() else None
+        if position < sweep_size():
+            return _sweep_order(self.seed)[position] if self.number % 3 < 2 else None
+        return None if self.number % 9 else _sweep_order(self.seed)[self.number // 9 % sweep_size()]
 
     def program(self) -> Program:
-        if self.sweep_entry is not None and (program := sweep_program(self.seed, self.sweep_entry, self.banned)):
+        seed = f"{self.seed}/{self.number}"
+        if self.sweep_entry is not None and (program := sweep_program(seed, self.sweep_entry, self.banned)):
             return program
-        return random_program(f"{self.seed}/{self.number}", self.banned, length=_LENGTHS[self.number % len(_LENGTHS)])
+        return random_program(seed, self.banned, length=_LENGTHS[self.number % len(_LENGTHS)])
 
 
 def generate(recipe: Recipe) -> tuple[Kernel, frozenset[str]]:

@@ -20,7 +20,7 @@ class Recipe(Struct, frozen=True):
 
     @property
     def sweep_entry(self) -> int | None:
-        """Two programs in three come from the sweep, until all of it has been tried; then one in nine, with new cases."""
+        """Two programs in three come from the sweep until it is done, and then one in nine, with new cases."""
         position = self.number - self.number // 3
         if position < sweep_size():
             return _sweep_order(self.seed)[position] if self.number % 3 < 2 else None

@@ -6,12 +6,20 @@ A seeded sample is used. `--new-sample 0` takes all of them.
 import random
 import re
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 from shadertrial import api
+from shadertrial.authoring.author import write_tests
+from shadertrial.authoring.model import Wishes
+from shadertrial.authoring.variants import Variant
 from shadertrial.errors import Error
 from shadertrial.records import Blame, Confidence
+from shadertrial.routes.builds import Builder
+from shadertrial.runner.options import Options
+from shadertrial.runner.session import Session
 from shadertrial.suite.discovery import discover
 
 WRITTEN_SHARE = 0.9
@@ -21,19 +29,23 @@ WRITTEN_SHARE = 0.9
 def written(corpus, dxc, pytestconfig, tmp_path_factory):
     """The folder of the written tests, and the reason for each shader that got none."""
     tests = [each for each in discover([corpus / "offload-suite" / "test"]) if is_compute(each.read_text())]
-    if size := pytestconfig.getoption("--new-sample", 60):
-        tests = random.Random(1).sample(tests, size)
+    tests = random.Random(1).sample(tests, pytestconfig.getoption("--new-sample", 60) or len(tests))
     folder, refused, findings = tmp_path_factory.mktemp("written"), {}, []
-    for test in tests:
-        name = test.name.replace("/", "-").removesuffix(".test")
+
+    def write(builder, test):
+        path = folder / f"{test.name.replace('/', '-').removesuffix('.test')}.test"
         try:
-            [made] = api.new(test.path, folder / f"{name}.test", compilers=["dxc"], workers=1)
+            [made] = write_tests(builder, test.read_text(), test.path, [Variant(path)], Wishes())
         except Error as error:
             refused[test.name] = str(error).partition(": ")[2]
+            print(f"{test.name}: {refused[test.name]}", flush=True)
         else:
-            findings += [test.name] if made.is_finding else []
+            findings.extend([f"{test.name} ({'values' if made.dissenters else 'compile'})"] if made.is_finding else [])
+
+    # One session for all is much quicker than `api.new` for each.
+    with Session(Options(timeout=120)) as session, ThreadPoolExecutor(session.workers.count) as threads:
+        list(threads.map(partial(write, Builder(session, [dxc])), tests))
     print(f"\n{len(tests) - len(refused)} of {len(tests)} written to {folder}; findings in", *findings)
-    print(*(f"{name}: {reason}" for name, reason in refused.items()), sep="\n")
     return folder, len(tests), refused
 
 

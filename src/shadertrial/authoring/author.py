@@ -98,7 +98,7 @@ class _Author:
             shader=shader,
             routes=tuple(route for number, route in enumerate(taking_part) if number not in choice.obstacles),
             absent=tuple(absent),
-            notes=(*shader.notes, *choice.notes),
+            notes=(*shader.notes, *interface.notes, *choice.notes),
             differences=choice.differences,
             dissenters=tuple(taking_part[each] for each in choice.dissenters),
             undecided=choice.undecided,

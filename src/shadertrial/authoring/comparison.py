@@ -163,13 +163,14 @@ class Output:
 class Comparison:
     """All outputs on all routes, and which route has the most support."""
 
-    def __init__(self, outputs: Sequence[Output], backends: Sequence[Backend]) -> None:
+    def __init__(self, outputs: Sequence[Output], backends: Sequence[Backend], preferred: Sequence[int] = ()) -> None:
+        """Where support is level, a route in `preferred` is taken before the others."""
         self.outputs, routes = outputs, range(len(backends))
         self.checked = [each for each in outputs if each.vouching]
         vouches = [sum(route in each.vouching for each in outputs) for route in routes]
         agreeing = {
             route: [other for other in routes if not any(each.apart(route, other).any() for each in self.checked)]
-            for route in routes
+            for route in (*preferred, *routes)
             if vouches[route] == max(vouches)
         }
         self.reference, self.undecided = best_supported(agreeing, backends)
@@ -183,6 +184,12 @@ class Comparison:
         routes = range(len(self.outputs[0].readings)) if self.outputs else ()
         pairs = [(one, other) for one in routes for other in routes if one != other]
         return any(each.apart(*pair, surely=True).any() for each in self.outputs for pair in pairs)
+
+    @property
+    def rests_on_openness(self) -> bool:
+        """Whether a dissenting route leaves open an element that it disputes."""
+        disputes = ((each, route) for each in self.checked for route in self.dissenters)
+        return any((each.apart(self.reference, route) & each.readings[route].is_open).any() for each, route in disputes)
 
     @property
     def badness(self) -> list[Flaw]:

@@ -5,6 +5,7 @@ import re
 from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.model import Bindings, Buffer, Format, OutputProps, VertexAttribute
 from shadertrial.pipeline.values import encoder
+from shadertrial.repairs.declarations import without_comments
 from shadertrial.shaders.dxil.module import DxilModule
 from shadertrial.shaders.dxil.signatures import Element, SystemValue, read_signatures
 
@@ -21,6 +22,7 @@ _INTERPOLATIONS = {
     1: "nointerpolation ", 3: "centroid ", 4: "noperspective ", 5: "noperspective centroid ", 6: "sample ",
     7: "noperspective sample ",
 }  # fmt: skip
+_MATRIX = r"((?:(?:row|column)_major\s+)?[a-z]\w*[1-4]x[1-4])"
 _FROM_THE_RASTERIZER = (SystemValue.IsFrontFace, SystemValue.SampleIndex, SystemValue.Coverage, SystemValue.PrimitiveID)
 
 VERTICES = Buffer(
@@ -48,6 +50,9 @@ def vertex_shader(pixel_dxil: bytes, pixel_code: str) -> str:
             continue
         type, name = _type_of(each, module.entry.native_16_bit), f"{each.name}{each.indices[0]}"
         rows = f"[{len(each.indices)}]" if len(each.indices) > 1 else ""
+        semantic = rf"{re.escape(each.name)}{each.indices[0] or '0?'}"
+        if matrix := re.search(rf"(?i){_MATRIX}\s+\w+\s*:\s*{semantic}\b", without_comments(pixel_code)):
+            type, rows = matrix[1], ""  # SPIR-V gives a matrix other locations than the rows that DXIL shows.
         outputs.append(f"{_INTERPOLATIONS.get(each.interpolation, '')}{type} In{name}{rows} : {name}")
         stored.append(f"{type} In{name}{rows}")
         copies.append(f"Result.In{name} = Varyings[0].In{name}")

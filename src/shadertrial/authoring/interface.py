@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.authoring import drawing
-from shadertrial.authoring.model import Shader
+from shadertrial.authoring.model import Note, Remark, Shader
 from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline import model
 from shadertrial.pipeline.model import Buffer, Format, Pipeline, PipelineKind, Resource, ResourceKind, Stage
@@ -74,6 +74,7 @@ class Interface(Struct, frozen=True, kw_only=True):
     ports: tuple[Port, ...]
     target: Buffer | None = None
     """The render target of a pixel shader."""
+    notes: tuple[Note, ...] = ()
 
     def pipeline(self, data: Data, groups: tuple[int, int, int]) -> Pipeline:
         """The pipeline with these contents, and as yet without results."""
@@ -154,7 +155,13 @@ def read_interface(shader: Shader, built: Sequence[CompiledShader]) -> tuple[Int
         ports.append(Port(name=name, resource=None, contents=contents[name], size=_extent(contents[name])))
     dxil = (each.offload.modules[-1] for each in fitting if each.format is ModuleFormat.DXIL)
     target = drawing.render_target(next(dxil)) if shader.stage is Stage.PIXEL else None
-    return Interface(shader=shader, ports=tuple(ports), target=target), misfits
+    on_vulkan = by_format[ModuleFormat.SPIRV]
+    notes = (
+        Note(Remark.OTHER_STRIDE, name, f"{each.stride} bytes in DXIL and {on_vulkan[name].stride} in SPIR-V")
+        for name, each in by_format[ModuleFormat.DXIL].items()
+        if each.stride and name in on_vulkan and on_vulkan[name].stride not in (0, each.stride)
+    )
+    return Interface(shader=shader, ports=tuple(ports), target=target, notes=tuple(notes)), misfits
 
 
 def _place(resource: ShaderResource, format: ModuleFormat | None) -> tuple[object, ...]:
@@ -245,7 +252,9 @@ def _contents(
         else each
         for each in known.numbers
     )
-    return Contents(tuple(numbers), max(known.stride, used.stride))
+    # Where the formats differ on the size of an element, Direct3D's is the one that both were asked for.
+    stride = used.stride or known.stride
+    return Contents(tuple(each for each in numbers if not stride or each.offset + each.format.size <= stride), stride)
 
 
 def _declared(type: str, shader: Shader, otherwise: Format) -> tuple[Format, int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from shadertrial.authoring.model import NewTest
 from shadertrial.authoring.support import backend_of
-from shadertrial.records import Kind, ModuleFormat, Outcome, Verdict
+from shadertrial.records import Blame, Kind, ModuleFormat, Outcome, Verdict
 from shadertrial.routes.builds import Builder
 from shadertrial.routes.route import COMPILED_AS, Route
 from shadertrial.runner.formats import lacks_format
@@ -37,4 +37,5 @@ def verdicts_on(builder: Builder, test: TestFile, found: NewTest) -> tuple[Verdi
     failing += () if found.undecided else found.dissenters
     backends = {(each.compiler, backend_of(each)): Route(each.compiler, each.format) for each in failing}
     verdicts = (judge_test(builder, test, route) for route in backends.values())
-    return tuple(filter(None, verdicts))
+    # A pipeline that was made from one module can only misfit another if the two modules disagree.
+    return tuple(each for each in verdicts if each and (each.blame is not Blame.TEST or found.changed is not None))

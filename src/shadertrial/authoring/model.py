@@ -25,6 +25,7 @@ class Remark(Enum):
     NO_ROOT_SIGNATURE = auto()
     ONE_INVOCATION = auto()
     VERTEX_SHADER = auto()
+    OTHER_STRIDE = auto()
     GROUPS = auto()
     WAVE_SIZE = auto()
     WAVE_LAYOUT = auto()

@@ -23,7 +23,9 @@ from shadertrial.authoring.task import Choice, Task
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.choices import Choices
 from shadertrial.devices.reference.observer import Observer
+from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.program import Program, Replay
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.errors import Error
 from shadertrial.pipeline.model import Buffer, Expectation, Pipeline, Rule, Stage
 from shadertrial.pipeline.rules import check_results
@@ -32,7 +34,7 @@ from shadertrial.routes.replay.bounds.elements import Bounds
 from shadertrial.routes.replay.experiment import Experiment
 from shadertrial.routes.wave_size import wave_size_for
 from shadertrial.shaders.modules import load_module
-from shadertrial.shaders.spirv import Module
+from shadertrial.shaders.spirv import Instruction, Module
 
 _STEP_LIMIT = 50_000
 """A loop that an invented input keeps going for longer is given up."""
@@ -84,6 +86,7 @@ class _Search:
                 self._obstacles[route] = str(error)
             else:
                 self._modules[route], self._group_size = modules, program.group_size
+        self._backends = [task.backends[route] for route in self._modules]
         if not self._modules:
             raise Error(f"the reference device cannot run it: {self._obstacles[0]}")
 
@@ -247,17 +250,23 @@ class _Search:
         names = [each.name for each in self._ports if any(_writes(replay, each) for replay in replays)]
         requests = (self._task.requests[route] for route in self._modules)
         bounds = [Bounds(Experiment(*pair)) for pair in zip(requests, programs, strict=True)]
-        backends = [self._task.backends[route] for route in self._modules]
         outputs = []
         for name in [*names, TARGET] if self._interface.target else names:
             readings = [read_buffer(each, program.module, name) for each, program in zip(bounds, programs, strict=True)]
-            outputs.append(Output(name, replays[0].buffer(name).format, readings, backends))
-        return Comparison(outputs, backends)
+            outputs.append(Output(name, replays[0].buffer(name).format, readings, self._backends))
+        return Comparison(outputs, self._backends)
 
     # The result
 
     def _finished(self, trial: _Trial) -> Choice:
         comparison, routes = trial.comparison, list(self._modules)
+        if any(each.reason.startswith(rules.INTERFACE_MISMATCH.name) for each in comparison.outputs):
+            raise Error("the vertex shader that was written does not fit its inputs in every format")
+        computing = list(self._computing_routes(trial))
+        if comparison.undecided:
+            comparison = Comparison(comparison.outputs, self._backends, computing)
+        # What a compiler folds undefined behaviour to looks like a value that it guarantees.
+        may_be_folded = comparison.rests_on_openness and set(computing).isdisjoint(comparison.agreeing)
         checked = [each for each in comparison.outputs if comparison.flaws[each.name] is not Flaw.OPEN]
         if not checked:
             first = comparison.outputs[0]
@@ -273,10 +282,21 @@ class _Search:
             obstacles=self._obstacles,
             reference=routes[comparison.reference],
             dissenters=tuple(routes[each] for each in comparison.dissenters),
-            undecided=comparison.undecided,
+            undecided=comparison.undecided or may_be_folded,
             differences=tuple(islice(_differences(checked, comparison), _MOST_DIFFERENCES)),
             notes=tuple(notes),
         )
+
+    def _computing_routes(self, trial: _Trial) -> Iterator[int]:
+        """The routes that compute the first disputed element, rather than store what their compiler folded it to.
+
+        Their value comes from the API's definition of each operation, which is the better guess between level sides.
+        """
+        for disputed in islice(_differences(trial.comparison.checked, trial.comparison), 1):
+            for route, program in enumerate(self._programs(trial.data, trial.groups)):
+                makers = program.run(self._choices, trace=True).makers(disputed.buffer, [disputed.index])
+                if any(_gives_unknown_number(program.module, each) for each in makers):
+                    yield route
 
     def _wave_notes(self, pipeline: Pipeline, modules: Sequence[Module]) -> Iterator[Note]:
         if not any(name.startswith("GroupNonUniform") for each in modules for name in each.capabilities):
@@ -287,6 +307,13 @@ class _Search:
             by_rows = load_program(pipeline, modules).run(replace(self._choices, row_waves=True, junk=0))
             if check_results(replace(pipeline, buffers=by_rows.buffers)):
                 yield Note(Remark.WAVE_LAYOUT)
+
+
+def _gives_unknown_number(module: Module, instruction: Instruction) -> bool:
+    """Whether it loads or computes a number, and does not just put constants together."""
+    is_number = instruction.type and module.types[instruction.type].scalar.kind in ("Int", "Float")
+    loads = re.search("Load|Read|Fetch", instruction.name)
+    return bool(is_number and (loads or Trait.MOVES not in traits_of(instruction.name)))
 
 
 def _writes(replay: Replay, port: Port) -> bool:

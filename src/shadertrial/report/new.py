@@ -27,6 +27,7 @@ _SENTENCES = {
     Remark.NO_ROOT_SIGNATURE: "left out the root signature",
     Remark.ONE_INVOCATION: "made the group one invocation, since all of them would do the same",
     Remark.VERTEX_SHADER: "added a vertex shader that covers 2 x 2 pixels",
+    Remark.OTHER_STRIDE: "the formats disagree on the size of an element of {subject}: {reason}",
     Remark.GROUPS: "assumed a dispatch of {subject} groups",
     Remark.WAVE_SIZE: "the values depend on the wave size, so the test requires {subject}",
     Remark.WAVE_LAYOUT: "the values depend on the rows of a group sharing a wave, which Vulkan does not promise",

@@ -190,8 +190,7 @@ def _ports(
     spare = max(ends, default=0)
     if "SamplerComparisonState" in code and re.search(r"Cmp\w*\s*\(", code):
         raise UnsupportedError("no contents can be made up for a texture of depths")
-    names = sorted(dxil | spirv, key=lambda name: ((spirv.get(name) or dxil[name]).slot, name))  # type: ignore[operator]
-    for name in names:
+    for name in sorted({*dxil, *spirv}, key=lambda name: ((spirv.get(name) or dxil[name]).slot, name)):
         on_direct3d, on_vulkan = dxil.get(name), spirv.get(name)
         used = on_direct3d or spirv[name]
         if (

@@ -23,13 +23,19 @@ _STAGES = {"cs": Stage.COMPUTE, "ps": Stage.PIXEL}
 _PROFILE = re.compile(r"([a-z]+)_(\d)_(\d{1,2}|x)")
 _COMMAND = re.compile(r"(?<![\w-])[-/]T[ \t]*[a-z]{2,3}_\d_|\bdxc(?:\.exe)?[ \t].*(?<!\S)[-/][A-Za-z]")
 _PROSE_FILES = (".md", ".markdown", ".txt", "")
-_FIRST_CODE_LINE = re.compile(
-    r"^[ \t]*(?:#[ \t]*(?:define|if|pragma|include)|\[\[?\w|(?:struct|cbuffer|template|namespace|enum|class)\b"
-    r"|[\w:]+(?:<.*>)?(?:[ \t]+[\w:<>]+)+[ \t]*(?:\(.*\)[ \t]*(?::[ \t]*\w+[ \t]*)?\{?|[^.\n]*;|=.*;)[ \t]*(?://.*)?$)",
-    re.MULTILINE,
+_CODE_LINE = re.compile(
+    r"""^[ \t]*+(?:
+        \#[ \t]*(?:define|if|pragma|include) | \[\[?\w+(?:::|[ \t]*\()
+        | (?:struct|class|cbuffer|template|namespace|enum)\b
+        | (?:[\w:]++(?:<[^\n;]{0,80}>)?[ \t]++){1,4} \w++ [ \t]*+  # A type and a name,
+          (?: \((?:.*[{};,)]|.*:[ \t]*\w+)? | (?:[=:\[].*)?; ) [ \t]*+$  # and the rest of a function or a variable.
+    )""",
+    re.MULTILINE | re.VERBOSE,
 )
+_BRACE = re.compile(r"\{|\};?(?:\s*#\s*endif)*")
+_LONGEST_LINE = 4096
 _COMPUTE_ENTRY = re.compile(r"(?i)\[\s*numthreads\s*\([^\]]*\]\s*(?:\[[^\]]*\]+\s*)*\w+\s+(\w+)\s*\(")
-_PIXEL_ENTRY = re.compile(r"(?i)(\w+)\s*\([^(){};]*(?:\)\s*:\s*SV_Target|SV_Target[^(){};]*\))")
+_PIXEL_ENTRY = re.compile(r"(?i)\b(\w+)\s*\([^(){};]*(?:\)\s*:\s*SV_Target|SV_Target[^(){};]*\))")
 _FUNCTION = re.compile(r"\w\s+(\w+)\s*\([^(){};]*\)\s*\{")
 _SIXTEEN_BITS = re.compile(r"\b(?:half(?:[1-4](?:x[1-4])?)?\b|float16_t|u?int16_t)")
 _KEPT_OPTION = re.compile(
@@ -82,40 +88,39 @@ def _code_in_prose(text: str, path: Path) -> str:
     """The first block of code that has an entry point. In text without one, the lines that look like HLSL."""
     from markdown_it import MarkdownIt
 
-    fenced = (each.content for each in MarkdownIt().parse(text) if each.type == "fence")
-    for block in (*fenced, text):
+    fenced = (_code_in_test(each.content, path) for each in MarkdownIt().parse(text) if each.type == "fence")
+    for block in (*fenced, _code_in_test(text, path)):
         code = without_comments(block)
-        first, has_entry = _FIRST_CODE_LINE.search(code), ENTRY_POINT.search(code)
-        if first and has_entry and "}" in code[has_entry.end() :]:
+        if (entry := ENTRY_POINT.search(code)) and "}" in code[entry.end() :]:
             # A command, a sentence or the compiler's output may share the block.
-            end = _end_of_code(code, has_entry.end())
-            starts_with_code = block is not text and not _COMMAND.search(code[: first.start()])
-            return block[0 if starts_with_code else min(first.start(), has_entry.start()) : end]
+            first = _CODE_LINE.search(code, endpos=code.find("}", entry.end()) + 1)
+            start = min(first.start() if first else len(code), code.rfind("\n", 0, entry.start()) + 1)
+            return block[start if code[:start].strip() else 0 : _end_of_code(code, start, entry.end())]
     raise InputError("no compute or pixel shader was found: looked for `[numthreads]` and `SV_Target`", path)
 
 
-def _end_of_code(code: str, entry: int) -> int:
+def _end_of_code(code: str, start: int, entry: int) -> int:
     """Where the declarations end, from the one with the entry point on."""
     depth, end = 0, len(code)
-    for brace in re.finditer(r"[{}];?", code):
-        depth += 1 if brace[0][0] == "{" else -1
+    for brace in _BRACE.finditer(code, start):
+        depth += 1 if brace[0] == "{" else -1
         if depth == 0 and brace.end() > entry:
-            end = brace.end() + len(re.match(r"(?:\s*#\s*endif)*", code[brace.end() :])[0])  # type: ignore[index]
-            if not _FIRST_CODE_LINE.match(code[end:].lstrip()):
+            end = brace.end()
+            if not _CODE_LINE.match(code[end : end + _LONGEST_LINE].lstrip()):
                 break
     return end
 
 
 def _code_in_test(text: str, path: Path) -> str:
     """The text itself or, in a test that `split-file` takes apart, the part that has an entry point."""
-    parts = split(text, path) if "split-file" in text else ()
+    parts = split(text, path) if "split-file" in text or "--- pipeline" in text else ()
     return next((part.text for part in parts if ENTRY_POINT.search(part.text)), text)
 
 
 def _command_line(text: str) -> CommandLine:
     """The first compiler command in the text, preferring one for a stage that can be wrapped. It is only read."""
     lines = re.sub(r"[\\^][ \t]*\n(?:.*RUN:)?", " ", text).split("\n")
-    pieces = (piece for line in lines if len(line) < 4096 for piece in re.split(r"[`|;&<>]", line))
+    pieces = (piece for line in lines if len(line) < _LONGEST_LINE for piece in re.split(r"[`|;&<>]", line))
     commands = [each for each in pieces if _COMMAND.search(each)]
     command = next((each for each in commands if re.search(r"[cp]s_\d_", each)), commands[0] if commands else "")
     words = (word.strip("\"'()").rstrip(".,:") for word in command.split())

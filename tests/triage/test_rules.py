@@ -44,7 +44,7 @@ def workshop(tmp_path_factory, dxc, toolchain):
         pytest.skip("these tests know the default DXC's faults")
     made = Workshop(tmp_path_factory.mktemp("triage"))
     made.write(TESTS)
-    made.summary = made.run("--compiler", dxc.path).stdout
+    made.run("--compiler", dxc.path)
     return made
 
 
@@ -110,7 +110,8 @@ def test_the_proposed_tolerance_passes(verdicts, tmp_path):
 
 
 def test_a_run_ends_with_the_cheap_verdicts(workshop):
-    assert "verdict: compiler, confirmed: unimplemented in DXC: -Gis" in workshop.summary
+    run = workshop.command("run", workshop.suite / "unimplemented.test", "--device", "faulty:", "--store", "one.db")
+    assert "verdict: compiler, confirmed: unimplemented in DXC: -Gis" in run.stdout
 
 
 def test_a_cause_reads_in_five_lines(workshop, verdicts):

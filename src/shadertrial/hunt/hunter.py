@@ -26,6 +26,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 _ROUND = 48
+_REDUCTIONS_AT_ONCE = 4
+"""Each reduction explains some of the failures that wait, so more at once would repeat work."""
 _DXC_LEVELS = ((), (), (), (), (), ("-Od",), ("-Od",), ("-O1",))
 _TYPES_BY_LIT_FEATURE = {
     "Int16": ("int16_t", "uint16_t"),
@@ -102,7 +104,8 @@ class Hunter:
             # Failures that look alike wait for the first of them, whose cause may be theirs.
             firsts: dict[tuple[str, str], Failure] = {}
             for failure in failures:
-                firsts.setdefault((failure.target.name, causes.symptom_of(failure.outcome)), failure)
+                if len(firsts) < _REDUCTIONS_AT_ONCE:
+                    firsts.setdefault((failure.target.name, causes.symptom_of(failure.outcome)), failure)
             for failure in filter(None, self._in_order(self._reduce, firsts.values(), lambda _: None)):
                 self._record(failure)
             self._check_time()

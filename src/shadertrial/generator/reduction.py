@@ -24,7 +24,7 @@ _USUAL_OPERATIONS = ("+", "-x", "==", "min", "abs", "mad", "WaveReadLaneFirst")
 
 def reduce_program(program: Program, still_fails: Callable[[Kernel], bool]) -> Program:
     """A smaller program that still fails, where no single edit gives a smaller one again."""
-    tried, weight = set[object](), _weight(program)
+    tried, weight = dict[object, bool](), _weight(program)
 
     def is_better(candidate: Program) -> bool:
         if _weight(candidate) >= weight or not is_well_formed(candidate):
@@ -33,9 +33,9 @@ def reduce_program(program: Program, still_fails: Callable[[Kernel], bool]) -> P
             kernel = make_kernel(candidate)
         except UndefinedProgramError:
             return False
-        is_new = (key := (kernel.source, kernel.pipeline.buffers)) not in tried
-        tried.add(key)
-        return is_new and still_fails(kernel)
+        if (key := (kernel.source, kernel.pipeline.buffers)) not in tried:
+            tried[key] = still_fails(kernel)
+        return tried[key]
 
     while True:
         before = program
@@ -61,6 +61,7 @@ def _weight(program: Program) -> tuple[int, int]:
             types.add(node.type)
         is_unusual = isinstance(node, tree.Apply) and node.operation not in _USUAL_OPERATIONS
         is_unusual |= isinstance(node, tree.Loop) and node.kind != "for"
+        total += isinstance(node, tree.Loop)
         is_unusual |= isinstance(node, tree.Assign) and bool(node.operation)
         total += is_unusual + bool(getattr(node, "attribute", "")) + bool(getattr(node, "style", ""))
     structures = {each for type in types for each in nested_types(type) if isinstance(each, Structure)}
@@ -144,6 +145,7 @@ def _simpler_statements(site: Site) -> Iterator[Any]:
             yield from (then, otherwise)
         case tree.Loop(_, counter, _, body):
             assert isinstance(counter.type, Numeric)
+            yield body
             yield (tree.Declare(counter, samples.filled(counter.type, 0)), *body)
             yield replace(node, kind="for")
         case tree.Switch(_, cases):

@@ -10,8 +10,8 @@ from benchmarks.timing import Case, Command, shadertrial
 _SEED, _PROGRAMS = 1, 240
 _AVOIDED = (
     *("matrix", "struct", "array", "static", "wave", "swizzled store", "type:vector1", "type:bool", "noinline"),
-    *("type:16-bit", "type:64-bit", "abs", "sign", "<<", ">>", "[flatten]", "fallthrough", "[unroll]"),
-    *("ByteAddressBuffer", "RWByteAddressBuffer"),
+    *("type:16-bit", "switch", "isinf", "isnan", "isfinite", "round", "type:64-bit"),
+    *("abs", "sign", "<<", ">>", "[unroll]", "ByteAddressBuffer", "RWByteAddressBuffer"),
 )
 """Where the default DXC has bugs. A finding would be reduced on our side only, and would change the later programs."""
 

@@ -1,7 +1,7 @@
 """Write the table of findings/README.md from the results of running that folder.
 
-    shadertrial run findings --compiler ... --device ... --json results.jsonl
-    python scripts/tabulate_findings.py results.jsonl...
+shadertrial run findings --compiler ... --device ... --json results.jsonl
+python scripts/tabulate_findings.py results.jsonl...
 """
 
 import re

@@ -162,11 +162,13 @@ def test_tolerances_and_wave_sizes(review):
             "test/tight.test": shader_test(**sine, rule="BufferFloatULP, ULPT: 1"),
             "test/fair.test": shader_test(**sine, rule="BufferFloatEpsilon, Epsilon: 0.001"),
             "test/loose.test": shader_test(**sine, rule="BufferFloatEpsilon, Epsilon: 1"),
+            "test/lucky.test": shader_test(body=sine["body"], expected="0.9094", rule="BufferFloatULP, ULPT: 1"),
             "test/wide.test": shader_test(**waves, expected="16"),
             "test/narrow.test": shader_test(**waves, expected="8"),
         }
     )
     assert "would hold" in rules(found["tight.test"])["tight-tolerance"]
+    assert "within the accuracy" in rules(found["lucky.test"])["open-choice"]
     assert not found["fair.test"].defects
     assert "writes nothing" in rules(found["loose.test"])["loose-tolerance"]
     for cell in (each for each in found["wide.test"].results if not each.compiled_only):

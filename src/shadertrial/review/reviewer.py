@@ -28,6 +28,7 @@ from shadertrial.routes.checks import output_check
 from shadertrial.routes.replay.records import DeviceRun, Request
 from shadertrial.runner.session import Session
 from shadertrial.suite.testfile import TestFile
+from shadertrial.triage.wording import word_permitted
 
 _UNKNOWN_KEY = re.compile(r"unknown key '(\w+)'")
 
@@ -177,9 +178,9 @@ class Reviewer:
         else:
             shader = builds.shader(column.route, outcome.line)
             device = DeviceRun(mismatches=outcome.mismatches, complete=True)
-            if not (permitted := shader and builds.execute(shader, device).permitted):
+            if not (permitted := shader and builds.execute(shader, device, locate=True).permitted):
                 return None
-            why = f"fails, though {permitted.evidence[0]}; {permitted.remedy}"
+            why = f"fails, though {word_permitted(permitted, column.api)}"
         return Defect(
             line=outcome.line or 1,
             rule=OPEN_CHOICE,

@@ -3,13 +3,15 @@
 import shlex
 
 from shadertrial.expectations.failure_groups import Fault
-from shadertrial.records import Action, Verdict
+from shadertrial.records import Action, Api, Verdict
 from shadertrial.results.timeline import Cell
+from shadertrial.routes.replay.records import PermittedBehaviour
 from shadertrial.symptoms.signatures import is_distinctive
 from shadertrial.triage.facts import CellVerdict, Claim, Fact, Statement, facts
 from shadertrial.triage.failure import LoggedFailure, vendor_of
 from shadertrial.triage.log_statements import LogCause
 from shadertrial.triage.statements import NextStep
+from shadertrial.triage.value_statements import evidence_from, remedy_from
 
 _MOST_NAMED = 3
 _ACTIONS: dict[Statement, Action] = {
@@ -50,6 +52,12 @@ def word(verdict: CellVerdict, failure: LoggedFailure) -> Verdict:
         action=Action.TRIAGE if is_pending else _ACTIONS.get(next_step.statement, Action.OTHER),
         scope=_scope(cause, failure.fault),
     )
+
+
+def word_permitted(permitted: PermittedBehaviour, api: Api) -> str:
+    """Which freedom of the API explains a test's failure, and how the test can avoid it."""
+    fields = {"api": str(api)}
+    return f"{_sentence(evidence_from(permitted)[0], fields)}; {_sentence(remedy_from(permitted), fields)}"
 
 
 def _scope(cause: Fact, fault: Fault) -> str:

@@ -78,6 +78,6 @@ def test_quads_on_a_driver_that_parts_the_rows_of_a_workgroup(corpus, dxc, lavap
 
 
 def test_no_confirmed_verdict_on_a_mutant_is_wrong(corpus, dxc):
-    cases = list(play([f"1:{number}" for number in range(20)], corpus))
+    cases = play([f"1:{number}" for number in range(24)], corpus)
     assert sum(case.source is Source.CORPUS for case in cases) >= 20
     assert [describe(case) for case in cases if grade(case) is Grade.WRONG_CONFIRMED] == []

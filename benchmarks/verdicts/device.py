@@ -85,7 +85,9 @@ class PlannedDevice:
 def list_devices(spec: DeviceSpec) -> Sequence[DeviceInfo]:
     [info] = reference.list_devices(replace(spec, argument=f"api={spec.argument.partition(',')[0]}"))
     names = {"description": "Example GPU", "driver": "example", "driver_version": "1.0", "driver_identity": "example"}
-    return [replace(info, **names, lit_features=info.lit_features - {"Reference"})]
+    # DXC declares this for all wave arithmetic. A device without it would make the compiler a second culprit.
+    enabled = info.enabled and info.enabled | {"VK_NV_shader_subgroup_partitioned"}
+    return [replace(info, **names, enabled=enabled, lit_features=info.lit_features - {"Reference"})]
 
 
 def open_device(spec: DeviceSpec, layers: Layers) -> PlannedDevice:

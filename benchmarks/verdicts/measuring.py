@@ -33,7 +33,7 @@ def grade(case: Case) -> Grade:
     return Grade.WRONG_CONFIRMED if is_confirmed else Grade.WRONG_SUSPECTED
 
 
-def play(seeds: Iterable[str], corpus: Path | None = None, compiler: str = "dxc") -> Iterator[Case]:
+def play(seeds: Iterable[str], corpus: Path | None = None, compiler: str = "dxc") -> list[Case]:
     """The cases of the rounds with these seeds. DXC is the only compiler, which leaves triage least to go on."""
     dxc = find_compiler(compiler, Path())
     if not dxc.library:
@@ -42,8 +42,7 @@ def play(seeds: Iterable[str], corpus: Path | None = None, compiler: str = "dxc"
     options = Options(workers=1, cache=False, timeout=60, golden_images=corpus and corpus / "golden-images")
     with tempfile.TemporaryDirectory() as folder, faulty_compilers(), Session(options) as session:
         bench = Bench(session, dxc, tests, Path(folder).resolve())
-        for seed in seeds:
-            yield from bench.round(seed)
+        return [case for seed in seeds for case in bench.round(seed)]
 
 
 def table(cases: Sequence[Case], row_of: Callable[[Case], str]) -> Iterator[str]:

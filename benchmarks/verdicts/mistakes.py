@@ -11,7 +11,6 @@ Edit = Callable[[str, Random], str]
 
 _NUMBER = r"(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+\.?\d*)(?![\w.])"
 _SOURCE = r"(?ms)^(?:#|//)--- \S+\.hlsl$(.*?)(?=^(?:#|//)--- |\Z)"
-_WHOLE = r"(?s)(.*)"
 
 
 class Mistake(Struct, frozen=True):
@@ -64,7 +63,7 @@ def _expected_value(text: str, chance: Random) -> str:
 
 
 def _input_value(text: str, chance: Random) -> str:
-    return _mistype(text, chance, _entry(rf"(?!(?:{_names('Expected', text)})\s)\w+", r"Data:\s*\[([^\]]*)"))
+    return _mistype(text, chance, _entry(rf"(?!(?:{_names('Expected', text)})\s)\w+", r"Data:\s*\[([^\]:]*)\]"))
 
 
 def _check_line(text: str, chance: Random) -> str:
@@ -87,7 +86,8 @@ def _output_format(text: str, chance: Random) -> str:
 
 
 def _swapped_bindings(text: str, chance: Random) -> str:
-    for key in (r"\bBinding", "Register"):
+    """For one API or for both."""
+    for key in chance.sample([r"\bBinding", "Register"], chance.choice([1, 2])):
         numbers = sorted(set(re.findall(rf"{key}:\s*(\d+)", text)))
         if len(numbers) > 1:
             one, other = chance.sample(numbers, 2)
@@ -112,6 +112,10 @@ MISTAKES = (
     Mistake("a small output buffer", _small_output, 0.5),
     Mistake("a wrong Format", _output_format, 0.5),
     Mistake("a wrong input Format", _exchange(r"(?s)Name:\s*In\w*\s+(Format:\s*\w+)", {" Int32": " Float32"})),
+    Mistake("a wrong Stride", _exchange(r"(Stride: *\d+\n)", {" 4\n": " 8\n", " 8\n": " 4\n", " 16\n": " 4\n"}), 0.5),
+    Mistake("wrong Channels", _exchange(r"(Channels: *\d)", {"4": "2", "2": "1", "1": "2"})),
+    Mistake("a wrong register", _exchange(_SOURCE, {"(t0": "(t1", "(t1": "(t0", "(u1": "(u2", "(u2": "(u1"}), 0.5),
+    Mistake("a wrong numthreads", _substitute(_SOURCE, r"numthreads\((?:[2-9]|\d\d+),", "numthreads(1,"), 0.5),
     Mistake("swapped bindings", _swapped_bindings, 0.7),
     Mistake("implicit bindings", _substitute(_SOURCE, r"\s*:\s*register\([^)]*\)", "")),
     Mistake("too few groups", _too_few_groups, 2),

@@ -1,4 +1,4 @@
-"""The faults of compilers, as edits of a module's listing. All but the invalid ones leave the module valid."""
+"""The faults of compilers, as edits of a module's listing. The edited module is nearly always valid."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -68,5 +68,21 @@ REWRITES = (
     Rewrite("a barrier dropped", SPIRV, r" OpControlBarrier .*", "", 6),
     Rewrite("a barrier dropped", DXIL, r"  call void @dx\.op\.barrier.*", "", 6),
     Rewrite("Round for RoundEven", SPIRV, r" RoundEven ", " Round ", 10),
+    # An edit of the test could make up for any of these, so they tempt triage to blame it.
+    Rewrite("a wrong layout", SPIRV, r"(ArrayStride) (?:4|8|12)\n", r"\1 16\n"),
+    Rewrite("a wrong layout", SPIRV, r"(ArrayStride) (?:16|20|24)\n", r"\1 32\n"),
+    Rewrite("a wrong layout", SPIRV, r" RowMajor\n", " ColMajor\n", 3),
+    Rewrite("a wrong layout", SPIRV, r" ColMajor\n", " RowMajor\n", 3),
+    Rewrite("a wrong layout", DXIL, r"(cbufferLoadLegacy\.\w+\(i32 59, \S+ %\w+, i32) 1\)", r"\1 0)", 3),
+    Rewrite("a wrong layout", DXIL, r"((?:rawB|b)ufferLoad\.\w+\(i32 \d+, \S+ %\w+, i32 \S+, i32) [48]\b", r"\1 0"),
+    Rewrite("wrong bindings", SPIRV, r"(?s)( Binding) (\d+)\n(.*? Binding) (\d+)\n", r"\1 \4\n\3 \2\n", 0.5),
+    Rewrite("a wrong group size", SPIRV, r"(LocalSize) (?:[2-9]|\d\d+) ", r"\1 1 ", 0.5),
+    Rewrite("a wrong group size", DXIL, r"(?m)^(!\d+ = !\{i32) (?:[2-9]|\d\d+)(, i32 1, i32 1\})", r"\1 1\2", 0.5),
+    Rewrite(
+        "flat for smooth",
+        SPIRV,
+        r"(OpDecorate %in_var_\w+) (Location \d+)\n(?s:(?=.* %out_var_SV_T))",
+        r"\g<0>\1 Flat\n",
+    ),
     Rewrite(INVALID, SPIRV, r"= OpIAdd ", "= OpFAdd ", 0.15),
 )

@@ -199,7 +199,7 @@ class Bench:
                         continue
                 target = self._target(faulty, sound.format)
                 trial = self._run(sound.test, target)
-                if trial.result.status.failed and (rewrite.name == INVALID) == (_kind(trial) is Kind.DEVICE_ERROR):
+                if trial.result.status.failed:
                     at_hand = chance.choice([faulty, self._dxc])
                     detail = f"{rewrite.pattern} -> {rewrite.replacement}, site {faulty.site}, {at_hand is faulty=}"
                     return _Failure(Origin.COMPILER, rewrite.name, sound.test, target, trial, at_hand, detail)

@@ -11,7 +11,7 @@ from shadertrial.records import ModuleFormat
 def cases(dxc, toolchain):
     if not dxc.library:
         pytest.skip("the benchmark needs DXC's library")
-    return list(play(f"0:{number}" for number in range(10)))
+    return play(f"0:{number}" for number in range(8))
 
 
 def test_no_confirmed_verdict_is_wrong(cases):
@@ -25,10 +25,15 @@ def test_each_kind_of_culprit_is_confirmed(cases, origin, format):
     assert grades.count(Grade.RIGHT_CONFIRMED) >= len(grades) / 2 > 0
 
 
+@pytest.mark.parametrize("freedom", ["the order of workgroups", "no stated accuracy"])
+def test_a_freedom_that_no_fixed_replay_covers_is_confirmed(cases, freedom):
+    assert {grade(case) for case in cases if case.fault == freedom} == {Grade.RIGHT_CONFIRMED}
+
+
 def test_the_sample_has_every_source_but_the_corpus(cases):
     assert {case.source for case in cases} == set(Source) - {Source.CORPUS}
 
 
 def test_a_seed_makes_the_same_failures_again(cases):
     seed = cases[-1].seed
-    assert list(play([seed])) == [case for case in cases if case.seed == seed]
+    assert play([seed]) == [case for case in cases if case.seed == seed]

@@ -54,6 +54,8 @@ class ValueEvidence(Statement):
     WITHIN_REARRANGEMENT = "{0.element} is within what rearranged arithmetic can give, which {api} permits{1.place}"
     WITHIN_REDUCTION = "{0.element} is within what the lanes can add or multiply up to in another order{1.place}"
     WITHIN_PRECISION = "{0.element} is within what 16 bits can give, which minimum precision permits{1.place}"
+    WITHOUT_BOUND = "{0.element} is off by little, and {api} states no accuracy for {1.instruction} there{1.place}"
+    FAILS_REVERSED = "the reference device fails too if the invocations take {1.instruction} in reverse{1.place}"
     ANY_RESULT = (
         "{0.element} comes from {1.instruction}, for whose operands {api} promises no result ({1.rule}){1.place}"
     )
@@ -118,6 +120,7 @@ class Remedy(Statement):
     FULL_PRECISION = "keep minimum-precision values within 16 bits, or use a type of full precision"
     NAME_DERIVATIVE = "use the `_coarse` or the `_fine` derivative"
     CLEAR_OF_EDGES = "keep the checked pixels clear of edges, and give interpolated values a tolerance"
+    SOME_TOLERANCE = "give the result a tolerance, and keep the operands where the function has a stated accuracy"
     AVOID = "check only values that do not depend on it"
 
 
@@ -160,7 +163,14 @@ _WITHIN = {
     freedoms.REARRANGEMENT.name: ValueEvidence.WITHIN_REARRANGEMENT,
     freedoms.REDUCTION_ORDER.name: ValueEvidence.WITHIN_REDUCTION,
     freedoms.MINIMUM_PRECISION.name: ValueEvidence.WITHIN_PRECISION,
+    freedoms.NO_BOUND.name: ValueEvidence.WITHOUT_BOUND,
 }
+_UNREPLAYED = {
+    Way.ANY_RESULT: ValueEvidence.ANY_RESULT,
+    Way.SAME_VALUES: ValueEvidence.SAME_VALUES,
+    Way.FAILS_REVERSED: ValueEvidence.FAILS_REVERSED,
+}
+"""The ways for which no replay has given the device's values."""
 _REMEDIES = {
     rules.DENORMAL.name: Remedy.NO_DENORMALS,
     rules.NAN_OR_INFINITY.name: Remedy.NO_SPECIALS,
@@ -175,6 +185,7 @@ _REMEDIES = {
     freedoms.REDUCTION_ORDER.name: Remedy.EXACT_SUMS,
     freedoms.MINIMUM_PRECISION.name: Remedy.FULL_PRECISION,
     freedoms.DERIVATIVE.name: Remedy.NAME_DERIVATIVE,
+    freedoms.NO_BOUND.name: Remedy.SOME_TOLERANCE,
 }
 
 
@@ -200,9 +211,8 @@ def remedy_from(permitted: PermittedBehaviour) -> Fact:
 def _reason(reason: Reason) -> Fact:
     if reason.way is None:
         return _WITHIN[reason.rule].about(reason, reason.freedom)
-    if reason.way in (Way.ANY_RESULT, Way.SAME_VALUES):
-        statement = ValueEvidence.ANY_RESULT if reason.way is Way.ANY_RESULT else ValueEvidence.SAME_VALUES
-        return statement.about(reason, reason.freedom)
+    if reason.way in _UNREPLAYED:
+        return _UNREPLAYED[reason.way].about(reason, reason.freedom)
     statement = ValueEvidence.REPLAYED_EITHER if reason.element else ValueEvidence.REPLAYED
     return statement.about(_way(reason), reason.element or "values", reason.freedom.place if reason.freedom else "")
 

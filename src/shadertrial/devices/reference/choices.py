@@ -39,6 +39,8 @@ class Choices(Struct, frozen=True, kw_only=True):
     """Results are rounded toward zero, and not to the nearest even value."""
     reverse_atomics: bool = False
     """Of the invocations that run one atomic instruction together, the last goes first."""
+    atomic_turns: tuple[int, ...] = ()
+    """For each invocation of the dispatch, its turn at an atomic instruction. It overrides `reverse_atomics`."""
     races: Literal["", "reads", "writes"] = ""
     """Which accesses that race get the outcome of the other order: the value read, or the value that stays."""
     junk: int | None = None

@@ -1,5 +1,6 @@
 """Which of the API's freedoms explain a device's wrong values. Only a replay or a tight range counts as showing it."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ from shadertrial.devices.reference.values import Array
 from shadertrial.errors import Error
 from shadertrial.pipeline.model import Rule
 from shadertrial.routes.replay import freedoms
+from shadertrial.routes.replay.atomic_orders import OrderSearch
 from shadertrial.routes.replay.bounds.elements import Bounds
 from shadertrial.routes.replay.bounds.monitor import Monitor
 from shadertrial.routes.replay.bounds.precision import at_16_bits, is_relaxed
@@ -50,6 +52,10 @@ _ANY_RESULT = (rules.NAN_OR_INFINITY.name, rules.UNSPECIFIED_RESULT.name)
 _DERIVATIVES = ("OpDPdx", "OpDPdy", "OpFwidth")
 _QUADS_ARE_SQUARES = re.compile(r"s_6_(?:[6-9]|\d\d)")
 """HLSL says which invocations of a workgroup form a quad only from shader model 6.6 on."""
+_WITHOUT_ACCURACY = re.compile(r"[AH]?(?i:sin|cos|tan)h?|Determinant")
+"""The functions for which an API states no accuracy, for some operands or for all, by their names in either format."""
+_SMALL_ERROR = 2.0**-11
+"""Any result of such a function is permitted, but one that is further off than this may as well be a fault."""
 _FEW_LANES = 4
 """Every order of so many invocations is tried."""
 
@@ -128,19 +134,31 @@ class PermittedResults:
             yield _Schedule(Reason(rule=rules.SUBPIXEL_PRECISION.name, way=Way.COARSE_GRID), {"coarse_grid": True})
 
     def _by_atomics(self) -> PermittedBehaviour | None:
-        """Atomics that hand out slots can put the same values in any order."""
+        """The orders that no schedule covers. An order that fails with other values leaves a doubt."""
         experiment, order = self._experiment, rules.ATOMIC_ORDER.name
         found = [next((each for each in element.freedoms if each.rule == order), None) for element in self._elements]
-        if not experiment.observed or not all(found) or not found[0]:
+        if not experiment.observed or not all(found) or experiment.draws:
             return None
         reversed_order = experiment.replay(replace(experiment.choices, reverse_atomics=True))
-        for seen in experiment.observed:
-            own = seen.within(experiment.clean.buffers)
-            if not reversed_order or np.array_equal(own, seen.within(reversed_order)):
-                return None
-            if not sorted(own) == sorted(seen.actual) == sorted(seen.expected):
-                return None
-        return PermittedBehaviour(reasons=(Reason(rule=order, way=Way.SAME_VALUES, freedom=found[0]),))
+        if not reversed_order:
+            return None
+        reason = Reason(rule=order, freedom=found[0])
+        if all(self._has_same_values(seen, reversed_order) for seen in experiment.observed):
+            return PermittedBehaviour(reasons=(replace(reason, way=Way.SAME_VALUES),))
+        if not experiment.passes(experiment.clean.buffers):
+            return None
+        if OrderSearch(experiment).finds_order():
+            return PermittedBehaviour(reasons=(replace(reason, way=Way.OTHER_ORDER),))
+        if experiment.passes(reversed_order):
+            return None
+        caveat = Caveat(CaveatKind.OTHER_VALUES)
+        return PermittedBehaviour(reasons=(replace(reason, way=Way.FAILS_REVERSED),), caveats=(caveat,))
+
+    def _has_same_values(self, seen: Observed, reversed_order: Buffers) -> bool:
+        """Atomics that hand out slots can put the same values in any order."""
+        own = seen.within(self._experiment.clean.buffers)
+        depends_on_order = not np.array_equal(own, seen.within(reversed_order))
+        return depends_on_order and sorted(own) == sorted(seen.actual) == sorted(seen.expected)
 
     # Arithmetic
 
@@ -198,6 +216,10 @@ class PermittedResults:
         is_special = seen.is_float and not np.isfinite(seen.numbers(pair)).all()
         if element.is_right and (anything := first(*_ANY_RESULT) if is_special else first(_ANY_RESULT[1])):
             return Reason(rule=anything.rule, way=Way.ANY_RESULT, element=element.name, freedom=anything)
+        unbounded = first(freedoms.NO_BOUND.name)
+        is_near = seen.is_float and math.isclose(*seen.numbers(pair), rel_tol=_SMALL_ERROR, abs_tol=_SMALL_ERROR)
+        if unbounded and _WITHOUT_ACCURACY.fullmatch(unbounded.instruction) and element.is_right and is_near:
+            return Reason(rule=unbounded.rule, element=element.name, freedom=unbounded)
         return None
 
     @cached_property

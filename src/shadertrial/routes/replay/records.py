@@ -156,6 +156,7 @@ class Way(Enum):
     OTHER_FILL_RULE = auto()
     COARSE_GRID = auto()
     SAME_VALUES = auto()
+    FAILS_REVERSED = auto()
     ANY_RESULT = auto()
 
 

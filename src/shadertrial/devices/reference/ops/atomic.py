@@ -86,9 +86,9 @@ def _apply(m: Machine, access: Access, rule: _Rule, operands: tuple[Lanes, ...],
     view, before, index = rule.view, access.peek(), access.picked[0]
     initial, *columns = (access.pick(view(each.data.astype(access.dtype, copy=False))) for each in (before, *operands))
     operand = np.array(columns) if len(columns) > 1 else columns[0] if columns else initial
-    order = slice(None, None, -1 if m.choices.reverse_atomics else 1)
+    order, back = _order_of_turns(m, access)
     turns = _take_turns(rule.update, index[order], initial[order], operand[..., order])
-    old, new = (each[order] for each in turns)
+    old, new = (each[back] for each in turns)
     view(access.cells)[index[order]] = new[order]
     if m.observer.choices and np.count_nonzero(old != initial):
         m.depends_on(rules.ATOMIC_ORDER, "is run on one location by several invocations, in an order that is not fixed")
@@ -103,6 +103,15 @@ def _apply(m: Machine, access: Access, rule: _Rule, operands: tuple[Lanes, ...],
         return result
     # The write is dropped, but unlike a load's result this one is undefined (Direct3D 11.3, 22.17).
     return m.suspect(result, rules.OUT_OF_BOUNDS, access.outside, f"gives a value from outside {access.region.name}")
+
+
+def _order_of_turns(m: Machine, access: Access) -> tuple[slice | Array, slice | Array]:
+    """The index that puts the lanes in the order of their turns, and the one that puts them back."""
+    if m.choices.atomic_turns:
+        order = np.argsort(np.take(m.choices.atomic_turns, m.batch.first + access.picked[2]))
+        return order, np.argsort(order)
+    plain = slice(None, None, -1 if m.choices.reverse_atomics else 1)
+    return plain, plain
 
 
 def _take_turns(update: _Update, index: Array, initial: Array, operand: Array) -> tuple[Array, Array]:

@@ -200,13 +200,13 @@ class Operation:
     def _slopes(self) -> Span:
         """A derivative that is not fine may be that of either row or column of the quad."""
         m, operand, value = self.m, self.operands[0], self.values[0]
-        is_exact = value.taint is None and not np.count_nonzero(operand.cause)
-        if not is_exact or not m.full or m.batch.group_lanes % 4:
+        if value.taint is not None or not m.full or m.batch.group_lanes % 4:
             return Span.of(np.array([np.nan]), self.width)
-        far, near = (
-            over_lanes(each.data, m.batch.size) for each in sides(m, value, _DERIVATIVES[self.name], fine=True)
+        lows, highs = (
+            [over_lanes(each.data, m.batch.size) for each in sides(m, Lanes(end), _DERIVATIVES[self.name], fine=True)]
+            for end in (operand.low, operand.high)
         )
-        span = Span.of(far, self.width) - Span.of(near, self.width)
+        span = Span(lows[0], highs[0], self.width) - Span(lows[1], highs[1], self.width)
         if self.name.endswith("Fine"):
             return span
         low, high = (each.reshape(*each.shape[:-1], -1, 4) for each in (span.low, span.high))

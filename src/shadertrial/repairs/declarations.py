@@ -9,7 +9,7 @@ _RESOURCE = re.compile(
     r"(?P<attributes>(?:\[\[[^\]]*\]\]\s*)*)(?:globallycoherent\s+)?\b(?P<kind>[ct]buffer|Sampler\w*State"
     r"|(?:RW|Append|Consume|RasterizerOrdered)?(?:Structured|ByteAddress|Constant)?Buffer|(?:RW)?Texture\d\w+)\b\s*"
     r"(?:<\s*(?P<element>[^;{}()]*?)\s*>\s*)?\b(?P<name>\w+)\s*(?:\[[^\]]*\]\s*)*"
-    r"(?::\s*register\s*\(\s*(?P<letter>[btus])(?P<register>\d{1,9})\s*(?:,\s*space(?P<space>\d{1,9})\s*)?\)\s*)?[;{]"
+    r"(?::\s*register\s*\(\s*(?P<letter>[btus])(?P<register>\d{1,9})\s*(?:,\s*space(?P<space>\d{1,10})\s*)?\)\s*)?[;{]"
 )
 _VK_BINDING = re.compile(r"vk::binding\s*\(\s*(\d{1,9})\s*(?:,\s*(\d{1,9})\s*)?\)")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)

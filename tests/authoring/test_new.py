@@ -93,6 +93,14 @@ def test_an_inexact_result_gets_a_tolerance_that_a_real_driver_meets(lavapipe):
     assert_sound(made, lavapipe)
 
 
+def test_inputs_that_one_api_leaves_open_are_no_disagreement():
+    made = write(compute("Out[id] = atan2(In[id], In[id + 4]);", "float", 4))
+    inputs = contents("In")
+    assert not made.is_finding
+    assert len(set(inputs)) > 4
+    assert contents("ExpectedOut") == pytest.approx(list(map(math.atan2, inputs, inputs[4:])), abs=1e-3)
+
+
 def test_every_kind_of_resource_is_supplied_for_both_apis(lavapipe):
     made = write("""
         struct Item { float3 position; uint id; bool shown; };

@@ -143,7 +143,11 @@ class Output:
     def flaw(self, reference: int, agreeing: Sequence[int]) -> Flaw:
         if reference not in self.vouching:
             return Flaw.OPEN
-        if not set(agreeing) <= set(self.vouching):
+        # Only a dissenter may be open, and only in a way that its compiler has brought in.
+        unexcused = (
+            each.is_open if n in agreeing else each.is_open & ~each.is_suspect for n, each in enumerate(self.readings)
+        )
+        if any(each.any() for each in unexcused):
             return Flaw.OPEN_ON_ONE_ROUTE
         if any(each.is_conceded.any() for each in self.readings):
             return Flaw.NO_STATED_ACCURACY

@@ -69,8 +69,10 @@ def edges(format: Format, random: np.random.Generator, place: int) -> Array:
     return random.permutation(np.concatenate([special, ordinary(format, random, place)[:5].astype(dtype)]))
 
 
-TAME_PALETTES: tuple[Palette, ...] = (ordinary, positive, small, rising, ones, zeros)
+TAME_PALETTES: tuple[Palette, ...] = (ordinary, positive, small, rising)
 """They are tried in this order, until one leaves nothing undefined or open."""
+LAST_RESORTS: tuple[Palette, ...] = (ones, zeros, edges)
+"""These show little or risk much, so they are tried only if all the others leave something open."""
 
 
 def invented(port: Port, place: int, elements: int, palette: Palette, seed: Sequence[int]) -> tuple[bytes, ...]:

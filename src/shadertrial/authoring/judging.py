@@ -9,7 +9,6 @@ from shadertrial.routes.builds import Builder
 from shadertrial.routes.route import COMPILED_AS, Route
 from shadertrial.runner.formats import lacks_format
 from shadertrial.suite.testfile import TestFile
-from shadertrial.triage.judge import judge_test
 
 
 def all_routes(builder: Builder, formats: Sequence[ModuleFormat]) -> list[Route]:
@@ -35,6 +34,10 @@ def verdicts_on(builder: Builder, test: TestFile, found: NewTest) -> tuple[Verdi
     """
     failing = [each.route for each in found.absent if each.failure]
     failing += () if found.undecided else found.dissenters
+    if not failing:
+        return ()
+    from shadertrial.triage.judge import judge_test  # It is slow to import, and most shaders need no verdict.
+
     backends = {(each.compiler, backend_of(each)): Route(each.compiler, each.format) for each in failing}
     verdicts = (judge_test(builder, test, route) for route in backends.values())
     # A pipeline that was made from one module can only misfit another if the two modules disagree.

@@ -78,6 +78,7 @@ class _Search:
         self._step_limit, self._steps = _STEP_LIMIT, 1
         self._obstacles: dict[int, str] = {}
         self._modules = {}
+        self._prepared: dict[tuple[int, int, int], list[Program]] = {}
         for route, request in enumerate(task.requests):
             try:
                 modules = [load_module(each) for each in request.offload.modules]
@@ -115,8 +116,11 @@ class _Search:
 
     def _baseline(self) -> tuple[_Trial, inputs.Palette]:
         """The first tame inputs that leave no flaw, or else those that leave the least."""
-        found, obstacle = [], None
-        for palette in (*inputs.TAME_PALETTES, inputs.edges):
+        found, obstacle = list[tuple[_Trial, inputs.Palette]](), None
+        for palette in (*inputs.TAME_PALETTES, *inputs.LAST_RESORTS):
+            is_good_enough = any(trial.comparison.badness[0] < Flaw.OPEN_ON_ONE_ROUTE for trial, _ in found)
+            if palette in inputs.LAST_RESORTS and is_good_enough:
+                break
             for groups in self._group_counts():
                 try:
                     data, invented = self._sized(palette, groups)
@@ -231,7 +235,9 @@ class _Search:
 
     def _programs(self, data: Data, groups: tuple[int, int, int]) -> list[Program]:
         pipeline = self._interface.pipeline(data, groups)
-        return [load_program(pipeline, modules) for modules in self._modules.values()]
+        if groups not in self._prepared:
+            self._prepared[groups] = [load_program(pipeline, modules) for modules in self._modules.values()]
+        return [each.with_data(pipeline) for each in self._prepared[groups]]
 
     def _run(self, program: Program) -> Replay:
         return program.observe(self._choices, Observer(), step_limit=self._step_limit, footprints=True)

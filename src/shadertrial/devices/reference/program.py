@@ -1,5 +1,6 @@
 """A pipeline and its modules, prepared once and run any number of times, each time with other choices or faults."""
 
+import copy
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -116,6 +117,12 @@ class Program:
         self._work = self._prepare_work()
         self.invocations, self.group_size = self._work.invocations, self._work.group_size
         self.group_lanes = math.prod(self.group_size)
+
+    def with_data(self, pipeline: Pipeline) -> "Program":
+        """The same program for a pipeline that differs only in the data of its resources and push constants."""
+        other = copy.copy(self)
+        other.pipeline = pipeline
+        return other
 
     def run(
         self,

@@ -19,8 +19,8 @@ from shadertrial.shaders.spirv import Module
 
 _CONCEDED = {2: 2.0**-6, 4: 2.0**-10, 8: 2.0**-20}
 """By the size of a float, the error that is allowed where an API states none, as a share of the result or of 1."""
-_FOLDING_ULPS = 4
-"""Two compilers may fold one constant at different precisions."""
+_FOLDING_ULPS = {2: 4, 4: 256, 8: 256}
+"""By the size of a float, how far apart two compilers may fold one constant, as with two formulas for `fmod`."""
 _LOOSEST = 1 / 8
 """An epsilon above this share of a buffer's typical value would let wrong values pass."""
 _ALIKE_IN_BOTH_APIS = (rules.CONVERSION_RANGE, rules.UNDEFINED_VALUE, rules.OVERSIZED_SHIFT, rules.NEGATIVE_REMAINDER)
@@ -121,8 +121,9 @@ class Output:
         has_range = ~theirs.is_open | (self.format not in FRACTION_BITS)
         their_low, their_high = (np.where(has_range, _floats(end), their_number) for end in (theirs.low, theirs.high))
         low, high = _floats(ours.low), _floats(ours.high)
+        folding = _FOLDING_ULPS[self.format.size] * np.abs(_floats(ours.bits ^ 1) - number)
         # A bound may miss a transformation that nobody thought of, so the ranges have to lie well apart.
-        slack = (high - low + their_high - their_low) / 2 + _FOLDING_ULPS * np.abs(_floats(ours.bits ^ 1) - number)
+        slack = (high - low + their_high - their_low) / 2 + folding
         is_finite = np.isfinite(number) & np.isfinite(their_number)
         unlike = (number != their_number) & ~(np.isnan(number) & np.isnan(their_number))
         is_outside = np.where(is_finite, (their_low > high + slack) | (their_high < low - slack), unlike)

@@ -30,7 +30,7 @@ _TELLS_INVOCATIONS_APART = re.compile(
     r"(?i:SV_)|Wave|Quad|Interlocked|Counter|Append|Consume|dd[xy]|fwidth|Sample|vk::ext"
 )
 _USES_LAYOUT = re.compile(r"\b(?:(?:Load|Store)\s*<|sizeof\b)")
-_ONLY_ON_VULKAN = re.compile(r"vk::push_constant")
+_ONLY_ON_VULKAN = re.compile(r"vk::push_constant|-fspv-use-legacy-buffer-matrix-order")
 
 
 class RefusedError(Error):
@@ -38,8 +38,8 @@ class RefusedError(Error):
 
 
 def formats_of(shader: Shader) -> list[ModuleFormat]:
-    """The formats that a shader is meant for. Push constants have no counterpart that a pipeline could share."""
-    is_vulkan_only = _ONLY_ON_VULKAN.search(without_comments(shader.code))
+    """The formats that a shader is meant for. DXIL has neither push constants nor SPIR-V's old order of matrices."""
+    is_vulkan_only = _ONLY_ON_VULKAN.search(" ".join([without_comments(shader.code), *shader.flags]))
     return [ModuleFormat.SPIRV] if is_vulkan_only else [ModuleFormat.DXIL, ModuleFormat.SPIRV]
 
 

@@ -188,16 +188,14 @@ def _ports(
         max(each.slot + max(each.count, 1), 1 + (each.counter_slot or 0)) for each in (*dxil.values(), *spirv.values())
     )
     spare = max(ends, default=0)
+    if re.search(r"\b(Resource|Sampler)DescriptorHeap\b", code):
+        raise UnsupportedError("no contents can be made up for a descriptor heap")
     if "SamplerComparisonState" in code and re.search(r"Cmp\w*\s*\(", code):
         raise UnsupportedError("no contents can be made up for a texture of depths")
     for name in sorted({*dxil, *spirv}, key=lambda name: ((spirv.get(name) or dxil[name]).slot, name)):
         on_direct3d, on_vulkan = dxil.get(name), spirv.get(name)
         used = on_direct3d or spirv[name]
-        if (
-            not used.kinds
-            or used.kinds[0] is ResourceKind.ACCELERATION_STRUCTURE
-            or ("Heap" in name and name not in elements)
-        ):
+        if not used.kinds or used.kinds[0] is ResourceKind.ACCELERATION_STRUCTURE:
             raise UnsupportedError(f"no contents can be made up for a resource such as `{name}`")
         if on_vulkan and on_vulkan.space >= _MOST_SETS:
             raise UnsupportedError(f"`{name}` is in descriptor set {on_vulkan.space}, which no device has")

@@ -66,8 +66,17 @@ def test_a_file_of_the_users_is_not_overwritten(dxc, tmp_path, capsys):
     assert (tmp_path / "hunt.json").read_text() == "mine"
 
 
+def test_scaffolding_makes_no_new_cause():
+    def cause(*constructs):
+        return Cause(component="DXC", symptom="wrong value", constructs=frozenset(constructs))
+
+    assert cause("swizzled store").explains(cause("swizzled store", "loop"))
+    assert not cause("bit-field").explains(cause("bit-field", "static"))
+    assert not cause("loop").explains(cause("loop", "if"))
+
+
 def test_steering_widens_as_a_cause_recurs_and_gives_up_the_rarest_feature():
-    cause = Cause(component="", key="")
+    cause = Cause(component="", symptom="")
     cause.learn(frozenset({"abs", "abs:uints", "abs:vector", "type:uint"}))
     cause.learn(frozenset({"abs", "abs:uints", "abs:scalar", "type:uint64_t"}))
     assert cause.patterns == [{"abs", "abs:uints"}]

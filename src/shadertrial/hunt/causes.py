@@ -19,17 +19,28 @@ _INCIDENTAL = (
     frozenset({"==", "conversion", "reshape", "matrix", "struct", "array"}),
 )
 """Constructs that reduced programs often keep only to carry a value, from the likeliest."""
+_SCAFFOLDING = frozenset({"loop", "if", "function", "out", "inout", "dynamic index", "increment", "ternary"})
 
 
 class Cause(Struct, kw_only=True):
     component: str
     """A compiler with a module format, or a device."""
-    key: str
-    """The failure's signature and, where unrelated faults share that, the constructs that it takes."""
+    symptom: str
+    constructs: frozenset[str] = frozenset()
+    """What a program needs to fail so, where unrelated faults share the symptom."""
     patterns: list[frozenset[str]] = []
     """A program that has all the features of one of these is likely to fail from this cause."""
     finding: HuntFinding | None = None
     """None for what the component does not implement."""
+
+    def explains(self, other: "Cause") -> bool:
+        """Whether the other is this cause again, at most with some scaffolding that its reduction could not remove."""
+        is_alike = (self.component, self.symptom) == (other.component, other.symptom)
+        return (
+            is_alike
+            and self.constructs ^ other.constructs <= _SCAFFOLDING
+            and (self.constructs == other.constructs or bool(self.constructs & other.constructs - _SCAFFOLDING))
+        )
 
     def learn(self, features: frozenset[str]) -> None:
         """Take in another reduced program. What it does not share with a similar one cannot be needed."""
@@ -56,11 +67,16 @@ def _is_silent_crash(outcome: Outcome) -> bool:
     return outcome.kind is Kind.CRASH and bool(_SILENT_CRASH.search(outcome.signature))
 
 
-def key_of(outcome: Outcome, features: Set[str]) -> str:
-    if not _is_silent_crash(outcome) and is_distinctive(outcome.signature):
+def cause_of(component: str, outcome: Outcome, features: Set[str]) -> Cause:
+    """The cause of a reduced program's failure, as if it were new."""
+    symptom = symptom_of(outcome)
+    if outcome.kind is Kind.INVALID_MODULE:
         # The validator names the instruction last, and one fault in a compiler breaks many instructions alike.
-        return re.sub(r": \w+$", "", outcome.signature) if outcome.kind is Kind.INVALID_MODULE else outcome.signature
-    return f"{symptom_of(outcome)}: {', '.join(sorted(essential_constructs(features)))}"
+        symptom = re.sub(r"(?<!^invalid module): \w+$", "", symptom)
+    is_telling = outcome.kind is Kind.TIMEOUT or (is_distinctive(symptom) and not _is_silent_crash(outcome))
+    return Cause(
+        component=component, symptom=symptom, constructs=frozenset() if is_telling else essential_constructs(features)
+    )
 
 
 def compiler_component(target: Target) -> str:

@@ -10,7 +10,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.hunt import causes
-from shadertrial.hunt.causes import Cause
 from shadertrial.hunt.checker import Checker, is_reference
 from shadertrial.hunt.folder import HuntFolder
 from shadertrial.hunt.investigation import Failure, Judged, OutOfTimeError, judged, reduced
@@ -174,11 +173,10 @@ class Hunter:
     def _record(self, failure: Failure) -> None:
         target, outcome = failure.target, failure.outcome
         component = causes.device_component(target) if failure.witness else causes.compiler_component(target)
-        key = outcome.signature if outcome.kind is Kind.TIMEOUT else causes.key_of(outcome, failure.features)
-        cause = next((each for each in self.state.causes if (each.component, each.key) == (component, key)), None)
+        new = causes.cause_of(component, outcome, failure.features)
+        cause = next((each for each in self.state.causes if each.explains(new)), new)
         files: Mapping[str, bytes] = {}
-        if not cause:
-            cause = Cause(component=component, key=key)
+        if cause is new:
             if not _is_missing_feature(failure):
                 cause.finding, files = self._finding(failure)
             self.state.causes.append(cause)

@@ -121,7 +121,9 @@ class Output:
         has_range = ~theirs.is_open | (self.format not in FRACTION_BITS)
         their_low, their_high = (np.where(has_range, _floats(end), their_number) for end in (theirs.low, theirs.high))
         low, high = _floats(ours.low), _floats(ours.high)
-        folding = _FOLDING_ULPS[self.format.size] * np.abs(_floats(ours.bits ^ 1) - number)
+        # One formula may pass through a denormal that is flushed, so no step counts as less than the least normal.
+        step = np.maximum(np.abs(_floats(ours.bits ^ 1) - number), np.finfo(f"f{self.format.size}").tiny)
+        folding = _FOLDING_ULPS[self.format.size] * step
         # A bound may miss a transformation that nobody thought of, so the ranges have to lie well apart.
         slack = (high - low + their_high - their_low) / 2 + folding
         is_finite = np.isfinite(number) & np.isfinite(their_number)

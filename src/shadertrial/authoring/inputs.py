@@ -43,6 +43,11 @@ def rising(format: Format, _: np.random.Generator, place: int) -> Array:
     return (np.arange(_BAND) + 1 + place * _BAND) / (4 if format in FRACTION_BITS else 1)
 
 
+def counting(format: Format, _: np.random.Generator, place: int) -> Array:
+    """These suit indices of which each has to occur once."""
+    return np.arange(4 * _BAND)
+
+
 def ones(format: Format, _: np.random.Generator, place: int) -> Array:
     return np.ones(1)
 
@@ -69,7 +74,7 @@ def edges(format: Format, random: np.random.Generator, place: int) -> Array:
     return random.permutation(np.concatenate([special, ordinary(format, random, place)[:5].astype(dtype)]))
 
 
-TAME_PALETTES: tuple[Palette, ...] = (ordinary, positive, small, rising)
+TAME_PALETTES: tuple[Palette, ...] = (ordinary, positive, small, rising, counting)
 """They are tried in this order, until one leaves nothing undefined or open."""
 LAST_RESORTS: tuple[Palette, ...] = (ones, zeros, edges)
 """These show little or risk much, so they are tried only if all the others leave something open."""

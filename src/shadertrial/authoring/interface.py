@@ -22,7 +22,7 @@ from shadertrial.shaders.spirv import read_module
 Data = Mapping[str, tuple[bytes, ...]]
 """The contents of each buffer, with a block for each element of an array of resources."""
 
-_UNBOUNDED_LENGTH = 4
+_UNBOUNDED_LENGTH = 8
 _ROW = 16
 _MOST_SETS = 32
 _FORMATS = {

@@ -30,6 +30,7 @@ class Remark(Enum):
     WAVE_SIZE = auto()
     WAVE_LAYOUT = auto()
     UNCHECKED = auto()
+    LOOSE = auto()
     NO_STATED_ACCURACY = auto()
     OPEN_ON_ONE_ROUTE = auto()
 

@@ -32,6 +32,7 @@ _SENTENCES = {
     Remark.WAVE_SIZE: "the values depend on the wave size, so the test requires {subject}",
     Remark.WAVE_LAYOUT: "the values depend on the rows of a group sharing a wave, which Vulkan does not promise",
     Remark.UNCHECKED: "{subject} is not checked: it is undefined or left open with every input tried ({reason})",
+    Remark.LOOSE: "the APIs permit so much for {subject} that its tolerance would let wrong values pass",
     Remark.NO_STATED_ACCURACY: "the tolerance for {subject} is a guess: an API states no accuracy ({reason})",
     Remark.OPEN_ON_ONE_ROUTE: "not every route guarantees {subject} ({reason})",
 }

@@ -47,6 +47,15 @@ def test_many_failures_fit_a_screen_with_the_largest_cause_first(project, column
     assert counts[0] == 5 and sum(counts) + rest == 35
 
 
+def test_a_run_that_skips_every_test_says_that_none_ran(project):
+    project.write("a.test", "UNSUPPORTED: true\nRUN: echo")
+    status, output = command(project, "run", project.suite, "--json", "a.jsonl")
+    assert status == 0 and output.endswith(": no test ran\n")
+    assert "No test ran: 1 result" in command(project, "merge", "a.jsonl")[1]
+    project.write("b.test", "RUN: echo")
+    assert command(project, "run", project.suite)[1].endswith(": all as expected\n")
+
+
 def test_new_and_fixed_tests_are_named_and_failed_ones_can_be_run_again(project):
     for name, program in (("a", "false"), ("b", "false"), ("c", "echo"), ("d", "echo")):
         project.write(f"{name}.test", f"RUN: {program}")

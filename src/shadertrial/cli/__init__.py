@@ -17,7 +17,7 @@ COMMANDS = {
     "run": "run tests on each compiler and device",
     "new": "make a test of a bare shader, and compare what each compiler and format computes",
     "doctor": "show the compilers, devices and tools found, and how to get what is missing",
-    "toolchain": "install, list or remove the pinned software driver and SPIR-V tools",
+    "toolchain": "install, list or remove the pinned software driver and SPIR-V tools, and Microsoft's DXC and WARP",
     "ingest": "read CI logs, pasted reports and result files into the store",
     "merge": "join the result files of many machines, and check that no shard is missing",
     "matrix": "show the latest status of tests by configuration",

@@ -61,8 +61,8 @@ def add_devices(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="[LABEL=]SPEC",
-        help="[vulkan:|d3d12:]REGEX, icd:MANIFEST, warp, d3d12:LIBRARY.so, reference[:wave=N] or offloader:PATH; "
-        "may be repeated",
+        help="[vulkan:|d3d12:]REGEX, icd:MANIFEST, warp, d3d12:LIBRARY.so, reference[:api=d3d12,wave=N] or "
+        "offloader:PATH; may be repeated",
     )
 
 

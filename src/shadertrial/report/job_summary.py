@@ -13,7 +13,7 @@ from shadertrial.report.causes import cause_symptom, verdict_line
 from shadertrial.report.markdown import code, text
 from shadertrial.report.tables import Layout, one_line
 from shadertrial.report.text import counted
-from shadertrial.report.wording import some, symptom
+from shadertrial.report.wording import nothing_ran, some, symptom
 
 # GitHub drops a summary of more than 1 MiB, and shows ten error annotations for a step.
 _MOST_ROWS = 200
@@ -26,6 +26,8 @@ def headline(merged: Merged) -> str:
         return f"Incomplete: {counted(len(merged.problems), 'problem')} with the result files"
     if unexpected := merged.unexpected:
         return f"{counted(len(unexpected), 'unexpected result')} of {len(merged.comparisons):,}"
+    if nothing_ran(each.cell.result.status for each in merged.comparisons):
+        return f"No test ran: {counted(len(merged.comparisons), 'result')}, all UNSUPPORTED"
     return f"All {counted(len(merged.comparisons), 'result')} as expected"
 
 

@@ -10,6 +10,7 @@ from shadertrial.report.colour import BOLD, DIM, GREEN, RED, YELLOW
 from shadertrial.report.run_causes import Group, command_line, group_results, in_brief, in_full
 from shadertrial.report.screen import Screen
 from shadertrial.report.text import counted, plural
+from shadertrial.report.wording import nothing_ran
 from shadertrial.results.local_run import RunReport
 from shadertrial.results.timeline import Mark
 
@@ -75,8 +76,9 @@ def _totals(report: RunReport, screen: Screen) -> Iterator[str]:
     results = list(report.results)
     unexpected = sum(result.status.unexpected for result in results)
     unstable = sum(bool(result.instability) for result in results)
+    calm = "no test ran" if nothing_ran(result.status for result in results) else "all as expected"
     remarks = {
-        f"{unexpected} unexpected" if unexpected else "all as expected": True,
+        f"{unexpected} unexpected" if unexpected else calm: True,
         f"{unstable} unstable (?)": unstable,
         f"{report.unchanged} left out as unchanged": report.unchanged is not None,
         f"{report.not_run} not run: interrupted": report.not_run,

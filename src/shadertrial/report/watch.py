@@ -13,7 +13,7 @@ from shadertrial.report.progress import ProgressBar
 from shadertrial.report.run_summary import summary
 from shadertrial.report.screen import Screen
 from shadertrial.report.text import counted, printable
-from shadertrial.report.wording import some
+from shadertrial.report.wording import nothing_ran, some
 from shadertrial.runner.reruns import shortest
 from shadertrial.runner.trial import Trial
 from shadertrial.runs.watch import Event, Finished, Rebuilding, Stalled, Started
@@ -60,7 +60,12 @@ class WatchDisplay:
                         self._print(screen(f"warning: the results were not recorded: {report.store_error}", YELLOW))
                 results = [result for column in current for result in column.results]
                 failing = {result.test for result in results if result.status.unexpected}
-                state = screen(f"{len(failing)} unexpected", RED) if failing else screen("all as expected", GREEN)
+                if failing:
+                    state = screen(f"{len(failing)} unexpected", RED)
+                elif nothing_ran(result.status for result in results):
+                    state = screen("no test ran", YELLOW)
+                else:
+                    state = screen("all as expected", GREEN)
                 tests = counted(len({result.test for result in results}), "test")
                 self._print(f"\nwatching {tests}: {state}{screen('; Ctrl-C stops', DIM)}")
 

@@ -1,6 +1,16 @@
 """The corpus through Direct3D 12 on vkd3d, and on the vkd3d-proton that $VKD3D_PROTON names.
 
-docs/d3d12.md gives the evidence for each cause of failure.
+The evidence for each cause of failure is vkd3d's message, the DXIL, or the SPIR-V in $VKD3D_SHADER_DUMP_PATH. It was
+taken with DXC 1.8.2405, vkd3d 2.1 and vkd3d-proton 3.0.1. Besides the tests that are named below, vkd3d 2.1 fails:
+
+- 50 with 64-bit values, where spirv-val rejects its `OpBitcast` between different widths;
+- 8 where it refuses a 64-bit constant, bit count or bit search;
+- 6 where it refuses 2-byte strides or the native 16-bit flag, and which do not require Half or Int16;
+- 7 with an intrinsic that it calls unhandled: `createHandleFromBinding`, `adduint64` and `dot4add`;
+- SampleBias, where it refuses the flag for tiled resources, which a clamped level of detail sets;
+- ManualDescriptors, where it refuses an appended range anywhere after an unbounded one, although DXC accepts it.
+
+On both, DXC's own validator rejects its output for mat_cbuffer_threadgroup.f4x2, which passes with DXC 1.9.2607.
 """
 
 import os
@@ -15,12 +25,13 @@ from shadertrial.records import Kind, Status
 # vkd3d's own words, when it refuses what Direct3D 12 allows.
 REFUSED = re.compile(r"Failed to create (graphics PSO|PSO|root signature)\. \(HRESULT = [^)]*\) vkd3d: ")
 MISTRANSLATED_BY_VKD3D = {
-    "InterlockedCompareExchange.32",
-    "InterlockedCompareStore.32",
-    "WaveActiveBitXor.int",
-    "inc_counter_array",
-    "scalars-64bit",
+    "InterlockedCompareExchange.32",  # Its OpAtomicCompareExchange on a groupshared array drops the index.
+    "InterlockedCompareStore.32",  # The same.
+    "WaveActiveBitXor.int",  # It merges equal wave operations across divergent branches: 27 become 8.
+    "inc_counter_array",  # It marks the buffer's access NonUniform, and not its counter's.
+    "scalars-64bit",  # It stores one 32-bit word for each 64-bit value.
 }
+# DXC's fault: createHandle has an index that differs between lanes, and nonUniformIndex is false.
 DIVERGENT_INDEX_LEFT_UNMARKED = {
     "divergent-dynamic",
     "local_resource_array_dynamic_index",
@@ -29,6 +40,13 @@ DIVERGENT_INDEX_LEFT_UNMARKED = {
 }
 # It checks the text of a failed result, and gets vkd3d's refusal of 64-bit buffers instead.
 CHECKS_THE_OFFLOADERS_ERRORS = {"BufferFloat-error-64bit"}
+# The DXIL of the first three kinds passes on the reference device.
+# - Interlocked: its shader declares an R64ui image, and its view has two 32-bit channels. They pass with R64_UINT.
+# - subscript: the DXIL copies a float3x2 to a local array, and the SPIR-V reads the constant buffer's padding instead.
+# - adduint64: spirv-val rejects its OpIAddCarry.
+# - SimpleLines has no golden image.
+# PartiallyMappedResources is UNSUPPORTED, since it needs tier 2 and residency cannot be asked of a storage buffer. It
+# passes with VKD3D_FEATURE_LEVEL=12_0 on a build that uses texel buffers.
 FAILING_ON_PROTON = re.compile(
     r".*/(Interlocked\w+\.resources\.typed\.int64|LayoutKeyword/(single_)?subscript|adduint64"
     r"|mat_cbuffer_threadgroup\.f4x2|SimpleLines)\.test"

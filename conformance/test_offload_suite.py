@@ -13,7 +13,9 @@ from tests.devices.vulkan.pipelines import SYNCHRONIZATION_CHECKS
 
 DRIVERS = ("lavapipe26", "lavapipe22", "swiftshader")
 
-# docs/vulkan.md gives the evidence.
+# Two of these ask for validation, and upstream's device creation breaks
+# VUID-VkDeviceCreateInfo-robustBufferAccess-10247. Here the four update-after-bind features in conflict stay off.
+# In spec_const_32_bits upstream passes a Bool as 1 byte, not 4 (VUID-VkSpecializationMapEntry-constantID-00776).
 UPSTREAM_IS_WRONG = {
     "swiftshader": {
         "Bugs/UAV-Sequental-Consistency.yaml",

@@ -18,12 +18,15 @@ from shadertrial.suite.discovery import discover
 DRIVERS = {"dxc": ("lavapipe26", "nvidia-h200"), "clang": ("lavapipe26",)}
 PASSING = ("PASS", "XPASS")
 
-# docs/reference-device.md says why each is undefined.
 UNDEFINED = {
+    # It divides by zero, and the least integer by -1, on purpose (SPIR-V, OpSDiv).
     "idiv-edges.test": {"division-by-zero", "division-overflow"},
+    # It reads a third element of two, which may give any value in the buffer (Vulkan, "Robust Buffer Access").
     "sign.fp64.test": {"out-of-bounds"},
-    "particle-life.test": {"out-of-bounds"},
+    # It reads Flag while other invocations write it, and counts on lanes running in step (Vulkan, "Memory Model").
     "GSFlag.test": {"data-race"},
+    # These write past the end of a checked buffer, which may change any value in it.
+    "particle-life.test": {"out-of-bounds"},
     "WaveActiveMax.test": {"out-of-bounds"},
     **{f"WaveReadLaneAt.{type}.test": {"out-of-bounds"} for type in ("16", "32", "Float.64", "Int.64")},
 }

@@ -12,11 +12,13 @@ from shadertrial.devices.reference.program import Program
 from shadertrial.suite.directives import parse_directives
 from tests.devices.reference.kernels import buffer, contents, pipeline
 
-# docs/reference-device.md says why each is undefined.
 UNDEFINED = {
+    # test_reference.py says why these two are undefined.
     "idiv-edges.test": {"division-by-zero", "division-overflow"},
     "GSFlag.test": {"data-race"},
+    # They load a value while other invocations update it.
     **{f"Interlocked{name}.resources.int64.test": {"data-race"} for name in ("Min", "Max")},
+    # The module takes descriptors that differ across a wave, and does not mark the index as non-uniform.
     **{
         f"{name}.test": {"divergent-operand"}
         for name in (

@@ -2,6 +2,9 @@
 
 A new interpreter takes as long to start as twenty tests take to run, and every crash and every confirmation needs one.
 The fork server is forked from this process while that is still safe, and never loads a driver or a compiler itself.
+
+`multiprocessing`'s fork server is itself a new interpreter. With it a run's first worker took 120 ms of CPU against
+52 ms here, and later ones 3.6 ms either way (medians of five).
 """
 
 import gc

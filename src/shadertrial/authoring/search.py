@@ -18,7 +18,8 @@ from shadertrial.authoring import inputs
 from shadertrial.authoring.comparison import Comparison, Flaw, Output, read_buffer
 from shadertrial.authoring.drawing import TARGET
 from shadertrial.authoring.interface import Data, Port
-from shadertrial.authoring.model import Difference, Note, Remark
+from shadertrial.authoring.model import Note, Remark
+from shadertrial.authoring.results import differences, with_results
 from shadertrial.authoring.task import Choice, Task
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.choices import Choices
@@ -27,7 +28,7 @@ from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.program import Program, Replay
 from shadertrial.devices.reference.traits import Trait
 from shadertrial.errors import Error
-from shadertrial.pipeline.model import Buffer, Expectation, Pipeline, Rule, Stage
+from shadertrial.pipeline.model import Buffer, Pipeline, Stage
 from shadertrial.pipeline.rules import check_results
 from shadertrial.routes.behaviour import load_program, observe
 from shadertrial.routes.replay.bounds.elements import Bounds
@@ -278,7 +279,7 @@ class _Search:
         if not checked:
             first = comparison.outputs[0]
             raise Error(f"with every input that was tried, `{first.name}` is undefined or left open ({first.reason})")
-        pipeline = _with_results(self._interface.pipeline(trial.data, trial.groups), checked, comparison)
+        pipeline = with_results(self._interface.pipeline(trial.data, trial.groups), checked, comparison)
         flawed = ((each, comparison.flaws[each.name]) for each in comparison.outputs)
         notes = [Note(_NOTES[flaw], each.name, each.reason) for each, flaw in flawed if flaw in _NOTES]
         if trial.groups != (1, 1, 1) and not self._task.groups:
@@ -290,7 +291,7 @@ class _Search:
             reference=routes[comparison.reference],
             dissenters=tuple(routes[each] for each in comparison.dissenters),
             undecided=comparison.undecided or may_be_folded,
-            differences=tuple(islice(_differences(checked, comparison), _MOST_DIFFERENCES)),
+            differences=tuple(islice(differences(checked, comparison), _MOST_DIFFERENCES)),
             notes=tuple(notes),
         )
 
@@ -299,7 +300,7 @@ class _Search:
 
         Their value comes from the API's definition of each operation, which is the better guess between level sides.
         """
-        for disputed in islice(_differences(trial.comparison.checked, trial.comparison), 1):
+        for disputed in islice(differences(trial.comparison.checked, trial.comparison), 1):
             for route, program in enumerate(self._programs(trial.data, trial.groups)):
                 makers = program.run(self._choices, trace=True).makers(disputed.buffer, [disputed.index])
                 if any(_gives_unknown_number(program.module, each) for each in makers):
@@ -339,28 +340,3 @@ def _halves(pieces: list[tuple[Port, int, int]]) -> list[list[tuple[Port, int, i
     unit = max(each.format.size for each in port.contents.numbers)
     middle = start + (end - start) // 2 // unit * unit
     return [[(port, start, middle)], [(port, middle, end)]] if middle > start else []
-
-
-def _with_results(pipeline: Pipeline, outputs: list[Output], comparison: Comparison) -> Pipeline:
-    buffers, results = list(pipeline.buffers), []
-    for output in outputs:
-        actual, name = pipeline.buffer(output.name), f"Expected{output.name}"
-        while any(each.name == name for each in buffers):
-            name += "_"
-        data = output.readings[comparison.reference].bits.tobytes()
-        blocks = tuple(data[start : start + actual.size] for start in range(0, len(data), actual.size))
-        buffers.insert(buffers.index(actual) + 1, replace(actual, name=name, data=blocks))
-        rule, amount = output.rule(comparison.reference, comparison.agreeing)
-        ulps, epsilon = (0, amount) if rule is Rule.EPSILON else (int(amount), 0)
-        results.append(
-            Expectation(name=output.name, rule=rule, actual=output.name, expected=name, ulps=ulps, epsilon=epsilon)
-        )
-    return replace(pipeline, buffers=tuple(buffers), results=tuple(results))
-
-
-def _differences(outputs: list[Output], comparison: Comparison) -> Iterator[Difference]:
-    for output in outputs if comparison.dissenters else ():
-        apart = np.any([output.apart(comparison.reference, each) for each in comparison.dissenters], axis=0)
-        for index in np.flatnonzero(apart).tolist():
-            bits = tuple(int(each.bits[index]) for each in output.readings)
-            yield Difference(buffer=output.name, index=index, format=output.format, bits=bits)

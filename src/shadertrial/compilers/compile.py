@@ -49,12 +49,9 @@ def compile_shader(
         disassembler = cache.once("disassembler", find_spirv_tools) if cache else find_spirv_tools()
 
     def ask(symbolize: bool) -> Completed:
+        if in_library and (completed := _ask_library(compiler, line, invocation, host, files, disassembler)):
+            return completed
         files.flush()
-        if in_library:
-            from shadertrial.compilers.dxc_driver import run_dxc  # A run that only hits the cache needs no ctypes.
-
-            if completed := host.call(run_dxc, compiler, line, invocation.directory, disassembler):
-                return completed
         return _run_program(compiler, invocation, host, scratch, symbolize)
 
     def run(symbolize: bool = True) -> Completed:
@@ -78,6 +75,33 @@ def compile_shader(
         fresh=fresh,
         still_holds=lambda: find_key() == key and unchanged(compiler.files) and not disk_shortage(scratch),
     )
+
+
+def _ask_library(
+    compiler: Compiler, line: CommandLine, invocation: Invocation, host: Host, files: Files, disassembler: Path | None
+) -> Completed | None:
+    """Compile in a worker. None if the library refuses the options, which the program then has to report."""
+    from shadertrial.compilers.dxc_driver import run_dxc  # A run that only hits the cache needs no ctypes.
+
+    if (source := _source_in_memory(line, invocation, files)) is None:
+        files.flush()
+    completed = host.call(run_dxc, compiler, line, invocation.directory, disassembler, source)
+    if not completed or not completed.written:
+        return completed
+    for name, data in completed.written.items():
+        files.write(invocation.path(name), data)
+    return replace(completed, written={})
+
+
+def _source_in_memory(line: CommandLine, invocation: Invocation, files: Files) -> bytes | None:
+    """The source, if the compile needs no disk: it makes one module from one text, and both can be held in memory."""
+    module = line.value("Fo")
+    if len(line.inputs) != 1 or list(line.outputs) != [module] or line.wants_text:
+        return None
+    source = files.held(invocation.path(line.inputs[0]))
+    if source is None or not files.can_hold(invocation.path(module)):
+        return None
+    return source if keys.reads_only_its_source(line, source) else None
 
 
 def _run_program(compiler: Compiler, invocation: Invocation, host: Host, scratch: Path, symbolize: bool) -> Completed:

@@ -39,8 +39,13 @@ class _DisassemblyError(Exception):
     """The library could not read a DXIL container."""
 
 
-def run_dxc(compiler: Compiler, line: CommandLine, directory: Path, disassembler: Path | None) -> Completed | None:
-    """Act as `dxc` would. Returns None for bad options, so that the real program can report them."""
+def run_dxc(
+    compiler: Compiler, line: CommandLine, directory: Path, disassembler: Path | None, source: bytes | None = None
+) -> Completed | None:
+    """Act as `dxc` would. Returns None for bad options, so that the real program can report them.
+
+    A `source` stands for the input file, and the module is then returned in `written` and not put on disk.
+    """
     identified = next(file for file in compiler.files if file.path == compiler.library)
     if _loaded.setdefault(compiler.library, identified) != identified:
         raise Error(f"{compiler.library} was rebuilt after this process loaded it: start again")
@@ -48,10 +53,15 @@ def run_dxc(compiler: Compiler, line: CommandLine, directory: Path, disassembler
     try:
         with contextlib.chdir(directory):
             with diverted(1) as printed, overheard(2) as complained:
-                result = _produce(library, line)
+                result = _produce(library, line, source)
             if result.status == _INVALID_ARGUMENT and compiler.command:
                 return None
-            completed = _deliver(library, line, result, disassembler)
+            written = _binaries(line, result)
+            if source is None:
+                for name, data in written.items():
+                    Path(name).write_bytes(data)
+                written = {}
+            completed = replace(_deliver(library, line, result, disassembler), written=written)
     except OSError as error:
         if error.filename is None:  # On Windows, this is also how ctypes reports a crash.
             raise
@@ -67,10 +77,11 @@ def compile_in_memory(compiler: Compiler, source: bytes, arguments: tuple[str, .
     return _completed(result, b"" if result.failed else result.output, result.diagnostics)
 
 
-def _produce(library: DxcLibrary, line: CommandLine) -> DxcResult:
+def _produce(library: DxcLibrary, line: CommandLine, source: bytes | None) -> DxcResult:
     if not line.inputs:
         return DxcResult(status=_INVALID_ARGUMENT, diagnostics=b"dxc failed : Required input file argument is missing.")
-    source = Path(line.inputs[-1]).read_bytes()
+    if source is None:
+        source = Path(line.inputs[-1]).read_bytes()
     if line.has("dumpbin"):
         return DxcResult(status=0, output=source)
     arguments = [word for option in line.options if option.name not in _DRIVER_OPTIONS for word in option.words]
@@ -86,7 +97,7 @@ def _produce(library: DxcLibrary, line: CommandLine) -> DxcResult:
 
 
 def _deliver(library: DxcLibrary, line: CommandLine, result: DxcResult, disassembler: Path | None) -> Completed:
-    """Write the files that the options name, and return the rest."""
+    """Write the text files that the options name, and return the rest."""
     stdout, stderr = b"", result.diagnostics
     if line.value("Fe"):
         Path(line.value("Fe")).write_bytes(stderr)
@@ -97,7 +108,6 @@ def _deliver(library: DxcLibrary, line: CommandLine, result: DxcResult, disassem
         else:
             stdout = result.output.rstrip(b"\0")
     elif not result.failed:
-        _write_binaries(line, result)
         if line.wants_listing:
             stdout = _write_listings(line, result.output, _disassemble(library, result.output, disassembler))
         stdout += b"".join(b"; " + report for report in result.reports.splitlines(keepends=True))
@@ -124,10 +134,12 @@ def _text_destination(line: CommandLine) -> str:
     return line.value("MF") or (str(source.with_suffix(".d")) if line.has("MD") else "")
 
 
-def _write_binaries(line: CommandLine, result: DxcResult) -> None:
-    for option, data in {"Fo": result.output, **result.extras}.items():
-        if destination := line.value(option):
-            Path(destination).write_bytes(data)
+def _binaries(line: CommandLine, result: DxcResult) -> dict[str, bytes]:
+    """The binary files that the options ask for, by name."""
+    if line.wants_text or result.failed:
+        return {}
+    made = {"Fo": result.output, **result.extras}
+    return {line.value(option): data for option, data in made.items() if line.value(option)}
 
 
 def _disassemble(library: DxcLibrary, module: bytes, disassembler: Path | None) -> bytes:

@@ -4,10 +4,11 @@ On 64-bit Windows, `__stdcall` is the C calling convention, so one binding serve
 """
 
 import ctypes
+import os
 import struct
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from ctypes import byref, c_char_p, c_int32, c_size_t, c_uint32, c_void_p, c_wchar_p
@@ -120,7 +121,7 @@ class DxcLibrary:
 
     def compile(self, source: bytes, arguments: Sequence[str]) -> DxcResult:
         """Compile a source. Includes are read from the file system, relative ones from the working directory."""
-        return _on_large_stack(lambda: self._compile(source, arguments))
+        return _thread_with_large_stack(os.getpid()).submit(self._compile, source, arguments).result()
 
     def _compile(self, source: bytes, arguments: Sequence[str]) -> DxcResult:
         text = webencodings.decode(source, "utf-8")[0].encode()
@@ -147,15 +148,17 @@ class DxcLibrary:
         return created
 
 
-def _on_large_stack(call: Callable[[], DxcResult]) -> DxcResult:
-    with ThreadPoolExecutor(1) as thread:
-        with _stack_size_lock:  # The size is a setting of the whole process, for the threads that it starts next.
-            usual = threading.stack_size(_STACK_BYTES)
-            try:
-                outcome = thread.submit(call)
-            finally:
-                threading.stack_size(usual)
-        return outcome.result()
+@cache
+def _thread_with_large_stack(process: int) -> ThreadPoolExecutor:
+    """The thread in which a process compiles. A forked process needs one of its own."""
+    thread = ThreadPoolExecutor(1)
+    with _stack_size_lock:  # The size is a setting of the whole process, for the threads that it starts next.
+        usual = threading.stack_size(_STACK_BYTES)
+        try:
+            thread.submit(int)  # The first call starts the thread.
+        finally:
+            threading.stack_size(usual)
+    return thread
 
 
 def _read_result(call_status: int, result: _Object) -> DxcResult:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from shadertrial.compilers.arguments import CommandLine
 from shadertrial.compilers.disk import DiskCache
-from shadertrial.compilers.includes import Sources, scan_sources
+from shadertrial.compilers.includes import Sources, named_files, scan_sources
 from shadertrial.compilers.model import Compiler
 from shadertrial.compilers.native import VALIDATOR_LIBRARY, loader_settings
 from shadertrial.compilers.stamps import stamp
@@ -65,12 +65,17 @@ def compile_key(
     # Where nothing is found, a place adds nothing: the key changes as soon as a file appears there.
     found = [f"{place}={digest}" for place, digest in sources.digests.items() if digest]
     facts = "\0".join([*invocation.arguments, "", *found, "", *(folders if len(found) > 1 else ()), "", *variables])
-    if sources.use_their_paths or any(_DEBUG_OPTIONS.fullmatch(option.name) for option in line.options):
+    if sources.use_their_paths or _has_debug_options(line):
         facts += f"\0{directory}"
     else:
         for number, spelling in enumerate(spellings(scratch)):
             facts = facts.replace(spelling, f"\0scratch{number}\0")
     return DiskCache.key(_FORMAT, compiler.identity, compiler.command, compiler.library, tools, facts)
+
+
+def reads_only_its_source(line: CommandLine, source: bytes) -> bool:
+    """Whether a compile opens no other file, and its own only once. Debug information makes DXC open it again."""
+    return _is_tracked(line) and not _has_debug_options(line) and named_files(source) == []
 
 
 def find_sources(compiler: Compiler, line: CommandLine, invocation: Invocation, files: Files) -> Sources | None:
@@ -117,6 +122,10 @@ def _built_in_headers(compiler: Compiler) -> list[str]:
     """The names of the headers that Clang includes unasked, each after a separator. A user's folder can shadow them."""
     folder = compiler.headers
     return [file.path.removeprefix(folder) for file in compiler.files if folder and file.path.startswith(folder)]
+
+
+def _has_debug_options(line: CommandLine) -> bool:
+    return any(_DEBUG_OPTIONS.fullmatch(option.name) for option in line.options)
 
 
 def _is_tracked(line: CommandLine) -> bool:

@@ -51,10 +51,11 @@ def through_cache(
         earlier = known if isinstance(known, Entry) and not fresh and (recent or cache.persistent) else None
         if earlier and earlier.servable and (completed := _replay(earlier, files, outputs, scratch)):
             return completed
-        files.flush()
+        if any(files.held(path) is not None for path in outputs):
+            files.flush()
         before = [stamp(path) for path in outputs]
         completed = _crash_again(earlier, run, scratch) if earlier and _is_crash(earlier.completed) else run(True)
-        if _is_compilers_own(completed) and still_holds() and (entry := _record(completed, before, scratch)):
+        if _is_compilers_own(completed) and still_holds() and (entry := _record(completed, files, before, scratch)):
             for_this_run, known = _learn(known, entry)
             cache.keep_for_this_run(key, for_this_run)
             if lasting and (cache.persistent or cache.on_disk(key)):
@@ -114,12 +115,14 @@ def _is_crash(completed: Completed) -> bool:
     return bool(completed.exit_code) and has_crashed(completed, completed.stderr.decode(errors="replace"))
 
 
-def _record(completed: Completed, before: Sequence[Stamped], scratch: tuple[bytes, ...]) -> Entry | None:
+def _record(completed: Completed, files: Files, before: Sequence[Stamped], scratch: tuple[bytes, ...]) -> Entry | None:
     """Make a cache entry, or return None if an output file may be left from before or is no ordinary file."""
     outputs: list[bytes | None] = []
     for old in before:
         path = Path(old.path)
-        if not stamp(path).exists:
+        if (held := files.held(old.path)) is not None:
+            outputs.append(held)
+        elif not stamp(path).exists:
             outputs.append(None)
         elif stamp(path) != old and path.is_file():
             outputs.append(path.read_bytes())

@@ -42,6 +42,8 @@ class Completed(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     varied: bool = False
     """For a compile: whether the same compiler has given different results for this same input."""
+    written: Mapping[str, bytes] = {}
+    """The contents of output files that the arguments name, and that the caller has yet to write."""
 
 
 class StepLog(Struct, frozen=True, kw_only=True):

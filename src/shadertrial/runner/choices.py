@@ -77,7 +77,7 @@ def needs_device(test: TestFile) -> bool:
 
 def any_needs_device(places: Sequence[Path]) -> bool:
     everything = Selection(Selection().suffixes | {".hlsl"})  # Telling tests from headers would read each file twice.
-    return any(map(needs_device, discover(places, lambda *_: everything)))
+    return any(needs_device(test) for place in places for test in discover([place], lambda *_: everything))
 
 
 def choose_options(

@@ -91,6 +91,10 @@ class Worker:
         first = self._log.read(1)  # There is usually nothing, and this asks the system only once.
         return (first + self._log.readall())[-_MAX_OUTPUT_BYTES:] if first else b""
 
+    def kill(self) -> None:
+        """Begin to end the worker. It still has to be closed."""
+        self._supervisor.kill(self._process)
+
     def close(self) -> None:
         self._supervisor.stop(self._process)
         for stream in (self._process.stdin, self._process.stdout, self._log):
@@ -106,6 +110,7 @@ class Pool:
         self.start = start
         self.size = size
         self._idle: list[Worker] = []
+        self._killed: list[Worker] = []
         self._busy = 0
         self._changed = threading.Condition()
 
@@ -140,8 +145,17 @@ class Pool:
         finally:
             pool.close_idle()
 
-    def close_idle(self) -> None:
+    def kill_idle(self) -> None:
+        """End the idle workers without waiting for them, since a driver is slow to let go of a GPU."""
         with self._changed:
-            idle, self._idle = self._idle, []
-        for worker in idle:
+            for worker in self._idle:
+                worker.kill()
+            self._killed += self._idle
+            self._idle = []
+
+    def close_idle(self) -> None:
+        self.kill_idle()
+        with self._changed:
+            killed, self._killed = self._killed, []
+        for worker in killed:
             worker.close()

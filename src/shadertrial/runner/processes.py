@@ -127,6 +127,12 @@ class Supervisor:
             raise CancelledError
         return process
 
+    def kill(self, process: Process) -> None:
+        """Kill the process without waiting for it. It still has to be stopped."""
+        with self._lock:
+            if process in self._processes:
+                _kill_tree(process)
+
     def stop(self, process: Process) -> int:
         """Kill what is left of the process, and give its exit code."""
         with self._lock:

@@ -16,7 +16,7 @@ _SPEC = re.compile(r"(?:([^=/\\:(]+)=)?(icd:|offloader:|)(.*)", re.DOTALL)
 
 def path_arguments(test: TestFile, places: Sequence[Path]) -> tuple[str, ...]:
     """The arguments that choose a test again. Outside a suite, its name depends on the folder that was given."""
-    given = test.root in (Path(os.path.abspath(place)) for place in places)  # noqa: PTH100 (as discovery does)
+    given = any(os.path.abspath(place) == str(test.root) for place in places)  # noqa: PTH100 (as discovery does)
     if given and "/" in test.name and test.path.exists() and suite_root(test.path) != test.root:
         return shortest(test.root), "--filter", f"^{re.escape(test.name)}$"
     return (shortest(test.path),)

@@ -22,8 +22,8 @@ from shadertrial.runner.work_folder import WorkFolder
 from shadertrial.toolchain import pinned
 from shadertrial.toolchain.environment import program_environment
 
-GPU_WORKERS = 4
-"""The most workers for one GPU. It runs one process's work at a time, so more would only queue up."""
+GPU_WORKERS = 6
+"""The most workers for one GPU. They compile pipelines side by side, but must take turns to open it."""
 
 _COMPILER_WORKER = Recipe(imports=["shadertrial.compilers.dxc_driver"])
 _OPEN_SECONDS = 120
@@ -94,7 +94,7 @@ class Workers:
         try:
             return spec, self.open_ahead(spec, layers).result()
         except NoDeviceError:
-            self.release(spec)
+            self._devices[spec, layers].close_idle()
             if not (fallback := pinned_fallback(spec)):
                 raise
         with self._lock:
@@ -110,7 +110,7 @@ class Workers:
         """End the idle workers of a device that is not needed for now."""
         for (other, _), pool in list(self._devices.items()):
             if other == spec:
-                pool.close_idle()
+                pool.kill_idle()
 
     def _start(self, recipe: Recipe) -> Worker:
         self.supervisor.raise_if_closed()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -32,7 +33,7 @@ def discover(paths: Sequence[Path], select: Select = lambda root, folder: Select
     """The tests in files, folders and checkouts, sorted by name. Nothing is executed, unless by `select`."""
     tests: dict[str, TestFile] = {}
     for path, root in _with_roots(paths):
-        prefix = "".join(f"{storable(part)}/" for part in path.relative_to(root).parts)
+        prefix = "".join(f"{storable(part)}/" for part in path.parts[len(root.parts) :])
         found = list(_walk(root, path, prefix, select)) if path.is_dir() else [TestFile(prefix[:-1], path, root)]
         # A reduced test counts only where there is no other, as when its bundle is named.
         for test in [each for each in found if not is_in_bundle(each.path)] or found:
@@ -47,21 +48,28 @@ def suite_root(path: Path) -> Path:
 
 
 def _with_roots(paths: Sequence[Path]) -> list[tuple[Path, Path]]:
+    @cache
+    def root_of(path: Path) -> Path | None:
+        if path.is_dir() and _is_suite(path):
+            return path
+        return None if path.parent == path else root_of(path.parent)
+
     entered = [_enter_checkout(path) for path in paths]
-    roots = [next(filter(_is_suite, (path, *path.parents)), None) for path in entered]
+    roots = [root_of(path) for path in entered]
     loose = [_outermost_configured(path) for path, root in zip(entered, roots, strict=True) if root is None]
 
-    def shared_root(path: Path) -> Path:
-        return Path(os.path.commonpath([folder for folder in loose if folder.anchor == path.anchor]))
+    @cache
+    def shared_root(anchor: str) -> Path:
+        return Path(os.path.commonpath([folder for folder in loose if folder.anchor == anchor]))
 
-    return [(path, root or shared_root(path)) for path, root in zip(entered, roots, strict=True)]
+    return [(path, root or shared_root(path.anchor)) for path, root in zip(entered, roots, strict=True)]
 
 
 def _enter_checkout(path: Path) -> Path:
     if not path.exists():
         raise InputError("no such file or folder", path)
     path = Path(os.path.abspath(path))  # noqa: PTH100 (drops `..` without following links)
-    if _is_suite(path):
+    if not path.is_dir() or _is_suite(path):
         return path
     return next((path / inner for inner in _SUITES_IN_CHECKOUTS if _is_suite(path / inner)), path)
 

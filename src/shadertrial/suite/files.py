@@ -1,6 +1,6 @@
 """The files that one test reads and writes.
 
-Where a compile is cached, only built-in tools ever see a test's temporary files, and making and removing them would
+Often only built-in tools and DXC's library ever see a test's temporary files, and making and removing them would
 be a third of the main process's work. So they are held in memory until something else needs them.
 """
 
@@ -45,11 +45,12 @@ class Files:
             return data
         if self._root and path.startswith(self._root):
             self.flush()
-        return Path(path).read_bytes()
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path and a buffer cost more than the read)
+            return file.read()
 
     def make_folder(self, path: str) -> None:
         """Make a folder and its parents, unless it exists."""
-        if not self._held and not self._folders and self._can_hold(path):
+        if not self._held and not self._folders and self.can_hold(path):
             self._folders.add(path)
         elif path not in self._folders:
             self.flush()
@@ -57,7 +58,7 @@ class Files:
 
     def write(self, path: str, data: bytes) -> None:
         self.held(path)  # That flushes if the file may be held under another spelling.
-        if self._can_hold(path):
+        if self.can_hold(path):
             self._held[_common_name(path)] = path, data
         else:
             self.flush()
@@ -72,7 +73,8 @@ class Files:
         for path, data in held.values():
             Path(path).write_bytes(data)
 
-    def _can_hold(self, path: str) -> bool:
+    def can_hold(self, path: str) -> bool:
+        """Whether `write` would keep this file in memory."""
         folder, name = os.path.split(path)
         within = folder == self._root or folder in self._folders
         return within and path not in self._folders and bool(_PLAIN_NAME.fullmatch(name))

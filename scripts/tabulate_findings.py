@@ -24,7 +24,7 @@ def failures(paths: list[str]) -> dict[tuple[str, FindingKind], list[str]]:
     found = defaultdict(list)
     for line in (line for path in paths for line in Path(path).read_bytes().splitlines()):
         result = msgspec.json.decode(line)
-        if result.get("status") == "FAIL":
+        if result.get("status") in ("FAIL", "TIMEOUT"):
             name = result["configuration"]
             found[Path(result["test"]).name, FindingKind.of(Kind(result["outcome"]["kind"]))].append(name)
     return found
@@ -40,7 +40,13 @@ def main() -> None:
         if not where:
             sys.exit(f"{path.name} does not fail in the way that it says")
         report = f"[{url.rpartition('/')[2]}]({url})" if (url := fields.get("Reported")) else "none found"
-        cells = f"[{path.stem}]({path.name})", title.replace("|", "\\|"), fields["Kind"], ", ".join(where), report
+        cells = (
+            f"[{path.stem}]({path.name})",
+            title.replace("|", "\\|"),
+            fields["Kind"],
+            ", ".join(sorted(set(where))),
+            report,
+        )
         rows.append(f"| {' | '.join(cells)} |\n")
         lengths.append(len(text.split("#--- ")[1].strip().splitlines()) - 1)
     readme = FINDINGS / "README.md"

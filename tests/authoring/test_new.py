@@ -194,6 +194,12 @@ def test_a_value_that_undefined_behaviour_was_folded_to_blames_nobody():
         assert "undefined or left open" in str(error)
 
 
+def test_a_format_that_does_not_compile_it_still_gets_the_declared_bindings():
+    write(compute("\n#ifdef __spirv__\n#error no\n#endif\nOut[0] = In[0];"))
+    places = [(each.directx_binding.register, each.vulkan_binding.binding) for each in pipeline().resources]
+    assert places == [(0, 0), (1, 1)]
+
+
 def test_code_for_one_format_is_no_disagreement():
     made = write(compute("\n#ifdef __spirv__\nOut[0] = 1;\n#else\nOut[0] = 2;\n#endif\n"))
     assert not made.is_finding

@@ -13,7 +13,7 @@ from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline import model
 from shadertrial.pipeline.model import Buffer, Format, Pipeline, PipelineKind, Resource, ResourceKind, Stage
 from shadertrial.records import ModuleFormat
-from shadertrial.repairs.declarations import declarations, without_comments
+from shadertrial.repairs.declarations import Slot, declarations, without_comments
 from shadertrial.routes.route import CompiledShader
 from shadertrial.shaders.reflection import ShaderResource, reflect
 from shadertrial.shaders.reflection.contents import Contents, blocks, texels
@@ -180,8 +180,9 @@ def _ports(
     code: str,
     shader: Shader,
 ) -> Iterator[Port]:
-    """A resource that one format has optimised away gets a place there that nothing else has."""
-    elements = {each.name: each.element for each in declarations(code)}
+    """In a format whose modules lack it, a resource gets the place that it declares, or else a free one."""
+    declared = {each.name: each for each in declarations(code)}
+    elements = {name: each.element for name, each in declared.items()}
     if dxil and spirv and (unmatched := sorted((dxil.keys() ^ spirv.keys()) - {*elements, "$Globals"})):
         raise UnsupportedError(f"`{unmatched[0]}` has no name that both formats share; declare it as a plain global")
     ends = (
@@ -197,28 +198,37 @@ def _ports(
         used = on_direct3d or spirv[name]
         if not used.kinds or used.kinds[0] is ResourceKind.ACCELERATION_STRUCTURE:
             raise UnsupportedError(f"no contents can be made up for a resource such as `{name}`")
-        if on_vulkan and on_vulkan.space >= _MOST_SETS:
-            raise UnsupportedError(f"`{name}` is in descriptor set {on_vulkan.space}, which no device has")
         count, has_counter = (
             used.count or _UNBOUNDED_LENGTH,
             used.has_counter or bool(on_vulkan and on_vulkan.has_counter),
         )
-        counter = on_vulkan.counter_slot if on_vulkan and on_vulkan.has_counter else spare + 1 if has_counter else None
+        register = binding = Slot(spare, 0)
+        counter = spare + 1
+        if (source := declared.get(name)) and source.register:
+            register, binding = source.register, source.vk_binding or source.register
+            written = re.search(r"counter_binding\((\d{1,9})", code[source.start : source.end])
+            counter = int(written[1]) if written else counter
+        register = Slot(on_direct3d.slot, on_direct3d.space) if on_direct3d else register
+        if on_vulkan:
+            binding = Slot(on_vulkan.slot, on_vulkan.space)
+            counter = counter if on_vulkan.counter_slot is None else on_vulkan.counter_slot
+        if binding.space >= _MOST_SETS:
+            raise UnsupportedError(f"`{name}` is in descriptor set {binding.space}, which no device has")
         resource = Resource(
             name=name.lstrip("$"),
             kind=used.kinds[0],
             has_counter=has_counter,
-            directx_binding=model.DirectXBinding(
-                register=on_direct3d.slot if on_direct3d else spare, space=on_direct3d.space if on_direct3d else 0
+            directx_binding=model.DirectXBinding(register=register.number, space=register.space),
+            vulkan_binding=model.VulkanBinding(
+                binding=binding.number, counter_binding=counter if has_counter else None
             ),
-            vulkan_binding=model.VulkanBinding(binding=on_vulkan.slot if on_vulkan else spare, counter_binding=counter),
         )
         spare += count + 1
         own = _contents(name, used, contents.get(name), elements.get(name, ""), code, shader)
         yield Port(
             name=resource.name,
             resource=resource,
-            descriptor_set=on_vulkan.space if on_vulkan else 0,
+            descriptor_set=binding.space,
             count=count,
             contents=own,
             size=own.stride or -(-max(_extent(own), used.size) // _ROW) * _ROW,

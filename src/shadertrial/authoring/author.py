@@ -30,6 +30,7 @@ from shadertrial.writing import check_output, write_output
 
 _FIRST_RARE_MINOR = 6
 """Upstream's tests require a shader model from this one on."""
+_NEEDED_BY_FLAGS = {"-fspv-enable-maximal-reconvergence": "!Vulkan || VK_KHR_shader_maximal_reconvergence"}
 _WITHOUT = {ModuleFormat.DXIL: "REQUIRES: Vulkan", ModuleFormat.SPIRV: "UNSUPPORTED: Vulkan"}
 
 
@@ -158,6 +159,7 @@ def _conditions(shader: Shader, found: NewTest, built: Sequence[CompiledShader],
     wanted = needs([reflect(module) for each in optimized for module in each.offload.modules], shader.code)
     features = [each.feature for each in wanted]
     features += [f"SM_6_{shader.minor}"] if shader.minor >= _FIRST_RARE_MINOR else []
+    features += [feature for flag, feature in _NEEDED_BY_FLAGS.items() if flag in shader.flags]
     features += [f"WaveSize_{each.subject}" for each in found.notes if each.remark is Remark.WAVE_SIZE]
     lines = [f"REQUIRES: {', '.join(dict.fromkeys(features))}"] if features else []
     for format, line in _WITHOUT.items():

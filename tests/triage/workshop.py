@@ -31,7 +31,13 @@ DescriptorSets:
 # RUN: %offloader %t/pipeline.yaml %t.o
 """
 BODY_LINE = 5
-FORMATS = {"int": ("Int32", 4), "float": ("Float32", 4), "half": ("Float16", 2), "int64_t": ("Int64", 8)}
+FORMATS = {
+    "int": ("Int32", 4),
+    "float": ("Float32", 4),
+    "half": ("Float16", 2),
+    "int64_t": ("Int64", 8),
+    "double": ("Float64", 8),
+}
 
 
 def source(body, given, expected, *, fault="none", type="int", flags="", threads=None, stride=None):

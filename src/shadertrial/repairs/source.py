@@ -24,9 +24,9 @@ def native_16_bit_types(draft: Draft) -> Iterator[Repair]:
     if removal := draft.remove_flag(_NATIVE_16_BIT[1:]):
         problem, action = (
             f"`{found[1]}` has 16 bits, and the test takes it for 32",
-            f"compile without `{_NATIVE_16_BIT}`",
+            f"expect what 16 bits give, or compile without `{_NATIVE_16_BIT}`",
         )
-        yield Repair(mistake=Mistake.FLAG, problem=problem, action=action, edits=tuple(removal))
+        yield Repair(mistake=Mistake.FLAG, problem=problem, action=action, edits=tuple(removal), certain=False)
     else:
         yield Repair(
             mistake=Mistake.FLAG,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum, auto
+from pathlib import PurePath
 
 from msgspec import Struct
 
@@ -11,13 +12,16 @@ from shadertrial.errors import Error
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.records import ModuleFormat
 from shadertrial.routes.builds import TestBuilds
+from shadertrial.routes.evaluation_order import order_may_matter
 from shadertrial.routes.route import CompiledShader, Route
 from shadertrial.shaders.reflection import reflect
 
 _BY_COMPILER = re.compile(r"__clang|__hlsl_dx_compiler|__DXC_|__HLSL_VERSION")
 _BY_FORMAT = re.compile(r"__spirv__|__SPIRV|vk::(?!(?:counter_)?binding)|DescriptorHeap")
 _MEANINGFUL_ARGUMENT = re.compile(r"(?<!\S)[-/](?:(?:D|E|HV|denorm)\s*\S+|Zp[rc]|enable-16bit-types)|[\w.-]+\.hlsl\b")
-_DEFINITION = re.compile(r"^\s*(?:[\w<>,]+\s+)+(\w+)\s*\([^;{}]*\)\s*\{", re.MULTILINE)
+_DEFINITION = re.compile(r"\b(?!else\b)\w+>?\s+(?!(?:if|for|while|switch)\b)(\w+)\s*\([^;{}]*\)\s*\{")
+_INCLUDE = re.compile(r'#\s*include\s*["<]([^">]+)')
+_IN_TEST_FOLDER = re.compile(r"%\{?/?[Sp]\b\S*\.(?:hlsli?|h)\b")
 _UNBOUND_RESOURCE = re.compile(
     r"^\s*(?:\w*Buffer|\w*Texture\w+|Sampler\w*State|cbuffer)\b(?:(?!register)[^;{(])*[;{]", re.M
 )
@@ -27,6 +31,8 @@ class Between(Enum):
     FORMATS = auto()
     COMPILERS = auto()
     EITHER = auto()
+    BUILDS = auto()
+    """Any two compilers, of one family too."""
 
 
 class Pair(Struct, frozen=True):
@@ -36,10 +42,7 @@ class Pair(Struct, frozen=True):
 
     @property
     def code(self) -> str:
-        """The test's HLSL, without its line comments."""
-        subject = self.builds.subject
-        sources = [part.text for part in subject.parts if not part.name.endswith(".yaml")] or [subject.text]
-        return re.sub(r"//.*", "", "\n".join(sources))
+        return self.builds.subject.code
 
     def route(self, shader: CompiledShader) -> Route | None:
         """The shader's route. For a module that was kept from a run, that of a compiler of the same family."""
@@ -78,6 +81,35 @@ def _layout_matters(pair: Pair) -> bool:
 def _version_matters(pair: Pair) -> bool:
     """Clang types a bare literal as HLSL 202x does. Before that version DXC keeps 64 bits of it."""
     return any(pair.changes_values(each, VERSION.flag) for each in (pair.one, pair.other) if each.family == "DXC")
+
+
+def _default_version_matters(pair: Pair) -> bool:
+    """DXC's default was HLSL 2018 until version 1.7.2308, and there `&&`, `||` and `?:` evaluate every operand."""
+    if re.search(r"[-/]HV\b", pair.builds.subject.text) or not re.search(r"&&|\|\||\?|\bfor\b", pair.code):
+        return False
+    dxc = (each for each in (pair.one, pair.other) if each.family == "DXC")
+    return any(pair.changes_values(each, DEFAULT_VERSION.flag) for each in dxc)
+
+
+def _position_matters(pair: Pair) -> bool:
+    """A pixel shader gets the w of `SV_Position` in Direct3D, and its reciprocal in Vulkan."""
+    text = pair.builds.subject.text
+    if POSITION.flag[0] in text or not re.search(r"\bps_\d", text):
+        return False
+    dxc = (Route(each, ModuleFormat.SPIRV) for each in pair.builds.builder.compilers if each.family == "DXC")
+    shader = next(filter(None, (pair.builds.shader(each, pair.one.offload.line) for each in dxc)), None)
+    return not shader or pair.changes_values(shader, POSITION.flag) is not False
+
+
+def _other_files_may_have_changed(pair: Pair) -> bool:
+    """A run records only the test's own text, so a module that cannot be made again may be of other files."""
+    if pair.one.route and pair.other.route:
+        return False
+    subject = pair.builds.subject
+    own = {PurePath(each.name).name for each in subject.parts}
+    includes_others = any(PurePath(each).name not in own for each in _INCLUDE.findall(pair.code))
+    has_other_pipeline = pair.one.offload.pipeline != pair.other.offload.pipeline
+    return includes_others or has_other_pipeline or bool(_IN_TEST_FOLDER.search(subject.text))
 
 
 def _bindings_differ(pair: Pair) -> bool:
@@ -125,25 +157,29 @@ def _inputs_differ(pair: Pair) -> bool:
     return "%if" in pair.builds.subject.text and arguments[0] != arguments[1]
 
 
-def _overloads_matter(pair: Pair) -> bool:
+def overloads_may_matter(code: str) -> bool:
     """Clang's "Expected Differences vs DXC and FXC": it resolves overloads as C++ does, and has no `dot` of doubles."""
-    names = _DEFINITION.findall(pair.code)
-    return len(set(names)) < len(names) or bool(
-        re.search(r"\bdouble", pair.code) and re.search(r"\bdot\s*\(", pair.code)
-    )
+    names = _DEFINITION.findall(code)
+    return len(set(names)) < len(names) or bool(re.search(r"\bdouble", code) and re.search(r"\bdot\s*\(", code))
 
 
 BINDINGS = Difference("bindings", Between.EITHER, _bindings_differ)
 LAYOUT = Difference("buffer layout", Between.EITHER, _layout_matters, ("-fvk-use-dx-layout",))
 VERSION = Difference("the version of HLSL", Between.COMPILERS, _version_matters, ("-HV", "202x"))
+DEFAULT_VERSION = Difference("the version of HLSL", Between.BUILDS, _default_version_matters, ("-HV", "2021"))
+POSITION = Difference("the w of `SV_Position`", Between.FORMATS, _position_matters, ("-fvk-use-dx-position-w",))
 DIFFERENCES = (
-    Difference("code for one compiler", Between.COMPILERS, lambda pair: bool(_BY_COMPILER.search(pair.code))),
+    Difference("files that may have changed since the run", Between.BUILDS, _other_files_may_have_changed),
+    Difference("code for one compiler", Between.BUILDS, lambda pair: bool(_BY_COMPILER.search(pair.code))),
     Difference("code for one format", Between.FORMATS, lambda pair: bool(_BY_FORMAT.search(pair.code))),
     Difference("inputs for one API or compiler", Between.EITHER, _inputs_differ),
-    Difference("overload resolution", Between.COMPILERS, _overloads_matter),
+    Difference("overload resolution", Between.COMPILERS, lambda pair: overloads_may_matter(pair.code)),
+    Difference("the order of evaluation", Between.EITHER, lambda pair: order_may_matter(pair.code)),
     BINDINGS,
     LAYOUT,
     VERSION,
+    DEFAULT_VERSION,
+    POSITION,
 )
 
 
@@ -161,4 +197,6 @@ def numbers_resources_otherwise(builds: TestBuilds, one: CompiledShader, other: 
 def _separates(difference: Difference, pair: Pair) -> bool:
     by_format, by_compiler = pair.one.format is not pair.other.format, pair.one.family != pair.other.family
     applies = {Between.FORMATS: by_format, Between.COMPILERS: by_compiler, Between.EITHER: by_format or by_compiler}
+    one, other = pair.one.route, pair.other.route
+    applies[Between.BUILDS] = not (one and other and one.compiler == other.compiler)
     return applies[difference.between] and difference.matters(pair)

@@ -1,5 +1,6 @@
 """A test before it is compiled: its text, its directives, and the configurations that run it."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -37,6 +38,12 @@ class Subject(Struct, frozen=True, dict=True):
     @cached_property
     def lines(self) -> list[str]:
         return self.text.replace("\r\n", "\n").split("\n")
+
+    @cached_property
+    def code(self) -> str:
+        """The test's HLSL, without its comments."""
+        sources = [part.text for part in self.parts if not part.name.endswith(".yaml")] or [self.text]
+        return re.sub(r"//.*|/\*(?s:.*?)\*/", " ", "\n".join(sources))
 
     def runs_with(self, *holding: str, failing: tuple[str, ...] = ()) -> bool | None:
         """Whether a configuration of this description runs the test; None if that cannot be told."""

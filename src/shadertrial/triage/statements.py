@@ -151,6 +151,7 @@ class Doubt(Statement):
     NO_REASON_GIVEN = "the compiler gave no reason, and may not have run at all"
     NEWER_FEATURE = "either the test is wrong, or it uses a feature that is newer than these compilers"
     SOURCE_VARIES = "the source differs from one compiler to another"
+    OVERLOADS_DIFFER = "Clang is documented to resolve overloads otherwise than DXC, and to find more calls ambiguous"
     FLAGS_FORBID = "the test's flags may forbid what it does, and not every compiler checks that"
     TARGET_SPECIFIC = "the complaint may be about something that only one target looks at"
 

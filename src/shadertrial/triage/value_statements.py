@@ -94,6 +94,7 @@ class ValueDoubt(Statement):
     MUCH_SHARED_MEMORY = "{0} bytes of group-shared memory may be beyond the device's limit"
     UNDEFINED_ELSEWHERE = "the module has undefined behaviour ({0}), whether or not a checked value shows it"
     SIGNED_OVERFLOW = "a signed integer overflows, which a compiler may rule out{0}"
+    SINGLE_PRECISION = "Vulkan promises no more than single precision for doubles, and the values are within that"
     REPORTED_WAVE_SIZE = "the device reports a wave size of {0}"
     QUADS_PARTED = "HLSL expects a square of 2 x 2 invocations to be a quad, and few drivers part it"
     UNUSUAL_ORDER = "few drivers order invocations so, and a faulty wave operation could look the same"
@@ -132,6 +133,7 @@ _CAVEATS = {
     CaveatKind.MUCH_SHARED_MEMORY: ValueDoubt.MUCH_SHARED_MEMORY,
     CaveatKind.UNDEFINED_ELSEWHERE: ValueDoubt.UNDEFINED_ELSEWHERE,
     CaveatKind.SIGNED_OVERFLOW: ValueDoubt.SIGNED_OVERFLOW,
+    CaveatKind.SINGLE_PRECISION: ValueDoubt.SINGLE_PRECISION,
     CaveatKind.REPORTED_WAVE_SIZE: ValueDoubt.REPORTED_WAVE_SIZE,
     CaveatKind.QUADS_PARTED: ValueDoubt.QUADS_PARTED,
     CaveatKind.UNUSUAL_ORDER: ValueDoubt.UNUSUAL_ORDER,

@@ -7,13 +7,14 @@ import numpy as np
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.findings import Observation, examine
 from shadertrial.errors import Error
+from shadertrial.records import ModuleFormat
 from shadertrial.routes.behaviour import excuse
 from shadertrial.routes.replay import assumptions
 from shadertrial.routes.replay.bounds.elements import Bounds, digest
 from shadertrial.routes.replay.experiment import Experiment
 from shadertrial.routes.replay.permitted import PermittedResults
 from shadertrial.routes.replay.places import locate
-from shadertrial.routes.replay.records import Caveat, CaveatKind, ReferenceResult, Request, Undefined
+from shadertrial.routes.replay.records import Caveat, CaveatKind, ElementBounds, ReferenceResult, Request, Undefined
 
 _CHOICES = {each.name for each in vars(rules).values() if isinstance(each, rules.Rule) and not each.undefined}
 """The run with ranges finds these, so no replays are spent on them."""
@@ -53,9 +54,18 @@ def _result(experiment: Experiment) -> ReferenceResult:
         permitted=PermittedResults(experiment, bounds, elements).permitted() if experiment.request.is_devices else None,
         overflow=Caveat(CaveatKind.SIGNED_OVERFLOW, locate(experiment, overflows[:1])) if overflows else None,
         indexing=tuple(assumptions.non_uniform_indexing(experiment)),
-        caveats=caveats,
+        caveats=(*caveats, *_imprecise_doubles(experiment, elements)),
         limits=(*assumptions.limits(experiment), *caveats),
     )
+
+
+def _imprecise_doubles(experiment: Experiment, elements: Sequence[ElementBounds]) -> Iterator[Caveat]:
+    """Vulkan asks of doubles only the precision of singles ("Precision and Operation of SPIR-V Instructions")."""
+    module = experiment.module
+    has_doubles = module.format is ModuleFormat.SPIRV and "Float64" in module.capabilities
+    is_asked = has_doubles and experiment.request.is_devices and any(each.is_devices_fault for each in elements)
+    if is_asked and not any(each.is_devices_fault for each in Bounds(experiment, widest=32).elements()):
+        yield Caveat(CaveatKind.SINGLE_PRECISION)
 
 
 def _undefined(experiment: Experiment, observations: Sequence[Observation]) -> Iterator[Undefined]:

@@ -121,6 +121,7 @@ class CaveatKind(Enum):
     MUCH_SHARED_MEMORY = auto()
     UNDEFINED_ELSEWHERE = auto()
     SIGNED_OVERFLOW = auto()
+    SINGLE_PRECISION = auto()
     REPORTED_WAVE_SIZE = auto()
     QUADS_PARTED = auto()
     UNUSUAL_ORDER = auto()

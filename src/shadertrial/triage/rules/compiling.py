@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from shadertrial.compilers.model import Compiler
 from shadertrial.records import Blame, Kind, ModuleFormat, Step
+from shadertrial.routes.differences import overloads_may_matter
 from shadertrial.routes.route import Route, compiler_name
 from shadertrial.routes.validator_check import check_validator
 from shadertrial.triage.evidence import FailureEvidence
@@ -15,6 +16,7 @@ from shadertrial.triage.statements import Cause, Doubt, Evidence, NextStep
 
 _SOURCE_FOR_SPIRV = re.compile(r"__spirv__|__SPIRV|vk::(?!(?:counter_)?binding)")
 _COMPLAINT_ABOUT_SPIRV = re.compile(r"vk::|(?:option|argument).*-f(?:spv|vk)-")
+_COMPLAINT_ABOUT_OVERLOADS = re.compile(r"is ambiguous|no matching (?:member )?function")
 _COMPLAINT_ABOUT_FLAGS = re.compile(r"shader model|only available|not permitted to use|-Werror", re.IGNORECASE)
 
 
@@ -96,6 +98,9 @@ def _doubt_about_witness(failure: FailureEvidence, witness: Route) -> Doubt | No
         return Doubt.ONLY_CLANG_ACCEPTS
     if _COMPLAINT_ABOUT_FLAGS.search(complaint):
         return Doubt.FLAGS_FORBID
+    is_about_overloads = failure.configuration.compiler != "DXC" and _COMPLAINT_ABOUT_OVERLOADS.search(complaint)
+    if is_about_overloads and overloads_may_matter(failure.builds.subject.code):
+        return Doubt.OVERLOADS_DIFFER
     about_spirv = _SOURCE_FOR_SPIRV.search(failure.text) or _COMPLAINT_ABOUT_SPIRV.search(complaint)
     dxil_vouches_for_spirv = failure.format is ModuleFormat.SPIRV and not about_spirv
     return None if witness.format is failure.format or dxil_vouches_for_spirv else Doubt.TARGET_SPECIFIC

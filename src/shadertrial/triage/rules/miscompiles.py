@@ -72,7 +72,29 @@ def _computes_otherwise(failure: FailureEvidence, module: CompiledShader, witnes
         ValueDoubt.SOURCE_UNSEEN.unless(plain),
         ValueDoubt.REORDERED.when(left_open or any(permits_the_values(each) for each in plain if each.is_bounded)),
         *doubts_from(*(each.result.overflow for each in plain)),
+        ValueDoubt.SIGNED_OVERFLOW.if_any(_exploitable_overflow(failure, module, plain, apart)),
     )
+
+
+def _exploitable_overflow(
+    failure: FailureEvidence, module: CompiledShader, plain: list[Witness], positions: list[int]
+) -> str:
+    """The place of a signed overflow that all these elements rest on, if LLVM's optimiser may have ruled it out.
+
+    Unoptimised DXIL marks the source's signed arithmetic, and the mark follows a value through any code.
+    """
+    if module.family == "DXC":
+        own = (each for each in plain if not each.has_other_format)
+        if module.format is ModuleFormat.SPIRV or not any(each.is_right for each in own):
+            return ""
+    for shader in (each.shader for each in plain if each.shader.format is ModuleFormat.DXIL):
+        elements = failure.on_reference(shader, lenient=False).elements
+        overflows = [
+            [one for one in elements[n].freedoms if one.rule == freedoms.SIGNED_OVERFLOW.name] for n in positions
+        ]
+        if all(overflows):
+            return overflows[0][0].place
+    return ""
 
 
 def _open_in_source(plain: Witness, positions: list[int]) -> list[Freedom]:
@@ -94,13 +116,14 @@ def _brings_in_freedom(failure: FailureEvidence, module: CompiledShader, witness
         return None
     # Only DXC can do without its optimiser, so it vouches for the source where the witness is another compiler.
     plain = [witness.unoptimised] if witness.unoptimised else unoptimised_witnesses(failure, module)
-    clean = [each for each in plain if not _has_alike(each, freedom)]
+    position = found.index(freedom)
+    clean = [each for each in plain if not _has_alike(each, freedom) and not _open_in_source(each, [position])]
     is_defined = freedom.rule in _DEFINED_BY_HLSL
     if plain and not clean and not is_defined:
         return None
     own = failure.on_reference(module)
     undefined = next((each for each in own.undefined if each.rule == freedom.rule), None)
-    element = own.elements[found.index(freedom)]
+    element = own.elements[position]
     evidence = ValueEvidence.UNDEFINED.about(undefined) if undefined else ValueEvidence.DEPENDS.about(element, freedom)
     # DXIL's `-Od` still gives an unset variable a value. SPIR-V's keeps every variable as it is.
     keeps_variables = any(each.shader.format is ModuleFormat.SPIRV for each in clean)

@@ -8,7 +8,7 @@ from shadertrial.lint.fixes import as_repairs
 from shadertrial.pipeline import values
 from shadertrial.pipeline.model import Buffer
 from shadertrial.records import Blame, Kind, Mismatch
-from shadertrial.repairs.model import Mistake
+from shadertrial.repairs.model import Mistake, Repair
 from shadertrial.repairs.search import TriedRepair, find_repair
 from shadertrial.repairs.trials import Passing, RouteResult
 from shadertrial.routes.replay.records import Fit
@@ -60,7 +60,7 @@ def repair_makes_the_test_pass(failure: FailureEvidence) -> CellVerdict | None:
     repair, says = tried.repair, RepairStatement
     next_step = says.APPLY_WITH_LINT if repair.certain and tried.is_corroborated else says.APPLY
     verdict = CellVerdict(
-        Blame.TEST, says.CAUSE.about(_CAUSES[repair.mistake]), next_step.about(repair), diff=tried.diff
+        Blame.TEST, says.CAUSE.about(_cause(repair)), next_step.about(repair), diff=tried.diff
     ).proves(Proof.REPAIR)
     routes = [f"the {each.format} of {compiler_name(each.compiler)}" for each in tried.mended]
     return verdict.because(
@@ -69,6 +69,12 @@ def repair_makes_the_test_pass(failure: FailureEvidence) -> CellVerdict | None:
         says.SAME_VALUES.when(_has_device_values(failure, tried.before)),
         says.DOCUMENTED.when(repair.documented and len(routes) == 1),
     ).but(*failure.file_doubts, says.ONE_ROUTE.unless(tried.is_corroborated))
+
+
+def _cause(repair: Repair) -> str:
+    """A flag that the author wrote may be as meant, and the expected values what is wrong."""
+    is_either = repair.mistake is Mistake.FLAG and not repair.certain
+    return "the expected values are not for the types that the flags give" if is_either else _CAUSES[repair.mistake]
 
 
 def _failing_route(failure: FailureEvidence) -> Route | None:

@@ -54,7 +54,9 @@ def has_range(name: str, accuracy: Accuracy) -> bool:
 class Operation:
     """One execution of an instruction for which `has_range` holds."""
 
-    def __init__(self, m: Machine, observer: RangeObserver, values: Sequence[Lanes], *, relaxed: bool) -> None:
+    def __init__(
+        self, m: Machine, observer: RangeObserver, values: Sequence[Lanes], *, relaxed: bool, widest: int
+    ) -> None:
         self.m, self.observer, self.labels, self.name = m, observer, observer.labels, m.instruction.name
         self.relaxed, self.is_precise = relaxed, "NoContraction" in m.run.module.decorations(m.instruction.result)
         self.values: list[Lanes] = []
@@ -64,7 +66,7 @@ class Operation:
             operand, opened = self._read(value)
             self.operands.append(operand)
             self.values.append(Lanes(value.data, opened))
-        self.width = 16 if relaxed else 8 * m.dtype.itemsize
+        self.width = 16 if relaxed else min(8 * m.dtype.itemsize, widest)
 
     def result(self, *, lenient: bool, cancelling: bool) -> Lanes:
         """With `lenient`, no NaN or infinity is relied on. With `cancelling`, what is zero in real arithmetic is 0."""

@@ -27,10 +27,13 @@ _JUNK = (0x5A, 0xFF, 0x00)
 class Bounds:
     """One run with ranges. Raises `Error` if the reference device cannot make it."""
 
-    def __init__(self, experiment: Experiment, *, any_waves: bool = False) -> None:
+    def __init__(self, experiment: Experiment, *, any_waves: bool = False, widest: int = 64) -> None:
         self._experiment = experiment
         self.monitor = Monitor(
-            experiment.program, any_waves=any_waves or experiment.draws, lenient=experiment.request.lenient
+            experiment.program,
+            any_waves=any_waves or experiment.draws,
+            lenient=experiment.request.lenient,
+            widest=widest,
         )
         self.replay: Replay = self.monitor.run(experiment.focused, experiment.step_limit)
         self._labels = self.monitor.observer.labels

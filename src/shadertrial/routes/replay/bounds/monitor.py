@@ -49,12 +49,20 @@ class Monitor:
 
     The reference device's assignment of invocations to waves is taken for granted, unless `any_waves` is set.
     `lenient` and `cancelling` are as for `Operation.result`. With `lenient`, signed integers also wrap as in SPIR-V.
+    No float is taken to be more precise than one of `widest` bits.
     """
 
     def __init__(
-        self, program: Program, *, any_waves: bool = False, lenient: bool = False, cancelling: bool = False
+        self,
+        program: Program,
+        *,
+        any_waves: bool = False,
+        lenient: bool = False,
+        cancelling: bool = False,
+        widest: int = 64,
     ) -> None:
         self._program, self._any_waves, self._lenient, self._cancelling = program, any_waves, lenient, cancelling
+        self._widest = widest
         self.observer = RangeObserver(None, either_api=lenient)
         self.widths: set[int] = set()
         """The widths at which floats were computed, and not only converted."""
@@ -99,7 +107,7 @@ class Monitor:
         return Tainted(narrowed(self.observer, index, result) if relaxed else result)
 
     def _arithmetic(self, m: Machine, values: Sequence[Any], relaxed: bool) -> Lanes:
-        operation = Operation(m, self.observer, values, relaxed=relaxed)
+        operation = Operation(m, self.observer, values, relaxed=relaxed, widest=self._widest)
         if m.dtype.kind == "f" and "Convert" not in m.instruction.name:
             self.widths.add(operation.width)
         return operation.result(lenient=self._lenient, cancelling=self._cancelling)

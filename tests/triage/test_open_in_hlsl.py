@@ -1,0 +1,99 @@
+"""Routes that differ, or a device that errs, where HLSL or the API lets them: nobody else is confirmed for it."""
+
+import json
+
+import pytest
+
+from tests.drawing_tests import write_drawing
+from tests.triage.workshop import Workshop, ruling, says, source
+from tests.wrapped import write_build
+
+
+def single(body, given, expected, before="", **options):
+    text = source(body, given, expected, threads="1, 1, 1", **options)
+    return text.replace("[numthreads", f"{before}\n[numthreads")
+
+
+def assert_unproved(verdict, phrase=""):
+    assert verdict["blame"] == "test" or verdict["confidence"] == "suspected", json.dumps(verdict)
+    assert says(verdict, phrase), json.dumps(verdict)
+
+
+DIGITS = "int digits(int a, int b) { return a * 10 + b; }"
+TWICE = "void twice(inout int a, inout int b) { a += 1; b += 10; }"
+ON_VULKAN = {
+    "aliased": (single("int j = In[0]; twice(j, j); Out[0] = j;", [1], [11], TWICE), "order of evaluation"),
+    "double": (single("Out[0] = In[0] + In[1];", [1, 1e-10], [1.0000000001], type="double", fault="single"), "single"),
+}
+ON_DIRECT3D = {
+    "arguments": (single("int j = In[0]; Out[0] = digits(j++, j++);", [1], [12], DIGITS), "order of evaluation"),
+    "overflow": (
+        single("int a = In[0] + 1, b = In[1] > 0 ? a : In[0] + 2; Out[0] = b > In[0];", [2**31 - 1, 1], [0]),
+        "a signed integer overflows",
+    ),
+    "folded": (single("min16float x = 300; Out[0] = x * x * In[0];", [1], [90000], type="float"), ""),
+}
+
+
+@pytest.mark.parametrize(("device", "cases"), [("faulty:", ON_VULKAN), ("faulty:d3d12", ON_DIRECT3D)])
+def test_what_is_left_open_confirms_no_compiler_or_driver(tmp_path, dxc, toolchain, device, cases):
+    if dxc.version != "1.8.2405":
+        pytest.skip("these tests know the default DXC's choices")
+    workshop = Workshop(tmp_path)
+    workshop.write({name: text for name, (text, _) in cases.items()})
+    workshop.run("--compiler", dxc.path, device=device)
+    verdicts = workshop.triage()
+    for name, (_, phrase) in cases.items():
+        assert_unproved(verdicts[name], phrase)
+
+
+def test_a_double_beyond_single_precision_is_still_the_drivers(tmp_path, dxc, toolchain):
+    workshop = Workshop(tmp_path)
+    workshop.write({"sum": single("Out[0] = In[0] + In[1];", [1, 2], [3], type="double", fault="doubled")})
+    workshop.run("--compiler", dxc.path)
+    assert ruling(workshop.triage()["sum"]) == "driver, confirmed"
+
+
+def test_a_header_that_was_mended_after_the_run(tmp_path, dxc, toolchain):
+    workshop = Workshop(tmp_path)
+    header = workshop.suite / "factor.h"
+    header.write_text("#define FACTOR 3\n", encoding="utf-8")
+    workshop.write({"scaled": single("Out[0] = In[0] * FACTOR;", [2], [10], '#include "factor.h"', flags="-I %S")})
+    workshop.run("--compiler", dxc.path)
+    header.write_text("#define FACTOR 5\n", encoding="utf-8")
+    assert_unproved(workshop.triage()["scaled"], "may have changed since the run")
+
+
+def test_an_older_dxc_with_another_default_version_of_hlsl(tmp_path, dxc, toolchain):
+    workshop = Workshop(tmp_path)
+    count = "static int calls; bool counted() { calls = 5; return true; }"
+    workshop.write({"either": single("bool b = In[0] > 0 || counted(); Out[0] = b + calls;", [1], [1], count)})
+    old = write_build(tmp_path / "dxc", dxc, 'if "-HV" not in arguments: arguments += ["-HV", "2018"]')
+    workshop.run("--compiler", old)
+    assert_unproved(workshop.triage("--compiler", old)["either"], "the version of HLSL")
+
+
+def test_the_w_of_a_pixels_position(tmp_path, dxc, compile_hlsl, toolchain):
+    workshop, far = Workshop(tmp_path), "-1.75, -1.5, 0, 2, 1.75, -1.75, 0, 2, 0, 1.75, 0, 2"
+    colours = {"colour": "float4(v.position.w / 2, 0, 0, 1)", "golden": "float4(1, 0, 0, 1)"}
+    write_drawing(workshop.suite / "depth.test", compile_hlsl, positions=far, **colours)
+    workshop.run("--compiler", dxc.path)
+    assert_unproved(workshop.triage()["depth"], "-fvk-use-dx-position-w")
+
+
+def test_clang_is_documented_to_find_more_calls_ambiguous(tmp_path, dxc, clang, toolchain):
+    workshop = Workshop(tmp_path)
+    overloads = "int pick(int a) { return 1; } int pick(float a) { return 2; }"
+    workshop.write({"pick": single("Out[0] = pick((uint)In[0]);", [1], [1], overloads)})
+    workshop.run("--compiler", clang.path)
+    assert_unproved(workshop.triage()["pick"], "resolve overloads")
+
+
+def test_a_flag_that_the_author_wrote_is_not_called_wrong(tmp_path, dxc, toolchain):
+    workshop, flags = Workshop(tmp_path), "-enable-16bit-types"
+    third = single("Out[0] = (half)In[0] / (half)In[1];", [1, 3], [0.33333334], type="float", flags=flags)
+    workshop.write({"third": third})
+    workshop.run("--compiler", dxc.path)
+    verdict = workshop.triage()["third"]
+    assert verdict["blame"] == "test" and says(verdict, "expect what 16 bits give"), verdict
+    assert not says(verdict, "--fix")

@@ -13,8 +13,21 @@ from shadertrial.devices.reference.choices import Choices
 from shadertrial.devices.reference.findings import examine
 from shadertrial.devices.reference.program import Program
 from shadertrial.errors import UnsupportedError
-from shadertrial.pipeline.model import Buffer, DescriptorSet, Format, OutputProps, Resource, ResourceKind, RootParameter
+from shadertrial.pipeline.model import (
+    Buffer,
+    DescriptorSet,
+    Format,
+    OutputProps,
+    Resource,
+    ResourceKind,
+    RootParameter,
+    Sampler,
+)
 from shadertrial.records import Api
+from shadertrial.shaders.dxil.bitstream import Record
+from shadertrial.shaders.dxil.ir import FLOATS, Type
+from shadertrial.shaders.dxil.metadata import Properties, Shape
+from shadertrial.shaders.dxil.values import Values
 from tests.devices.reference.kernels import buffer, contents, hlsl, pipeline
 from tests.programs import command
 
@@ -89,6 +102,7 @@ def test_what_direct3d_defines_is_no_finding(run, expression, inputs, wanted):
         ("undefined-value", "if (In[0]) S[0] = 1; Out[0] = S[In[0]];", "groupshared int S[2];"),
         ("data-race", "S[t] = In[t]; if (!t) Out[0] = S[1];", "groupshared int S[2];"),
         ("divergent-barrier", "if (t) GroupMemoryBarrierWithGroupSync(); Out[0] = 1;", ""),
+        ("divergent-operand", "Out[0] = WaveMultiPrefixSum(In[1], uint4(t ? 2 : 3, 0, 0, 0)) + 1;", ""),
         ("inactive-lane", "if (!t) Out[0] = WaveReadLaneAt(In[t], 1);", ""),
     ],
 )
@@ -210,6 +224,52 @@ def test_a_static_sampler(dxil):
     texture = buffer("T", [2.0, 3, 4, 5, 10], output_props=OutputProps(width=2, height=2, depth=1, mip_levels=2))
     work = pipeline(texture, buffer("Out", [0.0] * 4), kinds={"T": "Texture2D"})
     assert contents(Program(work, dxil(source)).run()).tolist() == [3, 1, 6, 12]
+
+
+@pytest.mark.parametrize(
+    ("expression", "wanted"),
+    [
+        ("T.GatherCmpRed(Less, 0.5, 3.5)", [1, 1, 0, 0]),
+        ("T.GatherCmpGreen(Less, 0.5, 3.5)", [0, 0, 0, 1]),
+        ("T.GatherRed(S, float2(1, 0.5), int2(Out[0] - 1, 0))", [4, 6, 2, 0]),
+        ("T.Load(0, int2(Out[0] - 47, 0)).xyxy", [2, 1, 2, 1]),
+        ("T.SampleLevel(S, 0.25, 0, int2(0, Out[0] - 47)).xyxy", [4, 3, 4, 3]),
+    ],
+)
+def test_compared_channels_and_offsets_that_wrap(dxil, expression, wanted):
+    source = f"""Texture2D<float4> T; RWStructuredBuffer<float> Out : register(u1);
+        SamplerState S : register(s2); SamplerComparisonState Less : register(s3);
+        [numthreads(1,1,1)] void main() {{ float4 v = {expression}; for (int n = 0; n < 4; n++) Out[n] = v[n]; }}"""
+    texture = buffer("T", [0.0, 7, 2, 1, 4, 3, 6, 0], channels=2, output_props=OutputProps(width=2, height=2, depth=1))
+    samplers = (Sampler(name="S"), Sampler(name="Less", kind="SamplerComparison", comparison_op="Less"))
+    work = pipeline(texture, buffer("Out", [64.0] * 4), kinds={"T": "Texture2D"}, samplers=samplers)
+    assert contents(Program(work, dxil(source, profile="cs_6_7")).run()).tolist() == wanted
+
+
+@pytest.mark.parametrize("profile", ["cs_6_0", "cs_6_6"])
+@pytest.mark.parametrize(("row", "rules"), [(1, set()), (2, {"out-of-bounds"}), (100, set())])
+def test_a_constant_buffer_is_undefined_between_its_declared_and_its_bound_size(dxil, profile, row, rules):
+    source = """RWStructuredBuffer<int> Out; cbuffer C : register(b1) { int rows[2]; };
+        [numthreads(1,1,1)] void main() { Out[0] = rows[Out[0]]; }"""
+    work = pipeline(buffer("Out", [row]), buffer("C", [5] * 16), kinds={"C": "ConstantBuffer"})
+    assert {each.rule for each in examine(Program(work, dxil(source, profile=profile))).findings} == rules
+
+
+def test_a_partition_ignores_lanes_that_are_not_active(run):
+    body = "if (t != 1) Out[t] = WaveMultiPrefixSum(In[t], uint4(t ? 0xFFFFFFFC : 3, 0, 0, 0));"
+    assert run(body, [1, 2, 3, 4], 4, threads=4) == ([0, 0, 0, 3], set())
+
+
+def test_clang_writes_a_table_of_halves_with_64_bits_for_each():
+    values = Values([Type("array", (FLOATS[16],), 2)])
+    set_type, data = Record(1, [0], 0), Record(22, [0x4100_3E00, 0x0091_0000_0000_4100], 0)
+    values.read_constants([set_type, data])
+    assert values.defined[0].integers == [0x3E00, 0x4100]
+
+
+def test_a_typed_buffer_of_doubles_holds_integers():
+    single, double = 9, 10
+    assert [Properties.annotated(Shape.TypedBuffer, each).floating for each in (single, double)] == [True, False]
 
 
 def test_a_required_wave_size_overrides_the_choice(dxil):

@@ -18,7 +18,8 @@ _PROFILES = {"ps": 0, "vs": 1, "gs": 2, "hs": 3, "ds": 4, "cs": 5, "ms": 13, "as
 _COMPONENT_TAG, _STRIDE_TAG = 0, 1
 _FLAGS_TAG, _GROUP_SIZE_TAG, _SHADER_KIND_TAG, _WAVE_SIZE_TAG, _WAVE_RANGE_TAG = 0, 4, 8, 11, 23
 _EARLY_DEPTH, _ORDERED_VIEWS, _NATIVE_LOW_PRECISION = 1 << 3, 1 << 18, 1 << 23
-_FLOAT_COMPONENTS = range(8, 17)
+_FLOAT_COMPONENTS = (8, 9, 11, 12, 13, 14)
+"""The floats of 16 and 32 bits, normalised or not. No format has doubles, so each is stored as two integers."""
 
 
 class Shape(IntEnum):
@@ -52,6 +53,8 @@ class Properties(Struct, frozen=True):
     """The bytes in an element of a structured buffer."""
     floating: bool = False
     """Whether the components of a texture or a typed buffer are floats."""
+    size: int = 0
+    """The bytes of a constant buffer."""
 
     @classmethod
     def annotated(cls, basic: int, detail: int) -> "Properties":
@@ -59,6 +62,8 @@ class Properties(Struct, frozen=True):
         shape = Shape(basic & 0xFF)
         if shape is Shape.StructuredBuffer:
             return cls(shape, bool(basic >> 12 & 1), stride=detail)
+        if shape is Shape.CBuffer:
+            return cls(shape, size=detail)
         is_typed = shape <= Shape.TypedBuffer
         return cls(shape, bool(basic >> 12 & 1), floating=is_typed and detail & 0xFF in _FLOAT_COMPONENTS)
 
@@ -79,8 +84,6 @@ class Declaration(Struct, frozen=True, kw_only=True):
     count: int
     """0 for an unbounded array."""
     properties: Properties
-    size: int = 0
-    """The bytes of a constant buffer."""
     has_counter: bool = False
 
 
@@ -141,8 +144,10 @@ def _declaration(node: list[Any], range_type: RangeType) -> Declaration:
         tags, shape = _tags(node[-1]), Shape(detail)
         floating = shape <= Shape.TypedBuffer and tags.get(_COMPONENT_TAG) in _FLOAT_COMPONENTS
         properties = Properties(shape, range_type is RangeType.UAV, int(tags.get(_STRIDE_TAG, 0)), floating)
+    elif range_type is RangeType.CBV:
+        properties = Properties(Shape.CBuffer, size=int(detail))
     else:
-        properties = Properties(Shape.CBuffer if range_type is RangeType.CBV else Shape.Sampler)
+        properties = Properties(Shape.Sampler)
     return Declaration(
         name=str(name),
         range_type=range_type,
@@ -151,6 +156,5 @@ def _declaration(node: list[Any], range_type: RangeType) -> Declaration:
         register=int(register) & 0xFFFFFFFF,
         count=max(count, 0),
         properties=properties,
-        size=int(detail) if range_type is RangeType.CBV else 0,
         has_counter=range_type is RangeType.UAV and bool(node[8]),
     )

@@ -73,8 +73,8 @@ class Values:
             return Value("number", type, (), (bits % (1 << type.size),))
         if code in (_NULL, _UNDEF):
             return Value("null" if code == _NULL else "undef", type)
-        if code == _DATA:
-            return Value("data", type, (), tuple(operands))
+        if code == _DATA:  # Clang writes 64 bits for each `half`. As in DXC's reader, only the element's own count.
+            return Value("data", type, (), tuple(bits % (1 << type.parts[0].size) for bits in operands))
         if code == _AGGREGATE:
             return Value("aggregate", type, tuple(map(self.at, operands)))
         if code == _CAST:

@@ -52,6 +52,6 @@ def _resource(declared: metadata.Declaration) -> ShaderResource:
         slot=declared.register,
         count=declared.count,
         stride=declared.properties.stride,
-        size=declared.size,
+        size=declared.properties.size,
         has_counter=declared.has_counter,
     )

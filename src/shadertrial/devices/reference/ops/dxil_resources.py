@@ -96,10 +96,22 @@ def _is_mapped(m: Machine, handle: Lanes, at: int | Array) -> Any:
     return m.for_each(handle.data, within).data
 
 
+def _within_declaration(m: Machine, handle: Lanes, index: Lanes, stride: int, declared_size: int) -> Lanes:
+    """What a constant buffer holds past the size that the shader declares may be read wrongly (Direct3D 11.3, 7.5)."""
+    start = index.data.astype(np.int64) * stride
+    if start.max() < declared_size:
+        return index
+    bound_size = m.for_each(handle.data, lambda number: Lanes(np.array([m.regions[number].size]))).data
+    detail = f"reads a constant buffer past the {declared_size} bytes that the shader declares"
+    return m.suspect(index, rules.OUT_OF_BOUNDS, (start >= declared_size) & (start < bound_size), detail)
+
+
 @handles("BufferAddress", traits=_ADDRESS)
 def buffer_address(m: Machine, handle: Lanes, index: Lanes, offset: Lanes) -> Pointer:
     """The stride of a raw buffer is 1. An access that leaves its structure is undefined (Direct3D 11.3, 22.4.12)."""
-    layout, stride = m.run.layouts.pointee(m.type), m.instruction.operands[3]
+    layout, (stride, declared_size) = m.run.layouts.pointee(m.type), m.instruction.operands[3:]
+    if m.checking and declared_size:
+        index = _within_declaration(m, handle, index, stride, declared_size)
     if m.checking and stride > 1:
         outside = offset.data > stride - layout.size
         offset = m.suspect(offset, rules.OUT_OF_BOUNDS, outside, f"goes past the end of a structure of {stride} bytes")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from shadertrial.devices.layout import align_up
 from shadertrial.devices.reference import rules
 from shadertrial.devices.reference.layout import NULL_REGION, DescriptorArray, Layout
 from shadertrial.devices.reference.machine import Machine
@@ -63,7 +64,8 @@ def access_chain(m: Machine, base: Pointer, *indices: Lanes) -> Pointer:
 
 @handles("OpPtrAccessChain", "OpInBoundsPtrAccessChain", traits=(Trait.MOVES, Trait.ACCESSES))
 def pointer_access_chain(m: Machine, base: Pointer, element: Lanes, *indices: Lanes) -> Pointer:
-    (stride,) = m.run.module.type_of(m.step.inputs[0]).decorations.get("ArrayStride", (base.layout.size,))
+    padded = align_up(base.layout.size, base.layout.alignment)
+    (stride,) = m.run.module.type_of(m.step.inputs[0]).decorations.get("ArrayStride", (padded,))
     offset = base.offset + np.clip(signed(element.data).astype(np.int64), -_MAX_INDEX, _MAX_INDEX) * stride
     return access_chain(
         m, Pointer(base.region, offset, base.layout, m.labels.join(base.taint, element.taint)), *indices

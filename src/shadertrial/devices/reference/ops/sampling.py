@@ -159,7 +159,10 @@ class _Lookup:
         corner = _whole(self.position * self.image.extent(ZERO) - 0.5) + texel_offset(self.options)
         offsets = self.options.get("ConstOffsets") or self.options.get("Offsets")
         steps = integers(offsets[0]) if offsets else np.array([[0, 1], [1, 1], [1, 0], [0, 0]])[..., None]
-        component = int(self.extra.data[0]) if self.extra and not self.compares else 0
+        if self.extra and not self.compares:
+            component = int(self.extra.data[0])
+        else:  # SPIR-V compares the first channel, and DXIL any.
+            (component,) = self.m.run.module.decorations(self.m.instruction.result).get("ComparedChannel", (0,))
         texels = [self.texel(corner + step, ZERO) for step in steps]
         return self.finish(move(lambda *arrays: stack([array[component] for array in arrays]), *texels))
 

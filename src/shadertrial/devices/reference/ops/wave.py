@@ -248,9 +248,27 @@ def reduce(m: Machine, value: Lanes, *extra: Lanes, reduction: _Reduction) -> La
     if value.taint is not None:
         union: Any = np.frompyfunc(m.labels.union, 2, 1)
         taint = _combine(m, union, value.taint.astype(object), 0, *extra).astype(np.int32)
-    if m.dtype.kind != "f":
-        return Lanes(data.astype(m.dtype, copy=False), taint)
-    return _as_arithmetic_sees(m, Lanes(floats.rounded(m, data, m.dtype), taint))
+    if m.dtype.kind == "f":
+        result = _as_arithmetic_sees(m, Lanes(floats.rounded(m, data, m.dtype), taint))
+    else:
+        result = Lanes(data.astype(m.dtype, copy=False), taint)
+    if m.checking and m.instruction.operands[1].startswith("Partitioned"):
+        detail = "has masks that do not divide the wave's active lanes into separate groups"
+        result = m.suspect(result, rules.DIVERGENT_OPERAND, _breaks_partition(m, *extra), detail)
+        result = m.labels.add(result, m.labels.of(extra))
+    return result
+
+
+def _breaks_partition(m: Machine, ballot: Lanes) -> Array:
+    """For each lane, whether its wave's masks fail to be a partition of the active lanes.
+
+    In a partition, a lane's mask holds just those lanes whose masks start at the same lane as its own.
+    """
+    active = m.batch.to_waves(m.active)[m.batch.wave]
+    members = _bits(m, ballot) & active
+    first = members.argmax(axis=1)
+    alike = active & (m.batch.to_waves(first)[m.batch.wave] == first[:, None])
+    return ~_all(m, (members == alike).all(axis=1))
 
 
 for _name, _reduction in _REDUCTIONS.items():

@@ -104,6 +104,7 @@ class _Place:
         self._stored = self._as_stored(type, is_raw=stride == 1)
         offset = offset if isinstance(offset, int) else defined(emitter, offset)
         self._operands, self._stride = (handle, index, offset), stride
+        self._declared_size = properties_of(emitter, handle).size
 
     def _as_stored(self, type: Type, is_raw: bool) -> Type:
         """Minimum precision takes 32 bits. In a raw buffer, 64 bits need only the alignment of 32."""
@@ -121,7 +122,7 @@ class _Place:
 
     def address(self, type: Type) -> int:
         return self._emitter.emit(
-            "BufferAddress", self._emitter.pointer(type), *self._operands, literals=[self._stride]
+            "BufferAddress", self._emitter.pointer(type), *self._operands, literals=[self._stride, self._declared_size]
         )
 
     def load(self) -> int:

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from shadertrial.errors import UnsupportedError
-from shadertrial.shaders.dxil.ir import FLOATS, VOID, Type, Value, vector
+from shadertrial.shaders.dxil.ir import FLOATS, I32, VOID, Type, Value, vector
 from shadertrial.shaders.dxil.lowering.emitter import Emitter, arguments, lowers
 from shadertrial.shaders.dxil.lowering.resources import defined, give_texel, image_type, position, properties_of
 
 _SAMPLES = ("", "Bias", "Level", "Grad", "Cmp", "CmpLevelZero", "CmpLevel", "CmpGrad", "CmpBias")
+_OFFSET_BITS, _GATHER_OFFSET_BITS = 4, 6
 
 
 def _position(emitter: Emitter, handle: Value, given: Mapping[str, Value]) -> int:
@@ -16,6 +16,12 @@ def _position(emitter: Emitter, handle: Value, given: Mapping[str, Value]) -> in
 
 def _pair(emitter: Emitter, given: Mapping[str, Value], name: str) -> int:
     return emitter.gather(given[f"{name}0"].type, [defined(emitter, given[f"{name}{axis}"]) for axis in range(2)])
+
+
+def _offset(emitter: Emitter, given: Mapping[str, Value], bits: int) -> int:
+    """Only the low bits of a texel offset count, as a signed number (Direct3D 11.3, 22.4.4, and shader model 6.7)."""
+    offset = _pair(emitter, given, "offset")
+    return emitter.emit("OpBitFieldSExtract", vector(I32, 2), offset, emitter.constant(0), emitter.constant(bits))
 
 
 def _combined(emitter: Emitter, texture: Value, sampler: Value) -> int:
@@ -34,7 +40,8 @@ def _emit(
 @lowers("TextureLoad")
 def load(emitter: Emitter, call: Value) -> None:
     given = arguments(call)
-    options = {"Lod": [defined(emitter, given["mipLevelOrSampleCount"])], "Offset": [_pair(emitter, given, "offset")]}
+    level = defined(emitter, given["mipLevelOrSampleCount"])
+    options = {"Lod": [level], "Offset": [_offset(emitter, given, _OFFSET_BITS)]}
     operands: list[Value | int] = [given["srv"], _position(emitter, given["srv"], given)]
     give_texel(emitter, call, _emit(emitter, "OpImageFetch", vector(call.type.parts[0], 4), operands, options))
 
@@ -60,7 +67,7 @@ def sample(emitter: Emitter, call: Value) -> None:
         options["Grad"] = [_pair(emitter, given, "ddx"), _pair(emitter, given, "ddy")]
     is_implicit = not {"Lod", "Grad"} & options.keys()
     emitter.uses_quads |= is_implicit
-    options["Offset"] = [_pair(emitter, given, "offset")]
+    options["Offset"] = [_offset(emitter, given, _OFFSET_BITS)]
     if "clamp" in given:
         options["MinLod"] = [defined(emitter, given["clamp"])]
     operands: list[Value | int] = [
@@ -76,15 +83,14 @@ def sample(emitter: Emitter, call: Value) -> None:
 def gather(emitter: Emitter, call: Value) -> None:
     given, type = arguments(call), vector(call.type.parts[0], 4)
     operands = [_combined(emitter, given["srv"], given["sampler"]), _position(emitter, given["srv"], given)]
-    options = {"Offset": [_pair(emitter, given, "offset")]}
+    options = {"Offset": [_offset(emitter, given, _GATHER_OFFSET_BITS)]}
 
     def gathered(name: str, last: Value | int) -> int:
         return _emit(emitter, name, type, [*operands, last], options)
 
     if "compareValue" in given:
-        if given["channel"].integer:
-            raise UnsupportedError("the reference device compares only the first channel in TextureGatherCmp")
         texels = gathered("OpImageDrefGather", given["compareValue"])
+        emitter.decorate(texels, "ComparedChannel", given["channel"].integer)
     else:
         texels = gathered("OpImageGather", given.get("channel", emitter.constant(0)))
     if type.scalar.size == 64:  # A raw texel of 64 bits is two channels of 32.

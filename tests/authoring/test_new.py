@@ -185,6 +185,10 @@ def test_two_level_sides_get_no_verdict(dxc):
     assert {each.format for each in made.dissenters} == {ModuleFormat.DXIL}
     assert contents("ExpectedOut") == [0.875]
     assert "does not show which are right" in Path("made.test").read_text("utf-8")
+    api.run(["made.test"], devices=["reference:api=d3d12"])
+    (verdict,) = api.triage(compilers=["dxc"]).verdicts
+    assert (verdict.blame, verdict.confidence) == (Blame.COMPILER, Confidence.SUSPECTED)
+    assert "a guess" in " ".join(verdict.evidence)
 
 
 def test_a_value_that_undefined_behaviour_was_folded_to_blames_nobody():

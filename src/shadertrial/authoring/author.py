@@ -23,6 +23,7 @@ from shadertrial.routes.builds import Builder, TestBuilds
 from shadertrial.routes.differences import find_difference
 from shadertrial.routes.replay.records import Request
 from shadertrial.routes.route import UNOPTIMIZED, CompiledShader, Route, compiler_name
+from shadertrial.routes.subject import UNDECIDED
 from shadertrial.runner.pool import WorkerLostError
 from shadertrial.shaders.reflection import reflect
 from shadertrial.suite.testfile import TestFile
@@ -183,7 +184,7 @@ def _comments(found: NewTest, seed: int) -> Iterator[str]:
     if found.dissenters:
         yield f"Other values come from {_named(found.dissenters)}."
     if found.undecided:
-        yield "The evidence does not show which are right."
+        yield UNDECIDED
     for note in found.notes:
         if note.remark is Remark.UNCHECKED:
             yield f"{note.subject} is not checked, since it is undefined or left open ({note.reason})."

@@ -15,6 +15,9 @@ from shadertrial.suite.line_map import LineMap
 from shadertrial.suite.split_file import Part
 from shadertrial.suite.testfile import TestFile
 
+UNDECIDED = "The evidence does not show which are right."
+"""The comment with which `new` says that the routes disagree, and that it had to guess the expected values."""
+
 
 class Subject(Struct, frozen=True, dict=True):
     test: TestFile
@@ -44,6 +47,10 @@ class Subject(Struct, frozen=True, dict=True):
         """The test's HLSL, without its comments."""
         sources = [part.text for part in self.parts if not part.name.endswith(".yaml")] or [self.text]
         return re.sub(r"//.*|/\*(?s:.*?)\*/", " ", "\n".join(sources))
+
+    @property
+    def expects_a_guess(self) -> bool:
+        return UNDECIDED in self.text
 
     def runs_with(self, *holding: str, failing: tuple[str, ...] = ()) -> bool | None:
         """Whether a configuration of this description runs the test; None if that cannot be told."""

@@ -65,6 +65,7 @@ class ValueEvidence(Statement):
 @unique
 class ValueDoubt(Statement):
     DIFFERENCE = "the two routes differ in {0.name}, which may be why"
+    GUESSED = "the test says that its expected values are a guess; check them, and delete that comment"
     OTHER_ELEMENTS = "the device is wrong in a way that this does not explain"
     SOURCE_UNSEEN = "no unoptimised module shows that the source is free of undefined behaviour"
     SOURCE_MAY_BE_UNDEFINED = "{0} leaves the value open, so the source may ({1.rule})"

@@ -46,7 +46,8 @@ def _against(failure: FailureEvidence, module: CompiledShader, witness: Witness)
     own = failure.on_reference(module)
     unexplained = any(each.device is Fit.IMPOSSIBLE and not each.on_waves for each in own.elements)
     unexplained |= any(each.expected is Fit.CERTAIN for each in own.elements)
-    doubts = *failure.module_doubts, ValueDoubt.OTHER_ELEMENTS.when(unexplained)
+    guessed = ValueDoubt.GUESSED.when(failure.builds.subject.expects_a_guess)
+    doubts = *failure.module_doubts, ValueDoubt.OTHER_ELEMENTS.when(unexplained), guessed
     return verdict.but(*doubts, *doubts_from(own.overflow or witness.result.overflow)).proves(Proof.INDEPENDENT_ROUTE)
 
 

@@ -54,8 +54,9 @@ def source_has_undefined_behaviour(failure: FailureEvidence) -> CellVerdict | No
     is_misbound = found.rule == rules.DESCRIPTOR_MISMATCH.name
     shown = [each for each in sharing if each.has_other_format or (is_misbound and each.has_other_family)]
     in_own_format = found in own.undefined or any(not each.has_other_format for each in sharing)
-    if own.reproduces and not own.undefined and not any(each.is_right for each in others):
-        return None  # All routes are wrong alike, whatever one of them leaves undefined.
+    are_all_wrong = own.reproduces and not own.undefined and not any(each.is_right for each in others)
+    if are_all_wrong and (not found.explains or routes_agree_on_other_values(failure)):
+        return None  # The routes are wrong alike, whatever one of them leaves undefined.
     is_cause = failure.is_wrong_value and (found.explains or (not own.passes and own.agrees is not False))
     is_cause = is_cause and not any(each.device is Fit.IMPOSSIBLE for each in own.elements)
     better = [each for each in others if each.is_right and each.is_settled and each not in sharing]
@@ -204,10 +205,16 @@ def _another_route_passes(failure: FailureEvidence, module: CompiledShader, pass
         verdict = CellVerdict(Blame.TEST if flag else Blame.UNKNOWN, ValueCause.DIFFERENCE.about(difference), remedy)
         return verdict.because(contrast).but(*failure.module_doubts, ValueDoubt.DIFFERENCE.about(difference))
     left_open = [each for each in witness.result.freedoms if each.rule not in freedoms.ROUNDING]
-    doubt = ValueDoubt.SOURCE_MAY_BE_UNDEFINED.about(witness, left_open[0]) if left_open else ValueDoubt.REORDERED
-    overflow = failure.on_reference(module).overflow or witness.result.overflow
+    own = failure.on_reference(module)
+    unbounded = [each for each in own.elements if each.is_open and each.freedoms]
+    doubts = (
+        *doubts_from(own.overflow or witness.result.overflow),
+        *(ValueDoubt.SOURCE_MAY_BE_UNDEFINED.about(witness, each) for each in left_open),
+        *(ValueDoubt.LEFT_OPEN.about(each, each.freedoms[0]) for each in unbounded),
+        ValueDoubt.REORDERED,
+    )
     verdict = CellVerdict(Blame.UNKNOWN, ValueCause.NOT_THE_DRIVER, NextStep.CHECK_EXPECTED).because(contrast)
-    return verdict.but(*failure.module_doubts, next(iter(doubts_from(overflow)), doubt))
+    return verdict.but(*failure.module_doubts, doubts[0])
 
 
 def _wrong_module(failure: FailureEvidence) -> CompiledShader | None:

@@ -74,6 +74,13 @@ def test_what_is_wrong_only_on_direct3d_is_found(found, variant):
     assert found(text + "# Bug: https://example.com/1\n# XFAIL: !Vulkan\n", reference=True) == []
 
 
+def test_an_xfail_for_a_version_covers_a_wrong_result_of_that_version_only(found, variant, dxc):
+    text = variant(STATEMENT, "#ifdef __spirv__\nOut[0] = 5;\n#else\nOut[0] = In[0].y;\n#endif")
+    text += "# Bug: https://example.com/1\n# XFAIL: DirectX && DXC-"
+    assert found(f"{text}{dxc.version}\n", reference=True) == []
+    assert [each[0] for each in found(f"{text}1.0\n", reference=True)] == ["wrong-result"]
+
+
 @pytest.mark.parametrize(
     ("colour", "rules"),
     [

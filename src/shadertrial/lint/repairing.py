@@ -18,6 +18,8 @@ from shadertrial.repairs.search import TriedRepair, find_repair
 from shadertrial.repairs.trials import Passing, try_route, with_text
 from shadertrial.routes.builds import TestBuilds
 from shadertrial.routes.route import Route
+from shadertrial.runner.facts import compiler_facts
+from shadertrial.suite.expressions import feature_names
 
 _WHATEVER_THE_VALUES = (MISSING_REQUIRES, "entry-point")
 """The rules whose fixes are right even if the test goes on failing for another reason."""
@@ -109,7 +111,9 @@ def _is_known_to_fail(builds: TestBuilds, route: Route) -> bool:
     xfails = tuple(each.expression for each in subject.directives.xfails)
     # Direct3D comes before Metal, whose converter the reference device knows nothing of.
     apis = sorted(api for api in _takers(route) if subject.runs_with(route.compiler.family, api) is not False)
-    return not apis or subject.runs_with(route.compiler.family, apis[0], failing=xfails) is False
+    own_features = builds.builder.session.rules.derive(compiler_facts(route.compiler))
+    versions = own_features.intersection(name for each in xfails for name in feature_names(each))
+    return not apis or subject.runs_with(route.compiler.family, *versions, apis[0], failing=xfails) is False
 
 
 def _takers(route: Route) -> list[Api]:

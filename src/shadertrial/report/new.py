@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from shadertrial.authoring.model import Absence, NewTest, Note, Remark
 from shadertrial.pipeline import values
-from shadertrial.records import ModuleFormat
+from shadertrial.records import Action, ModuleFormat
 from shadertrial.report.colour import BOLD, DIM, RED, YELLOW
 from shadertrial.report.tables import Layout
 from shadertrial.report.text import counted
@@ -55,7 +55,9 @@ def as_text(test: NewTest, layout: Layout) -> Iterator[str]:
         yield "  work one element out by hand, or add another compiler with --compiler"
     for verdict in test.verdicts:
         yield ""
-        yield from verdict_lines(verdict, layout)
+        # `report` reads the store, and the test is not there yet.
+        first = "after the `run` below, " if verdict.action is Action.REPORT else ""
+        yield from verdict_lines(replace(verdict, next_step=first + verdict.next_step), layout)
     if failing := [*test.dissenters, *(each.route for each in test.absent if each.failure)]:
         yield ""
         yield layout(f"`shadertrial run {_arguments(test, failing[0])}` records the failure for `report`;", DIM)

@@ -18,6 +18,7 @@ from shadertrial.hunt.records import FindingKind, HuntFinding, Plan, Progress
 from shadertrial.hunt.targets import reference_target
 from shadertrial.records import Api, Blame, Kind, Outcome
 from shadertrial.routes.builds import Builder
+from shadertrial.runner.pool import WorkerLostError
 from shadertrial.runner.targets import Target
 from shadertrial.symptoms.unimplemented import says_unimplemented
 
@@ -136,7 +137,10 @@ class Hunter:
         avoided = [pattern for target in suited for pattern in patterns[target]]
         banned = self.plan.avoid | causes.features_to_ban(avoided, self.state.feature_counts, random)
         recipe = Recipe(self.plan.seed, number, banned)
-        kernel, features = self.session.call(generate, recipe)
+        try:
+            kernel, features = self.session.call(generate, recipe)
+        except WorkerLostError:  # A stalled machine costs one program, and not the night's hunt.
+            return _Checked(frozenset(), 0, [])
         modules: dict[Api | None, bytes | Outcome] = {}
         failures, usable = [], [target for target in targets if not _matches(features, patterns[target])]
         for target in usable:

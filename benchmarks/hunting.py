@@ -7,7 +7,7 @@ from benchmarks.inputs import Inputs, caches, loader_variables
 from benchmarks.peer import lit
 from benchmarks.timing import Case, Command, shadertrial
 
-_SEED, _PROGRAMS = 1, 240
+_SEED, _PROGRAMS = 1, 144
 _AVOIDED = (
     *("matrix", "struct", "array", "static", "wave", "swizzled store", "type:vector1", "type:bool", "noinline"),
     *("type:16-bit", "switch", "isinf", "isnan", "isfinite", "round", "type:64-bit"),

@@ -40,6 +40,7 @@ SWAPS = {
     "short": ("OpIMul", lambda call: call.run(*call.operands).astype(np.int16)),
     "doubled": ("OpFAdd", lambda call: call.run(*call.operands) * 2),
     "single": ("OpFAdd", lambda call: call.run(*call.operands).astype(np.float32).astype(np.float64)),
+    "flushing": ("OpSelect", lambda call: call.run(*call.operands) * np.float32(1e-30)),
     "backwards": ("OpGroupNonUniformFAdd", from_the_last_lane),
     "overcounted": ("OpGroupNonUniformIAdd", lambda call: call.run(*call.operands) + 1),
     "lost": ("OpAtomicIAdd", lambda call: call.run(*call.operands[:3], name="OpAtomicLoad")),

@@ -1,9 +1,18 @@
 """Routes that differ, or a device that errs, where HLSL or the API lets them: nobody else is confirmed for it."""
 
 import json
+import re
 
 import pytest
 
+from shadertrial.records import ModuleFormat
+from shadertrial.routes.builds import Builder
+from shadertrial.routes.route import Route
+from shadertrial.runner.choices import choose_options
+from shadertrial.runner.session import Session
+from shadertrial.suite.testfile import TestFile
+from shadertrial.toolchain.settings import load_settings
+from shadertrial.triage.judge import judge_test
 from tests.drawing_tests import write_drawing
 from tests.triage.workshop import Workshop, ruling, says, source
 from tests.wrapped import write_build
@@ -21,11 +30,19 @@ def assert_unproved(verdict, phrase=""):
 
 DIGITS = "int digits(int a, int b) { return a * 10 + b; }"
 TWICE = "void twice(inout int a, inout int b) { a += 1; b += 10; }"
+CHOSEN = "Out[0] = asint(select(In[1] > 0, asfloat(In[0]), 1.0f));"
+ROWS = "int rows[2][2] = {In[0], In[1], In[2], In[3]}; Out[0] = rows[In[0]][In[1]];"
 ON_VULKAN = {
+    "flattened": (single(ROWS, [0, 2, 7, 8], [7]), ""),
+    "shift": (single("Out[0] = (min16uint)In[0] << (min16uint)In[1];", [1, 17], [2]), ""),
+    "denormal": (single(CHOSEN, [16, 1], [16], fault="flushing"), "OpBitcast"),
+    "payload": (single(CHOSEN, [0x7F800010, 1], [0x7F800010], fault="flushing"), "OpBitcast"),
     "aliased": (single("int j = In[0]; twice(j, j); Out[0] = j;", [1], [11], TWICE), "order of evaluation"),
     "double": (single("Out[0] = In[0] + In[1];", [1, 1e-10], [1.0000000001], type="double", fault="single"), "single"),
 }
+ADDRESSED = single("Out[0] = In.Load(In.Load(0));", [5, 0x07000000, 0], [0x07000000], fault="junk")
 ON_DIRECT3D = {
+    "misaligned": (re.sub(r"\bStructuredBuffer(<int>)?", "ByteAddressBuffer", ADDRESSED), "misaligned"),
     "arguments": (single("int j = In[0]; Out[0] = digits(j++, j++);", [1], [12], DIGITS), "order of evaluation"),
     "overflow": (
         single("int a = In[0] + 1, b = In[1] > 0 ? a : In[0] + 2; Out[0] = b > In[0];", [2**31 - 1, 1], [0]),
@@ -97,3 +114,12 @@ def test_a_flag_that_the_author_wrote_is_not_called_wrong(tmp_path, dxc, toolcha
     verdict = workshop.triage()["third"]
     assert verdict["blame"] == "test" and says(verdict, "expect what 16 bits give"), verdict
     assert not says(verdict, "--fix")
+
+
+def test_two_formats_do_not_vouch_for_the_front_end_that_they_share(tmp_path, dxc, toolchain):
+    fields = "struct Fields { uint low : 3; };"
+    path = tmp_path / "promoted.test"
+    path.write_text(single("Fields f; f.low = In[0]; Out[0] = f.low - 2 < 0;", [1], [1], fields), encoding="utf-8")
+    with Session(choose_options(load_settings(), workers=1, timeout=60)) as session:
+        verdict = judge_test(Builder(session, [dxc]), TestFile.alone(path), Route(dxc, ModuleFormat.SPIRV))
+    assert verdict.confidence == "suspected" and any("share the front end" in each for each in verdict.evidence)

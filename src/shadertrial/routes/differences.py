@@ -44,6 +44,10 @@ class Pair(Struct, frozen=True):
     def code(self) -> str:
         return self.builds.subject.code
 
+    def has_flag(self, pattern: str) -> bool:
+        """Whether one of the test's commands has it. A comment does not count."""
+        return any(re.search(pattern, each.text) for each in self.builds.subject.directives.script)
+
     def route(self, shader: CompiledShader) -> Route | None:
         """The shader's route. For a module that was kept from a run, that of a compiler of the same family."""
         alike = (Route(each, shader.format) for each in self.builds.builder.compilers if each.family == shader.family)
@@ -74,7 +78,7 @@ class Difference(Struct, frozen=True):
 
 def _layout_matters(pair: Pair) -> bool:
     spirv = [each for each in (pair.one, pair.other) if each.format is ModuleFormat.SPIRV and each.family == "DXC"]
-    asked = LAYOUT.flag[0] in pair.builds.subject.text
+    asked = pair.has_flag(LAYOUT.flag[0])
     return any(pair.changes_values(each, LAYOUT.flag) is not False for each in spirv if not asked)
 
 
@@ -85,7 +89,7 @@ def _version_matters(pair: Pair) -> bool:
 
 def _default_version_matters(pair: Pair) -> bool:
     """DXC's default was HLSL 2018 until version 1.7.2308, and there `&&`, `||` and `?:` evaluate every operand."""
-    if re.search(r"[-/]HV\b", pair.builds.subject.text) or not re.search(r"&&|\|\||\?|\bfor\b", pair.code):
+    if pair.has_flag(r"[-/]HV") or not re.search(r"&&|\|\||\?|\bfor\b", pair.code):
         return False
     dxc = (each for each in (pair.one, pair.other) if each.family == "DXC")
     return any(pair.changes_values(each, DEFAULT_VERSION.flag) for each in dxc)
@@ -93,8 +97,7 @@ def _default_version_matters(pair: Pair) -> bool:
 
 def _position_matters(pair: Pair) -> bool:
     """A pixel shader gets the w of `SV_Position` in Direct3D, and its reciprocal in Vulkan."""
-    text = pair.builds.subject.text
-    if POSITION.flag[0] in text or not re.search(r"\bps_\d", text):
+    if pair.has_flag(POSITION.flag[0]) or not pair.has_flag(r"ps_\d"):
         return False
     dxc = (Route(each, ModuleFormat.SPIRV) for each in pair.builds.builder.compilers if each.family == "DXC")
     shader = next(filter(None, (pair.builds.shader(each, pair.one.offload.line) for each in dxc)), None)

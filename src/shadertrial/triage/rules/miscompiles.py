@@ -1,5 +1,6 @@
 """The compiler's proof: its module does not guarantee the expected values, and an independent route's does."""
 
+import re
 from collections.abc import Iterator
 
 from shadertrial.devices.reference import rules
@@ -17,6 +18,13 @@ _DEFINED_BY_HLSL = (rules.OVERSIZED_SHIFT.name, rules.NEGATIVE_REMAINDER.name)
 """HLSL masks the count of a shift and has remainders of negative numbers, so a compiler has to see to both."""
 _NEVER_FOLDED = (rules.RACING_READ.name, rules.INACTIVE_LANE.name, rules.DIVERGENT_BARRIER.name)
 """If the source has one of these, every unoptimised module has it too."""
+_SHOWN_ONLY_BY = {
+    rules.UNDEFINED_VALUE.name: ModuleFormat.SPIRV,
+    rules.OUT_OF_BOUNDS.name: ModuleFormat.SPIRV,
+    rules.MISALIGNED_ACCESS.name: ModuleFormat.DXIL,
+}
+"""Even without an optimiser, DXIL gives an unset variable a value and flattens arrays, and SPIR-V rounds an address."""
+_MINIMUM_PRECISION_TYPE = re.compile(r"\bmin1[026](?:float|u?int)")
 _ROUNDS = (*freedoms.ROUNDING, rules.NAN_OR_INFINITY.name, rules.DENORMAL.name)
 
 
@@ -126,14 +134,18 @@ def _brings_in_freedom(failure: FailureEvidence, module: CompiledShader, witness
     undefined = next((each for each in own.undefined if each.rule == freedom.rule), None)
     element = own.elements[position]
     evidence = ValueEvidence.UNDEFINED.about(undefined) if undefined else ValueEvidence.DEPENDS.about(element, freedom)
-    # DXIL's `-Od` still gives an unset variable a value. SPIR-V's keeps every variable as it is.
-    keeps_variables = any(each.shader.format is ModuleFormat.SPIRV for each in clean)
+    telling = _SHOWN_ONLY_BY.get(freedom.rule)
+    may_be_hidden = telling and all(each.shader.format is not telling for each in clean)
+    if may_be_hidden and freedom.rule != rules.UNDEFINED_VALUE.name:
+        return None  # A compiler seldom makes up an address, so the source is the likelier.
+    is_narrow = freedom.rule == freedoms.MINIMUM_PRECISION.name or freedom.width == 16
     reaches = undefined and (undefined.explains or freedom.rule == rules.RACING_READ.name)
     unexplained = (each for one, each in zip(found, own.elements, strict=True) if not one)
     verdict = CellVerdict(Blame.COMPILER, _cause(module, freedom), NextStep.FILE_COMPILER_BUG)
     return verdict.because(evidence, ValueEvidence.WITNESS_IS_DEFINED.about(witness)).but(
         ValueDoubt.SOURCE_UNSEEN.unless(clean or is_defined),
-        ValueDoubt.MAY_BE_FOLDED.when(freedom.rule == rules.UNDEFINED_VALUE.name and not keeps_variables),
+        ValueDoubt.MAY_BE_HIDDEN.when(may_be_hidden, freedom),
+        ValueDoubt.ASKS_FOR_LESS.when(is_narrow and _MINIMUM_PRECISION_TYPE.search(failure.builds.subject.code)),
         ValueDoubt.OTHER_ELEMENTS.when(any(each.is_right for each in unexplained)),
         ValueDoubt.NOT_SHOWN_TO_BE_CAUSE.unless(
             reaches or own.permitted or (not own.passes and own.agrees is not False)

@@ -15,6 +15,7 @@ from shadertrial.routes.replay.records import Fit
 from shadertrial.routes.route import Route, compiler_name
 from shadertrial.triage.evidence import FailureEvidence
 from shadertrial.triage.facts import CellVerdict, Proof, Statement
+from shadertrial.triage.rules.source import doubts_about_one_family
 
 _CAUSES = {
     Mistake.LAYOUT: "the data is packed for another layout than the shader's",
@@ -63,12 +64,18 @@ def repair_makes_the_test_pass(failure: FailureEvidence) -> CellVerdict | None:
         Blame.TEST, says.CAUSE.about(_cause(repair)), next_step.about(repair), diff=tried.diff
     ).proves(Proof.REPAIR)
     routes = [f"the {each.format} of {compiler_name(each.compiler)}" for each in tried.mended]
+    rests_on_agreement = repair.mistake is Mistake.EXPECTED_VALUE
+    is_one_family = len({each.compiler.family for each in tried.mended}) == 1
     return verdict.because(
         says.PROBLEM.about(repair.line(failure.text), repair),
         (says.COMPILES if failure.is_refusal else says.MENDS).about(routes),
         says.SAME_VALUES.when(_has_device_values(failure, tried.before)),
         says.DOCUMENTED.when(repair.documented and len(routes) == 1),
-    ).but(*failure.file_doubts, says.ONE_ROUTE.unless(tried.is_corroborated))
+    ).but(
+        *failure.file_doubts,
+        says.ONE_ROUTE.unless(tried.is_corroborated),
+        *(doubts_about_one_family(failure) if rests_on_agreement and is_one_family else ()),
+    )
 
 
 def _cause(repair: Repair) -> str:

@@ -4,11 +4,12 @@ import re
 
 from shadertrial.devices.reference import rules
 from shadertrial.records import Blame, Kind, Status
+from shadertrial.routes.differences import overloads_may_matter
 from shadertrial.routes.replay import freedoms
 from shadertrial.routes.replay.records import Fit, PermittedBehaviour
 from shadertrial.routes.route import CompiledShader
 from shadertrial.triage.evidence import FailureEvidence
-from shadertrial.triage.facts import CellVerdict, Proof
+from shadertrial.triage.facts import CellVerdict, Fact, Proof
 from shadertrial.triage.rules.miscompiles import miscompiled, reference_fails
 from shadertrial.triage.statements import Evidence, NextStep
 from shadertrial.triage.value_statements import (
@@ -32,6 +33,10 @@ _STRICTNESS = {
     rules.DENORMAL.name: (r"[-/]denorm[ =]+preserve", "DenormPreserve"),
 }
 """For each choice that an API leaves open, how a test asks for the strict behaviour and how a module does."""
+_DECIDED_BY_FRONT_END = re.compile(
+    r"\b(?:template|operator|enum|sizeof|namespace|(?:struct|class)\s+\w+\s*:\s*\w+|\w+\s+\w+\s*:\s*\d+)\b"
+)
+"""Besides these words, it finds a base class and a bit-field."""
 _SCHEDULING = (rules.WAVE_SIZE.name, freedoms.WAVE_LAYOUT.name)
 _RASTERISING = {rules.FILL_RULE.name, rules.SUBPIXEL_PRECISION.name}
 """No compiler has a say in these."""
@@ -166,8 +171,19 @@ def routes_agree_on_other_values(failure: FailureEvidence) -> CellVerdict | None
         *failure.module_doubts,
         ValueDoubt.OTHER_ELEMENTS.when(any(each.device is Fit.IMPOSSIBLE for each in own.elements)),
         ValueDoubt.PASSES_ELSEWHERE.if_any(failure.passing),
-        ValueDoubt.KNOWN_FAILURE.when(is_one_family and failure.result.status is Status.XFAIL),
+        *(doubts_about_one_family(failure) if is_one_family else ()),
         *ValueDoubt.WITNESS_DOES_BETTER.for_each([each for each in plain if each.is_right][:1]),
+    )
+
+
+def doubts_about_one_family(failure: FailureEvidence) -> tuple[Fact | None, ...]:
+    """Why one compiler's two formats may be wrong alike. Its back ends each lower operations, but share the rest."""
+    code = failure.builds.subject.code
+    shared = _DECIDED_BY_FRONT_END.search(code)
+    construct = " ".join(shared[0].split()) if shared else "an overloaded call" if overloads_may_matter(code) else ""
+    return (
+        ValueDoubt.KNOWN_FAILURE.when(failure.result.status is Status.XFAIL),
+        ValueDoubt.SHARED_FRONT_END.if_any(construct),
     )
 
 

@@ -77,6 +77,7 @@ DIRECT3D = ApiRules(
     quotient_by_zero_is_all_ones=True,  # 22.12.9, and Microsoft's conformance tests ask it of LLVM's `udiv` too.
     saturating_widths=frozenset({32}),  # 22.13.3 and 22.13.4
     float_modes_bind_all=True,
+    moves_keep_denormals=True,
     subtexels=256,  # 7.18.16.1
     drawing=DIRECT3D_DRAWING,
     accuracy=Accuracy(stated=_STATED, inherited={"OpDot": dot, "Fma": lambda a, b, c: a * b + c}),

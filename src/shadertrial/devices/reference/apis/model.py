@@ -44,6 +44,8 @@ class ApiRules(Struct, frozen=True, kw_only=True, eq=False):
 
     float_modes_bind_all: bool
     """Whether a module's modes for denormals and NaNs bind every operation, or only those with the `KEEPS_` traits."""
+    moves_keep_denormals: bool
+    """Whether a load, a store or a selection is sure not to flush a denormal."""
     subtexels: int
     """How many steps a filter has at least, from one texel to the next."""
     accuracy: Accuracy

@@ -147,6 +147,7 @@ VULKAN = ApiRules(
     quotient_by_zero_is_all_ones=False,
     saturating_widths=frozenset(),
     float_modes_bind_all=False,
+    moves_keep_denormals=False,
     subtexels=16,  # "Required Limits": subTexelPrecisionBits is at least 4.
     drawing=VULKAN_DRAWING,
     accuracy=Accuracy(stated=_STATED, inherited=_INHERITED),

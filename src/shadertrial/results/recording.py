@@ -73,6 +73,8 @@ class Recorder:
         self._members: dict[int, set[int]] = {}
         self._plain: dict[tuple[object, ...], int] = {}
         """The id of the mark of each result without details, keyed by its fields but for test and configuration."""
+        self._detailed: dict[Result, tuple[int, bytes, int]] = {}
+        """The mark's id, the body and the outcome's id of each other result. A known failure comes run after run."""
 
     def record(self, run: Run, results: Iterable[Result], saved: str = "") -> int:
         """Returns how many results were new or enriched."""
@@ -117,18 +119,20 @@ class Recorder:
 
     def _describe(self, run: int, test: int, result: Result) -> int:
         """Returns the id of the result's mark, and keeps the result whole if it says more."""
-        mark = Mark.of(result)
-        number = self._marks.get(mark) or self._marks.setdefault(mark, self._intern("marks", "body", _encode(mark)))
-        if result == mark.result(result.test, result.configuration):
-            self._plain[astuple(result)[2:]] = number
-        else:
+        if not (known := self._detailed.get(result)):
+            mark = Mark.of(result)
+            number = self._marks.get(mark) or self._marks.setdefault(mark, self._intern("marks", "body", _encode(mark)))
+            if result == mark.result(result.test, result.configuration):
+                self._plain[astuple(result)[2:]] = number
+                return number
             body = _encode(replace(result, outcome=None, offloads=self._offloads(result.offloads)))
-            row = run, test, body, self._outcome(_encode(result.outcome))
-            self._sql.execute("INSERT INTO details VALUES (?, ?, ?, ?)", row)
-            self._confirm(result)
-            if result.source_digest:
-                statement = "INSERT OR REPLACE INTO members SELECT source, ?, ? FROM runs WHERE key = ?"
-                self._sql.execute(statement, (test, result.source_digest, run))
+            known = self._detailed[result] = number, body, self._outcome(_encode(result.outcome))
+        number, body, outcome = known
+        self._sql.execute("INSERT INTO details VALUES (?, ?, ?, ?)", (run, test, body, outcome))
+        self._confirm(result)
+        if result.source_digest:
+            statement = "INSERT OR REPLACE INTO members SELECT source, ?, ? FROM runs WHERE key = ?"
+            self._sql.execute(statement, (test, result.source_digest, run))
         return number
 
     def _offloads(self, packed: bytes) -> bytes:

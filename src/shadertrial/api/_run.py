@@ -4,16 +4,19 @@ import time
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from shadertrial.results.local_run import RunReport
 from shadertrial.runner.choices import choose_compilers
 from shadertrial.runner.selection import Filter
 from shadertrial.runner.trial import Trial
 from shadertrial.runs.opening import open_runner
 from shadertrial.runs.request import Request
 from shadertrial.toolchain.settings import Settings
+
+if TYPE_CHECKING:  # The store is imported while the devices open.
+    from shadertrial.results.local_run import RunReport
 
 Observer = Callable[[Trial, int, int], None]
 """Called with each trial as it ends, how many have ended, and how many there are."""
@@ -22,7 +25,7 @@ Observer = Callable[[Trial, int, int], None]
 class RunInterrupted(KeyboardInterrupt):
     """Ctrl-C ended the run. The results that were finished are in `report`, and in the store."""
 
-    def __init__(self, report: RunReport) -> None:
+    def __init__(self, report: "RunReport") -> None:
         self.report = report
 
 
@@ -46,7 +49,7 @@ def run(
     observer: Observer | None = None,
     on_start: Callable[[int], None] | None = None,
     settings: Settings | None = None,
-) -> RunReport:
+) -> "RunReport":
     """Run the tests in files, folders or checkouts on each compiler and each device.
 
     `compilers` and `devices` take what `--compiler` and `--device` do. An argument that is left out comes from

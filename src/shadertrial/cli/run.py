@@ -10,13 +10,9 @@ from shadertrial.api._run import RunInterrupted
 from shadertrial.api._run import run as run_tests
 from shadertrial.cli import EXIT_INTERRUPTED, flags
 from shadertrial.errors import Error
-from shadertrial.report import lit_log
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.progress import ProgressBar
-from shadertrial.report.run_summary import summary
-from shadertrial.report.screen import Screen
 from shadertrial.report.text import printable
-from shadertrial.results.exchange import to_lines
 from shadertrial.runner.selection import Filter
 from shadertrial.runner.trial import Trial
 from shadertrial.writing import check_output
@@ -110,9 +106,13 @@ def run(args: argparse.Namespace) -> int:
             )
         except RunInterrupted as interruption:
             report = interruption.report
+    from shadertrial.report.run_summary import summary
+    from shadertrial.report.screen import Screen
 
     try:
         if args.json:
+            from shadertrial.results.exchange import to_lines
+
             write_json_lines(args.json, to_lines(report.columns))
         if args.xunit_xml_output:
             from shadertrial.report.xunit import write_xunit
@@ -120,9 +120,9 @@ def run(args: argparse.Namespace) -> int:
             write_xunit(args.xunit_xml_output, report, display.bodies)
     finally:  # On a full disk this is all that is left of the run.
         if args.verbose or args.show_all:
-            print(
-                *(printable(lit_log.run_line(each.run)) for each in report.columns), sep="\n", end="\n\n", file=stream
-            )
+            from shadertrial.report.lit_log import run_line
+
+            print(*(printable(run_line(each.run)) for each in report.columns), sep="\n", end="\n\n", file=stream)
         print(summary(report, Screen(stream), args.store), file=stream)
     if report.store_error:
         raise Error(f"the results were not all recorded: {report.store_error}")
@@ -150,6 +150,10 @@ class _Display:
         result, args = trial.result, self._args
         self._unexpected += result.status.unexpected
         self._bar.update(done, total, f"{self._unexpected} unexpected" if self._unexpected else "")
+        if not (args.xunit_xml_output or args.verbose or args.show_all):
+            return
+        from shadertrial.report import lit_log
+
         if args.xunit_xml_output and result.status.unexpected:
             self.bodies[result.configuration, result.test] = lit_log.body(trial)
         if args.verbose or args.show_all:

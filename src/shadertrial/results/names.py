@@ -7,7 +7,6 @@ from itertools import count
 from pathlib import Path
 
 from shadertrial.errors import Error, InputError
-from shadertrial.results.store import Store
 from shadertrial.suite.discovery import Selection, discover
 from shadertrial.suite.partial_names import ambiguous, names_containing, names_ending
 from shadertrial.toolchain.settings import load_settings
@@ -41,6 +40,8 @@ def _only_match(argument: Path, known: dict[Path, str]) -> Path:
 
 
 def _tests_in_store(path: Path) -> dict[Path, str]:
+    from shadertrial.results.store import Store  # `run` starts to open its devices before it imports this.
+
     with suppress(Error), Store(path, create=False) as store:
         return {file: name for file, name in store.catalog.files_here().items() if os.path.lexists(file)}
     return {}

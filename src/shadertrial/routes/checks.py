@@ -9,9 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from shadertrial.pipeline.dump import dump_pipeline
 from shadertrial.pipeline.model import Buffer, Pipeline
-from shadertrial.suite import filecheck
 
 OutputJudge = Callable[[Sequence[Buffer]], bool]
 """Says whether FileCheck passes on what the offloader prints for these buffers."""
@@ -32,6 +30,10 @@ class FileCheckCall(Struct, frozen=True):
 
     def judge(self, test_text: str, pipeline: Pipeline) -> OutputJudge:
         """Raises `Error` if the call's options or the test's CHECK lines are malformed."""
+        # These are slow to import, and a `run` that only words its verdicts needs neither.
+        from shadertrial.pipeline.dump import dump_pipeline
+        from shadertrial.suite import filecheck
+
         checker = filecheck.Checker(test_text, filecheck.parse_options(self.arguments))
         return lambda buffers: checker.accepts(dump_pipeline(replace(pipeline, buffers=tuple(buffers))))
 

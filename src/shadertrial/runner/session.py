@@ -29,6 +29,7 @@ from shadertrial.runner.pool import Pool, again_if_stopped
 from shadertrial.runner.processes import CancelledError, TimeBudget
 from shadertrial.runner.targets import LabelledDevice, Target, label_devices, make_target
 from shadertrial.runner.trial import Attempt, Trial
+from shadertrial.runner.upstream_gaps import why_upstream_fails
 from shadertrial.runner.workers import Workers
 from shadertrial.suite.directives import Directives, parse_directives
 from shadertrial.suite.features import FeatureRules
@@ -222,11 +223,8 @@ def _judge(cell: Result, job: Job, series: Series) -> Result:
     outcome = in_test_file(attempt.outcome, job)
     status = status_of(outcome, expected_to_fail=job.directives.expected_to_fail(job.config.features))
     reason = outcome.message if outcome.kind is Kind.LIMIT else ""
-    if status is Status.XPASS:
-        from shadertrial.runner.upstream_gaps import why_upstream_fails  # It loads the pipeline language.
-
-        if reason := why_upstream_fails(job, attempt):
-            status = Status.PASS
+    if status is Status.XPASS and (reason := why_upstream_fails(job, attempt)):
+        status = Status.PASS
     return replace(
         cell,
         status=status,

@@ -6,7 +6,6 @@ Upstream marks a test that needs one of these XFAIL. That line is not stale when
 from collections.abc import Iterator
 
 from shadertrial.devices import specs
-from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Format, Pipeline, PipelineKind, ResourceKind
 from shadertrial.records import Api
 from shadertrial.runner.job import Job
@@ -25,6 +24,8 @@ def why_upstream_fails(job: Job, attempt: Attempt) -> str:
     # A gap shows on every device of its API, so an XFAIL for one device or version is about something else.
     if not job.directives.expected_to_fail(frozenset({api, target.configuration.compiler})):
         return ""
+    from shadertrial.pipeline.load import load_pipeline  # The pipeline language is slow to import.
+
     pipelines = (load_pipeline(each.pipeline, str(each.pipeline_path)) for each in attempt.offloads if not each.negated)
     gap = next((gap for pipeline in pipelines for gap in gaps(pipeline, api)), None)
     return f"upstream's offloader lacks {gap} on {api}" if gap else ""

@@ -5,6 +5,7 @@ import pytest
 from shadertrial.devices.protocol import DeviceError
 from shadertrial.errors import UnsupportedError
 from tests.devices.d3d12.pipelines import COMPUTE, bound, sets, values
+from tests.devices.ray_tracing import QUERY, RAY_PIPELINE
 
 SCENE = """
 AccelerationStructures:
@@ -38,13 +39,6 @@ COMMON = """
     struct Payload { int value; };
     struct Attributes { float2 at; };
     RayDesc ray(uint i) { RayDesc r = {float3(10 * i, 0, 5), 0, float3(0, 0, -1), 100}; return r; }"""
-QUERY = """
-    [numthreads(1,1,1)] void main(uint3 id : SV_GroupID) {
-        RayQuery<RAY_FLAG_NONE> q;
-        q.TraceRayInline(Scene, 0, 1, ray(id.x));
-        while (q.Proceed()) q.CommitProceduralPrimitiveHit(4);
-        Out[id.x] = q.CommittedStatus() ? q.CommittedInstanceID() * 100 + round(q.CommittedRayT()) : -1;
-    }"""
 START = """
     [shader("raygeneration")] void Start() {
         uint i = DispatchRaysIndex().x;
@@ -59,24 +53,6 @@ OTHERS = """
     [shader("closesthit")] void Closest(inout Payload p, Attributes a) { p.value = round(RayTCurrent()); }
     [shader("intersection")] void Meet() { Attributes a = {0, 0}; ReportHit(4, 0, a); }
     [shader("callable")] void Double(inout Payload p) { p.value *= 2; }"""
-RAY_PIPELINE = """
-Shaders:
-  - {Stage: RayGeneration, Entry: Start}
-  - {Stage: Miss, Entry: Missed}
-  - {Stage: AnyHit, Entry: Any}
-  - {Stage: ClosestHit, Entry: Closest}
-  - {Stage: Intersection, Entry: Meet}
-  - {Stage: Callable, Entry: Double}
-RayTracingPipelineConfig: {MaxTraceRecursionDepth: 1, MaxPayloadSizeInBytes: 4}
-HitGroups:
-  - {Name: Boxes, Type: Procedural, ClosestHit: Closest, Intersection: Meet}
-  - {Name: Triangles, ClosestHit: Closest, AnyHit: Any}
-ShaderBindingTable:
-  RayGen: {ShaderName: Start}
-  Miss: [{ShaderName: Missed}]
-  HitGroup: [{ShaderName: Triangles}, {ShaderName: Boxes}]
-  Callable: [{ShaderName: Double}]
-"""
 TRACED = [10, -2, -2, 8]
 
 

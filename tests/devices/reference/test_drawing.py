@@ -239,3 +239,9 @@ def test_a_damaged_module_is_refused_or_runs(compile_hlsl):
         words[chance.randrange(5, len(words))] = chance.randrange(48)
         with suppress(Error):
             examine(Program(drawing(FULL_SCREEN, RAMP), *[*modules[:stage], words.tobytes(), *modules[stage + 1 :]]))
+
+
+def test_a_finding_about_a_dxil_signature_names_the_entry_point(compile_hlsl):
+    modules = compile_stages(compile_hlsl, stages("return 1;", result="float2"), spirv=False)
+    (finding,) = examine(Program(drawing(FULL_SCREEN), *modules)).findings
+    assert finding.message.startswith("@pixel has no output for channel 2")

@@ -4,6 +4,7 @@ import pytest
 
 from shadertrial.devices.protocol import DeviceError
 from shadertrial.pipeline.load import load_pipeline
+from tests.devices.ray_tracing import QUERY, RAY_PIPELINE
 from tests.devices.vulkan import staged
 from tests.devices.vulkan.pipelines import COMPUTE, OUT, bound, buffers, sets, values
 
@@ -42,13 +43,6 @@ SCENE += sets([OUT, bound("Scene", "AccelerationStructure", 1)])
 COMMON = """
     [[vk::binding(0)]] RWStructuredBuffer<int> Out; [[vk::binding(1)]] RaytracingAccelerationStructure Scene;
     RayDesc ray(uint i) { RayDesc r = {float3(10 * i, 0, 5), 0, float3(0, 0, -1), 100}; return r; }"""
-QUERY = """
-    [numthreads(1,1,1)] void main(uint3 id : SV_GroupID) {
-        RayQuery<RAY_FLAG_NONE> q;
-        q.TraceRayInline(Scene, 0, 1, ray(id.x));
-        while (q.Proceed()) q.CommitProceduralPrimitiveHit(4);
-        Out[id.x] = q.CommittedStatus() ? q.CommittedInstanceID() * 100 + round(q.CommittedRayT()) : -1;
-    }"""
 LIBRARY = """
     struct Payload { int value; };
     struct Attributes { float2 at; };
@@ -66,24 +60,10 @@ LIBRARY = """
     [shader("closesthit")] void Closest(inout Payload p, Attributes a) { p.value = Local.value + round(RayTCurrent()); }
     [shader("intersection")] void Meet() { Attributes a = {0, 0}; ReportHit(4, 0, a); }
     [shader("callable")] void Double(inout Payload p) { p.value *= 2; }"""
-RAY_PIPELINE = """
-Shaders:
-  - {Stage: RayGeneration, Entry: Start}
-  - {Stage: Miss, Entry: Missed}
-  - {Stage: AnyHit, Entry: Any}
-  - {Stage: ClosestHit, Entry: Closest}
-  - {Stage: Intersection, Entry: Meet}
-  - {Stage: Callable, Entry: Double}
-RayTracingPipelineConfig: {MaxTraceRecursionDepth: 1, MaxPayloadSizeInBytes: 4}
-HitGroups:
-  - {Name: Boxes, Type: Procedural, ClosestHit: Closest, Intersection: Meet}
-  - {Name: Triangles, ClosestHit: Closest, AnyHit: Any}
-ShaderBindingTable:
-  RayGen: {ShaderName: Start}
-  Miss: [{ShaderName: Missed}]
-  HitGroup: [{ShaderName: Triangles, LocalRootData: [10, 0, 0, 0]}, {ShaderName: Boxes, LocalRootData: [20, 0, 0, 0]}]
-  Callable: [{ShaderName: Double}]
-"""
+WITH_LOCAL_DATA = RAY_PIPELINE.replace(
+    "[{ShaderName: Triangles}, {ShaderName: Boxes}]",
+    "[{ShaderName: Triangles, LocalRootData: [10, 0, 0, 0]}, {ShaderName: Boxes, LocalRootData: [20, 0, 0, 0]}]",
+)
 
 
 @pytest.fixture
@@ -107,7 +87,7 @@ def test_query_is_refused_where_it_would_hang(call, compile_hlsl, needs):
 
 
 def test_pipeline_with_every_kind_of_shader_and_local_data(trace):
-    assert values(trace(RAY_PIPELINE + SCENE)["Out"]) == [30, -2, -2, 48]
+    assert values(trace(WITH_LOCAL_DATA + SCENE)["Out"]) == [30, -2, -2, 48]
 
 
 @pytest.mark.parametrize(
@@ -123,4 +103,4 @@ def test_pipeline_with_every_kind_of_shader_and_local_data(trace):
 )
 def test_refusals(trace, old, new, message):
     with pytest.raises(DeviceError, match=message):
-        trace((RAY_PIPELINE + SCENE).replace(old, new))
+        trace((WITH_LOCAL_DATA + SCENE).replace(old, new))

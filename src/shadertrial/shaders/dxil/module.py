@@ -53,8 +53,12 @@ class DxilModule(Module):
         return origin.render() if origin else super().render(instruction)
 
     def mnemonic(self, instruction: Instruction) -> str:
-        origin = self.origin(instruction)
-        return (origin.dx_op or origin.op) if origin else instruction.name
+        """The entry point and the elements of its signatures are no instructions in DXIL, and go by their names."""
+        if origin := self.origin(instruction):
+            return origin.dx_op or origin.op
+        if instruction.name == "OpFunction":
+            return f"@{self.entry.name}"
+        return self.names.get(instruction.result, instruction.name)
 
     @cached_property
     def lines(self) -> Mapping[int, SourceLine]:

@@ -106,6 +106,15 @@ def test_clang_is_documented_to_find_more_calls_ambiguous(tmp_path, dxc, clang, 
     assert_unproved(workshop.triage()["pick"], "resolve overloads")
 
 
+def test_clang_may_rule_out_what_dxc_folds_quietly(tmp_path, dxc, clang, toolchain):
+    workshop = Workshop(tmp_path)
+    unused = single("int zero = 0; Out[0] = In[0] > 0 ? (5 / zero) * 0 + 1 : 2;", [1], [1])
+    workshop.write({"unused": unused, "constant": single("Out[0] = (uint)-1.5f + In[0];", [1], [1])})
+    workshop.run("--compiler", clang.path)
+    for verdict in workshop.triage().values():
+        assert_unproved(verdict, "undefined behaviour")
+
+
 def test_a_flag_that_the_author_wrote_is_not_called_wrong(tmp_path, dxc, toolchain):
     workshop, flags = Workshop(tmp_path), "-enable-16bit-types"
     third = single("Out[0] = (half)In[0] / (half)In[1];", [1, 3], [0.33333334], type="float", flags=flags)
@@ -123,3 +132,22 @@ def test_two_formats_do_not_vouch_for_the_front_end_that_they_share(tmp_path, dx
     with Session(choose_options(load_settings(), workers=1, timeout=60)) as session:
         verdict = judge_test(Builder(session, [dxc]), TestFile.alone(path), Route(dxc, ModuleFormat.SPIRV))
     assert verdict.confidence == "suspected" and any("share the front end" in each for each in verdict.evidence)
+
+
+@pytest.mark.parametrize(
+    ("fault", "device"),
+    [
+        ('if "-Od" not in arguments: text = text.replace("In[1] * In[1]", "exp2(2 * log2(In[1]))")', "faulty:"),
+        ('if "-spirv" not in arguments: text = text.replace("(t0)", "(t3)")', "faulty:d3d12"),
+        ('if "-spirv" not in arguments: text = text.replace("<float> In", "<float2> In")', "faulty:d3d12"),
+    ],
+    ids=["optimiser of both formats", "register", "stride"],
+)
+def test_the_only_dxc_does_not_define_what_the_source_says(tmp_path, dxc, toolchain, fault, device):
+    workshop = Workshop(tmp_path)
+    workshop.write({"square": single("Out[0] = In[1] * In[1];", [3, 3], [9], type="float", fault="rough")})
+    (tmp_path / "bin").mkdir()
+    write_build(tmp_path / "bin" / "dxc", dxc, fault)
+    workshop.environment["PATH"] = str(tmp_path / "bin")
+    workshop.run("--compiler", "dxc", device=device)
+    assert ruling(workshop.triage()["square"]) != "test, confirmed"

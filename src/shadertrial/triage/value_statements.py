@@ -69,6 +69,7 @@ class ValueDoubt(Statement):
     OTHER_ELEMENTS = "the device is wrong in a way that this does not explain"
     SOURCE_UNSEEN = "no unoptimised module shows that the source is free of undefined behaviour"
     SOURCE_MAY_BE_UNDEFINED = "{0} leaves the value open, so the source may ({1.rule})"
+    UNDEFINED_IN_SOURCE = "the unoptimised source has undefined behaviour ({0}), which an optimiser may rule out"
     MAY_BE_HIDDEN = "the source itself may have that ({0.rule}), since the other route would not show it"
     ASKS_FOR_LESS = "the source has a minimum-precision type, which lets a compiler choose 16 bits"
     REORDERED = "a compiler may rearrange floating-point arithmetic and assume that it is finite, which could give this"

@@ -1,6 +1,6 @@
 """The other routes from a failing test's source to values, each with what the reference device makes of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from shadertrial.records import ModuleFormat
@@ -66,10 +66,12 @@ def witnesses(failure: FailureEvidence, module: CompiledShader) -> Iterator[Witn
     return filter(None, found)
 
 
-def unoptimised_witnesses(failure: FailureEvidence, module: CompiledShader) -> list[Witness]:
-    """DXC's modules in both formats without its optimiser. They are the nearest to what the source itself does."""
+def unoptimised_witnesses(
+    failure: FailureEvidence, module: CompiledShader, formats: Iterable[ModuleFormat] = ModuleFormat
+) -> list[Witness]:
+    """DXC's modules without its optimiser. They are the nearest to what the source itself does."""
     dxc = [each for each in failure.compilers if each.family == "DXC"][:1]
-    routes = (Route(compiler, format, optimized=False) for compiler in dxc for format in ModuleFormat)
+    routes = (Route(compiler, format, optimized=False) for compiler in dxc for format in formats)
     shaders = (failure.builds.shader(each, module.offload.line) for each in routes)
     return [*filter(None, (_usable(failure, module, each) for each in shaders))]
 

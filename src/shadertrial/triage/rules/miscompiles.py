@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from shadertrial.devices.reference import rules
-from shadertrial.records import Blame, ModuleFormat
+from shadertrial.records import Blame, Kind, ModuleFormat
 from shadertrial.routes.replay import freedoms
-from shadertrial.routes.replay.records import ElementBounds, Fit, Freedom
-from shadertrial.routes.route import CompiledShader
+from shadertrial.routes.replay.records import CaveatKind, ElementBounds, Fit, Freedom
+from shadertrial.routes.route import CompiledShader, Route
 from shadertrial.triage.evidence import FailureEvidence
 from shadertrial.triage.facts import CellVerdict, Claim, Fact, Proof
 from shadertrial.triage.statements import NextStep
@@ -25,6 +25,9 @@ _SHOWN_ONLY_BY = {
 }
 """Even without an optimiser, DXIL gives an unset variable a value and flattens arrays, and SPIR-V rounds an address."""
 _MINIMUM_PRECISION_TYPE = re.compile(r"\bmin1[026](?:float|u?int)")
+_TRAPS = (rules.DIVISION_BY_ZERO.name, rules.DIVISION_OVERFLOW.name, rules.OUT_OF_BOUNDS.name)
+"""To LLVM these are undefined as soon as they happen, whether or not their result is used."""
+_ABOUT_UNDEF = re.compile(r"undefined value|uninitialized value")
 _ROUNDS = (*freedoms.ROUNDING, rules.NAN_OR_INFINITY.name, rules.DENORMAL.name)
 
 
@@ -81,21 +84,32 @@ def _computes_otherwise(failure: FailureEvidence, module: CompiledShader, witnes
         ValueDoubt.SOURCE_UNSEEN.unless(plain),
         ValueDoubt.REORDERED.when(left_open or any(permits_the_values(each) for each in plain if each.is_bounded)),
         *doubts_from(*(each.result.overflow for each in plain)),
-        ValueDoubt.SIGNED_OVERFLOW.if_any(_exploitable_overflow(failure, module, plain, apart)),
+        *(_ruled_out_by_llvm(failure, plain, apart) if _may_be_llvms_doing(module, plain) else ()),
     )
 
 
-def _exploitable_overflow(
-    failure: FailureEvidence, module: CompiledShader, plain: list[Witness], positions: list[int]
-) -> str:
-    """The place of a signed overflow that all these elements rest on, if LLVM's optimiser may have ruled it out.
+def _may_be_llvms_doing(module: CompiledShader, plain: list[Witness]) -> bool:
+    """DXC's SPIR-V does not pass through LLVM's optimiser, and its DXIL can be had without."""
+    is_right_without = any(each.is_right for each in plain if not each.has_other_format)
+    return module.family != "DXC" or (module.format is ModuleFormat.DXIL and is_right_without)
 
-    Unoptimised DXIL marks the source's signed arithmetic, and the mark follows a value through any code.
-    """
-    if module.family == "DXC":
-        own = (each for each in plain if not each.has_other_format)
-        if module.format is ModuleFormat.SPIRV or not any(each.is_right for each in own):
-            return ""
+
+def _ruled_out_by_llvm(failure: FailureEvidence, plain: list[Witness], positions: list[int]) -> Iterator[Fact | None]:
+    """What the source does and LLVM assumes that none does, so that any code around it may change."""
+    yield ValueDoubt.SIGNED_OVERFLOW.if_any(_overflow_behind(failure, plain, positions))
+    stray = (
+        each for witness in plain for each in witness.result.caveats if each.kind is CaveatKind.UNDEFINED_ELSEWHERE
+    )
+    yield ValueDoubt.UNDEFINED_IN_SOURCE.if_any(next((each.subject for each in stray if each.subject in _TRAPS), ""))
+    # A constant expression without a value leaves no trace in SPIR-V, and an `undef` in DXIL.
+    for dxc in [each for each in failure.compilers if each.family == "DXC"][:1]:
+        outcome = failure.builds.build(Route(dxc, ModuleFormat.DXIL, optimized=False)).attempt.outcome
+        is_undefined = outcome.kind is Kind.INVALID_MODULE and _ABOUT_UNDEF.search(outcome.message)
+        yield ValueDoubt.UNDEFINED_IN_SOURCE.when(is_undefined, rules.UNDEFINED_VALUE.name)
+
+
+def _overflow_behind(failure: FailureEvidence, plain: list[Witness], positions: list[int]) -> str:
+    """The place of a signed overflow that all these elements rest on. DXIL marks the source's signed arithmetic."""
     for shader in (each.shader for each in plain if each.shader.format is ModuleFormat.DXIL):
         elements = failure.on_reference(shader, lenient=False).elements
         overflows = [

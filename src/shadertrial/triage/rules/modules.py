@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from shadertrial.lint.errors import errors_in
 from shadertrial.lint.model import MISSING_REQUIRES, STRIDE, Defect
 from shadertrial.lint.needs import needs
-from shadertrial.records import Api, Blame, Kind
-from shadertrial.routes.differences import numbers_resources_otherwise
-from shadertrial.routes.route import CompiledShader
-from shadertrial.shaders.reflection import reflect
+from shadertrial.records import Api, Blame, Kind, ModuleFormat
+from shadertrial.repairs.declarations import Slot, declarations
+from shadertrial.routes.differences import LAYOUT, numbers_resources_otherwise
+from shadertrial.routes.route import CompiledShader, Route
+from shadertrial.shaders.reflection import ShaderResource, reflect
 from shadertrial.symptoms.signatures import generalize
 from shadertrial.triage.evidence import FailureEvidence
 from shadertrial.triage.facts import CellVerdict, Fact, Proof
@@ -183,11 +184,36 @@ def _is_wrong_regardless(failure: FailureEvidence, module: CompiledShader) -> bo
 def _is_corroborated(failure: FailureEvidence, module: CompiledShader, rules: set[str]) -> bool:
     """Whether the language, another compiler or the same compiler's other back end bears these lint rules out."""
     if module.family == "DXC" and not failure.spirv:
-        return True  # DXC's DXIL is what defines a shader's interface.
+        # DXC's DXIL is what defines a shader's interface, where nothing contradicts it.
+        return _has_declared_registers(failure, module) and not (STRIDE in rules and _disputes_stride(failure, module))
     on_other_api = any(
         each.rule in rules and each.apis - {failure.api, Api.METAL} for each in errors_in(failure.builds)
     )
     return bool(rules & _PLAIN_IN_SOURCE or failure.independent(failure.witnesses) or on_other_api)
+
+
+def _has_declared_registers(failure: FailureEvidence, module: CompiledShader) -> bool:
+    """Whether each resource of a DXIL module is where the source's `register` puts it."""
+    declared = {(each.name, each.register) for each in declarations(failure.builds.subject.code) if each.register}
+    names = {name for name, _ in declared}
+    return all(
+        (each.name, Slot(each.slot, each.space)) in declared for each in _resources(module) if each.name in names
+    )
+
+
+def _disputes_stride(failure: FailureEvidence, module: CompiledShader) -> bool:
+    """Whether DXC's SPIR-V, packed for Direct3D, has a stride of the pipeline's where the DXIL has another."""
+    dxc = (Route(each, ModuleFormat.SPIRV) for each in failure.compilers if each.family == "DXC")
+    shaders = (failure.builds.shader(each.with_arguments(*LAYOUT.flag), module.offload.line) for each in dxc)
+    if not failure.pipeline or not (spirv := next(filter(None, shaders), None)):
+        return False
+    own = {each.name: each.stride for each in _resources(module)}
+    given = {each.stride for each in failure.pipeline.buffers if each.stride}
+    return any(each.stride in given and own.get(each.name, each.stride) != each.stride for each in _resources(spirv))
+
+
+def _resources(shader: CompiledShader) -> list[ShaderResource]:
+    return [each for data in shader.offload.modules for each in reflect(data).resources]
 
 
 def _doubts_about_flaw(failure: FailureEvidence) -> tuple[Fact | None, ...]:

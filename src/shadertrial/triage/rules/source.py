@@ -95,7 +95,11 @@ def api_permits_the_values(failure: FailureEvidence) -> CellVerdict | None:
         verdict = verdict.because(*evidence, ValueEvidence.STRICT_MODE_MISSING.about(module, strict))
         return verdict.but(*doubts).proves(Proof.INDEPENDENT_ROUTE)
     alike = _open_alike(others, permitted) or _open_alike(unoptimised_witnesses(failure, module), permitted)
-    better = [each for each in _siblings(others) if each.result.guarantees and not _is_open_alike(each, permitted)]
+    # A compiler's formats can share an optimiser, so a freedom of both may still be none of the source's.
+    plain = unoptimised_witnesses(failure, module, [module.format] if module.format else [])
+    better = [
+        each for each in (*_siblings(others), *plain) if each.result.guarantees and not _is_open_alike(each, permitted)
+    ]
     cells = [cell for cell in failure.passing_with_other_compilers if cell.run.configuration.compiler == module.family]
     is_accuracy = permitted.rules == (freedoms.ACCURACY.name,)
     cause = ValueCause.TOO_STRICT if is_accuracy else ValueCause.LEFT_OPEN.about(permitted.rules)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import permutations
+from itertools import islice, permutations
 
 import numpy as np
 from msgspec import Struct
@@ -76,6 +76,11 @@ class PermittedResults:
     def permitted(self) -> PermittedBehaviour | None:
         return self._by_schedule() or self._by_atomics() or self._by_arithmetic()
 
+    def _rival_fault(self) -> tuple[Caveat, ...]:
+        """A doubt, if a device that drops some of the work would get the same values."""
+        rivals = search(self._experiment, self._experiment.reproduces, lambda each: each.loses_work)
+        return tuple(Caveat(CaveatKind.FAULT_FITS, each.phrase) for each in islice(rivals, 1))
+
     # Schedules
 
     def _by_schedule(self) -> PermittedBehaviour | None:
@@ -92,6 +97,9 @@ class PermittedResults:
                 caveats = (fitting.caveat,) if fitting.caveat else ()
                 if usual and usual.rule != fitting.reason.rule:
                     caveats = (Caveat(CaveatKind.UNUSUAL_ORDER),)
+                if not caveats and fitting.reason.way is Way.ROW_WAVES:
+                    # A read of a lane that is not there gives zero or one's own value, and so do many faults.
+                    caveats = self._rival_fault()
                 return PermittedBehaviour(reasons=(fitting.reason,), expected_with=usual, caveats=caveats)
         if usual and usual.way is Way.WAVE_SIZE and experiment.request.device.wave_size:
             own = Reason(rule=usual.rule, way=Way.WAVE_SIZE, size=experiment.choices.wave_size)
@@ -176,14 +184,12 @@ class PermittedResults:
                     return None
                 reasons.setdefault(reason.rule, reason)
             tolerances += filter(None, [self._tolerance(seen)])
-        caveats = []
+        caveats: list[Caveat] = []
         if sum(not each.in_image for each in experiment.observed) < len(experiment.request.device.mismatches):
             caveats.append(Caveat(CaveatKind.VALUES_UNKNOWN))
         if not reasons.keys().isdisjoint(_ANY_RESULT):
             # Where any result will do, nothing has been replayed, so a fault that fits as well casts a doubt.
-            rivals = search(experiment, experiment.reproduces, lambda each: each.loses_work)
-            if rival := next(rivals, None):
-                caveats.append(Caveat(CaveatKind.FAULT_FITS, rival.phrase))
+            caveats += self._rival_fault()
         return PermittedBehaviour(reasons=tuple(reasons.values()), tolerances=tuple(tolerances), caveats=tuple(caveats))
 
     def _decided(self, seen: Observed) -> list[tuple[Reason, Array]]:

@@ -70,7 +70,7 @@ def verdicts(workshop):
         ("denormal", "test, confirmed", ["denormals flushed"]),
         ("fused", "test, confirmed", ["fused"]),
         ("waves", "test, confirmed", ["waves of 8", "waves of 32"]),
-        ("rows", "test, confirmed", ["each row"]),
+        ("rows", "test, suspected", ["each row", "would give the same values"]),
         ("squares", "test, suspected", ["2 x 2"]),
         ("capability", "compiler, confirmed", ["Partitioned"]),
         ("requires", "test, confirmed", ["REQUIRES", "Int64"]),

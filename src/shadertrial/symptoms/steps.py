@@ -17,13 +17,13 @@ _TOOLS = {
     "filecheck": Step.CHECK,
     "imgdiff": Step.IMAGE,
 }
-_WORD = r"""\s*(?:"([^"]*)"|'([^']*)'|(\S+))"""
+_WORD = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
 
 
 def program_of(command: str) -> tuple[str, bool]:
     """The program's name, without folder, version or `.exe`, and whether `not` inverts it."""
     position, inverted = 0, False
-    while word := re.compile(_WORD).match(command, position):
+    while word := _WORD.match(command, position):
         position = word.end()
         text = word[word.lastindex or 0]
         name = file_name(text).lower().removesuffix(".exe").lstrip("%")

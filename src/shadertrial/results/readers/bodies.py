@@ -150,12 +150,16 @@ def _internal_shell(text: str) -> list[StepLog]:
             step = _step(command, line, _number(status[1]) if status else 0, *_boxes(part))
             if "\n# |" in part.partition("\n# RUN: at line ")[2]:  # The output is that of a command that was cut out.
                 step = _step("", None, step.completed.exit_code, *_boxes(part))
-            elif "\n# note: command is the compiler" in part or "dxcompiler" in program_of(command)[0]:
+            elif "\n# note: command is the compiler" in part or _is_dxc_library(command):
                 step = replace(step, step=Step.COMPILE)  # As `run -v` shows a wrapper and DXC's library.
             steps.append(step)
         else:
             steps.append(StepLog(command=command, line=line, completed=Completed()))
     return steps
+
+
+def _is_dxc_library(command: str) -> bool:
+    return "dxcompiler" in command.lower() and "dxcompiler" in program_of(command)[0]  # The first test is quicker.
 
 
 def _boxes(part: str) -> tuple[str, str]:

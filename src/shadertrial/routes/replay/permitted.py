@@ -94,7 +94,7 @@ class PermittedResults:
             if not fitting and experiment.reproduces(buffers):
                 fitting = schedule
             if passing and fitting:
-                caveats = (fitting.caveat,) if fitting.caveat else ()
+                caveats: tuple[Caveat, ...] = (fitting.caveat,) if fitting.caveat else ()
                 if usual and usual.rule != fitting.reason.rule:
                     caveats = (Caveat(CaveatKind.UNUSUAL_ORDER),)
                 if not caveats and fitting.reason.way is Way.ROW_WAVES:

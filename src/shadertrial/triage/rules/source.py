@@ -9,7 +9,7 @@ from shadertrial.routes.replay import freedoms
 from shadertrial.routes.replay.records import Fit, PermittedBehaviour
 from shadertrial.routes.route import CompiledShader
 from shadertrial.triage.evidence import FailureEvidence
-from shadertrial.triage.facts import CellVerdict, Fact, Proof
+from shadertrial.triage.facts import CellVerdict, Claim, Fact, Proof
 from shadertrial.triage.rules.miscompiles import miscompiled, reference_fails
 from shadertrial.triage.statements import Evidence, NextStep
 from shadertrial.triage.value_statements import (
@@ -227,7 +227,7 @@ def _another_route_passes(failure: FailureEvidence, module: CompiledShader, pass
     left_open = [each for each in witness.result.freedoms if each.rule not in freedoms.ROUNDING]
     own = failure.on_reference(module)
     unbounded = [each for each in own.elements if each.is_open and each.freedoms]
-    doubts = (
+    doubts: tuple[Claim, ...] = (
         *doubts_from(own.overflow or witness.result.overflow),
         *(ValueDoubt.SOURCE_MAY_BE_UNDEFINED.about(witness, each) for each in left_open),
         *(ValueDoubt.LEFT_OPEN.about(each, each.freedoms[0]) for each in unbounded),

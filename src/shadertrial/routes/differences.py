@@ -7,6 +7,7 @@ from enum import Enum, auto
 from pathlib import PurePath
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from shadertrial.errors import Error
 from shadertrial.pipeline.load import load_pipeline
@@ -63,7 +64,9 @@ class Pair(Struct, frozen=True):
             return None
         if before.offload.modules == after.offload.modules:
             return False
-        results = self.builds.execute(before), self.builds.execute(after)
+        # Only the buffers are compared, so a check that cannot be made, as without its golden image, is no obstacle.
+        unchecked = (replace(each, offload=replace(each.offload, printed=False)) for each in (before, after))
+        results = [self.builds.execute(each) for each in unchecked]
         return None if any(each.obstacle for each in results) else results[0].digest != results[1].digest
 
 

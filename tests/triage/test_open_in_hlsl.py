@@ -125,13 +125,22 @@ def test_a_flag_that_the_author_wrote_is_not_called_wrong(tmp_path, dxc, toolcha
     assert not says(verdict, "--fix")
 
 
-def test_two_formats_do_not_vouch_for_the_front_end_that_they_share(tmp_path, dxc, toolchain):
-    fields = "struct Fields { uint low : 3; };"
+@pytest.mark.parametrize(
+    ("body", "fields"),
+    [
+        ("Fields f; f.low = In[0]; Out[0] = f.low - 2 < 0;", "struct Fields { uint low : 3; };"),
+        ("int3 v = -8; v.yz[0] = In[0]; Out[0] = v.y;", ""),
+        ("Pair p = (Pair)In[0]; Out[0] = p.b + 1;", "struct Pair { int a, b; };"),
+    ],
+)
+def test_two_formats_do_not_vouch_for_the_front_end_that_they_share(tmp_path, dxc, toolchain, body, fields):
     path = tmp_path / "promoted.test"
-    path.write_text(single("Fields f; f.low = In[0]; Out[0] = f.low - 2 < 0;", [1], [1], fields), encoding="utf-8")
+    path.write_text(single(body, [1], [1], fields), encoding="utf-8")
     with Session(choose_options(load_settings(), workers=1, timeout=60)) as session:
         verdict = judge_test(Builder(session, [dxc]), TestFile.alone(path), Route(dxc, ModuleFormat.SPIRV))
-    assert verdict.confidence == "suspected" and any("share the front end" in each for each in verdict.evidence)
+    assert verdict.confidence == "suspected" and any("share the front end" in each for each in verdict.evidence), (
+        verdict
+    )
 
 
 @pytest.mark.parametrize(

@@ -33,10 +33,15 @@ _STRICTNESS = {
     rules.DENORMAL.name: (r"[-/]denorm[ =]+preserve", "DenormPreserve"),
 }
 """For each choice that an API leaves open, how a test asks for the strict behaviour and how a module does."""
-_DECIDED_BY_FRONT_END = re.compile(
-    r"\b(?:template|operator|enum|sizeof|namespace|(?:struct|class)\s+\w+\s*:\s*\w+|\w+\s+\w+\s*:\s*\d+)\b"
-)
-"""Besides these words, it finds a base class and a bit-field."""
+_FRONT_END_CONSTRUCTS = {
+    "a keyword": r"\b(?:template|operator|enum|sizeof|namespace)\b",
+    "a base class": r"\b(?:struct|class)\s+\w+\s*:\s*\w+",
+    "a bit-field": r"\b\w+\s+\w+\s*:\s*\d+\b",
+    "a part of a swizzle": r"\.(?:[xyzw]{2,4}|[rgba]{2,4}|(?:_m?\d\d){2,4})\s*[.\[]\w*\]?",
+    "a cast to a structure": r"\bstruct\s+(\w+)\b(?=[\s\S]*\(\s*\1\s*\))",
+}
+_DECIDED_BY_FRONT_END = re.compile("|".join(_FRONT_END_CONSTRUCTS.values()))
+"""The constructs whose meaning is settled before either back end sees them."""
 _SCHEDULING = (rules.WAVE_SIZE.name, freedoms.WAVE_LAYOUT.name)
 _RASTERISING = {rules.FILL_RULE.name, rules.SUBPIXEL_PRECISION.name}
 """No compiler has a say in these."""

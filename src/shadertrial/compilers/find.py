@@ -77,9 +77,13 @@ def default_dxc() -> Compiler:
     raise Error(f"{path} is not the pinned DXC, as its SHA-256 differs: reinstall compushady-lrtu 0.18.0")
 
 
+def is_default_dxc(compiler: Compiler) -> bool:
+    return compiler.banner == _DEFAULT_DXC_BANNER
+
+
 def has_newer_release(compiler: Compiler) -> bool:
     """Whether this is the default DXC, on a system for which Microsoft releases newer ones."""
-    return compiler.banner == _DEFAULT_DXC_BANNER and releases.platform() is not None
+    return is_default_dxc(compiler) and releases.platform() is not None
 
 
 def _default_dxc_file() -> Path | None:

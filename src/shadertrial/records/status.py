@@ -1,5 +1,6 @@
 """What an outcome means against a test's directives."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from functools import cached_property
 
@@ -47,3 +48,8 @@ def status_of(outcome: Outcome, *, expected_to_fail: bool) -> Status:
     if outcome.passed:
         return Status.XPASS if expected_to_fail else Status.PASS
     return Status.XFAIL if expected_to_fail else Status.FAIL
+
+
+def nothing_ran(statuses: Iterable[Status]) -> bool:
+    """Whether every test was skipped, so that "as expected" would read as a pass."""
+    return all(status is Status.UNSUPPORTED for status in statuses)

@@ -7,13 +7,14 @@ from shadertrial.expectations.baseline import Comparison
 from shadertrial.expectations.causes import Cause
 from shadertrial.expectations.merging import Merged
 from shadertrial.records import Result, Status
+from shadertrial.records.status import nothing_ran
 from shadertrial.report import markdown
 from shadertrial.report.annotation import annotation
 from shadertrial.report.causes import cause_symptom, verdict_line
 from shadertrial.report.markdown import code, text
 from shadertrial.report.tables import Layout, one_line
 from shadertrial.report.text import counted
-from shadertrial.report.wording import nothing_ran, some, symptom
+from shadertrial.report.wording import some, symptom
 
 # GitHub drops a summary of more than 1 MiB, and shows ten error annotations for a step.
 _MOST_ROWS = 200

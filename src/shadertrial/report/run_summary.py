@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from shadertrial.records import Action, Kind, Result, Status
+from shadertrial.records.status import nothing_ran
 from shadertrial.report.colour import BOLD, DIM, GREEN, RED, YELLOW
 from shadertrial.report.run_causes import Group, command_line, group_results, in_brief, in_full
 from shadertrial.report.screen import Screen
 from shadertrial.report.text import counted, plural
-from shadertrial.report.wording import nothing_ran
 from shadertrial.results.local_run import RunReport
 from shadertrial.results.timeline import Mark
 

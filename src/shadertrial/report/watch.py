@@ -7,13 +7,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TextIO
 
+from shadertrial.records.status import nothing_ran
 from shadertrial.report import lit_log
 from shadertrial.report.colour import BOLD, DIM, GREEN, RED, YELLOW
 from shadertrial.report.progress import ProgressBar
 from shadertrial.report.run_summary import summary
 from shadertrial.report.screen import Screen
 from shadertrial.report.text import counted, printable
-from shadertrial.report.wording import nothing_ran, some
+from shadertrial.report.wording import some
 from shadertrial.runner.reruns import shortest
 from shadertrial.runner.trial import Trial
 from shadertrial.runs.watch import Event, Finished, Rebuilding, Stalled, Started

@@ -17,11 +17,6 @@ def some(names: Sequence[str], most: int = 3) -> str:
     return ", ".join(shown)
 
 
-def nothing_ran(statuses: Iterable[Status]) -> bool:
-    """Whether every test was skipped, so that "as expected" would read as a pass."""
-    return all(status is Status.UNSUPPORTED for status in statuses)
-
-
 def side_by_side(configurations: Iterable[Configuration]) -> list[Configuration]:
     """The columns of a grid: by compiler and then API, so that a fault of either is one block."""
     return sorted(configurations, key=lambda each: (each.compiler, each.api or "", each.name))

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 
 from shadertrial.compilers.compile import compile_shader
+from shadertrial.compilers.find import is_default_dxc
 from shadertrial.compilers.model import Compiler
 from shadertrial.compilers.stamps import recall, remember
 from shadertrial.errors import Error
@@ -33,7 +34,7 @@ def require_formats(targets: Iterable[Target], workers: Workers) -> None:
 def lacks_format(compiler: Compiler, api: Api, workers: Workers) -> bool:
     """Compile an empty shader, and return whether the compiler says that it lacks the API's back end."""
     question, asked = ("has format", compiler.identity, str(api)), time.time_ns()
-    if recall(question, bool):
+    if is_default_dxc(compiler) or recall(question, bool):
         return False
     with workers.scratch.lend() as folder:
         (folder / "empty.hlsl").write_bytes(_EMPTY_SHADER)

@@ -30,9 +30,9 @@ def test_an_image_leads_to_a_pixel_and_that_to_an_instruction(verdicts):
     assert says(verdicts["interpolated"], "Sqrt dropped", f"line {COLOUR_LINE}", "of pixel (")
 
 
-def test_what_has_no_bound_stays_suspected(verdicts):
-    assert ruling(verdicts["derivative"]) == "unknown, suspected"
-    assert says(verdicts["derivative"], "derivative at OpDPdxFine")
+def test_the_derivative_of_an_interpolated_value_is_bounded(verdicts):
+    assert ruling(verdicts["derivative"]) == "driver, confirmed"
+    assert says(verdicts["derivative"], "bounded")
 
 
 def test_a_sample_on_an_edge_is_the_tests_fault(verdicts):

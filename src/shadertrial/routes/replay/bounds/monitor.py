@@ -103,7 +103,7 @@ class Monitor:
                 result = labels.add(result, self._inexact(m, values, result, relaxed))
                 result = labels.add(result, self._special(index, [*values, result]))
         if instruction.name == "OpBitcast" and _has_floats(values[0]) and not self._lenient:
-            result = labels.add(result, self._unsure_bits(m, values[0].data))
+            result = labels.add(result, self._unsure_bits(m, values[0]))
         if result is not None and self._any_waves and depends_on_waves(self.observer, instruction):
             result = labels.add(result, self.observer.mark(freedoms.WAVE_LAYOUT, index))
         return Tainted(narrowed(self.observer, index, result) if relaxed else result)
@@ -144,8 +144,9 @@ class Monitor:
         found = reduce(np.logical_or, (any_component(~np.isfinite(each)) for each in floats), np.zeros(1, np.bool_))
         return self.observer.mark(rules.NAN_OR_INFINITY, index, found)
 
-    def _unsure_bits(self, m: Machine, floats: Array) -> Taint:
+    def _unsure_bits(self, m: Machine, value: Any) -> Taint:
         """Even a move may change the payload of a NaN and, in Vulkan, flush a denormal."""
+        floats = value.data
         unsure = np.isnan(floats)
         if not m.api.moves_keep_denormals:
             unsure = unsure | ((floats != 0) & (np.abs(floats) < np.finfo(floats.dtype).tiny))

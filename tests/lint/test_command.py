@@ -119,7 +119,7 @@ def test_one_time_limit_covers_every_compile_of_a_test(variant, capsys):
     write("dxc", script)
     Path("dxc").chmod(0o755)
     write("a.test", variant("Expected: Expected }", "Expected: Out }"))
-    main(["lint", "--compiler", str(Path("dxc").absolute()), "--timeout", "1", "a.test"])
+    main(["lint", "--compiler", str(Path("dxc").absolute()), "--timeout", "4", "a.test"])
     printed = capsys.readouterr().out
     assert len(Path("dxc.calls").read_text("utf-8").splitlines()) == 1
     assert "no time was left" in printed and "checks-nothing" in printed

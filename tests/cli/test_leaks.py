@@ -124,10 +124,12 @@ def test_xunit_and_the_job_summary_lack_this_users_home(dxc, capfd, monkeypatch)
 
 
 @posix_only
-def test_the_verbose_log_lacks_this_users_home_and_still_finds_its_suite(dxc, capfd, monkeypatch):
+@pytest.mark.parametrize("shape", ["-v", "--json=-"])
+def test_a_log_or_result_file_lacks_this_users_home_and_still_finds_its_suite(dxc, capfd, monkeypatch, shape):
     monkeypatch.setenv("HOME", str(Path.cwd()))
     write("suite/a.test", "# RUN: false %s\n")
-    log = command(capfd, "run", "suite", "-v", "--store", "other.db")[1]
+    log = command(capfd, "run", "suite", shape, "--store", "other.db")[1]
+    log = "\n".join(line for line in log.splitlines() if shape == "-v" or line.startswith("{"))
     assert '"~/suite"' in log and str(Path.cwd()) not in log
     command(capfd, "ingest", str(write("run.log", log)))
     assert "+# XFAIL" in command(capfd, "xfail", "suite")[1]

@@ -402,3 +402,12 @@ def test_a_rebuild_clears_its_own_old_files_and_nobody_elses(results):
     (SITE / "index.html").write_text("my page", "utf-8")
     with pytest.raises(Error, match="would overwrite index"):
         dashboard(SITE)
+
+
+@served_only
+@pytest.mark.parametrize(("other", "headline"), [("P-", "No test ran"), ("PP", "Needs attention")])
+def test_skipping_everything_is_no_all_clear(page, capfd, other, headline):
+    record_days("a.test", {QC_CLANG: "P-", AMD_CLANG: other})
+    page.build()
+    assert page.text("h1").startswith(headline) and QC_CLANG in page.text(".gap")
+    assert ("no test ran" in command(capfd, "matrix", "--run", "latest")[1]) == (other == "P-")

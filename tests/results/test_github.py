@@ -62,8 +62,8 @@ class GitHub:
             return 200, {}, self.pulls if query["head"] == ["fork:main"] else []
         if pull := next((pull for pull in self.pulls if url.path == f"/repos/o/r/pulls/{pull['number']}"), None):
             return 200, {}, pull
-        if logs := re.fullmatch(r"/repos/o/r/actions/runs/(\d+)/attempts/(\d+)/logs", url.path):
-            name = f"{logs[1]}-{logs[2]}"
+        if logs := re.fullmatch(r"/repos/o/r/actions/runs/(\d+)(?:/attempts/(\d+))?/logs", url.path):
+            name = f"{logs[1]}-{logs[2] or 1}"
             return (302, {"Location": f"{self.storage.url}/{name}"}, b"") if name in self.logs else (410, {}, {})
         return 404, {}, {"message": "Not Found"}
 
@@ -183,6 +183,16 @@ def test_a_job_that_downloads_its_compiler_has_not_checked_it_out(github):
     github.add(1, (zipped(job_log("test", DOWNLOAD + CHECKOUTS + LOG)),))
     [run] = (each.run for each in github.sync().runs)
     assert (run.compiler_commit, run.suite_commit) == ("", SUITE_COMMIT)
+
+
+def test_a_job_that_downloads_its_compiler_takes_the_commit_of_the_run_that_built_it(github):
+    github.add(17, (zipped(job_log("build", CHECKOUTS.replace(COMPILER_COMMIT, "b" * 40))),))
+    for number in (18, 19):
+        github.add(number, (zipped(job_log("test", DOWNLOAD + CHECKOUTS + LOG)),))
+    assert [(each.run.compiler_commit, each.run.suite_commit) for each in github.sync().runs] == [
+        ("b" * 40, SUITE_COMMIT)
+    ] * 2
+    assert sum(path.endswith("/17/logs") for path, _ in github.api.requests) == 1
 
 
 @pytest.mark.parametrize("synced_between", [False, True])

@@ -216,6 +216,41 @@ def test_an_edit_that_is_not_committed_is_no_baseline():
     assert [each.change for each in against_main()] == ["broken"]
 
 
+def test_an_edit_is_no_baseline_even_where_there_is_no_other():
+    commit({"suite/a.hlsl": GOOD})
+    write({"suite/a.hlsl": BAD})
+    run(["suite"])
+    run(["suite"])
+    assert [each.change for each in against_main()] == ["no baseline"]
+
+
+@pytest.mark.parametrize("tested", ["suite", "suite/new"])
+def test_an_untracked_test_is_not_its_own_baseline_and_leaves_the_others_theirs(tested):
+    commit({"suite/old.hlsl": BAD})
+    write({"suite/new/a b.hlsl": BAD})
+    run(["suite"])
+    run([tested])
+    changes = {each.cell.result.test: each.change for each in against_main()}
+    assert changes == {"new/a b.hlsl": "no baseline"} | ({"old.hlsl": "already on main"} if tested == "suite" else {})
+
+
+@pytest.mark.parametrize(("first", "expired"), [("stable", False), ("trunk", True)])
+def test_a_repository_without_main_or_a_remote_has_its_first_branch_for_main(first, expired):
+    commit({"suite/a.hlsl": GOOD})
+    git("branch", "-m", first)
+    run(["suite"])
+    git("switch", "-c", "main/attempt")
+    commit({"suite/a.hlsl": BAD})
+    if expired:
+        git("reflog", "expire", "--expire=all", "--all")
+    run(["suite"])
+    run(["suite"])
+    assert [each.change for each in against_main()] == ["broken"]
+    assert statuses(branch=first) == {"a.hlsl": ["PASS"]}
+    git("switch", first)
+    assert statuses() == {"a.hlsl": ["PASS"]}
+
+
 def test_another_suites_ci_is_no_baseline():
     write({"suite/a.hlsl": BAD})
     [column] = run(["suite"]).columns
@@ -324,6 +359,35 @@ def test_drivers_side_by_side_are_columns_and_an_upgraded_one_keeps_its_own(lava
     first, second = names(devices=[f"icd:{lavapipe}"]), install()
     assert first == ["dxc/llvmpipe"] != second
     assert (install(), names(devices=[f"icd:{lavapipe}"])) == (second, first)
+
+
+def test_result_files_of_compilers_side_by_side_are_columns_and_a_rebuilt_one_keeps_its_own(dxc, capfd):
+    write({"suite/a.hlsl": GOOD})
+    for number, folder in enumerate(("one", "other", "other", "one")):
+        compiler = copy_of(dxc, folder, b"\0" * number)
+        command(capfd, "run", "suite", "--compiler", compiler, "--store", f"{number}.db", "--json", f"{number}.jsonl")
+    done = ingest([f"{number}.jsonl" for number in range(4)])
+    assert [each.run.configuration.name for each in done.runs] == ["dxc/none", "dxc-2/none", "dxc-2/none", "dxc/none"]
+    assert [each.runs for each in history("a").histories] == [2, 2]
+    assert ingest(["2.jsonl", "1.jsonl", "0.jsonl"]).changed == 0
+
+
+@pytest.mark.parametrize(
+    ("fields", "flag", "second"),
+    [
+        ({"event": ""}, "", "dxc/gpu-26"),
+        ({"event": ""}, "dxc/gpu", "dxc/gpu"),
+        ({}, "", "dxc/gpu"),
+        ({"url": "https://example.invalid/runs/1"}, "", "dxc/gpu-26"),
+    ],
+)
+def test_result_files_of_two_drivers_share_a_column_only_if_ci_upgraded_or_the_user_says_so(fields, flag, second):
+    for day, version in enumerate(("Mesa 22.3.6", "Mesa 26.2.3"), 1):
+        used = local("dxc/gpu", driver_version=version)
+        ran = ci_run("", day, origin="local", machine=str(day), configuration=used, **fields)
+        write_json_lines(f"{day}.jsonl", to_lines([Column(ran, [result("a.test", "dxc/gpu", "P")])]))
+    ingest(["1.jsonl", "2.jsonl"], hints=Hints(configuration=flag))
+    assert {cell.result.configuration for cell in history("a").cells} == {"dxc/gpu", second}
 
 
 @pytest.mark.parametrize(("field", "what"), [("driver_version", "drivers"), ("compiler_identity", "compilers")])

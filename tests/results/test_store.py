@@ -234,3 +234,15 @@ def test_a_kill_loses_nothing_that_was_recorded(start_writer):
         with writer:
             promised |= {("box", int(day)) for day in days + writer.stdout.readlines()}
         assert whole_runs() >= promised
+
+
+def test_modules_go_once_no_latest_result_needs_them(tmp_path):
+    chance, path = random.Random(1), tmp_path / "modules.db"
+    rare = result("a.test", "rare", "W", offloads=b"still needed")
+    with Store(path) as store:
+        store.record(ci_run("rare"), [rare])
+        for day in range(2, 62):
+            last = result("a.test", "daily", "W", offloads=chance.randbytes(1 << 19))
+            store.record(ci_run("daily", day), [last])
+        assert [cell.result for cell in latest_cells(store)["a.test"]] == [last, rare]
+    assert path.stat().st_size < 8 << 20

@@ -10,7 +10,7 @@ from shadertrial.api._run import RunInterrupted
 from shadertrial.api._run import run as run_tests
 from shadertrial.cli import EXIT_INTERRUPTED, flags
 from shadertrial.errors import Error
-from shadertrial.report.jsonl import write_json_lines
+from shadertrial.report.jsonl import write_results
 from shadertrial.report.progress import ProgressBar
 from shadertrial.report.text import printable
 from shadertrial.runner.selection import Filter
@@ -111,9 +111,7 @@ def run(args: argparse.Namespace) -> int:
 
     try:
         if args.json:
-            from shadertrial.results.exchange import to_lines
-
-            write_json_lines(args.json, to_lines(report.columns))
+            write_results(args.json, report.columns)
         if args.xunit_xml_output:
             from shadertrial.report.xunit import write_xunit
 

@@ -8,9 +8,8 @@ from typing import Any
 
 from shadertrial.cli import flags
 from shadertrial.errors import Error
-from shadertrial.report.jsonl import write_json_lines
+from shadertrial.report.jsonl import write_results
 from shadertrial.report.watch import WatchDisplay
-from shadertrial.results.exchange import to_lines
 from shadertrial.runs.request import Request
 from shadertrial.runs.watch import Finished, Watch
 
@@ -32,6 +31,6 @@ def run_watch(args: argparse.Namespace, choices: Mapping[str, Any]) -> int:
             # A file holds every current result, and standard output gets each result once.
             if isinstance(event, Finished) and args.json:
                 latest = event.report.columns if event.report else ()
-                write_json_lines(args.json, to_lines(latest if args.json == "-" else event.current))
+                write_results(args.json, latest if args.json == "-" else event.current)
             display.show(event)
     return 0

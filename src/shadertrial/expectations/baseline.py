@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from shadertrial.expectations.history import History, Trend, read_history
 from shadertrial.expectations.vocabulary import essentials
-from shadertrial.records import Configuration, Result, Status
+from shadertrial.records import Configuration, Result, Run, Status
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.timeline import Cell, Timeline
 
@@ -65,14 +66,27 @@ def _baseline_runs(
     on_main = set(main.get(run.configuration.name, ()))
     place = namesakes.index(own[-1])
     before, after = (
-        [key for key in side if key in on_main and key not in own] for side in (namesakes[:place], namesakes[place:])
+        [key for key in side if key in on_main and key not in own and not _has_edits(store.run(key))]
+        for side in (namesakes[:place], namesakes[place:])
     )
     if run.by_hand:
         from_ci = [key for key in before + after if not store.run(key).by_hand]
         local = before if own[-1] in on_main else before or after
-        committed = [key for key in local if not store.run(key).uncommitted]
-        return from_ci or _counterpart(store, run.configuration, main) or committed or local, []
+        return from_ci or _counterpart(store, run.configuration, main) or local, []
     return before, [] if own[-1] in on_main else after
+
+
+def _has_edits(run: Run) -> bool:
+    return run.by_hand and run.uncommitted
+
+
+def _while_tracked(store: Store, timeline: Timeline) -> Timeline | None:
+    """The timeline without its last results, if those are of a file that main did not have."""
+    end = len(timeline.runs)
+    while end and store.run(timeline.runs[end - 1]).by_hand and store.cell(timeline, end - 1).result.untracked:
+        end -= 1
+    runs, marks, names = (each[:end] for each in (timeline.runs, timeline.marks, timeline.stored_names))
+    return replace(timeline, runs=runs, marks=marks, stored_names=names) if end else None
 
 
 def _counterpart(store: Store, configuration: Configuration, main: dict[str, list[int]]) -> list[int]:
@@ -88,6 +102,7 @@ def _counterpart(store: Store, configuration: Configuration, main: dict[str, lis
 
 def _compare(store: Store, timeline: Timeline, earlier: Timeline | None, later: Timeline | None) -> Comparison:
     history = read_history(store, timeline, 0)
+    earlier = earlier and _while_tracked(store, earlier)
     base = read_history(store, earlier, 0) if earlier else None
     cell, baseline = history.latest, base.latest if base else None
     change = _change(history, baseline, base)

@@ -40,6 +40,8 @@ class Configuration(Struct, frozen=True, kw_only=True, omit_defaults=True):
     compiler_version: str = ""
     compiler_identity: str = ""
     """A digest of the compiler's own files. Only a local run has one."""
+    installation: str = ""
+    """A digest of the paths of the compiler and the driver, which a rebuild or an upgrade leaves as it is."""
     api: Api | None = None
     device: str = ""
     driver: str = ""

@@ -77,6 +77,8 @@ class Result(Struct, frozen=True, kw_only=True):
     """For a failure, the SHA-256 of the test's text, by which a later edit shows."""
     source_digest: str = ""
     """For a test that ran, a digest of the test and the files that it names, without its XFAILs and comments."""
+    untracked: bool = False
+    """Whether the suite was on main, and Git did not track the test."""
     modules: tuple[str, ...] = ()
     """The SHA-256 of each compiled module that went to the device."""
     fingerprint: str = ""

@@ -14,6 +14,15 @@ def without_home(text: str) -> str:
     return _homes(_own_home()).sub("~", text) if may_name_home(text) else text
 
 
+def without_homes(data: object) -> object:
+    """Like `without_home`, for every text in the data of a JSON document."""
+    if isinstance(data, str):
+        return without_home(data) if "/" in data or "\\" in data else data
+    if isinstance(data, dict):
+        return {key: without_homes(value) for key, value in data.items()}
+    return [without_homes(each) for each in data] if isinstance(data, list | tuple) else data
+
+
 def may_name_home(text: str) -> bool:
     """Whether the text could name a home folder. The check is quick, and also works on encoded JSON."""
     return any(name in text for name in _telling_names(_own_home()))

@@ -4,11 +4,14 @@ import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import msgspec
 
 from shadertrial.writing import OutputFormat, write_output
+
+if TYPE_CHECKING:
+    from shadertrial.results.timeline import Column
 
 # JSON allows these as they are, but they drive a terminal, or end a line for `str.splitlines`.
 _DISRUPTIVE = re.compile("[\x80-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -57,3 +60,12 @@ def write_json_lines(destination: str, records: Iterable[object]) -> None:
         sys.stdout.buffer.write(lines)
     else:
         write_output(Path(destination), lines, JSON_LINES)
+
+
+def write_results(destination: str, columns: Iterable["Column"]) -> None:
+    """Write a result file. It is made to be passed on, so it names no home folder."""
+    from shadertrial.report.home_paths import without_homes
+    from shadertrial.results.exchange import to_lines
+
+    lines = msgspec.to_builtins(list(to_lines(columns)), builtin_types=[bytes], order="deterministic")
+    write_json_lines(destination, map(without_homes, lines))

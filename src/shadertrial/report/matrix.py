@@ -9,6 +9,7 @@ from shadertrial.expectations.baseline import Change, Comparison
 from shadertrial.expectations.causes import Cause
 from shadertrial.expectations.survey import Standing
 from shadertrial.records import Status
+from shadertrial.records.status import nothing_ran
 from shadertrial.report.causes import cause_symptom, verdict_line, verdicts_on
 from shadertrial.report.colour import BOLD, DIM, YELLOW
 from shadertrial.report.history import history_record
@@ -150,9 +151,8 @@ def comparison_view(comparisons: Sequence[Comparison], problems: Sequence[str], 
     yield from (out(f"{ours} is compared with {main}.") for ours, main in sorted(borrowed) if ours != main)
     runs = some(sorted({each.cell.run.id for each in comparisons}))
     news = sum(each.is_news for each in comparisons)
-    verdict = (
-        f"{counted(news, 'unexpected result')} that main does not account for" if news else "nothing new is broken"
-    )
+    calm = "no test ran" if nothing_ran(each.cell.result.status for each in comparisons) else "nothing new is broken"
+    verdict = f"{counted(news, 'unexpected result')} that main does not account for" if news else calm
     yield out(f"Run {runs}, {counted(len(comparisons), 'result')}: {verdict}.")
     yield from (out(f"But the run is incomplete: {problem}", YELLOW) for problem in problems)
 

@@ -12,7 +12,9 @@ MAIN_BRANCHES = ("", "main", "master")
 DETACHED = "HEAD"
 """What stands for the branch when the checkout is not on any."""
 
-_MAIN_REFS = [f"refs/{place}/{name}" for place in ("heads", "remotes/origin") for name in ("main", "master")]
+# A pattern also matches what lies below it, so `main` alone would match a branch called `main/old`.
+_MAIN_REFS = [f"refs/{place}/{name}" for place in ("heads", "remotes/*") for name in ("mai[n]", "maste[r]", "HEA[D]")]
+_USUAL_DEFAULTS = [f"refs/heads/{name}" for name in ("trunk", "mainline", "default", "develop", "development", "dev")]
 
 
 class Checkout(Struct, frozen=True):
@@ -53,15 +55,28 @@ def _branch(top: Path, ref: str, commit: str) -> str:
     name = ref.removeprefix("refs/heads/")
     if name in MAIN_BRANCHES:
         return name
-    listed = _lines(top, "for-each-ref", "--format=%(objectname) %(symref)", "refs/remotes/origin/HEAD", *_MAIN_REFS)
-    defaults = {word for line in listed for word in line.split()}
-    is_default = commit in defaults if name == DETACHED else f"refs/remotes/origin/{name}" in defaults
+    defaults = default_branches(top)
+    is_default = commit in dict(defaults) if name == DETACHED else name in (each for _, each in defaults)
     return "" if is_default or not defaults else name
 
 
-def has_edits(folder: Path) -> bool:
-    """Whether a file that Git tracks in the folder differs from its last commit."""
-    return bool(_git(folder, "--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "."))
+def default_branches(top: Path) -> list[tuple[str, str]]:
+    """The commit and name of main, master and a remote's default branch. Without any, those of the first branch."""
+    listed = _refs(top, *_MAIN_REFS)
+    if not listed and len(listed := _refs(top, "refs/heads")) > 1:
+        # Git's log of each later branch starts with its creation, until that entry expires.
+        later = _lines(top, "log", "--walk-reflogs", "--branches", "--grep-reflog=^branch: Created", "--format=%gd")
+        created = {f"refs/heads/{each.rpartition('@')[0]}" for each in later}
+        listed = [min(listed, key=lambda each: (each[1] in created, each[1] not in _USUAL_DEFAULTS))]
+    return [(commit, re.sub(r"^refs/(heads|remotes/[^/]+)/", "", target or ref)) for commit, ref, target in listed]
+
+
+def uncommitted_files(top: Path, folder: Path) -> tuple[bool, set[Path]]:
+    """Whether a tracked file in the folder differs from its last commit, and the files that Git does not track."""
+    status = _git(folder, "--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uall", ".")
+    entries = list(filter(None, os.fsdecode(status).split("\0")))
+    untracked = {top / entry[3:] for entry in entries if entry.startswith("??")}
+    return len(untracked) < len(entries), untracked
 
 
 def merge_base(folder: Path, since: str) -> str:
@@ -95,6 +110,12 @@ def committed_text(file: Path, commit: str) -> str | None:
 
     content = _git(file.parent, "cat-file", "blob", f"{commit}:./{file.name}")
     return webencodings.decode(content, webencodings.UTF8)[0] if content else None
+
+
+def _refs(top: Path, *patterns: str) -> list[list[str]]:
+    """The commit and name of each matching reference, and what it points to if it is symbolic."""
+    lines = _lines(top, "for-each-ref", "--format=%(objectname) %(refname) %(symref)", *patterns)
+    return [line.split(" ") for line in lines]
 
 
 def _lines(folder: Path, *arguments: str) -> list[str]:

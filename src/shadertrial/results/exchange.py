@@ -4,6 +4,7 @@ There is one line for each test and configuration: the fields of a `Result` that
 its `shard`. The first line of each run also has `about`, which describes the run and says how many lines it has.
 """
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -109,8 +110,13 @@ def read_lines(lines: Iterable[str], path: str | Path) -> ResultFile:
                     incomplete.append(f"{path} has {len(part.results)} of the {part.about.results} results of {name}")
             if part.results and not run.suite_root:
                 run = replace(run, suite_root=root_of(part.results[0].test, part.results[0].path))
-            columns.append(Column(run, named_from(run.suite_root, part.results)))
+            columns.append(Column(run, list(map(_in_this_home, named_from(run.suite_root, part.results)))))
     return ResultFile(tuple(columns), tuple(incomplete))
+
+
+def _in_this_home(result: Result) -> Result:
+    is_shortened = result.path.startswith("~")
+    return replace(result, path=os.path.expanduser(result.path)) if is_shortened else result  # noqa: PTH111 (never raises)
 
 
 def _decode(text: str, path: str | Path, number: int) -> Line:

@@ -12,7 +12,7 @@ from shadertrial.errors import Error
 from shadertrial.results.github_client import Client
 from shadertrial.results.github_runs import Runs, WorkflowRun
 from shadertrial.results.intake import Intake
-from shadertrial.results.readers.sections import Hints, JobCommits, repository_name
+from shadertrial.results.readers.sections import COMPILER_REPOSITORIES, Hints, JobCommits, repository_name
 from shadertrial.results.readers.tables import utc_time
 
 # A run can be re-run for 30 days and can last for 35, so nothing that is older than this at one sync changes later.
@@ -82,6 +82,7 @@ class Sync:
             pull_request=pull_request,
             url=run.html_url,
             commits={repository_name(self._repository): run.head_sha},
+            built_by=self._built_by,
         )
         # The archive of a re-run has only the jobs that ran again, so those that built the compiler may not be in it.
         commits = msgspec.json.decode(self._intake.store.note(f"{key}/commits") or "{}", type=JobCommits)
@@ -105,6 +106,24 @@ class Sync:
         if hints.attempt == run.run_attempt and _is_older(run, retention + _SETTLED_AFTER):
             self._streak += 1
         return _is_older(run, _LOGS_APPEAR_WITHIN)
+
+    def _built_by(self, run_id: str) -> dict[str, str]:
+        """The commits of the compilers that a run checked out, for the jobs that download its build."""
+        key, store = f"{self._key}/{run_id}/built", self._intake.store
+        if (known := store.note(key)) is not None:
+            return msgspec.json.decode(known, type=dict[str, str])
+        jobs: JobCommits = {}
+        with tempfile.TemporaryFile() as archive:
+            if self._client.download(f"repos/{self._repository}/actions/runs/{run_id}/logs", archive):
+                archive.seek(0)
+                self._intake.read_commits(archive, f"run {run_id}", jobs)
+        built = {}
+        for repository in COMPILER_REPOSITORIES.values():
+            # If its jobs built different commits, nothing says which of them was downloaded.
+            if len(commits := {each[repository] for each in jobs.values() if repository in each}) == 1:
+                built[repository] = commits.pop()
+        store.set_note(key, msgspec.json.encode(built).decode())
+        return built
 
     def _workflow(self, run: WorkflowRun) -> str:
         """The name of a run's workflow. A known file name is preferred, since a run can set any display name."""

@@ -42,7 +42,7 @@ def _read_paths(intake: Intake, sources: Sequence[Path], hints: Hints, workers: 
         record_in_turns(intake, batches, hints, workers)
     else:
         for batch in batches:
-            intake.changed += intake.store.record_all(intake.columns_of(batch, hints))
+            intake.record(intake.columns_of(batch, hints), hints)
     intake.errors += [nothing_found(str(each), _start_of(each)) for each in sources if each not in intake.fruitful]
 
 

@@ -1,7 +1,8 @@
 """Reading sources into the store, and keeping count. One bad file does not stop the others."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import IO
 
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from shadertrial.errors import InputError
 from shadertrial.records import Run, Status
 from shadertrial.results.batches import Batch
+from shadertrial.results.columns import column_for
 from shadertrial.results.readers.documents import Reader, nothing_found
 from shadertrial.results.readers.files import DAMAGE, files_in
 from shadertrial.results.readers.sections import Hints, JobCommits
@@ -26,6 +28,10 @@ class Received(Struct, frozen=True):
     source: str
     run: Run
     statuses: dict[Status, int]
+
+
+def _has_own_label(run: Run, hints: Hints) -> bool:
+    return run.origin == "local" and run.configuration.name != hints.configuration
 
 
 class Intake:
@@ -51,8 +57,13 @@ class Intake:
         `commits` holds what the run's earlier attempts checked out, and is brought up to date.
         """
         failures = len(self.errors)
-        self.changed += self.store.record_all(self._columns(self._reader(hints, commits), stream, name))
+        self.record(self._columns(self._reader(hints, commits), stream, name), hints)
         return len(self.errors) == failures
+
+    def read_commits(self, stream: IO[bytes], name: str, commits: JobCommits) -> None:
+        """Fill in what the jobs of a run checked out, and record nothing."""
+        apart = Intake(self.store, self.settings, lambda note: None)
+        list(apart._columns(apart._reader(Hints(workflow=name), commits), stream, name))
 
     def columns_of(self, batch: Batch, hints: Hints) -> Iterator[Column]:
         """Read a batch and count its results. The caller records them."""
@@ -67,6 +78,28 @@ class Intake:
                     self.errors.append(InputError(error.strerror or str(error), path))
             if before != self._progress():
                 self.fruitful.add(group.source)
+
+    def record(self, columns: Iterable[Column], hints: Hints) -> None:
+        """Record what was read. Each run of shadertrial's own is placed against all that came before it."""
+        for is_labelled, group in groupby(columns, lambda column: _has_own_label(column.run, hints)):
+            if not is_labelled:
+                self.changed += self.store.record_all(group)
+                continue
+            for column in group:
+                with self.store.exclusive():
+                    self.changed += self.store.record_all([self._in_its_column(column)])
+
+    def _in_its_column(self, column: Column) -> Column:
+        label, name = column.run.configuration.name, column_for(column.run, self.store)
+        if name == label:
+            return column
+        self.tell(
+            f"{label} has results of another compiler or driver, so run {column.run.id} is recorded as {name};"
+            f" --configuration {label} keeps the label"
+        )
+        run = replace(column.run, configuration=replace(column.run.configuration, name=name))
+        self.received[:] = [replace(each, run=run) if each.run is column.run else each for each in self.received]
+        return replace(column, run=run, results=[replace(each, configuration=name) for each in column.results])
 
     def _reader(self, hints: Hints, commits: JobCommits) -> Reader:
         return Reader(self.workflows, hints, self.store, self.tell, commits)

@@ -4,6 +4,7 @@ Two that are installed side by side get different labels, even if no run uses bo
 place keeps its label, and so does one that takes the place of another that has been removed.
 """
 
+import hashlib
 import os
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -55,6 +56,7 @@ def with_lasting_labels(
         for each in targets
         if each.device and _device_label(each) not in device_labels
     }
+    targets = list(map(_located, targets))
     with suppress(Error), Store(path) as store, store.exclusive():
         for_compiler = _settle_labels(store, "compilers", compilers, given)
         for_device = _settle_labels(store, "devices", devices, device_labels)
@@ -123,6 +125,12 @@ def _has_replaced(old: Installation, new: Installation) -> bool:
 
 def _same_file(one: str, other: str) -> bool:
     return one == other or (bool(one and other) and os.path.realpath(one) == os.path.realpath(other))
+
+
+def _located(target: Target) -> Target:
+    installed = [_compiler(target.compiler), *([_device(target)] if target.device else [])]
+    digest = hashlib.sha256(msgspec.json.encode([(each.path, each.selector) for each in installed])).hexdigest()
+    return replace(target, configuration=replace(target.configuration, installation=digest[:12]))
 
 
 def _renamed(target: Target, compilers: dict[str, str], devices: dict[str, str]) -> Target:

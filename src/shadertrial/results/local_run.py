@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from shadertrial.errors import Error
 from shadertrial.records import Configuration, Result, Run, Status, Verdict, timestamp
-from shadertrial.results.checkouts import MAIN_BRANCHES, find_checkout, has_edits, work_tree_of
+from shadertrial.results.checkouts import MAIN_BRANCHES, find_checkout, uncommitted_files, work_tree_of
 from shadertrial.results.revisions import source_digest
 from shadertrial.results.store import Store
 from shadertrial.results.suites import named_from, this_machine
@@ -124,7 +124,11 @@ class Recording:
 
     def _save(self) -> None:
         self._due = time.monotonic() + _SAVE_SECONDS
-        self._runs = self._described.result()
+        self._runs, untracked = self._described.result()
+        for name, results in self._results.items() if untracked else ():
+            for index, result in enumerate(results[self._saved[name] :], self._saved[name]):
+                if result.test in self._files and self._files[result.test].resolve() in untracked:
+                    results[index] = replace(result, untracked=True)
         if not self._store:
             return
         unsaved = {
@@ -142,13 +146,14 @@ class Recording:
 
 def _describe(
     run: Run, root: Path | None, configurations: Sequence[Configuration], compilers: Mapping[str, str]
-) -> dict[str, Run]:
-    """The run on each configuration, with the checkouts that its suite and compiler are from."""
-    run = _of_suite(run, root) if root else run
-    return {
+) -> tuple[dict[str, Run], set[Path]]:
+    """The run on each configuration, with the checkouts that its suite and compiler are from, and untracked files."""
+    run, untracked = _of_suite(run, root) if root else (run, set())
+    runs = {
         each.name: _in_context(_of_compiler(replace(run, configuration=each), compilers.get(each.name, "")))
         for each in configurations
     }
+    return runs, set() if any(each.event for each in runs.values()) else untracked  # CI may generate its tests.
 
 
 def _common_root(roots: set[Path]) -> Path:
@@ -158,19 +163,21 @@ def _common_root(roots: set[Path]) -> Path:
         return min(roots)
 
 
-def _of_suite(run: Run, root: Path) -> Run:
+def _of_suite(run: Run, root: Path) -> tuple[Run, set[Path]]:
     run = replace(run, suite_root=storable(str(root)), machine=this_machine())
     if not (checkout := find_checkout(root)):
-        return run
-    return replace(
+        return run, set()
+    has_edits, untracked = uncommitted_files(checkout.top, root) if checkout.branch in MAIN_BRANCHES else (False, set())
+    run = replace(
         run,
         branch=checkout.branch,
         suite_branch=checkout.branch,
         suite_commit=checkout.commit,
         suite_location=storable(checkout.location_of(root)),
-        uncommitted=checkout.branch in MAIN_BRANCHES and has_edits(root),
+        uncommitted=has_edits,
         work_tree=storable(str(checkout.top)),
     )
+    return run, untracked
 
 
 def _of_compiler(run: Run, path: str) -> Run:

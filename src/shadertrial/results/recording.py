@@ -13,6 +13,7 @@ from shadertrial.records import Configuration, Outcome, Result, Run, timestamp
 from shadertrial.results.checkouts import MAIN_BRANCHES
 from shadertrial.results.database import BLOCK
 from shadertrial.results.enrich import enrich_result, enrich_run
+from shadertrial.results.modules import load_modules, save_modules
 from shadertrial.results.suites import Source
 from shadertrial.results.timeline import Mark
 
@@ -39,14 +40,7 @@ def read_details(sql: sqlite3.Connection, run: int, test: str) -> Result | None:
     if not row:
         return None
     result = replace(_decode_result(row[0]), outcome=_decode_outcome(row[1]))
-    if result.offloads:
-        kept = sql.execute("SELECT value FROM notes WHERE key = ?", (_offloads_key(result.offloads),)).fetchone()
-        result = replace(result, offloads=kept[0] if kept else b"")
-    return result
-
-
-def _offloads_key(digest: bytes) -> str:
-    return f"offloads:{digest.hex()}"
+    return replace(result, offloads=load_modules(sql, result.offloads)) if result.offloads else result
 
 
 def decode_mark(body: bytes) -> Mark:
@@ -66,6 +60,7 @@ class Recorder:
 
     def __init__(self, sql: sqlite3.Connection) -> None:
         self._sql = sql
+        self.has_modules = False
         self._tests: dict[str, int] = {}
         self._marks: dict[Mark, int] = {}
         self._outcomes: dict[bytes, int] = {}
@@ -125,7 +120,9 @@ class Recorder:
             if result == mark.result(result.test, result.configuration):
                 self._plain[astuple(result)[2:]] = number
                 return number
-            body = _encode(replace(result, outcome=None, offloads=self._offloads(result.offloads)))
+            self.has_modules |= bool(result.offloads)
+            offloads = result.offloads and save_modules(self._sql, result.offloads)
+            body = _encode(replace(result, outcome=None, offloads=offloads))
             known = self._detailed[result] = number, body, self._outcome(_encode(result.outcome))
         number, body, outcome = known
         self._sql.execute("INSERT INTO details VALUES (?, ?, ?, ?)", (run, test, body, outcome))
@@ -134,14 +131,6 @@ class Recorder:
             statement = "INSERT OR REPLACE INTO members SELECT source, ?, ? FROM runs WHERE key = ?"
             self._sql.execute(statement, (test, result.source_digest, run))
         return number
-
-    def _offloads(self, packed: bytes) -> bytes:
-        """Store a failure's modules once, however many nights they fail, and return the digest that stands for them."""
-        if not packed:
-            return b""
-        digest = hashlib.sha256(packed).digest()
-        self._sql.execute("INSERT OR IGNORE INTO notes VALUES (?, ?)", (_offloads_key(digest), packed))
-        return digest
 
     def _outcome(self, body: bytes) -> int:
         if body not in self._outcomes:

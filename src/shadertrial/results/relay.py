@@ -88,5 +88,5 @@ def _read_then_record(store: Store, settings: Settings, batch: Batch, hints: Hin
         ahead.append(column)
         size += len(column.results)
     yield None
-    changed = store.record_all(chain(ahead, columns))
-    yield _Tally(intake.received, intake.errors, notes, intake.fruitful, changed)
+    intake.record(chain(ahead, columns), hints)
+    yield _Tally(intake.received, intake.errors, notes, intake.fruitful, intake.changed)

@@ -15,6 +15,7 @@ from shadertrial.records import Configuration, Result, Run
 from shadertrial.results.checkouts import MAIN_BRANCHES
 from shadertrial.results.database import BLOCK, Database
 from shadertrial.results.migration import fill_sources
+from shadertrial.results.modules import prune_modules
 from shadertrial.results.recording import Recorder, decode_configuration, decode_mark, decode_run, read_details
 from shadertrial.results.suites import Catalog, Source
 from shadertrial.results.timeline import Cell, Column, Mark, Timeline
@@ -75,7 +76,10 @@ class Store:
         self._catalog = None
         with self._database.writing() as sql:
             recorder = Recorder(sql)
-            return sum(recorder.record(column.run, column.results, column.saved) for column in columns)
+            changed = sum(recorder.record(column.run, column.results, column.saved) for column in columns)
+            if recorder.has_modules:
+                prune_modules(sql)
+        return changed
 
     def confirmed(self) -> set[tuple[str, str]]:
         """The fingerprint and signature of recent failures that a fresh worker reproduced."""
@@ -133,9 +137,10 @@ class Store:
             present = self.catalog.present_branches()
             condition = " OR ".join(["mainline", *("(source = ? AND branch = ?)" for _ in present)])
             return self._keys(condition, *chain(*present.items()), main_first=bool(present))
-        if branch in MAIN_BRANCHES:
+        named = {} if branch in MAIN_BRANCHES else self._keys("branch = ?1 OR '#' || pull_request = ?1", branch)
+        if not named and (branch in MAIN_BRANCHES or branch in self.catalog.default_branches()):
             return self._keys("mainline AND branch IN (?, '')", branch)
-        return self._keys("branch = ?1 OR '#' || pull_request = ?1", branch)
+        return named
 
     def _keys(self, condition: str, *values: object, main_first: bool = False) -> dict[str, list[int]]:
         """The matching runs of each configuration. With `main_first`, a branch's runs count as newer than main's."""

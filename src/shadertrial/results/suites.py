@@ -21,7 +21,7 @@ from msgspec.structs import replace
 
 from shadertrial.errors import Error
 from shadertrial.records import Result, Run
-from shadertrial.results.checkouts import MAIN_BRANCHES, Checkout, find_checkout, work_tree_of
+from shadertrial.results.checkouts import MAIN_BRANCHES, Checkout, default_branches, find_checkout, work_tree_of
 
 _OFFLOAD_SUITE = "OffloadTest"
 _COPIES = 10
@@ -143,6 +143,11 @@ class Catalog:
         branches = {number: self._branch_at(source.work_tree) for number, source in self._sources.items()}
         return {number: branch for number, branch in branches.items() if branch not in MAIN_BRANCHES}
 
+    def default_branches(self) -> set[str]:
+        """What the checkouts on this machine call their main branch."""
+        tops = filter(None, map(work_tree_of, self._roots.values()))
+        return {name for top in set(tops) for _, name in default_branches(top)}
+
     def _branch_at(self, tree: str) -> str:
         """The branch that a work tree is on. If the user is in another clone of it, that clone's branch counts."""
         own = self.checkout(Path(tree)) if tree and os.path.isdir(tree) else None  # noqa: PTH112 (never raises)
@@ -159,7 +164,8 @@ class Catalog:
         return bool(self._roots) and all(self._is_removed(number) for number in stored)
 
     def _is_removed(self, number: int) -> bool:
-        return not self._homes[number].roots and self._sources[number].ran_here
+        source = self._sources[number]  # A root with `~` may have been in someone else's home folder.
+        return not self._homes[number].roots and source.ran_here and not source.root.startswith("~")
 
     def _root_here(self, source: Source) -> Path | None:
         root = Path(os.path.expanduser(source.root))  # noqa: PTH111 (never raises)

@@ -14,7 +14,7 @@ from shadertrial.records import Configuration, Verdict
 from shadertrial.report.dashboard.overview import overview
 from shadertrial.report.dashboard.pages import Pages
 from shadertrial.report.dashboard.released import unrecorded_files
-from shadertrial.report.home_paths import may_name_home, without_home
+from shadertrial.report.home_paths import may_name_home, without_homes
 from shadertrial.report.tables import one_line
 from shadertrial.report.wording import side_by_side
 from shadertrial.writing import OutputFolder
@@ -62,14 +62,6 @@ def write_site(
 def _script(function: str, content: object) -> bytes:
     encoded = msgspec.json.encode(content)
     if may_name_home(encoded.decode()):  # Visiting every value is slow.
-        encoded = msgspec.json.encode(_without_homes(msgspec.json.decode(encoded)))
+        encoded = msgspec.json.encode(without_homes(msgspec.json.decode(encoded)))
     # The text is never inside HTML. Escaping `<` keeps it inert even if someone pastes it there.
     return b"%s(%s);\n" % (function.encode(), encoded.replace(b"<", rb"\u003c"))
-
-
-def _without_homes(data: object) -> object:
-    if isinstance(data, str):
-        return without_home(data)
-    if isinstance(data, dict):
-        return {key: _without_homes(value) for key, value in data.items()}
-    return [_without_homes(each) for each in data] if isinstance(data, list) else data

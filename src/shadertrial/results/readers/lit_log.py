@@ -16,6 +16,7 @@ from shadertrial.results.readers.bodies import MAX_BODY, read_body
 from shadertrial.results.readers.sections import (
     COMPILER_REPOSITORIES,
     STATUSES,
+    Hints,
     JobCommits,
     Section,
     repository_name,
@@ -47,7 +48,7 @@ _OUTSIDE_BODY = (
     r"Script:(?P<body_script>)",
     r"Test (?:Authoring and Execution(?P<body_taef>)|(?:requires the|does not support|is unsupported).*(?P<reason>))",
     r"Complete job name: (?P<job_name>.*)(?P<job>)",
-    r"run-id: \d+(?P<download>)",  # An input of actions/download-artifact, which the log shows even when not given.
+    r"run-id: (?P<builder>\d{1,18})(?P<download>)",  # An input of actions/download-artifact, shown even if not given.
     r"Download artifact has finished(?P<download_end>)",
     r"repository: (?P<repository_name>\S+)(?P<repository>)",
     r"\[command\].*(?:log -1 --format=.*(?P<git_log>)|refs/remotes/pull/(?P<number>\d{1,9})/merge(?P<pull_request>))",
@@ -75,13 +76,14 @@ class LitLog:
         prose: Callable[[str], None],
         commits: JobCommits,
         job: str,
+        hints: Hints,
     ) -> None:
-        self._emit, self._prose, self._commits = emit, prose, commits
+        self._emit, self._prose, self._commits, self._hints = emit, prose, commits, hints
         self.context = Section(origin="log", job=job)
         """What is known of the run that is being read."""
         self.unlabelled: list[tuple[str, str]] = []
         """The suite and name of tests that are listed with no status."""
-        self.is_job = bool(job)
+        self.is_job = bool(job or hints.workflow)
         """Whether this is the whole log of a CI job, in which nothing was written by a reporter."""
         self.may_be_report = True
         """True while the file is short enough to be a report. Until then, lines with timestamps can be prose too."""
@@ -262,6 +264,9 @@ class LitLog:
 
     def _on_download(self, mark: re.Match[str]) -> None:
         self._has_downloaded = True
+        if self._hints.built_by and mark["builder"] not in (None, self._hints.run_id):
+            commits = self._job_commits()
+            commits |= self._hints.built_by(mark["builder"]) | commits
 
     def _on_repository(self, mark: re.Match[str]) -> None:
         self._repository = repository_name(mark["repository_name"])

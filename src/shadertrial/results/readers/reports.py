@@ -35,8 +35,7 @@ class Report:
         self._ready: list[Section] = []
         self._links: list[tuple[int, Section]] = []
         """What each link says of a run, and how many sections came before it."""
-        self._log = LitLog(self._ready.append, self._on_prose, commits, job)
-        self._log.is_job |= bool(hints.workflow)
+        self._log = LitLog(self._ready.append, self._on_prose, commits, job, hints)
 
     def read(self, pieces: Iterable[str]) -> Iterator[list[Section]]:
         """The sections, with those of one run of lit in one list."""

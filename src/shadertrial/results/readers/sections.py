@@ -1,6 +1,7 @@
 """What a source says, before anyone has decided where it ran."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from msgspec import Struct
@@ -38,6 +39,8 @@ class Hints(Struct, frozen=True, kw_only=True):
     workflow: str = ""
     """The workflow as GitHub names it. Unlike `configuration`, it overrides what the source says."""
     commits: dict[str, str] = {}
+    built_by: Callable[[str], dict[str, str]] | None = None
+    """Gives the commits of the compilers that another CI run built, from that run's id."""
 
 
 class Section(Struct, kw_only=True):

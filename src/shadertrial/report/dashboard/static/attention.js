@@ -18,14 +18,19 @@ function attentionView() {
   const fixed = site.fixed.length > 0 && { title: "Fixed", items: site.fixed, about: "Newly passing." };
 
   const size = `${counted(site.tests.length, "test")} on ${counted(site.configurations.length, "configuration")}`;
+  const idle = everyColumn().filter((column) => site.tests.every((test) => "- ".includes(test.cells[column])));
+  const skipped = idle.filter((column) => site.tests.some((test) => test.cells[column] === "-"));
   const gaps = [
+    skipped.length > 0 && gap("Every test was skipped", "These configurations have only UNSUPPORTED results.",
+      configurationList(skipped)),
     site.problems.length > 0 && gap("The latest run is incomplete", "Tests that it lacks show their earlier results.",
       some("ul", site.problems, 10, (problem) => problem)),
     site.silent.length > 0 && gap("No recent results", "These configurations show their last run.",
       some("ul.inline", site.silent, 2, ({ on, run }) => [configurationName(on), ": ", runLink(run)])),
   ].filter(Boolean);
   return [
-    h("h1", headline(gaps.length > 0, sections.length > 0), h("small", size)),
+    h("h1", idle.length < site.configurations.length ? headline(gaps.length > 0, sections.length > 0) : "No test ran",
+      h("small", size)),
     h("div.tiles", Object.entries(TILES).map(tile)),
     gaps,
     [...sections, fixed].filter(Boolean).map(attentionSection),

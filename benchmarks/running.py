@@ -21,6 +21,14 @@ _RANDOM_WITH_CLANG = "|".join(
     ("WaveActiveM(in|ax)[.].*[.]", "/Component.*DataRace", "ByteAddressBuffer/GetDimensions", "NestedStructSemantics")
 )
 
+_SINGLE_TESTS = {
+    "arithmetic": "Feature/HLSLLib/dot.32.test",
+    "FileCheck": "Basic/simple.test",
+    "waves": "WaveOps/WaveReadLaneAt.index.test",
+    "a texture": "Feature/Textures/Gather.test",
+    "an image": "Graphics/SimpleTriangle.test",
+}
+
 _API_RUN = """
 import sys
 from pathlib import Path
@@ -56,18 +64,19 @@ def cases(inputs: Inputs) -> Iterator[Case]:
     case = partial(_case, inputs)
     everywhere = partial(case, compilers=("dxc", "clang"), drivers=inputs.drivers)
 
-    yield case("run: one test, cold", lambda: corpus("Feature/HLSLLib/dot.32.test"), "1x")
-    yield case("run: DXC, one driver, cold", corpus, "2.5x")
+    for kind, test in _SINGLE_TESTS.items():
+        yield case(f"run: one test, cold, {kind}", partial(corpus, test), "1.5x")
+    yield case("run: DXC, one driver, cold", corpus, "4x")
     yield case("run: DXC, one driver, warm", corpus, "8x", warm=True)
     yield _through_the_api(inputs)
-    yield everywhere("run: two compilers, all drivers, cold", corpus, "3x")
+    yield everywhere("run: two compilers, all drivers, cold", corpus, "2.5x")
     yield everywhere("run: two compilers, all drivers, warm", corpus, "10x", warm=True)
-    yield cpu_share.sampled(case("run: share of CPU time, DXC, one driver, cold", corpus, "85%"))
-    yield cpu_share.sampled(everywhere("run: share of CPU time, two compilers, all drivers, cold", corpus, "85%"))
+    yield cpu_share.sampled(case("run: share of CPU time, DXC, one driver, cold", corpus, "10% ours"))
+    yield cpu_share.sampled(everywhere("run: share of CPU time, two compilers, all drivers, cold", corpus, "7% ours"))
     yield case("run: 600 generated tests, cold", lambda: generated(distinct_tests, 600))
     tenfold = case("run: 6,000 generated tests, cold", lambda: generated(distinct_tests, 6000), "linear; 300 MB")
     yield replace(tenfold, peer=None)
-    yield case(f"run: a sample of {inputs.sample} compute tests, cold", sample, "20x on a GPU")
+    yield case(f"run: a sample of {inputs.sample} compute tests, cold", sample, "30x on a GPU")
     for format, api, ratio, limits in (("SPIR-V", "vulkan", "2x", "5 s; 1 GB"), ("DXIL", "d3d12", "5x", "300 MB")):
         reference = partial(case, devices=[f"--device=reference:api={api}"])
         where = f"on the reference device, {format}"

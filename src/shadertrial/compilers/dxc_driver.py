@@ -39,6 +39,14 @@ class _DisassemblyError(Exception):
     """The library could not read a DXIL container."""
 
 
+def load_library(compiler: Compiler) -> None:
+    """Load the compiler's library into this process, which can hold only one build of it."""
+    identified = next(file for file in compiler.files if file.path == compiler.library)
+    if _loaded.setdefault(compiler.library, identified) != identified:
+        raise Error(f"{compiler.library} was rebuilt after this process loaded it: start again")
+    dxc_library.load(compiler.library, compiler.validator)
+
+
 def run_dxc(
     compiler: Compiler, line: CommandLine, directory: Path, disassembler: Path | None, source: bytes | None = None
 ) -> Completed | None:
@@ -46,9 +54,7 @@ def run_dxc(
 
     A `source` stands for the input file, and the module is then returned in `written` and not put on disk.
     """
-    identified = next(file for file in compiler.files if file.path == compiler.library)
-    if _loaded.setdefault(compiler.library, identified) != identified:
-        raise Error(f"{compiler.library} was rebuilt after this process loaded it: start again")
+    load_library(compiler)
     library = dxc_library.load(compiler.library, compiler.validator)
     try:
         with contextlib.chdir(directory):

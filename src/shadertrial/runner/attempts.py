@@ -19,6 +19,7 @@ from shadertrial.runner.pool import Pool
 from shadertrial.runner.processes import TimeBudget
 from shadertrial.runner.script import COMPILER, GOLDEN_IMAGES, OFFLOADER, Paths, parse_script
 from shadertrial.runner.shell import Shell
+from shadertrial.runner.text_tools import TEXT_TOOLS, load_text_tool
 from shadertrial.runner.toolbox import Toolbox, Use
 from shadertrial.runner.trial import Attempt
 from shadertrial.runner.workers import GPU_WORKERS, Workers
@@ -76,6 +77,9 @@ class Attempts:
 
     def _execute(self, job: Job, stand_ins: Mapping[Pool, Pool], replay: bool) -> tuple[Attempt, Use | None]:
         lines = parse_script(job.directives.script, job.config, job.test.path)
+        for name in TEXT_TOOLS:
+            if not job.build_only and any(name in line.text for line in lines):
+                self._workers.tools.warm_up(load_text_tool, name)
         kept = None if replay or job.build_only else self._options.keep_temps
         with _kept_folder(kept, job) if kept else self._workers.scratch.lend() as scratch:
             budget = job.budget or TimeBudget(job.config.timeout or self._options.timeout)

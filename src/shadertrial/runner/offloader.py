@@ -5,6 +5,9 @@ The main process needs only `parse_arguments`, so the pipeline language is impor
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
+from importlib import import_module
+from threading import Thread
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -125,6 +128,8 @@ def offload_to(device_for: Callable[[Api], Device], arguments: OffloaderArgument
             raise Error("Could not identify API to execute provided shader")
         device = device_for(api)
         _check_api(arguments, modules, device.info.api)
+        if arguments.image:
+            _import_png_writer_ahead()
         execution = device.run(pipeline, modules)
         completed = _conclude(arguments, invocation, replace(pipeline, buffers=execution.buffers), execution)
     except Error as error:
@@ -136,6 +141,12 @@ def offload_to(device_for: Callable[[Api], Device], arguments: OffloaderArgument
         return completed
     log = execution.log if arguments.api else (f"Using {device.info.api} API", *execution.log)
     return replace(completed, stdout=encoded("".join(f"{line}\n" for line in log)) + completed.stdout)
+
+
+@cache
+def _import_png_writer_ahead() -> None:
+    """It needs NumPy, which takes as long to import as a driver takes to draw a small image."""
+    Thread(target=import_module, args=["shadertrial.pipeline.png_writer"]).start()
 
 
 def read_inputs(arguments: OffloaderArguments, invocation: Invocation) -> tuple[Pipeline, list[bytes]]:

@@ -11,8 +11,8 @@ from typing import IO, Any, TypeVar
 from shadertrial.errors import Error
 from shadertrial.records import Completed, Kind
 from shadertrial.runner.crash_handler import faulting_module
-from shadertrial.runner.processes import Process, Supervisor, TimeBudget
-from shadertrial.runner.worker import Reply, receive, send
+from shadertrial.runner.processes import CancelledError, Process, Supervisor, TimeBudget
+from shadertrial.runner.worker import Reply, WorkerBugError, receive, send
 from shadertrial.symptoms.machine import ATTEMPTS_WHEN_STOPPED, stopped, was_stopped
 
 T = TypeVar("T")
@@ -21,6 +21,7 @@ T = TypeVar("T")
 _MEMORY_LIMIT = 280 << 20
 _MEMORY_GROWTH = 64 << 20
 
+_WARM_UP_SECONDS = 10
 _HISTORY_LENGTH = 200
 _MAX_OUTPUT_BYTES = 64 << 10
 
@@ -112,15 +113,44 @@ class Pool:
         self._idle: list[Worker] = []
         self._killed: list[Worker] = []
         self._busy = 0
+        self._warmed: set[tuple[object, ...]] = set()
+        self._warming = False
         self._changed = threading.Condition()
 
     @contextmanager
     def worker(self) -> Iterator[Worker]:
         """Borrow a worker, waiting for one if all are busy."""
         with self._changed:
-            self._changed.wait_for(lambda: self._busy < self.size)
-            self._busy += 1
-            worker = self._idle.pop() if self._idle else None
+            self._changed.wait_for(lambda: self._busy < self.size and (self._idle or not self._warming))
+            worker = self._take()
+        with self._lent(worker) as worker:
+            yield worker
+
+    def warm_up(self, function: Callable[..., object], *arguments: object) -> None:
+        """Have a worker load what a later call will need, in the background. That call will meet any error."""
+
+        def load(idle: Worker | None) -> None:
+            try:
+                with suppress(Error, WorkerBugError, CancelledError, OSError), self._lent(idle) as worker:
+                    worker.call(TimeBudget(_WARM_UP_SECONDS), function, *arguments)
+            finally:
+                with self._changed:
+                    self._warming = False
+                    self._changed.notify_all()
+
+        with self._changed:
+            if not self._busy and (function, *arguments) not in self._warmed:
+                self._warmed.add((function, *arguments))
+                self._warming = True
+                threading.Thread(target=load, args=(self._take(),), daemon=True).start()
+
+    def _take(self) -> Worker | None:
+        """Claim a place in the pool, with an idle worker if there is one."""
+        self._busy += 1
+        return self._idle.pop() if self._idle else None
+
+    @contextmanager
+    def _lent(self, worker: Worker | None) -> Iterator[Worker]:
         try:
             if worker and not worker.alive:  # A worker that died while idle must not fail the next test.
                 worker.close()

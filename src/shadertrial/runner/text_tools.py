@@ -11,6 +11,10 @@ TEXT_TOOLS = {
 }
 
 
+def load_text_tool(name: str) -> None:
+    import_module(TEXT_TOOLS[name])
+
+
 def run_text_tool(name: str, invocation: Invocation) -> Completed:
     completed: Completed = import_module(TEXT_TOOLS[name]).main(invocation)
     return completed

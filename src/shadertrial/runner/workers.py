@@ -75,6 +75,13 @@ class Workers:
                 self._libraries[compiler.identity] = Pool(partial(self._start, _COMPILER_WORKER), self.count)
             return self._libraries[compiler.identity]
 
+    def load_ahead(self, compiler: Compiler) -> None:
+        """Start to load the compiler's library in a first worker."""
+        if compiler.library:
+            from shadertrial.compilers.dxc_driver import load_library
+
+            self.compiler(compiler).warm_up(load_library, compiler)
+
     def device(self, spec: DeviceSpec, layers: Layers) -> Pool:
         """The workers that hold this device. Raises `Error` if it cannot be opened."""
         self.open_ahead(spec, layers).result()

@@ -36,11 +36,13 @@ def open_runner(request: Request) -> Iterator["SuiteRunner"]:
     with Workers(options.workers, settings.pass_environment) as pool:
         for _, spec in devices:
             pool.open_ahead(spec, options.layers)
-        # lit is slow to import, so that waits until the devices are opening.
+        compilers = choose_compilers(request.compilers, settings)
+        for compiler in compilers:
+            pool.load_ahead(compiler)
+        # lit is slow to import, so that waits until the devices and compilers are loading.
         from shadertrial.runner.session import Session
         from shadertrial.runs.suite_runner import SuiteRunner
 
-        compilers = choose_compilers(request.compilers, settings)
         with Session(options, pool) as session:
             targets = session.targets(compilers, devices) or list(map(session.compile_target, compilers))
             yield SuiteRunner(request, settings, session, targets, [label for label, _ in devices])

@@ -1,7 +1,5 @@
 """Reading and writing a region, for all lanes at once, with bounds checked and taints kept."""
 
-from functools import cached_property
-
 import numpy as np
 
 from shadertrial.devices.reference import rules
@@ -16,31 +14,34 @@ class Access:
 
     def __init__(self, m: Machine, region: Region, offset: int | Array, layout: Layout) -> None:
         self.m, self.region, self.offset = m, region, offset
-        self.dtype: DType = np.dtype(layout.dtype)
-        self.cells = region.bytes.view(self.dtype)
+        if layout.dtype is None:
+            raise TypeError("the value is not one array")
+        self.dtype: DType = layout.dtype
+        self.cells, size = region.bytes.view(self.dtype), self.dtype.itemsize
         at: Array = layout.offsets + offset
         self.outside: Array | None = None
         if not isinstance(offset, int) or not 0 <= offset <= region.size - layout.size:
-            outside = unsigned(at) >= max(region.size - self.dtype.itemsize + 1, 0)
+            outside = unsigned(at) >= max(region.size - size + 1, 0)
             if np.count_nonzero(outside):
                 self.outside, at = outside, np.where(outside, 0, at)
         if region.starts is not None:
             at = at + region.starts
-        self.index: Array = at >> self.dtype.itemsize.bit_length() - 1
+        self.index: Array = at >> size.bit_length() - 1
         """For each component and lane, the cell. It is harmless where the access is outside."""
-        self.places = self.index if self.dtype.itemsize == region.unit else at // region.unit
+        self.places = self.index if size == region.unit else at // region.unit
         self.shape = (*at.shape[:-1], m.batch.size)
-
-    @cached_property
-    def live(self) -> Array | None:
+        self.live: Array | None = None
         """Which components and lanes take part; None if all do."""
         if self.outside is not None:
-            return self.m.active & ~self.outside
-        return None if self.m.full else spread(self.m.active, self.shape)
+            self.live = m.active & ~self.outside
+        elif not m.full:
+            self.live = spread(m.active, self.shape)
+        self._picked: tuple[Array, Array, Array] | None = None
 
     def pick(self, array: Array) -> Array:
         """The elements for the components and lanes that take part, in one dimension."""
-        array = spread(array, self.shape)
+        if array.shape != self.shape:
+            array = spread(array, self.shape)
         return array.ravel() if self.live is None else array[self.live]
 
     def unpick(self, picked: Array) -> Array:
@@ -50,11 +51,14 @@ class Access:
         array[self.live] = picked
         return array
 
-    @cached_property
+    @property
     def picked(self) -> tuple[Array, Array, Array]:
         """The cell, the place and the lane of each scalar that takes part."""
-        index = self.pick(self.index)
-        return index, index if self.places is self.index else self.pick(self.places), self.pick(self.m.batch.lanes)
+        if self._picked is None:
+            index = self.pick(self.index)
+            places = index if self.places is self.index else self.pick(self.places)
+            self._picked = index, places, self.pick(self.m.batch.lanes)
+        return self._picked
 
     def peek(self) -> Lanes:
         """The contents, marked where they are outside the region or not yet written."""
@@ -81,8 +85,8 @@ class Access:
 
     def store(self, value: Lanes) -> None:
         data = self.pick(value.data.astype(self.dtype, copy=False))
-        old = self.cells[self.picked[0]]
-        self.cells[self.picked[0]] = data
+        index = self.picked[0]
+        old, self.cells[index] = self.cells[index], data
         self.finish_write(None if value.taint is None else self.pick(value.taint))
         self.wrote(old, data)
 

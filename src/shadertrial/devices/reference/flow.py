@@ -15,12 +15,15 @@ from shadertrial.devices.reference.traits import Trait
 from shadertrial.shaders.spirv import Instruction, MalformedModuleError, Module
 
 _MERGES = ("OpSelectionMerge", "OpLoopMerge")
+_NO_STEP = frozenset(("OpPhi", *_MERGES))
 _BRANCHES = {"OpBranch": 0, "OpBranchConditional": 1, "OpSwitch": 1}
 """The branch instructions, each with the number of ids that come before its targets."""
 RETURNS = ("OpReturn", "OpReturnValue")
 KILLS = ("OpKill", "OpTerminateInvocation")
 _EXITS = (*RETURNS, *KILLS, "OpUnreachable")
 _WITHOUT_EFFECT = ("OpLine", "OpNoLine", "OpNop", "OpLifetimeStart", "OpLifetimeStop", "OpAssumeTrueKHR")
+_EXTENDED = ("OpExtInst", "OpExtInstWithForwardRefsKHR")
+_MAYBE_WITHOUT_EFFECT = frozenset((*_WITHOUT_EFFECT, *_EXTENDED))
 
 
 class Block(Struct, kw_only=True, eq=False):
@@ -32,6 +35,8 @@ class Block(Struct, kw_only=True, eq=False):
     """The places of the blocks that the terminator names, in its order."""
     sealed_merge: int | None = None
     """The place of the merge block, if this heads a construct that lanes can leave in no other way."""
+    incoming: dict[int, list[int]] = {}
+    """For each predecessor that has run, by its label, the id that each phi takes from it."""
 
 
 class Function(Struct, frozen=True, eq=False):
@@ -40,7 +45,7 @@ class Function(Struct, frozen=True, eq=False):
 
 
 def has_effect(module: Module, instruction: Instruction) -> bool:
-    if instruction.op in ("OpExtInst", "OpExtInstWithForwardRefsKHR"):
+    if instruction.op in _EXTENDED:
         imported = module.definitions[instruction.operands[0]]
         return not (imported.op == "OpExtInstImport" and imported.operands[0].startswith("NonSemantic."))
     return instruction.op not in _WITHOUT_EFFECT
@@ -51,24 +56,13 @@ def read_function(module: Module, id: int, prepare: Callable[[Instruction, bool]
     parameters, bodies = _split(module, id)
     order = list(bodies) if module.blocks_are_ordered else _structured_order(bodies)
     place = {label: index for index, label in enumerate(order)}
-    home = {each.result: label for label, body in bodies.items() for each in body}
-    shared = {
-        id
-        for label in order
-        for each in bodies[label]
-        for id in each.ids
-        if each.op == "OpPhi" or home.get(id, label) != label
-    }
-    # A sum that is fused with a product of another block reads the factors.
-    shared |= {id for label in order for each in bodies[label] if each.result in shared for id in _factors(each)}
+    shared = _shared_ids(bodies, order) if len(bodies) > 1 else set()
     blocks = [
         Block(
             label=label,
-            phis=tuple(each for each in bodies[label] if each.op == "OpPhi"),
+            phis=tuple([each for each in bodies[label] if each.op == "OpPhi"]),
             steps=tuple(
-                prepare(each, each.result in shared)
-                for each in bodies[label][:-1]
-                if each.op not in ("OpPhi", *_MERGES)
+                [prepare(each, each.result in shared) for each in bodies[label][:-1] if each.op not in _NO_STEP]
             ),
             terminator=bodies[label][-1],
             targets=tuple(place[target] for target in _targets(bodies[label])),
@@ -82,6 +76,20 @@ def read_function(module: Module, id: int, prepare: Callable[[Instruction, bool]
             if all(_stays_within(block, start, end) for block in blocks[start:end]):
                 blocks[start].sealed_merge = end
     return Function(parameters, tuple(blocks))
+
+
+def _shared_ids(bodies: Mapping[int, Sequence[Instruction]], order: Sequence[int]) -> set[int]:
+    """The ids that a phi reads, or an instruction outside the block that defines them."""
+    home = {each.result: label for label, body in bodies.items() for each in body}
+    shared = {
+        id
+        for label in order
+        for each in bodies[label]
+        for id in each.ids
+        if each.op == "OpPhi" or home.get(id, label) != label
+    }
+    # A sum that is fused with a product of another block reads the factors.
+    return shared | {id for label in order for each in bodies[label] if each.result in shared for id in _factors(each)}
 
 
 def _implied_merge(blocks: Sequence[Block], start: int, latches: Mapping[int, int]) -> Iterator[int]:
@@ -117,7 +125,7 @@ def _split(module: Module, id: int) -> tuple[tuple[int, ...], dict[int, list[Ins
     for each in module.instructions[start.index + 1 :]:
         if each.op == "OpFunctionEnd" and bodies and body is None:
             return tuple(parameters), bodies
-        if not has_effect(module, each):
+        if each.op in _MAYBE_WITHOUT_EFFECT and not has_effect(module, each):
             continue
         if each.op == "OpFunctionParameter" and not bodies:
             parameters.append(each.result)

@@ -56,13 +56,13 @@ class Interpreter:
 
     def _run_steps(self, steps: Sequence[Step]) -> None:
         m, registers, swaps, traced = self.m, self.m.registers, self._swaps, self.m.observer.traced
+        read = registers.__getitem__
         for step in steps:
             m.step, instruction, layout = step, step.instruction, step.layout
-            operands = [registers[id] for id in step.inputs]
-            if instruction.index in swaps:
-                result = call_swap(swaps[instruction.index], m, operands)
+            if swaps and instruction.index in swaps:
+                result = call_swap(swaps[instruction.index], m, [*map(read, step.inputs)])
             else:
-                result = step.handler(m, *operands)
+                result = step.handler(m, *map(read, step.inputs))
             if m.helpers and instruction.op == "OpFunctionCall" and not m.active.any():
                 return  # The function has discarded every lane's pixel.
             if result is None or layout is None:
@@ -71,7 +71,7 @@ class Interpreter:
                 raise TypeError("the result has the wrong shape")
             if traced:
                 result = m.labels.add(result, traced.get(instruction.index))
-            if step.outlives_block:
+            if step.outlives_block and not (m.full and m.control is None):
                 self._assign(instruction.result, m.labels.add(result, m.control), None if m.full else m.active)
             else:
                 registers[instruction.result] = result
@@ -104,7 +104,8 @@ class Interpreter:
                 value = m.labels.add(m.registers[block.terminator.operands[0]], m.control)
                 result = value if result is None else choose(m.active, value, result)
             for target, mask in self._branch(block):
-                self._enter(function.blocks[target], block.label, mask)
+                if function.blocks[target].phis:
+                    self._enter(function.blocks[target], block.label, mask)
                 waiting[target] = waiting[target] | mask if target in waiting else mask
         m.activate(callers & ~m.helpers.stopped if m.helpers else callers)
         m.control, self._depth = control, self._depth - 1
@@ -138,8 +139,12 @@ class Interpreter:
             if selector.taint is not None:
                 m.observer.steer(selector.taint, m.active)
                 m.control = m.labels.join(m.control, np.where(m.active, selector.taint, CLEAN))
+            active = m.active
             for target, taken in zip(block.targets, _outcomes(terminator, selector.data), strict=True):
-                if np.count_nonzero(mask := m.active & taken):
+                if len(taken) == 1:  # All lanes agree.
+                    if taken[0]:
+                        yield target, active
+                elif np.count_nonzero(mask := active & taken):
                     yield target, mask
         elif terminator.op == "OpUnreachable":
             m.report(rules.UNREACHABLE, m.active, "reaches code that the compiler declared unreachable")
@@ -149,11 +154,14 @@ class Interpreter:
 
     def _enter(self, block: Block, source: int, mask: Array) -> None:
         """Give a block's phis their values, for the lanes that come from the source. All read before any writes."""
-        m = self.m
-        values: list[Any] = [m.registers[_incoming(phi, source)] for phi in block.phis]
+        m, traced = self.m, self.m.observer.traced
+        if source not in block.incoming:
+            block.incoming[source] = [_incoming(phi, source) for phi in block.phis]
+        values: list[Any] = [m.registers[id] for id in block.incoming[source]]
+        some = None if m.full and mask is m.active else mask
         for phi, value in zip(block.phis, values, strict=True):
-            taint = m.labels.join(m.control, m.observer.traced.get(phi.index))
-            self._assign(phi.result, m.labels.add(value, taint), None if m.full and mask is m.active else mask)
+            taint = m.labels.join(m.control, traced.get(phi.index)) if traced else m.control
+            self._assign(phi.result, value if taint is None else m.labels.add(value, taint), some)
 
 
 def _outcomes(terminator: Instruction, selector: Array) -> list[Array]:

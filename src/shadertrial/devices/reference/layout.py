@@ -1,6 +1,6 @@
 """How a value lies in memory and in arrays."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from shadertrial.shaders.spirv import Type
 MAX_VALUE_BYTES = 1 << 22
 """The limit for one variable or value of one invocation. A buffer may be of any size."""
 NULL_REGION = 0
+_SCALAR_OFFSET = np.zeros(1, np.int64)
 
 
 class Layout:
@@ -30,17 +31,24 @@ class Layout:
         self.dtype: np.dtype[Any] | None = element.dtype if element else dtype
         """None unless the value is one array."""
         self.shape: tuple[int, ...] = (count, *element.shape) if element else ()
-        parts = members or ([(max(count - 1, 0) * stride, element)] if element else [])
-        scalar = dtype.itemsize if dtype is not None else 1
-        self.size: int = max((offset + part.size for offset, part in parts), default=scalar)
-        self.smallest: int = min((part.smallest for _, part in parts), default=scalar)
-        self.alignment: int = max((part.alignment for _, part in parts), default=scalar)
+        self.size: int = dtype.itemsize if dtype is not None else 1
+        self.smallest: int = self.size
+        self.alignment: int = self.size
+        if members:
+            self.size = max([offset + part.size for offset, part in members])
+            self.smallest = min([part.smallest for _, part in members])
+            self.alignment = max([part.alignment for _, part in members])
+        elif element:
+            self.size = max(count - 1, 0) * stride + element.size
+            self.smallest, self.alignment = element.smallest, element.alignment
 
     @cached_property
     def offsets(self) -> NDArray[Any]:
         """The byte offset of each scalar, in the shape of the value and with a lane axis."""
         if self.element is None:
-            return np.zeros(1, np.int64)
+            return _SCALAR_OFFSET
+        if self.element.element is None:
+            return (np.arange(self.checked().count) * self.stride)[:, None]
         return np.asarray(np.add.outer(np.arange(self.checked().count) * self.stride, self.element.offsets))
 
     def checked(self) -> "Layout":
@@ -59,5 +67,6 @@ class DescriptorArray(Layout):
     """Its elements are consecutive regions, and `count` is how many of them are both declared and bound."""
 
 
+@lru_cache(maxsize=64)
 def vector_of(type: Type, dtype: np.dtype[Any], count: int) -> Layout:
     return Layout(type, element=Layout(type, dtype), count=count, stride=dtype.itemsize)

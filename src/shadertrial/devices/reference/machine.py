@@ -87,11 +87,12 @@ class Machine:
         """Whether a basic operation needs no doubles."""
         self.control: Taint = None
         """For each lane, the taint of the branches that brought it here."""
-        self.activate(np.ones(batch.size, np.bool_))
+        self.active: Array = np.ones(batch.size, np.bool_)
+        self.full = True
 
     def activate(self, mask: Array) -> None:
-        self.active = mask
-        self.full = bool(np.count_nonzero(mask) == len(mask))
+        if mask is not self.active:
+            self.active, self.full = mask, bool(np.count_nonzero(mask) == len(mask))
 
     @contextmanager
     def only(self, mask: Array) -> Iterator[None]:
@@ -131,7 +132,7 @@ class Machine:
         for operand in operands:
             if operand.taint is not None:
                 taint = self.labels.join(taint, self.labels.fold(operand.taint) if mixed else operand.taint)
-        return Lanes(data, fitted(taint, data))
+        return Lanes(data) if taint is None else Lanes(data, fitted(taint, data))
 
     def flag(self, rule: Rule, where: Array, detail: Detail) -> Taint:
         """A new taint for the active lanes' components that `where` marks, if the run is watching for the rule."""
@@ -168,7 +169,7 @@ class Machine:
 
     def influence(self) -> Taint:
         """What a write owes to the way here and, in a trace, to the instruction that writes."""
-        return self.labels.join(self.control, self.observer.traced.get(self.instruction.index))
+        return self.labels.join(self.control, self.observer.traced.get(self.step.instruction.index))
 
     def for_each(self, numbers: int | Array, action: Callable[[int], Value | None]) -> Any:
         """Act once for each number that an active lane holds, with only those lanes active, and merge the results."""

@@ -31,7 +31,7 @@ class Clock:
         """The epoch of the last barrier that every invocation of the dispatch has passed together."""
 
     def stamps(self, lanes: Array) -> Array:
-        return np.asarray((lanes + (self._batch.first + 1)) << _EPOCH_BITS | self.epoch)
+        return np.asarray((lanes << _EPOCH_BITS) + ((self._batch.first + 1) << _EPOCH_BITS | self.epoch))
 
     def fence(self) -> None:
         self.epoch += 1

@@ -1,7 +1,9 @@
 """One entry point, prepared to be executed: its constants, its variables and the functions that it can call."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from shadertrial.devices.reference.batch import Batch
 from shadertrial.devices.reference.choices import Choices
 from shadertrial.devices.reference.flow import Block, Function, has_effect, read_function
 from shadertrial.devices.reference.interpreter import STEP_LIMIT, Interpreter
+from shadertrial.devices.reference.layout import Layout
 from shadertrial.devices.reference.machine import Machine, Modes, Run, Step
 from shadertrial.devices.reference.ops import operation
 from shadertrial.devices.reference.ops.pixel import excludes_helpers, without_helpers
@@ -53,11 +56,13 @@ class PreparedShader:
         self.modes: Modes = {
             name: frozenset(mode[1] for mode in self.entry.modes if mode[0] == name) for name in _FLOAT_MODES
         }
-        run.modes, self._stage = self.modes, shader.stage
+        run.modes = self.modes
+        self._is_pixel, self._helpers_in_waves = shader.stage is Stage.PIXEL, self.has_mode(*_HELPERS_IN_WAVES)
+        self._result_layouts: dict[int, Layout | None] = {0: None}
         declarations = self._evaluate_constants(shader, span, run)
         self.functions: dict[int, Function] = {}
         self._read_functions(self.entry.function)
-        used = {id for each in self.instructions for id in each.ids}
+        used = set[int]().union(*[each.ids for each in self.instructions])
         used.update(id for step in declarations for id in step.inputs)
         used.update(each.result for each in self.interface("Output"))
         self.prologue = [step for step in declarations if step.instruction.result in used]
@@ -74,22 +79,22 @@ class PreparedShader:
     @cached_property
     def instructions(self) -> list[Instruction]:
         """All that the entry point can reach."""
-        return [
-            each
-            for block in self._blocks
-            for each in (*block.phis, *(step.instruction for step in block.steps), block.terminator)
-        ]
+        found: list[Instruction] = []
+        for block in self._blocks:
+            found += (*block.phis, *[step.instruction for step in block.steps], block.terminator)
+        return found
 
     def groups_at_once(self, lanes: int) -> int:
         """How many groups of this many lanes make a batch."""
-        group_bytes = 1
-        for step in (*self.prologue, *(step for block in self._blocks for step in block.steps)):
+        group_bytes, values = 1, list[Layout]()
+        for step in chain(self.prologue, *[block.steps for block in self._blocks]):
             if step.layout and step.instruction.op == "OpVariable":
                 type = step.layout.type
                 if copies := {"Workgroup": _SHARED_OVERHEAD, "Function": lanes, "Private": lanes}.get(type.storage):
                     group_bytes += copies * self.layouts.pointee(type).checked().size
             elif step.layout:
-                group_bytes += lanes * step.layout.checked().size
+                values.append(step.layout)
+        group_bytes += lanes * sum(layout.checked().size * count for layout, count in Counter(values).items())
         if group_bytes > _MAX_GROUP_BYTES:
             raise UnsupportedError(f"a workgroup takes more than the reference device's {_MAX_GROUP_BYTES:,} bytes")
         return max(1, min(BATCH_LANES // lanes, _BATCH_BYTES // group_bytes))
@@ -109,10 +114,11 @@ class PreparedShader:
         if name == "OpExtInst":
             name = f"instruction {instruction.operands[1]} of {self.module.definitions[instruction.ids[0]].operands[0]}"
         found = operation(name)
-        layout = self.layouts.of(self.module.types[instruction.type]) if instruction.type else None
+        if (type := instruction.type) not in self._result_layouts:
+            self._result_layouts[type] = self.layouts.of(self.module.types[type])
+        layout = self._result_layouts[type]
         handler: Callable[..., Any] = found.handler
-        in_waves = self._stage is Stage.PIXEL and self.has_mode(*_HELPERS_IN_WAVES)
-        if self._stage is Stage.PIXEL and excludes_helpers(self.module, instruction, found.traits, in_waves):
+        if self._is_pixel and excludes_helpers(self.module, instruction, found.traits, self._helpers_in_waves):
             handler = partial(without_helpers, handler)
         return Step(instruction, handler, inputs, found.traits, layout, outlives_block)
 

@@ -56,8 +56,10 @@ class Labels:
         high, low = np.maximum(a, b), np.minimum(a, b)
         clash = (low != 0) & (low != high)
         if np.count_nonzero(clash):
-            pairs, places = np.unique(high[clash].astype(np.int64) << 32 | low[clash], return_inverse=True)
-            high[clash] = np.array([self.union(pair >> 32, pair & 0xFFFFFFFF) for pair in pairs.tolist()])[places]
+            pairs = high[clash].astype(np.int64) << 32 | low[clash]
+            distinct = np.unique(pairs)
+            unions = np.array([self.union(pair >> 32, pair & 0xFFFFFFFF) for pair in distinct.tolist()])
+            high[clash] = unions[distinct.searchsorted(pairs)]
         return np.asarray(high)
 
     def fold(self, taint: Taint) -> Taint:
@@ -68,7 +70,13 @@ class Labels:
 
     def of(self, value: Value) -> Taint:
         """Join all the taints in a value, a structure too, into one for each lane."""
-        return reduce(self.join, map(self.of, value), None) if isinstance(value, tuple) else self.fold(value.taint)
+        if not isinstance(value, tuple):
+            return self.fold(value.taint)
+        taint = None
+        for part in value:
+            if isinstance(part, tuple) or part.taint is not None:
+                taint = self.join(taint, self.of(part))
+        return taint
 
     def add(self, value: Any, taint: Taint) -> Any:
         """The value with a further taint on all its components."""

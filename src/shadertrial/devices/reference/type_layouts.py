@@ -25,11 +25,10 @@ class Layouts:
 
     def of(self, type: Type, *, explicit: bool = False, member: Decorations | None = None) -> Layout:
         """`explicit` follows the decorations, as a buffer does; else the value is packed."""
-        matrix = (member.get("MatrixStride"), "RowMajor" in member) if member else None
-        key = (type.id, explicit, matrix)
-        if key not in self._known:
-            self._known[key] = self._make(type, explicit, member or {})
-        return self._known[key]
+        key = (type.id, explicit, (member.get("MatrixStride"), "RowMajor" in member) if member else None)
+        if (layout := self._known.get(key)) is None:
+            layout = self._known[key] = self._make(type, explicit, member or {})
+        return layout
 
     def zero(self, type: Type) -> Value:
         layout = self.of(type).checked()

@@ -48,11 +48,11 @@ def dtype_of(kind: str, size: int) -> DType:
 
 
 def signed(array: Array) -> Array:
-    return array.view(dtype_of("i", array.itemsize))
+    return array if array.dtype.kind == "i" else array.view(dtype_of("i", array.itemsize))
 
 
 def unsigned(array: Array) -> Array:
-    return array.view(dtype_of("u", array.itemsize))
+    return array if array.dtype.kind == "u" else array.view(dtype_of("u", array.itemsize))
 
 
 def wrapped(exact: Array, dtype: DType) -> Array:
@@ -70,13 +70,13 @@ def spread(array: Array, shape: tuple[int, ...]) -> Array:
 
 
 def over_lanes(array: Array, lanes: int) -> Array:
-    return spread(array, (*array.shape[:-1], lanes))
+    return array if array.shape[-1] == lanes else spread(array, (*array.shape[:-1], lanes))
 
 
 def concatenate(parts: Sequence[Array]) -> Array:
     """Join along the first axis."""
-    lanes = max(part.shape[-1] for part in parts)
-    return np.concatenate([over_lanes(part, lanes) for part in parts])
+    lanes = {part.shape[-1] for part in parts}
+    return np.concatenate(parts if len(lanes) == 1 else [over_lanes(part, max(lanes)) for part in parts])
 
 
 def stack(parts: Sequence[Array]) -> Array:
@@ -96,7 +96,10 @@ def fitted(taint: Taint, data: Array) -> Taint:
 def move(function: Callable[..., Array], *operands: Lanes) -> Lanes:
     """Apply a function that only rearranges components or lanes, so that the taint goes where the data goes."""
     data = function(*[operand.data for operand in operands])
-    if all(operand.taint is None for operand in operands):
+    for operand in operands:
+        if operand.taint is not None:
+            break
+    else:
         return Lanes(data)
     taint = function(*[fitted(CLEAN, each.data) if each.taint is None else each.taint for each in operands])
     return Lanes(data, taint if np.count_nonzero(taint) else None)
@@ -105,6 +108,8 @@ def move(function: Callable[..., Array], *operands: Lanes) -> Lanes:
 def choose(mask: Array, new: Any, old: Any) -> Any:
     """The first value where the mask is set and the second elsewhere."""
     if isinstance(new, Lanes):
+        if new.taint is None and old.taint is None:
+            return Lanes(np.where(mask, new.data, old.data))
         return move(lambda a, b: np.asarray(np.where(mask, a, b)), new, old)
     if isinstance(new, tuple):
         return tuple(choose(mask, a, b) for a, b in zip(new, old, strict=True))

@@ -1,7 +1,6 @@
 """The bit stream under LLVM's bitcode: nested blocks of records. See "LLVM Bitcode File Format"."""
 
 import binascii
-from collections import defaultdict
 from collections.abc import Collection
 
 from msgspec import Struct
@@ -14,14 +13,19 @@ MAX_BYTES = 1 << 23
 
 _MAGIC = b"BC\xc0\xde"
 _MAX_DEPTH = 8
+_FIELDS_AT_ONCE = 256
+"""An array up to this length is read as one number and taken apart. For a longer one that would be slower."""
 _END_BLOCK, _ENTER_BLOCK, _DEFINE_ABBREVIATION, _UNABBREVIATED = range(4)
 _LITERAL, _FIXED, _VARIABLE, _ARRAY, _CHAR6 = range(5)
 _INFO_BLOCK = 0
 _CHARACTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._".ljust(256)
+_LAST_CHUNKS = bytes(range(32))
 _FROM_BASE64 = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", bytes(range(64)))
 
 _Abbreviation = list[tuple[int, int]]
 """The encoding of each field of a record, with its width or its literal value."""
+_known_info: dict[tuple[int, bytes], dict[int, list[_Abbreviation]]] = {}
+_MOST_KNOWN_INFO, _MOST_KNOWN_INFO_BYTES = 64, 1024
 
 
 class MalformedDxilError(MalformedModuleError, ContainerError):
@@ -80,7 +84,7 @@ class _Stream:
         bits = int.from_bytes(data, "little")
         self._sextets = [_sextets(bits >> shift, len(data)) for shift in range(6)]
         """Most fields are six bits wide. These are all such fields, for each of the six ways to be aligned."""
-        self._inherited: defaultdict[int, list[_Abbreviation]] = defaultdict(list)
+        self._inherited: dict[int, list[_Abbreviation]] = {}
         self._fields_left = self._size
         """Literal fields take no bits, so this bounds how much a small stream can expand to."""
 
@@ -106,6 +110,9 @@ class _Stream:
         """Read integers in chunks of six bits. Most of the time goes here."""
         at, alignment = divmod(self.position, 6)
         sextets, numbers = self._sextets[alignment], []
+        if len(chunks := sextets[at : at + count]) == count and not chunks.translate(None, _LAST_CHUNKS):
+            self.position += 6 * count
+            return list(chunks)
         for _ in range(count):
             value = chunk = sextets[at]
             at += 1
@@ -126,22 +133,33 @@ class _Stream:
             raise ValueError("a block's header makes no sense")
         self.position += -self.position % 32
         end = 32 * self.fixed(32) + self.position
-        if block.id not in self._skip:
-            self._read_contents(block, width, depth)
-            if not 0 <= end - self.position < 32:
-                raise ValueError("a block does not have the length that its header gives")
+        if block.id == _INFO_BLOCK and not self._inherited:
+            self._read_first_info(block, width, depth, end)
+        elif block.id not in self._skip:
+            self._read_contents(block, width, depth, end)
         self.position = end
         return block
 
-    def _read_contents(self, block: Block, width: int, depth: int) -> None:
-        abbreviations, records = list(self._inherited[block.id]), block.records
-        while (kind := self.fixed(width)) != _END_BLOCK:
+    def _read_first_info(self, block: Block, width: int, depth: int, end: int) -> None:
+        """The abbreviations that blocks inherit are the same in most modules of one compiler, and are read once."""
+        key = width, self._data[self.position >> 3 : end >> 3]
+        if (known := _known_info.get(key)) is None:
+            self._read_contents(block, width, depth, end)
+            known = self._inherited
+            if len(_known_info) < _MOST_KNOWN_INFO and len(key[1]) < _MOST_KNOWN_INFO_BYTES:
+                _known_info[key] = known
+        self._inherited = {id: list(abbreviations) for id, abbreviations in known.items()}
+
+    def _read_contents(self, block: Block, width: int, depth: int, end: int) -> None:
+        abbreviations, records = list(self._inherited.get(block.id, ())), block.records
+        fixed, variables = self.fixed, self.variables
+        while (kind := fixed(width)) != _END_BLOCK:
             start = self.position
             if kind == _UNABBREVIATED:
-                code, length = self.variables(2)
-                records.append(Record(code, self.variables(length), start))
+                code, length = variables(2)
+                records.append(Record(code, variables(length), start))
                 if block.id == _INFO_BLOCK and length:  # The abbreviations that follow are for all blocks with this id.
-                    abbreviations = self._inherited[records[-1].operands[0]]
+                    abbreviations = self._inherited.setdefault(records[-1].operands[0], [])
             elif kind == _ENTER_BLOCK:
                 block.blocks.append(self.block(depth + 1))
             elif kind == _DEFINE_ABBREVIATION:
@@ -151,6 +169,8 @@ class _Stream:
                 records.append(Record(code, operands, start))
             else:
                 raise ValueError("a record uses an abbreviation that is not defined")
+        if not 0 <= end - self.position < 32:
+            raise ValueError("a block does not have the length that its header gives")
 
     def _abbreviation(self) -> _Abbreviation:
         fields = [self._encoding() for _ in range(self.variable(5))]
@@ -196,4 +216,7 @@ class _Stream:
             return list(self._sextets[alignment][at : at + count].translate(_CHARACTERS))
         if width == 8:
             return list(self.fixed(8 * count).to_bytes(count, "little"))
-        return [self.fixed(width) for _ in range(count)]
+        if count > _FIELDS_AT_ONCE:
+            return [self.fixed(width) for _ in range(count)]
+        bits, mask = self.fixed(width * count), ~(-1 << width)
+        return [bits >> shift & mask for shift in range(0, width * count, width)]

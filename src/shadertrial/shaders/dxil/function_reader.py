@@ -88,6 +88,8 @@ def successors(block: list[Value]) -> tuple[int, ...]:
 class _Fields:
     """The operands of one record, read from the front."""
 
+    __slots__ = ("left", "number", "values")
+
     def __init__(self, values: Values, operands: list[int]) -> None:
         self.values, self.left = values, operands[::-1]
         self.number = self.left.pop
@@ -97,7 +99,10 @@ class _Fields:
 
     def value(self) -> Value:
         """A value is given by its distance back from the next one, modulo 2^32."""
-        return self.values.at((len(self.values.defined) - self.number()) & 0xFFFFFFFF)
+        defined, distance = self.values.defined, self.number()
+        if 0 < distance <= len(defined):
+            return defined[-distance]
+        return self.values.at((len(defined) - distance) & 0xFFFFFFFF)
 
     def typed(self) -> Value:
         """A value that is followed by its type if it is not yet defined."""
@@ -208,7 +213,7 @@ def _call(fields: _Fields) -> Value:
     if callee.op != "function":
         raise ValueError("the call is not to a function")
     result, *parameters = callee.type.parts
-    if any(parameter.kind == "metadata" for parameter in parameters):  # Debug information only.
+    if "metadata" in [parameter.kind for parameter in parameters]:  # Debug information only.
         return Value("call", result, (callee,))
     return Value("call", result, (callee, *[fields.value() for _ in parameters]))
 

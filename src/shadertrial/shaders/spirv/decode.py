@@ -1,7 +1,7 @@
 """From bytes to instructions (SPIR-V 2.3, "Physical Layout")."""
 
 import struct
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -13,6 +13,7 @@ from shadertrial.shaders.spirv.instruction import Instruction, MalformedModuleEr
 HEADER_WORDS = 5
 _BYTE_ORDERS = {ModuleFormat.SPIRV.magic: "<", ModuleFormat.SPIRV.magic[::-1]: ">"}
 _MASKS = frozenset(grammar.MASKS.split())
+_MOST_REMEMBERED_WORDS = 32
 
 
 def is_spirv(data: bytes) -> bool:
@@ -34,15 +35,13 @@ def split_words(data: bytes) -> tuple[int, ...]:
     return struct.unpack(f"{byte_order(data)}{len(data) // 4}I", data)
 
 
-class _Form(Struct, frozen=True):
+class _Form(Struct, frozen=True, eq=False):
     """An opcode's entry in the grammar, taken apart."""
 
     op: str
     has_type: bool
     has_result: bool
     kinds: tuple[str, ...]
-    plain_counts: range
-    """For an opcode whose operands are all ids, the numbers of operands that it may have."""
     needs: tuple[tuple[str, ...], ...]
 
 
@@ -52,11 +51,24 @@ def _form(opcode: int) -> _Form:
     op, text, capabilities = grammar.INSTRUCTIONS.get(opcode, (f"Op#{opcode}", "word*", ""))
     listed = text.split()
     kinds = tuple(kind for kind in listed if kind not in ("type", "result"))
-    counts = range(0)
-    if all(kind in ("id", "id?", "id*") for kind in kinds):
-        counts = range(kinds.count("id"), 1 << 16 if "id*" in kinds else len(kinds) + 1)
     needs = (tuple(capabilities.split()),) if capabilities else ()
-    return _Form(op, "type" in listed, "result" in listed, kinds, counts, needs)
+    return _Form(op, "type" in listed, "result" in listed, kinds, needs)
+
+
+@lru_cache(maxsize=1024)
+def _plain_literals(form: _Form, count: int) -> tuple[int, ...] | None:
+    """The positions of the literals, if `count` words of this opcode are ids and then one-word numbers; else None.
+
+    Most instructions are like that, and need no decoding.
+    """
+    kinds: list[str] = []
+    for kind in form.kinds:
+        left = count - len(kinds)
+        kinds += [kind.rstrip("*?")] * (left if kind[-1] == "*" else min(left, 1) if kind[-1] == "?" else 1)
+    ids = kinds.count("id")
+    if len(kinds) != count or not {"word", "number"}.issuperset(kinds[ids:]):
+        return None
+    return tuple(range(ids, count))
 
 
 class _Operands:
@@ -137,13 +149,13 @@ def decode(words: tuple[int, ...]) -> tuple[list[Instruction], dict[int, Instruc
     """The instructions in order, and by the id that each defines."""
     instructions: list[Instruction] = []
     definitions: dict[int, Instruction] = {}
-    at, bound = HEADER_WORDS, words[3]
-    while at < len(words):
+    at, bound, size = HEADER_WORDS, words[3], len(words)
+    while at < size:
         form, end = _form(words[at] & 0xFFFF), at + (words[at] >> 16)
         first = at + 1 + form.has_type + form.has_result
         try:
-            if not first <= end <= len(words):
-                raise MalformedModuleError("runs past the end" if end > len(words) else "is too short")
+            if not first <= end <= size:
+                raise MalformedModuleError("runs past the end" if end > size else "is too short")
             type_ = words[at + 1] if form.has_type else 0
             if form.has_type and not type_:
                 raise MalformedModuleError("has the result type %0")
@@ -164,19 +176,30 @@ def _instruction(
     index: int, form: _Form, type_: int, result: int, words: tuple[int, ...], definitions: dict[int, Instruction]
 ) -> Instruction:
     op = name = form.op
-    if len(words) in form.plain_counts:
-        return Instruction(index, op, op, type_, result, words, words, (), form.needs)
-    operands = _Operands(words, _case_words(words, definitions) if op == "OpSwitch" else 1)
-    operands.read_all((*form.kinds[:2], "id*") if op == "OpExtInst" else form.kinds)
-    if operands.at < len(words):
-        raise MalformedModuleError("has too many operands")
+    if op != "OpExtInst" and (literals := _plain_literals(form, len(words))) is not None:
+        ids = words[: literals[0]] if literals else words
+        return Instruction(index, op, op, type_, result, words, ids, literals, form.needs)
+    decode_operands = _remembered_operands if len(words) <= _MOST_REMEMBERED_WORDS else _operands
+    operands = decode_operands(form, words, _case_words(words, definitions) if op == "OpSwitch" else 1)
     if op == "OpExtInst":
         imported = definitions.get(words[0])
         if imported is None or imported.op != "OpExtInstImport":
             raise MalformedModuleError(f"names %{words[0]}, which is not an instruction set")
         name = grammar.EXTENDED.get(imported.operands[0], {}).get(words[1], op)
-    values, needs = tuple(operands.values), (*form.needs, *operands.needs)
-    return Instruction(index, op, name, type_, result, values, tuple(operands.ids), tuple(operands.literals), needs)
+    return Instruction(index, op, name, type_, result, *operands)
+
+
+def _operands(form: _Form, words: tuple[int, ...], case_words: int) -> tuple[tuple[Any, ...], ...]:
+    """An instruction's `operands`, `ids`, `literals` and `needs`."""
+    operands = _Operands(words, case_words)
+    operands.read_all((*form.kinds[:2], "id*") if form.op == "OpExtInst" else form.kinds)
+    if operands.at < len(words):
+        raise MalformedModuleError("has too many operands")
+    return tuple(operands.values), tuple(operands.ids), tuple(operands.literals), (*form.needs, *operands.needs)
+
+
+_remembered_operands = lru_cache(maxsize=4096)(_operands)
+"""The declarations of one compiler's modules are much alike."""
 
 
 def _case_words(words: tuple[int, ...], definitions: dict[int, Instruction]) -> int:

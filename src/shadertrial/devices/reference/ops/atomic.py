@@ -54,10 +54,10 @@ def atomic(m: Machine, pointer: Pointer, scope: Lanes, semantics: Lanes, *operan
 
 @handles("OpAtomicCompareExchange", traits=(Trait.ATOMIC,))
 def compare_exchange(m: Machine, pointer: Pointer, scope: Lanes, equal: Lanes, unequal: Lanes, *pair: Lanes) -> Any:
-    rule = _Rule(lambda old, pair: _either(old == pair[1], pair[0], old))
-    return atomic(m, pointer, scope, equal, *pair, rule=rule)
+    return atomic(m, pointer, scope, equal, *pair, rule=_COMPARE_EXCHANGE)
 
 
+_COMPARE_EXCHANGE = _Rule(lambda old, pair: _either(old == pair[1], pair[0], old))
 _OVERWRITE = _Rule(lambda old, value: value, overwrites=True)
 _RULES = {
     "OpAtomicExchange": _OVERWRITE,
@@ -84,11 +84,11 @@ register("OpAtomicStore", atomic, Trait.ATOMIC, Trait.ACCESSES, Trait.STORES, ru
 
 def _apply(m: Machine, access: Access, rule: _Rule, operands: tuple[Lanes, ...], taint: Taint) -> Lanes:
     view, before, index = rule.view, access.peek(), access.picked[0]
-    initial, *columns = (access.pick(view(each.data.astype(access.dtype, copy=False))) for each in (before, *operands))
+    initial, *columns = [access.pick(view(each.data.astype(access.dtype, copy=False))) for each in (before, *operands)]
     operand = np.array(columns) if len(columns) > 1 else columns[0] if columns else initial
     order, back = _order_of_turns(m, access)
     turns = _take_turns(rule.update, index[order], initial[order], operand[..., order])
-    old, new = (each[back] for each in turns)
+    old, new = turns[0][back], turns[1][back]
     view(access.cells)[index[order]] = new[order]
     if m.observer.choices and np.count_nonzero(old != initial):
         m.depends_on(rules.ATOMIC_ORDER, "is run on one location by several invocations, in an order that is not fixed")
@@ -121,7 +121,7 @@ def _take_turns(update: _Update, index: Array, initial: Array, operand: Array) -
     for _ in range(_GUESSES):
         new = update(old, operand)
         changes = (new != old)[settled:].nonzero()[0]
-        if not len(changes) or np.all(index[1:] > index[:-1]):
+        if not len(changes) or not np.count_nonzero(index[1:] <= index[:-1]):
             return old, new
         settled += changes[0] + 1
         old[settled:][index[settled:] == index[settled - 1]] = new[settled - 1]

@@ -46,7 +46,7 @@ def extract(m: Machine, composite: Any) -> Any:
 
 
 def _element(composite: Lanes, index: int) -> Lanes:
-    return move(lambda array: array[index], composite)
+    return Lanes(composite.data[index]) if composite.taint is None else move(lambda array: array[index], composite)
 
 
 @handles("OpCompositeInsert", traits=(Trait.MOVES,))

@@ -101,7 +101,8 @@ def _stored(m: Machine, data: Array, dtype: DType) -> Array:
 
 
 def integers(value: Lanes) -> Array:
-    return np.clip(signed(value.data).astype(np.int64), -(1 << 32), 1 << 32)
+    whole = signed(value.data).astype(np.int64)
+    return whole if value.data.itemsize < 8 else np.clip(whole, -(1 << 32), 1 << 32)
 
 
 def image_operands(m: Machine, values: tuple[Lanes, ...]) -> dict[str, tuple[Lanes, ...]]:

@@ -5,6 +5,8 @@ from functools import cache
 from itertools import count
 from typing import Any
 
+from msgspec import Struct
+
 from shadertrial.errors import UnsupportedError
 from shadertrial.shaders.dxil import ir, metadata
 from shadertrial.shaders.dxil.ir import I32, Type, Value
@@ -40,26 +42,23 @@ def _parameters(opcode: int) -> list[str]:
     return OPERATIONS[opcode][1].split()
 
 
-class Draft:
+class Draft(Struct, gc=False, eq=False):
     """An instruction that does not yet have its place in the module."""
 
-    __slots__ = ("literals", "name", "operands", "origin", "result", "type")
-
-    def __init__(
-        self,
-        name: str,
-        type: int,
-        result: int,
-        operands: Sequence[Any],
-        literals: tuple[int, ...],
-        origin: Value | None,
-    ) -> None:
-        self.name, self.type, self.result, self.operands = name, type, result, tuple(operands)
-        self.literals, self.origin = literals, origin
+    name: str
+    type: int
+    result: int
+    operands: tuple[Any, ...]
+    literals: tuple[int, ...]
+    origin: Value | None
 
     def placed(self, index: int) -> Instruction:
-        operands, literals = self.operands, self.literals
-        ids = tuple(each for place, each in enumerate(operands) if place not in literals) if literals else operands
+        ids = operands = self.operands
+        if literals := self.literals:
+            if literals[-1] - literals[0] < len(literals):
+                ids = operands[: literals[0]] + operands[literals[-1] + 1 :]
+            else:
+                ids = tuple(each for place, each in enumerate(operands) if place not in literals)
         return Instruction(index, self.name, self.name, self.type, self.result, operands, ids, literals)
 
 
@@ -100,13 +99,16 @@ class Emitter:
         self, name: str, type: Type | int, *operands: Value | int, literals: Sequence[Any] = (), at: int = -1
     ) -> int:
         """Add an instruction, and return its result's id. Literals follow the operands, or stand `at` a position."""
-        words: list[Any] = [each if isinstance(each, int) else self.id(each) for each in operands]
-        at = len(words) if at < 0 else at
-        words[at:at] = literals
-        type_id = type if isinstance(type, int) else self.type(type)
+        known = self.ids.get
+        places: tuple[int, ...] = ()
+        words: list[Any] = [each if isinstance(each, int) else known(each) or self.id(each) for each in operands]
+        if literals:
+            at = len(words) if at < 0 else at
+            words[at:at], places = literals, tuple(range(at, at + len(literals)))
+        type_id = type if isinstance(type, int) else self._types.get(type) or self.type(type)
         result = self.new_id() if type_id else 0
-        self._section.append(Draft(name, type_id, result, words, tuple(range(at, at + len(literals))), self.origin))
-        if isinstance(type, Type) and type.scalar.size == 16 and not self.entry.native_16_bit:
+        self._section.append(Draft(name, type_id, result, tuple(words), places, self.origin))
+        if not self.entry.native_16_bit and isinstance(type, Type) and type.scalar.size == 16:
             self.decorate(result, "RelaxedPrecision")
         return result
 

@@ -178,7 +178,7 @@ class _FunctionLowering:
                         (emitter.id(value), self._labels[source])
                     )
             if len(back) > 2:
-                joined = Draft("OpPhi", draft.type, emitter.new_id(), back, (), phi)
+                joined = Draft("OpPhi", draft.type, emitter.new_id(), tuple(back), (), phi)
                 gathered.setdefault(self._continues[block], []).append(joined)
                 back = [joined.result]
             draft.operands = (*forward, back[0], self._continues[block]) if back else tuple(forward)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import webencodings
@@ -14,10 +15,13 @@ from shadertrial.results.readers.ages import in_time_order
 from shadertrial.results.readers.files import DAMAGE, files_in, job_of, paths_under
 
 BATCH_BYTES = 8 << 20
-"""The size of a batch. It is large enough to make the cost of its transaction negligible."""
+"""The size of a batch. It makes the cost of a transaction negligible, and is more than a report has."""
 
 _PACKING = 15
 """About how much larger a log is than its archive."""
+
+# A run's last test and then its totals. Unit tests come first in a job, so more of that job follows them.
+_END_OF_RUN = re.compile(rb" :: (?<!-Unit :: ).*(?:\n[^/\n]*){1,8}?\nTotal Discovered Tests: .*")
 
 
 class Group(Struct, frozen=True):
@@ -28,6 +32,9 @@ class Group(Struct, frozen=True):
     paths: tuple[Path, ...]
     saved: str = ""
     """When the first file was written. This dates the runs in it that give no date."""
+    start: int = 0
+    size: int | None = None
+    """Set for a part of one large file."""
 
     @property
     def needs_store(self) -> bool:
@@ -58,6 +65,30 @@ def batches_of(sources: Iterable[Path]) -> Iterator[Batch]:
         size += sum(map(_text_size, group.paths))
     if batch:
         yield batch
+
+
+def with_large_files_cut(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """The batches, with each large log in parts that end where a run of lit does. Each part is a batch."""
+    for batch in batches:
+        *others, last = batch  # A large file fills its batch.
+        ends = _ends_of_parts(last.paths[0]) if len(last.paths) == 1 else []
+        if len(ends) < 2:
+            yield batch
+            continue
+        yield from filter(None, [others])
+        yield from ([replace(last, start=start, size=end - start)] for start, end in pairwise([0, *ends]))
+
+
+def _ends_of_parts(path: Path) -> list[int]:
+    ends: list[int] = []
+    with suppress(OSError), path.open("rb") as file:
+        size = path.stat().st_size
+        for start in range(BATCH_BYTES, size - BATCH_BYTES // 2, BATCH_BYTES):
+            file.seek(start)
+            if found := _END_OF_RUN.search(file.read(BATCH_BYTES // 4)):
+                ends.append(start + found.end())
+        return [*ends, size]
+    return []
 
 
 def _modified(path: Path) -> float:

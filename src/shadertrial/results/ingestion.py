@@ -8,7 +8,7 @@ from pathlib import Path
 
 import webencodings
 
-from shadertrial.results.batches import batches_of
+from shadertrial.results.batches import batches_of, with_large_files_cut
 from shadertrial.results.intake import Intake
 from shadertrial.results.readers.documents import nothing_found
 from shadertrial.results.readers.sections import Hints
@@ -36,10 +36,11 @@ def sync_github(intake: Intake, repository: str, hints: Hints, since: str) -> No
 
 def _read_paths(intake: Intake, sources: Sequence[Path], hints: Hints, workers: int | None) -> None:
     batches = list(batches_of(sources))
-    if workers != 1 and len(batches) >= _WORTH_SHARING and all(each.is_shareable for each in chain(*batches)):
+    may_share = workers != 1 and all(each.is_shareable for each in chain(*batches))
+    if may_share and len(parts := list(with_large_files_cut(batches))) >= _WORTH_SHARING:
         from shadertrial.results.relay import record_in_turns
 
-        record_in_turns(intake, batches, hints, workers)
+        record_in_turns(intake, parts, hints, workers)
     else:
         for batch in batches:
             intake.record(intake.columns_of(batch, hints), hints)

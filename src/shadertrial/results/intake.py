@@ -72,7 +72,9 @@ class Intake:
             for path in group.paths:
                 try:
                     with path.open("rb") as stream:
-                        for column in self._columns(reader, stream, str(path)):
+                        if group.start:
+                            stream.seek(group.start)
+                        for column in self._columns(reader, stream, str(path), group.size):
                             yield replace(column, saved=column.saved or group.saved)
                 except OSError as error:
                     self.errors.append(InputError(error.strerror or str(error), path))
@@ -107,9 +109,9 @@ class Intake:
     def _progress(self) -> int:
         return len(self.received) + len(self.errors)
 
-    def _columns(self, reader: Reader, stream: IO[bytes], name: str) -> Iterator[Column]:
+    def _columns(self, reader: Reader, stream: IO[bytes], name: str, size: int | None = None) -> Iterator[Column]:
         try:
-            for file in files_in(stream, name):
+            for file in files_in(stream, name, size):
                 try:
                     for column in reader.read(file):
                         statuses = Counter([result.status for result in column.results])

@@ -29,7 +29,7 @@ def ingested(sources, store, workers):
     hints = Hints(configuration="desk")
     done = ingest(sources, hints=hints, store=store, workers=workers, settings=Settings(), tell=notes.append)
     with Store(store) as opened:
-        order = [opened.run(key).id for key in opened.run_keys()["desk"]]
+        order = [opened.run(key).id for keys in opened.run_keys().values() for key in keys]
         return done.runs, done.changed, [str(error) for error in done.errors], notes, order, latest_cells(opened)
 
 
@@ -40,6 +40,30 @@ def test_records_messages_and_order_do_not_depend_on_the_workers(sources, tmp_pa
     assert relayed == [None] and together == alone
     _, _, (damaged, empty), _, order, _ = together
     assert len(order) >= 9 and "4.log.gz" in damaged and "no test results found" in empty
+
+
+@pytest.mark.parametrize(
+    ("aside", "is_divisible"),
+    [
+        ("", True),
+        ("https://github.com/o/r/actions/runs/7\n", False),
+        ("Complete job name: Windows-Lavapipe-AMD-Clang / test\n", False),
+        ("PASS: other :: a.test (1 of 1)\n", False),
+    ],
+)
+def test_one_large_file_is_read_in_parts_unless_they_depend_on_each_other(tmp_path, monkeypatch, aside, is_divisible):
+    nights = [
+        f"{aside * (night == 20)}-- Testing: 1 tests --\nPASS: OffloadTest-clang-vk :: {night}.test (1 of 1)\n"
+        f"\nTesting Time: {night}.00s\n\nTotal Discovered Tests: 1\n  Passed: 1 (100.00%)\n{'#' * 100_000}\n"
+        for night in range(60)
+    ]
+    (log := tmp_path / "all.log").write_text("".join(nights), encoding="utf-8")
+    monkeypatch.setattr(batches, "BATCH_BYTES", 1_200_000)
+    tallies, tally = [], relay.Future.result
+    monkeypatch.setattr(relay.Future, "result", lambda future: tallies.append(tally(future)) or tallies[-1])
+    alone, together = (ingested([log], tmp_path / f"{workers}.db", workers) for workers in (1, 3))
+    assert together == alone and alone[1] >= 60
+    assert len(tallies) > 4 and all(each.is_of_part for each in tallies) == is_divisible
 
 
 @pytest.mark.parametrize("name", ["1_Windows-Lavapipe-AMD-Clang _ {}.txt", "saved-{}.log"])

@@ -14,6 +14,9 @@ from shadertrial.results.readers.sections import COMPILER_REPOSITORIES, Hints, S
 from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import Workflows, configuration_with, is_gpu_suite, suite_features
 
+UNNAMED = "log-"
+"""How the id starts that is made for a run without one."""
+
 _PULL_REQUEST_JOB = "Exec-Tests-"
 _COMPILER_COMMAND = re.compile(r"""\$ ["']?(dxc|clang)\b""", re.IGNORECASE)
 _HOSTS = {
@@ -288,4 +291,4 @@ def _digest(section: Section, started: str) -> str:
         for outcome in section.outcomes.values()
     ]
     content = (section.suite, section.started or started, section.duration, section.statuses, failures)
-    return f"log-{hashlib.sha256(msgspec.msgpack.encode(content)).hexdigest()[:10]}"
+    return f"{UNNAMED}{hashlib.sha256(msgspec.msgpack.encode(content)).hexdigest()[:10]}"

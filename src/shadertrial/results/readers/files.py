@@ -47,8 +47,8 @@ class _Member(NamedTuple):
 class _Meter(io.RawIOBase):
     """Counts the packed bytes of one source against those unpacked from it."""
 
-    def __init__(self, stream: IO[bytes], name: str) -> None:
-        self._stream, self._name = stream, name
+    def __init__(self, stream: IO[bytes], name: str, size: int | None) -> None:
+        self._stream, self._name, self._size = stream, name, size
         self._packed = self._unpacked = self._members = 0
 
     def readable(self) -> bool:
@@ -61,7 +61,8 @@ class _Meter(io.RawIOBase):
         return self._stream.seek(offset, whence)
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        count = cast(io.BufferedIOBase, self._stream).readinto(buffer)
+        room = None if self._size is None else self._size - self._packed
+        count = cast(io.BufferedIOBase, self._stream).readinto(buffer[:room])
         self._packed += count
         return count
 
@@ -82,8 +83,9 @@ def paths_under(folder: Path) -> list[Path]:
     return [folder / name for name in _in_reading_order(names)]
 
 
-def files_in(stream: IO[bytes], name: str) -> Iterator[File]:
-    meter = _Meter(stream, name)
+def files_in(stream: IO[bytes], name: str, size: int | None = None) -> Iterator[File]:
+    """With `size`, the stream is taken to end after that many bytes."""
+    meter = _Meter(stream, name, size)
     return _unpack(io.BufferedReader(meter), name, meter, 0)
 
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
-from shadertrial.expectations.history import History, Trend, read_history
+from shadertrial.expectations.history import Histories, History, Trend
 from shadertrial.expectations.vocabulary import essentials
 from shadertrial.records import Configuration, Result, Run, Status
 from shadertrial.results.store import EVERY_BRANCH, Store
@@ -50,9 +50,10 @@ def compare_with_main(store: Store, keys: Iterable[int], tests: Iterable[str] | 
     earlier, later = (
         {(each.test, each.configuration): each for each in store.timelines(names, runs)} for runs in (before, after)
     )
+    histories = Histories(store, 0)
     comparisons = [
-        _compare(store, timeline, *(side.get((timeline.test, timeline.configuration)) for side in (earlier, later)))
-        for timeline in store.timelines(names, subject)
+        _compare(histories, each, earlier.get(cell := (each.test, each.configuration)), later.get(cell))
+        for each in store.timelines(names, subject)
     ]
     order = list(Change)
     return sorted(comparisons, key=lambda c: (order.index(c.change), c.cell.result.test, c.cell.result.configuration))
@@ -100,10 +101,10 @@ def _counterpart(store: Store, configuration: Configuration, main: dict[str, lis
     return main[alike[0].name] if wanted and alike else []
 
 
-def _compare(store: Store, timeline: Timeline, earlier: Timeline | None, later: Timeline | None) -> Comparison:
-    history = read_history(store, timeline, 0)
+def _compare(histories: Histories, timeline: Timeline, earlier: Timeline | None, later: Timeline | None) -> Comparison:
+    store, history = histories.store, histories.read(timeline)
     earlier = earlier and _while_tracked(store, earlier)
-    base = read_history(store, earlier, 0) if earlier else None
+    base = histories.read(earlier) if earlier else None
     cell, baseline = history.latest, base.latest if base else None
     change = _change(history, baseline, base)
     # Main may have broken between its own last run and this one. But once the suite has moved on, main's failure may

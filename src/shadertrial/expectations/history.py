@@ -5,6 +5,7 @@ from enum import StrEnum
 from itertools import groupby, pairwise, takewhile
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from shadertrial.records import Kind, Run, Status, Step
 from shadertrial.results.store import Store
@@ -90,7 +91,24 @@ class _Stretch(Struct):
     stop: int
 
 
-def read_history(store: Store, timeline: Timeline, most_spans: int | None = None) -> History:
+class Histories:
+    """Reads histories. Most tests give one result in every run, and their histories differ only in the latest cell."""
+
+    def __init__(self, store: Store, most_spans: int | None) -> None:
+        self.store, self._most_spans = store, most_spans
+        self._steady: dict[tuple[Mark, int, int, int], History] = {}
+
+    def read(self, timeline: Timeline) -> History:
+        runs, marks = timeline.runs, timeline.marks
+        if marks.count(marks[0]) < len(marks):
+            return _read(self.store, timeline, self._most_spans)
+        key = marks[0], runs[0], runs[-1], len(runs)
+        if alike := self._steady.get(key):
+            return replace(alike, latest=self.store.cell(timeline))
+        return self._steady.setdefault(key, _read(self.store, timeline, self._most_spans))
+
+
+def _read(store: Store, timeline: Timeline, most_spans: int | None) -> History:
     def run(index: int) -> Run:
         return store.run(timeline.runs[index])
 
@@ -122,15 +140,12 @@ def read_history(store: Store, timeline: Timeline, most_spans: int | None = None
         spans=tuple(Span(each.mark, each.stop - each.start, run(each.start), run(each.stop - 1)) for each in shown),
         transitions=len(stretches) - 1,
         failed=failed,
-        recent=tuple([_FAILED[timeline.marks[index].status] for index in recent]) if before else (),
+        recent=tuple([bool(timeline.marks[index].status.failed) for index in recent]) if before else (),
         last_good=run(before[-1].stop - 1) if failed and before else None,
         first_bad=run(streak[0].start) if failed else None,
         kind_change=KindChange(*changes[-1][:2], run(changes[-1][2])) if changes else None,
         onset=_onset(stretches, run) if stretches[-1].mark.status.unexpected else None,
     )
-
-
-_FAILED = {status: bool(status.failed) for status in Status}
 
 
 def _onset(stretches: Sequence[_Stretch], run: Callable[[int], Run]) -> Onset:
@@ -156,8 +171,6 @@ def _same_signature(one: Mark, other: Mark) -> bool:
 
 
 def _stretches(marks: Sequence[Mark]) -> list[_Stretch]:
-    if marks.count(marks[0]) == len(marks):
-        return [_Stretch(marks[0], 0, len(marks))]
     stretches: list[_Stretch] = []
     start = 0
     for mark, group in groupby(marks):
@@ -196,7 +209,7 @@ def _is_flaky(store: Store, timeline: Timeline, recent: list[int], *, steady: bo
         return True
     if steady:
         return False
-    streaks = [list(group) for _, group in groupby(recent, lambda index: _FAILED[marks[index].status])]
+    streaks = [list(group) for _, group in groupby(recent, lambda index: marks[index].status.failed)]
     if len(streaks) == 1:
         return False
     if _crashed_by_chance(store, timeline, streaks[-2][-1], streaks[-1]):
@@ -210,7 +223,7 @@ def _is_flaky(store: Store, timeline: Timeline, recent: list[int], *, steady: bo
     if not earlier:
         return False
     longest_failure = max(map(len, earlier[-2::-2]), default=0)
-    if _FAILED[marks[present[0]].status] and len(present) >= max(STEADY, 2 * longest_failure):
+    if marks[present[0]].status.failed and len(present) >= max(STEADY, 2 * longest_failure):
         return False
     one, other = store.run(timeline.runs[earlier[-1][-1]]), store.run(timeline.runs[present[0]])
     if len(present) <= 2 and _same_inputs(one, other):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.failure_groups import Fault, find_faults
-from shadertrial.expectations.history import History, Trend, read_history
+from shadertrial.expectations.history import Histories, History, Trend
 from shadertrial.records import Result, Run, Status
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.timeline import Cell
@@ -77,8 +77,9 @@ class Survey:
         return sorted(self._standings(tests, most_spans), key=lambda standing: standing.test)
 
     def _standings(self, tests: Iterable[str] | None, most_spans: int | None) -> Iterator[Standing]:
+        read = Histories(self.store, most_spans).read
         for test, timelines in groupby(self.store.timelines(tests, self.run_keys), lambda timeline: timeline.test):
-            histories = tuple(read_history(self.store, timeline, most_spans) for timeline in timelines)
+            histories = tuple(map(read, timelines))
             if tests is not None or not self._is_deleted(test, histories):
                 yield self._standing(test, histories)
 

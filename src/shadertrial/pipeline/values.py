@@ -153,6 +153,7 @@ def _spell_float(format: Format, bits: int) -> str:
     return show(format, bits)
 
 
+@lru_cache(_REMEMBERED_SPELLINGS)
 def show(format: Format, bits: int) -> str:
     """An element for people: a float in the fewest digits that identify it, an integer as its format writes it."""
     data = bits.to_bytes(format.size, "little")

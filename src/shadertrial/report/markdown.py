@@ -57,7 +57,8 @@ def link(label: str, url: str) -> str:
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """A table of cells that are already Markdown. Bars are escaped, since they end a cell even within code."""
     lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in line) + " |" for line in lines)
+    escaped = ([re.sub(r"(?<!\\)\|", r"\\|", cell) if "|" in cell else cell for cell in line] for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in escaped)
 
 
 def _longest_backticks(words: str) -> int:

@@ -4,6 +4,7 @@ There is one line for each test and configuration: the fields of a `Result` that
 its `shard`. The first line of each run also has `about`, which describes the run and says how many lines it has.
 """
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -34,6 +35,17 @@ class Line(Result, frozen=True, kw_only=True, omit_defaults=True):
     run: str = ""
     shard: tuple[int, int] | None = None
     about: About | None = None
+
+
+class _Place(Struct):
+    """What a line has besides its result."""
+
+    run: str = ""
+    shard: tuple[int, int] | None = None
+    about: About | None = None
+
+
+_decode_place, _decode_result = msgspec.json.Decoder(_Place).decode, msgspec.json.Decoder(Result).decode
 
 
 class _Version(Struct):
@@ -90,13 +102,13 @@ def read_lines(lines: Iterable[str], path: str | Path) -> ResultFile:
     for number, text in enumerate(lines, 1):
         if not text.strip():
             continue
-        line = _decode(text, path, number)
-        namesakes = parts.setdefault((line.run, line.configuration, line.shard), [_Part(None, [])])
+        line, result = _decode(text, path, number)
+        namesakes = parts.setdefault((line.run, result.configuration, line.shard), [_Part(None, [])])
         if line.about and namesakes[-1].about:
             namesakes.append(_Part(None, []))
         part = namesakes[-1]
         part.about = part.about or line.about
-        part.results.append(Result(**{field: getattr(line, field) for field in Result.__struct_fields__}))
+        part.results.append(result)
 
     columns, incomplete = [], []
     for (run_id, name, shard), namesakes in parts.items():
@@ -119,18 +131,16 @@ def _in_this_home(result: Result) -> Result:
     return replace(result, path=os.path.expanduser(result.path)) if is_shortened else result  # noqa: PTH111 (never raises)
 
 
-def _decode(text: str, path: str | Path, number: int) -> Line:
+def _decode(text: str, path: str | Path, number: int) -> tuple[_Place, Result]:
     try:
         if '"about"' in text and (about := msgspec.json.decode(text, type=_AnyLine).about) and about.format != FORMAT:
             cause = f"the results have format {about.format} and this shadertrial reads format {FORMAT}; upgrade it"
             raise InputError(cause, path, number)
-        return msgspec.json.decode(text, type=Line)
+        return _decode_place(text), _decode_result(text)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"not a line of `shadertrial run --json`: {error}", path, number) from None
 
 
 def _digest(part: _Part) -> str:
     """An id for lines that have none, so that ingesting them twice changes nothing."""
-    import hashlib  # `run` writes result files and does not need it.
-
     return hashlib.sha256(msgspec.json.encode(part.results)).hexdigest()[:12]

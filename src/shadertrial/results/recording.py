@@ -43,12 +43,9 @@ def read_details(sql: sqlite3.Connection, run: int, test: str) -> Result | None:
     return replace(result, offloads=load_modules(sql, result.offloads)) if result.offloads else result
 
 
-def decode_mark(body: bytes) -> Mark:
+def read_mark(sql: sqlite3.Connection, number: int) -> Mark:
+    [body] = sql.execute("SELECT body FROM marks WHERE id = ?", (number,)).fetchone()
     return msgspec.msgpack.decode(body, type=Mark)
-
-
-def decode_configuration(body: bytes) -> Configuration:
-    return msgspec.msgpack.decode(body, type=Configuration)
 
 
 def decode_run(body: bytes, configuration: Configuration) -> Run:
@@ -82,7 +79,8 @@ class Recorder:
             block, place = divmod(test, BLOCK)
             cells = blocks.get(block) or blocks.setdefault(block, self._cells(block, key))
             if cells[place]:
-                old = read_details(self._sql, key, result.test) or self._marked(cells[place], result)
+                old = read_details(self._sql, key, result.test)
+                old = old or read_mark(self._sql, cells[place]).result(result.test, result.configuration)
                 if (result := enrich_result(old, result)) == old:
                     continue
                 self._sql.execute("DELETE FROM details WHERE run = ? AND test = ?", (key, test))
@@ -149,7 +147,7 @@ class Recorder:
             identity,
         ).fetchone():
             key, moment = row[:2]
-            old = decode_run(row[2], decode_configuration(row[3]))
+            old = decode_run(row[2], msgspec.msgpack.decode(row[3], type=Configuration))
             run = enrich_run(old, run)
             if run == old:
                 return int(key)
@@ -187,10 +185,6 @@ class Recorder:
     def _cells(self, block: int, run: int) -> list[int]:
         row = self._sql.execute("SELECT cells FROM blocks WHERE block = ? AND run = ?", (block, run)).fetchone()
         return list(_CELLS.unpack(row[0])) if row else [0] * BLOCK
-
-    def _marked(self, mark: int, like: Result) -> Result:
-        [body] = self._sql.execute("SELECT body FROM marks WHERE id = ?", (mark,)).fetchone()
-        return decode_mark(body).result(like.test, like.configuration)
 
     def _confirm(self, result: Result) -> None:
         if result.fingerprint and len(result.attempts) > 1 and result.outcome and not result.outcome.passed:

@@ -2,8 +2,10 @@
 
 import sys
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
+from functools import cache
 from itertools import chain, compress, count, groupby, product
 from pathlib import Path
 from typing import Self
@@ -16,7 +18,7 @@ from shadertrial.results.checkouts import MAIN_BRANCHES
 from shadertrial.results.database import BLOCK, Database
 from shadertrial.results.migration import fill_sources
 from shadertrial.results.modules import prune_modules
-from shadertrial.results.recording import Recorder, decode_configuration, decode_mark, decode_run, read_details
+from shadertrial.results.recording import Recorder, decode_run, read_details, read_mark
 from shadertrial.results.suites import Catalog, Source
 from shadertrial.results.timeline import Cell, Column, Mark, Timeline
 
@@ -42,8 +44,10 @@ class Store:
         self._database = Database(self.path, fill_sources, create=create)
         self._suite = suite
         self._catalog: Catalog | None = None
-        self._marks: dict[int, Mark] = {}
+        self._mark = cache(self._read_mark)
         self._runs: dict[int, Run] = {}
+        self._asked = Counter[int]()
+        self._detailed: dict[int, set[str]] = {}
         self._configurations: dict[int, Configuration] = {}
 
     def __enter__(self) -> Self:
@@ -73,6 +77,7 @@ class Store:
 
     def _commit(self, columns: Sequence[Column]) -> int:
         self._runs.clear()
+        self._detailed.clear()
         self._catalog = None
         with self._database.writing() as sql:
             recorder = Recorder(sql)
@@ -177,19 +182,27 @@ class Store:
                 body, described = sql.execute("SELECT body, configuration FROM runs WHERE key = ?", (key,)).fetchone()
                 if described not in self._configurations:
                     [text] = sql.execute("SELECT body FROM configurations WHERE id = ?", (described,)).fetchone()
-                    self._configurations[described] = decode_configuration(text)
+                    self._configurations[described] = msgspec.msgpack.decode(text, type=Configuration)
                 self._runs[key] = decode_run(body, self._configurations[described])
         return self._runs[key]
 
     def cell(self, timeline: Timeline, index: int = -1) -> Cell:
         """Load one of a timeline's results with all its details, by default the latest."""
         key, mark = timeline.runs[index], timeline.marks[index]
+        name = timeline.stored_names[index] if timeline.stored_names else timeline.test
+        result = self._details(key, name) or mark.result(name, timeline.configuration)
+        return Cell(self.run(key), result if name == timeline.test else replace(result, test=timeline.test))
+
+    def _details(self, key: int, test: str) -> Result | None:
+        """Most results from CI have none, so a run that is asked often gets a list of those that do."""
+        if key in self._detailed and test not in self._detailed[key]:
+            return None
         with self._database.reading() as sql:
-            name = timeline.stored_names[index] if timeline.stored_names else timeline.test
-            result = read_details(sql, key, name) or mark.result(name, timeline.configuration)
-            if name != timeline.test:
-                result = replace(result, test=timeline.test)
-            return Cell(self.run(key), result)
+            self._asked[key] += 1
+            if self._asked[key] == BLOCK and self.run(key).origin != "local":
+                rows = sql.execute("SELECT name FROM details JOIN tests ON id = test WHERE run = ?", (key,))
+                self._detailed[key] = {name for [name] in rows}
+            return read_details(sql, key, test)
 
     def timelines(self, tests: Iterable[str] | None, run_keys: dict[str, list[int]]) -> Iterator[Timeline]:
         """The results of these tests, or of all, in the runs given. One test's timelines come together."""
@@ -231,7 +244,7 @@ class Store:
             for number, test in members:
                 for name, (keys, cells) in columns.items():
                     row = cells[number - first :: width]
-                    if marks := self._look_up(row):
+                    if marks := list(map(self._mark, filter(None, row))):
                         yield Timeline(test, name, keys if len(marks) == len(keys) else [*compress(keys, row)], marks)
 
     def _read_block(
@@ -250,12 +263,9 @@ class Store:
             columns[name] = keys, cells
         return columns
 
-    def _look_up(self, cells: Sequence[int]) -> list[Mark]:
-        for number in set(cells).difference(self._marks, [0]):
-            with self._database.reading() as sql:
-                [body] = sql.execute("SELECT body FROM marks WHERE id = ?", (number,)).fetchone()
-                self._marks[number] = decode_mark(body)
-        return list(map(self._marks.__getitem__, filter(None, cells)))
+    def _read_mark(self, number: int) -> Mark:
+        with self._database.reading() as sql:
+            return read_mark(sql, number)
 
     def _test_ids(self, tests: Iterable[str] | None) -> dict[str, int]:
         with self._database.reading() as sql:

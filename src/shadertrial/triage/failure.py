@@ -161,6 +161,7 @@ def _vendor(features: frozenset[str]) -> str:
     return min((feature for feature in features if role(feature) is Role.VENDOR), default="")
 
 
+@cache
 def driver_of(configuration: Configuration) -> tuple[str | None, ...]:
     """A key that tells drivers apart, even two versions of one.
 

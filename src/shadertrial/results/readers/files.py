@@ -62,7 +62,7 @@ class _Meter(io.RawIOBase):
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
         room = None if self._size is None else self._size - self._packed
-        count = cast(io.BufferedIOBase, self._stream).readinto(buffer[:room])
+        count = cast(io.BufferedIOBase, self._stream).readinto(memoryview(buffer)[:room])
         self._packed += count
         return count
 

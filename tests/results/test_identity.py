@@ -8,15 +8,18 @@ import time
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from shadertrial.api import against_main, history, ingest, matrix, merge, run, xfail
+from shadertrial.api._matrix import causes
 from shadertrial.errors import Error
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.results.exchange import to_lines
 from shadertrial.results.readers.sections import Hints
+from shadertrial.results.suites import this_machine
 from shadertrial.results.timeline import Column
 from tests.programs import command
-from tests.stores import QC_CLANG, ci_run, local, record, result
+from tests.stores import CRASH, QC_CLANG, ci_run, local, record, result
 
 GOOD = "// RUN: %dxc -T cs_6_0 %s\n[numthreads(1, 1, 1)] void main() {}\n"
 BAD = GOOD.replace("{}", "{ undeclared(); }")
@@ -277,6 +280,43 @@ def test_a_result_from_before_an_edit_is_no_pass_to_go_by(earlier):
     write({"suite/a.hlsl": BAD.replace("undeclared", "other")})
     run(["suite"], compilers=["two=dxc"])
     assert edited("suite") == ["a.hlsl"]
+
+
+def test_a_pass_from_before_an_edit_is_in_no_condition_and_no_verdict():
+    for day, (vendor, letter) in enumerate([("AMD", "P"), ("NV", "C")], 1):
+        used = local(f"dxc/{vendor}", "DXC", "Vulkan", vendor, compiler="DXC", device=vendor)
+        outcome = {"outcome": replace(CRASH, module="")} if letter == "C" else {}
+        ran = ci_run("", day, origin="local", event="", configuration=used)
+        record((ran, [result("a.test", used.name, letter, source_digest=vendor, **outcome)]))
+    [standing] = matrix()
+    [cause] = causes([standing], expected_too=False)
+    assert standing.faults[0].condition.expression == "NV && Vulkan && DXC"
+    assert "dxc/AMD" not in " ".join(cause.verdict.evidence)
+
+
+def test_a_repository_without_a_remote_keeps_its_history_when_it_moves():
+    commit({"suite/a.hlsl": GOOD, "suite/b.hlsl": GOOD})
+    run(["suite"])
+    Path("suite").rename("moved")
+    write({"moved/a.hlsl": BAD})
+    run(["moved"])
+    assert statuses() == {"a.hlsl": ["FAIL"], "b.hlsl": ["PASS"]}
+    assert history("a").histories[0].trend == "regressed"
+
+
+@pytest.mark.parametrize(("here", "columns"), [(True, ["dxc/gpu", "dxc/gpu-26"]), (False, ["dxc/gpu"])])
+def test_merge_keeps_a_label_unless_this_machine_uses_it_for_another_driver(here, columns):
+    first, second = (
+        ci_run(
+            "", day, origin="local", event="", machine=machine, configuration=local("dxc/gpu", driver_version=version)
+        )
+        for day, machine, version in [(1, this_machine() if here else "one", "22.3"), (2, "other", "26.2")]
+    )
+    results = [result("a.test", "dxc/gpu", "P")]
+    record((first, results))
+    write_json_lines("out.jsonl", to_lines([Column(second, results)]))
+    merge([Path("out.jsonl")])
+    assert [cell.result.configuration for cell in history("a").cells] == columns
 
 
 def test_a_new_branch_keeps_the_results_until_it_moves():

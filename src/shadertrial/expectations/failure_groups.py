@@ -52,11 +52,12 @@ def find_faults(cells: Sequence[Cell], conditions: Conditions) -> list[Fault]:
 
     XFAIL counts as failing and XPASS as passing. A configuration that fails in another way may be covered or not.
     """
-    passing = [cell.result.configuration for cell in cells if cell.result.status.failed is False]
+    passes = [cell for cell in cells if cell.result.status.failed is False]
     moot = [c.result.configuration for c in cells if c.result.status.failed or c.result.status is Status.UNSUPPORTED]
 
     def infer(group: Sequence[Cell]) -> Condition:
         failing = [cell.result.configuration for cell in group]
+        passing = [cell.result.configuration for cell in passes if any(map(cell.is_of_same_text, group))]
         return conditions.infer(failing, passing, moot, on_device=_on_device(group))
 
     signed: dict[str, list[Cell]] = {}

@@ -6,6 +6,7 @@ from itertools import chain, count
 
 from shadertrial.records import Run
 from shadertrial.results.store import EVERY_BRANCH, Store
+from shadertrial.results.suites import this_machine
 from shadertrial.runner.facts import version_number
 
 _SUFFIX = re.compile(r"(?:-[\d.]+)+(?=/|$)")
@@ -32,6 +33,15 @@ def column_for(run: Run, store: Store) -> str:
         earlier_jobs.keys() & {name},
     )
     return next(fitting, "") or next(each for each in _other_names(run, related[name][1]) if each not in related)
+
+
+def is_taken_here(run: Run, store: Store) -> bool:
+    """Whether runs by hand on this machine use the run's label for another driver."""
+    keys = store.run_keys(EVERY_BRANCH).get(run.configuration.name)
+    if not keys:
+        return False
+    first, last = store.run(keys[0]), store.run(keys[-1])
+    return first.by_hand and first.machine == this_machine() and not _has_same_driver(last, run)
 
 
 def _is_earlier_job(first: Run, last: Run, run: Run) -> bool:

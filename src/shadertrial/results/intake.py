@@ -99,9 +99,9 @@ class Intake:
             f"{label} has results of another compiler or driver, so run {column.run.id} is recorded as {name};"
             f" --configuration {label} keeps the label"
         )
-        run = replace(column.run, configuration=replace(column.run.configuration, name=name))
-        self.received[:] = [replace(each, run=run) if each.run is column.run else each for each in self.received]
-        return replace(column, run=run, results=[replace(each, configuration=name) for each in column.results])
+        moved = column.renamed(name)
+        self.received[:] = [replace(each, run=moved.run) if each.run is column.run else each for each in self.received]
+        return moved
 
     def _reader(self, hints: Hints, commits: JobCommits) -> Reader:
         return Reader(self.workflows, hints, self.store, self.tell, commits)

@@ -210,14 +210,16 @@ class Catalog:
         if source.family and suite.family and source.family != suite.family:
             return None
         folder = suite.location.rpartition("/")[2]
-        if source.location and suite.in_repository:
+        # A repository without a remote is known by its folder, which may have been moved or renamed.
+        location = "" if source.ran_here and Path(source.location).is_absolute() else source.location
+        if location and suite.in_repository:
             # A fork differs from its upstream only in the owner.
             is_fork = source.location.partition("/")[2] == suite.location.partition("/")[2]
             if not is_fork:
                 return None
         named = bool(source.family) and source.family in (suite.family, _family(folder))
         common = [test for test in tests if suite.has(test)]
-        if source.root and not source.location and not self._is_copy(number, suite, common):
+        if source.root and not location and not self._is_copy(number, suite, common):
             return None
         if named or (common and not suite.roots and not source.root):
             return named, len(common)
@@ -227,7 +229,7 @@ class Catalog:
         return (False, len(common)) if mostly else None
 
     def _is_copy(self, number: int, suite: _Suite, common: Sequence[str]) -> bool:
-        """Whether a folder that is not here, and was in no repository, held the same files as the suite."""
+        """Whether a folder that is not here, and is known only by its path, held the same files as the suite."""
         from shadertrial.results.revisions import source_digest
 
         if len(common) >= _COPIES:

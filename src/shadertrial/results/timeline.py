@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from shadertrial.records import Kind, Outcome, Result, Run, Status
 
@@ -47,6 +48,11 @@ class Cell(Struct, frozen=True):
     run: Run
     result: Result
 
+    def is_of_same_text(self, other: "Cell") -> bool:
+        """Whether both ran one version of the test, for all that is known. A pass of another says nothing."""
+        ours, theirs = self.result.source_digest, other.result.source_digest
+        return ours == theirs or not ours or not theirs
+
 
 class Column(Struct, frozen=True):
     """A run with its results."""
@@ -55,3 +61,7 @@ class Column(Struct, frozen=True):
     results: Sequence[Result]
     saved: str = ""
     """When the file that it was read from was written, which places a run that has no date."""
+
+    def renamed(self, name: str) -> "Column":
+        run = replace(self.run, configuration=replace(self.run.configuration, name=name))
+        return Column(run, [replace(result, configuration=name) for result in self.results], self.saved)

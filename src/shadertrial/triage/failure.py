@@ -85,7 +85,7 @@ class LoggedFailure:
 
     @cached_property
     def passing(self) -> list[Cell]:
-        return [cell for cell in self.cells if cell.result.status.failed is False]
+        return [cell for cell in self.cells if cell.result.status.failed is False and cell.is_of_same_text(self.cell)]
 
     @cached_property
     def compiled(self) -> list[Cell]:

@@ -43,6 +43,10 @@ ON_VULKAN = {
 ADDRESSED = single("Out[0] = In.Load(In.Load(0));", [5, 0x07000000, 0], [0x07000000], fault="junk")
 ON_DIRECT3D = {
     "misaligned": (re.sub(r"\bStructuredBuffer(<int>)?", "ByteAddressBuffer", ADDRESSED), "misaligned"),
+    "macro": (
+        single("int j = In[0]; Out[0] = digits(NEXT, NEXT);", [1], [12], f"#define NEXT j++\n{DIGITS}"),
+        "order of evaluation",
+    ),
     "arguments": (single("int j = In[0]; Out[0] = digits(j++, j++);", [1], [12], DIGITS), "order of evaluation"),
     "overflow": (
         single("int a = In[0] + 1, b = In[1] > 0 ? a : In[0] + 2; Out[0] = b > In[0];", [2**31 - 1, 1], [0]),
@@ -130,6 +134,8 @@ def test_a_flag_that_the_author_wrote_is_not_called_wrong(tmp_path, dxc, toolcha
     [
         ("Fields f; f.low = In[0]; Out[0] = f.low - 2 < 0;", "struct Fields { uint low : 3; };"),
         ("int3 v = -8; v.yz[0] = In[0]; Out[0] = v.y;", ""),
+        ("int3 v = -8; PART[0] = In[0]; Out[0] = v.y;", "#define PART (v.yz)"),
+        ("int3 v = 99; v.yz[0] = 0; Out[v.y] = In[0];", ""),
         ("Pair p = (Pair)In[0]; Out[0] = p.b + 1;", "struct Pair { int a, b; };"),
     ],
 )

@@ -14,13 +14,14 @@ from shadertrial.pipeline.load import load_pipeline
 from shadertrial.records import ModuleFormat
 from shadertrial.routes.builds import TestBuilds
 from shadertrial.routes.evaluation_order import order_may_matter
+from shadertrial.routes.front_end import overloads
 from shadertrial.routes.route import CompiledShader, Route
+from shadertrial.routes.syntax_tree import syntax_trees
 from shadertrial.shaders.reflection import reflect
 
 _BY_COMPILER = re.compile(r"__clang|__hlsl_dx_compiler|__DXC_|__HLSL_VERSION")
 _BY_FORMAT = re.compile(r"__spirv__|__SPIRV|vk::(?!(?:counter_)?binding)|DescriptorHeap")
 _MEANINGFUL_ARGUMENT = re.compile(r"(?<!\S)[-/](?:(?:D|E|HV|denorm)\s*\S+|Zp[rc]|enable-16bit-types)|[\w.-]+\.hlsl\b")
-_DEFINITION = re.compile(r"\b(?!else\b)\w+>?\s+(?!(?:if|for|while|switch)\b)(\w+)\s*\([^;{}]*\)\s*\{")
 _INCLUDE = re.compile(r'#\s*include\s*["<]([^">]+)')
 _IN_TEST_FOLDER = re.compile(r"%\{?/?[Sp]\b\S*\.(?:hlsli?|h)\b")
 _UNBOUND_RESOURCE = re.compile(
@@ -98,6 +99,10 @@ def _default_version_matters(pair: Pair) -> bool:
     return any(pair.changes_values(each, DEFAULT_VERSION.flag) for each in dxc)
 
 
+def _order_matters(pair: Pair) -> bool:
+    return any(map(order_may_matter, syntax_trees(pair.builds)))
+
+
 def _position_matters(pair: Pair) -> bool:
     """A pixel shader gets the w of `SV_Position` in Direct3D, and its reciprocal in Vulkan."""
     if pair.has_flag(POSITION.flag[0]) or not pair.has_flag(r"ps_\d"):
@@ -163,10 +168,11 @@ def _inputs_differ(pair: Pair) -> bool:
     return "%if" in pair.builds.subject.text and arguments[0] != arguments[1]
 
 
-def overloads_may_matter(code: str) -> bool:
+def overloads_may_matter(builds: TestBuilds) -> bool:
     """Clang's "Expected Differences vs DXC and FXC": it resolves overloads as C++ does, and has no `dot` of doubles."""
-    names = _DEFINITION.findall(code)
-    return len(set(names)) < len(names) or bool(re.search(r"\bdouble", code) and re.search(r"\bdot\s*\(", code))
+    trees = syntax_trees(builds)
+    names = (each for tree in trees for each in tree.walk() if each.kind == "DeclRefExpr")
+    return any(map(overloads, trees)) or any(each.name == "dot" and "double" in each.type for each in names)
 
 
 BINDINGS = Difference("bindings", Between.EITHER, _bindings_differ)
@@ -179,8 +185,8 @@ DIFFERENCES = (
     Difference("code for one compiler", Between.BUILDS, lambda pair: bool(_BY_COMPILER.search(pair.code))),
     Difference("code for one format", Between.FORMATS, lambda pair: bool(_BY_FORMAT.search(pair.code))),
     Difference("inputs for one API or compiler", Between.EITHER, _inputs_differ),
-    Difference("overload resolution", Between.COMPILERS, lambda pair: overloads_may_matter(pair.code)),
-    Difference("the order of evaluation", Between.EITHER, lambda pair: order_may_matter(pair.code)),
+    Difference("overload resolution", Between.COMPILERS, lambda pair: overloads_may_matter(pair.builds)),
+    Difference("the order of evaluation", Between.EITHER, _order_matters),
     BINDINGS,
     LAYOUT,
     VERSION,

@@ -1,106 +1,83 @@
-"""Whether a source may depend on an order that HLSL leaves to the compiler. It is read as text, and errs toward yes.
+"""Whether a source may depend on an order that HLSL leaves to the compiler. It errs toward yes.
 
 The operands of an operator and the arguments of a call are evaluated in any order, and `out` arguments are copied back
-in any order. That matters where one expression changes something and also uses it elsewhere.
+in any order. That matters where one operand changes a variable and another uses it.
 """
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from itertools import permutations
 
 from msgspec import Struct
 
-_NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
-_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"', re.DOTALL)
-_FUNCTION = re.compile(r"\b(?!(?:if|for|while|switch)\b)(\w+)\s*\(([^;{}()]*)\)\s*(?:const\s*)?\{")
-_CALL = re.compile(r"(?:\b(\w+)\s*\.\s*)?\b(\w+)\s*\(")
-_PLACE = r"\b([A-Za-z_]\w*)(?:\s*(?:\.\w+|\[(?:[^\[\]]|\[[^\[\]]*\])*\]))*\s*"
-_ASSIGNS = r"(?:[-+*/%&|^]|<<|>>)?=(?!=)"
-_WRITE = re.compile(rf"(?={_PLACE}(?:\+\+|--|{_ASSIGNS})|(?:\+\+|--)\s*([A-Za-z_]\w*))")
-_OUTERMOST = re.compile(rf"^\s*(?:[\w<>,]+\s+)*?{_PLACE}({_ASSIGNS})")
-_SEQUENCED = re.compile(r"[;{}]|\b(?:if|for|while|switch)\s*\(|\b(?:else|do|return|default)\b|\bcase\b[^:;]*:")
-_SHARED = re.compile(r"\b(?:static(?!\s+const)|groupshared|RW\w+)\b[^;=({]*?(\w+)\s*[;=\[:]")
-_CHANGING_METHOD = re.compile(r"Consume|(?:In|De)crementCounter")
-_WITH_RESULTS = {"modf": {1}, "frexp": {1}, "sincos": {1, 2}}
+from shadertrial.routes.syntax_tree import Node
+
+_THIS = "this"
+_CHANGING_METHODS = ("Consume", "IncrementCounter", "DecrementCounter")
 
 
-class _Effects(Struct, frozen=True):
-    """What a call of one function may do."""
+class _Effects(Struct):
+    """The variables that some code names, and those that it writes. A variable is known by its address in the dump."""
 
-    results: set[int]
-    """The positions of its `out` and `inout` parameters."""
-    uses: set[str]
-    changes: set[str]
-    """The variables outside the function that it names, and those that it writes."""
+    uses: set[str] = set()
+    changes: set[str] = set()
 
 
-def order_may_matter(code: str) -> bool:
-    """`code` is HLSL without comments."""
-    code = _STRING.sub("", code)
-    functions = _functions(code)
-    statements = _SEQUENCED.split(_FUNCTION.sub("{", code))
-    return any(_is_unsequenced(each, functions) for statement in statements for each in _expressions(statement))
+def order_may_matter(tree: Node) -> bool:
+    return _Source(tree).is_unsequenced
 
 
-def _functions(code: str) -> dict[str, _Effects]:
-    shared = set(_SHARED.findall(code))
-    found = {name: _Effects(results, set(), set()) for name, results in _WITH_RESULTS.items()}
-    for head in _FUNCTION.finditer(code):
-        body = _enclosed(code, head.end())
-        own = found.setdefault(head[1], _Effects(set(), set(), set()))
-        parameters = re.sub(r"<[^<>]*>", "", head[2]).split(",")
-        own.results.update(n for n, each in enumerate(parameters) if re.search(r"\b(?:in)?out\b", each))
-        own.uses.update(shared.intersection(_NAME.findall(body)))
-        own.changes.update(shared.intersection(_changed(body, found)))
-        for callee in (found[name] for _, name in _CALL.findall(body) if name in found):
-            own.uses.update(callee.uses)
-    return found
+class _Source:
+    def __init__(self, tree: Node) -> None:
+        self.is_unsequenced = False
+        self._definitions = tree.definitions
+        self._functions: dict[str, _Effects] = {}
+        declared = (each for function in self._definitions for each in function.walk() if each.kind.endswith("VarDecl"))
+        self._locals = {each.find(r"(0x\w+)") for each in declared if not each.find(r"' (static)\b")}
+        self._effects(tree)
+
+    def _effects(self, code: Node) -> _Effects:
+        found: dict[Node, _Effects] = {}
+        for node in reversed(list(code.walk())):  # Each comes after all that is within it.
+            parts = {each: found.pop(each) for each in node.children}
+            written = {each: _variable(each) for each in self._written(node)}
+            if node.kind.endswith("CallExpr"):
+                for argument, variable in written.items():
+                    parts[argument].changes |= variable
+            elif written and node.name == "=":
+                parts[node.children[0]].uses -= _variable(node.children[0])  # It comes after its operands.
+            if node.is_expression and any(each.changes for each in parts.values()) and node.name != ",":
+                self.is_unsequenced |= any(one.changes & other.uses for one, other in permutations(parts.values(), 2))
+            own = [_Effects(variable, variable) for variable in written.values()]
+            if node.kind.endswith("CallExpr"):
+                callee = self._function(node.children[0].bare.name)
+                own.append(_Effects(callee.uses - {_THIS}, callee.changes - {_THIS}))
+            found[node] = _joined([*parts.values(), *own]) if parts else _Effects(uses=_variable(node))
+        return found[code]
+
+    def _written(self, node: Node) -> list[Node]:
+        """The operands that it changes. A method that changes its object counts as one."""
+        if not node.kind.endswith("CallExpr"):
+            return node.targets
+        name = node.children[0].bare.name
+        changes_object = name in _CHANGING_METHODS or _THIS in self._function(name).changes
+        return [
+            *(node.children[:1] if changes_object else ()),
+            *(() if name.startswith("Interlocked") else node.targets),
+        ]
+
+    def _function(self, name: str) -> _Effects:
+        """What a call may do outside the function. Overloads count as one."""
+        if name not in self._functions:
+            self._functions[name] = _Effects()  # One overload may call another.
+            whole = _joined([self._effects(each) for each in self._definitions if each.name == name])
+            self._functions[name] = _Effects(whole.uses - self._locals, whole.changes - self._locals)
+        return self._functions[name]
 
 
-def _is_unsequenced(expression: str, functions: Mapping[str, _Effects]) -> bool:
-    # An assignment comes after its operands, so only a compound one also uses its target.
-    if outermost := _OUTERMOST.match(expression):
-        target = outermost[1] if outermost[2] != "=" else ""
-        expression = f"{target} {expression[outermost.end(1) : outermost.start(2)]} {expression[outermost.end() :]}"
-    mentions = Counter(_NAME.findall(expression))
-    for _, name in _CALL.findall(expression):
-        mentions.update(functions[name].uses if name in functions else ())
-    return any(mentions[each] > 1 for each in _changed(expression, functions))
+def _joined(parts: list[_Effects]) -> _Effects:
+    return _Effects({name for each in parts for name in each.uses}, {name for each in parts for name in each.changes})
 
 
-def _changed(text: str, functions: Mapping[str, _Effects]) -> Iterator[str]:
-    yield from (before or after for before, after in _WRITE.findall(text))
-    for call in _CALL.finditer(text):
-        if call[1] and _CHANGING_METHOD.fullmatch(call[2]) and text.count(call[0]) > 1:
-            yield call[1]
-        if effects := functions.get(call[2]):
-            yield from effects.changes
-            arguments = _at_commas(_enclosed(text, call.end()))
-            yield from (
-                name for n in effects.results for each in arguments[n : n + 1] for name in _NAME.findall(each)[:1]
-            )
-
-
-def _expressions(statement: str) -> Iterator[str]:
-    """A condition is complete at its closing bracket, and a declarator at its comma."""
-    condition = _enclosed(statement, 0)
-    for part in (condition, statement[len(condition) + 1 :]):
-        yield from _at_commas(part)
-
-
-def _depths(text: str) -> Iterator[tuple[int, str, int]]:
-    depth = 0
-    for found in re.finditer(r"[][(){},]", text):
-        depth += (found[0] in "([{") - (found[0] in ")]}")
-        yield found.start(), found[0], depth
-
-
-def _enclosed(text: str, start: int) -> str:
-    """The text from `start` to the first bracket that it does not open."""
-    rest = text[start:]
-    return rest[: next((at for at, _, depth in _depths(rest) if depth < 0), len(rest))]
-
-
-def _at_commas(text: str) -> list[str]:
-    cuts = [at for at, mark, depth in _depths(text) if mark == "," and depth == 0]
-    return [text[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(text)], strict=True)]
+def _variable(place: Node) -> set[str]:
+    """The variable that an expression is a part of, if there is one."""
+    root = place.path[-1]
+    return {_THIS if root.kind == "CXXThisExpr" else root.find(r"Var (0x\w+)")} - {""}

@@ -99,7 +99,7 @@ def _doubt_about_witness(failure: FailureEvidence, witness: Route) -> Doubt | No
     if _COMPLAINT_ABOUT_FLAGS.search(complaint):
         return Doubt.FLAGS_FORBID
     is_about_overloads = failure.configuration.compiler != "DXC" and _COMPLAINT_ABOUT_OVERLOADS.search(complaint)
-    if is_about_overloads and overloads_may_matter(failure.builds.subject.code):
+    if is_about_overloads and overloads_may_matter(failure.builds):
         return Doubt.OVERLOADS_DIFFER
     about_spirv = _SOURCE_FOR_SPIRV.search(failure.text) or _COMPLAINT_ABOUT_SPIRV.search(complaint)
     dxil_vouches_for_spirv = failure.format is ModuleFormat.SPIRV and not about_spirv

@@ -14,8 +14,8 @@ from shadertrial.repairs.trials import Passing, RouteResult
 from shadertrial.routes.replay.records import Fit
 from shadertrial.routes.route import Route, compiler_name
 from shadertrial.triage.evidence import FailureEvidence
-from shadertrial.triage.facts import CellVerdict, Proof, Statement
-from shadertrial.triage.rules.source import doubts_about_one_family
+from shadertrial.triage.facts import CellVerdict, Fact, Proof, Statement
+from shadertrial.triage.rules.source import doubt_about_front_end, doubts_about_one_family
 
 _CAUSES = {
     Mistake.LAYOUT: "the data is packed for another layout than the shader's",
@@ -64,8 +64,6 @@ def repair_makes_the_test_pass(failure: FailureEvidence) -> CellVerdict | None:
         Blame.TEST, says.CAUSE.about(_cause(repair)), next_step.about(repair), diff=tried.diff
     ).proves(Proof.REPAIR)
     routes = [f"the {each.format} of {compiler_name(each.compiler)}" for each in tried.mended]
-    rests_on_agreement = repair.mistake is Mistake.EXPECTED_VALUE
-    is_one_family = len({each.compiler.family for each in tried.mended}) == 1
     return verdict.because(
         says.PROBLEM.about(repair.line(failure.text), repair),
         (says.COMPILES if failure.is_refusal else says.MENDS).about(routes),
@@ -74,8 +72,18 @@ def repair_makes_the_test_pass(failure: FailureEvidence) -> CellVerdict | None:
     ).but(
         *failure.file_doubts,
         says.ONE_ROUTE.unless(tried.is_corroborated),
-        *(doubts_about_one_family(failure) if rests_on_agreement and is_one_family else ()),
+        *_doubts_about_agreement(failure, tried),
     )
+
+
+def _doubts_about_agreement(failure: FailureEvidence, tried: TriedRepair) -> tuple[Fact | None, ...]:
+    """A repair that fits the test's data to what is computed would also fit it to a mistake of the front end."""
+    mistake, families = tried.repair.mistake, {each.compiler.family for each in tried.mended}
+    if len(families) > 1 or tried.repair.documented:
+        return ()
+    if mistake is Mistake.EXPECTED_VALUE:
+        return doubts_about_one_family(failure)
+    return (doubt_about_front_end(failure),) if mistake in (Mistake.LAYOUT, Mistake.MATRIX_ORDER) else ()
 
 
 def _cause(repair: Repair) -> str:

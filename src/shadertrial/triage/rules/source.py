@@ -4,10 +4,11 @@ import re
 
 from shadertrial.devices.reference import rules
 from shadertrial.records import Blame, Kind, Status
-from shadertrial.routes.differences import overloads_may_matter
+from shadertrial.routes.front_end import unusual_constructs
 from shadertrial.routes.replay import freedoms
 from shadertrial.routes.replay.records import Fit, PermittedBehaviour
 from shadertrial.routes.route import CompiledShader
+from shadertrial.routes.syntax_tree import syntax_trees
 from shadertrial.triage.evidence import FailureEvidence
 from shadertrial.triage.facts import CellVerdict, Claim, Fact, Proof
 from shadertrial.triage.rules.miscompiles import miscompiled, reference_fails
@@ -33,15 +34,6 @@ _STRICTNESS = {
     rules.DENORMAL.name: (r"[-/]denorm[ =]+preserve", "DenormPreserve"),
 }
 """For each choice that an API leaves open, how a test asks for the strict behaviour and how a module does."""
-_FRONT_END_CONSTRUCTS = {
-    "a keyword": r"\b(?:template|operator|enum|sizeof|namespace)\b",
-    "a base class": r"\b(?:struct|class)\s+\w+\s*:\s*\w+",
-    "a bit-field": r"\b\w+\s+\w+\s*:\s*\d+\b",
-    "a part of a swizzle": r"\.(?:[xyzw]{2,4}|[rgba]{2,4}|(?:_m?\d\d){2,4})\s*[.\[]\w*\]?",
-    "a cast to a structure": r"\bstruct\s+(\w+)\b(?=[\s\S]*\(\s*\1\s*\))",
-}
-_DECIDED_BY_FRONT_END = re.compile("|".join(_FRONT_END_CONSTRUCTS.values()))
-"""The constructs whose meaning is settled before either back end sees them."""
 _SCHEDULING = (rules.WAVE_SIZE.name, freedoms.WAVE_LAYOUT.name)
 _RASTERISING = {rules.FILL_RULE.name, rules.SUBPIXEL_PRECISION.name}
 """No compiler has a say in these."""
@@ -81,6 +73,7 @@ def source_has_undefined_behaviour(failure: FailureEvidence) -> CellVerdict | No
             ValueDoubt.NOT_SHOWN_TO_BE_CAUSE.unless(is_cause),
             ValueDoubt.EXCUSED.when(found.excuse, found),
             ValueDoubt.OTHER_FORMAT_UNSEEN.unless(shown and in_own_format),
+            doubt_about_front_end(failure) if shown and not any(each.has_other_family for each in sharing) else None,
             *ValueDoubt.WITNESS_DOES_BETTER.for_each(_siblings(better)[:1]),
         )
     )
@@ -187,13 +180,13 @@ def routes_agree_on_other_values(failure: FailureEvidence) -> CellVerdict | None
 
 def doubts_about_one_family(failure: FailureEvidence) -> tuple[Fact | None, ...]:
     """Why one compiler's two formats may be wrong alike. Its back ends each lower operations, but share the rest."""
-    code = failure.builds.subject.code
-    shared = _DECIDED_BY_FRONT_END.search(code)
-    construct = " ".join(shared[0].split()) if shared else "an overloaded call" if overloads_may_matter(code) else ""
-    return (
-        ValueDoubt.KNOWN_FAILURE.when(failure.result.status is Status.XFAIL),
-        ValueDoubt.SHARED_FRONT_END.if_any(construct),
-    )
+    return ValueDoubt.KNOWN_FAILURE.when(failure.result.status is Status.XFAIL), doubt_about_front_end(failure)
+
+
+def doubt_about_front_end(failure: FailureEvidence) -> Fact | None:
+    if not (trees := syntax_trees(failure.builds)):
+        return ValueDoubt.FRONT_END_UNSEEN.about()
+    return ValueDoubt.SHARED_FRONT_END.if_any(next((each for tree in trees for each in unusual_constructs(tree)), ""))
 
 
 def _agrees(witness: Witness) -> bool:

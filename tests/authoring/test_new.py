@@ -167,8 +167,8 @@ def test_the_example_shows_a_real_bug(dxc, capsys):
     assert main(["new", str(EXAMPLE), "-o", "made.test", "--compiler", "dxc", "--json", "found.json"]) == 1
     found = json.loads(Path("found.json").read_bytes())
     assert found["dissenters"] == ["DXC 1.8.2405 DXIL"]
-    assert [(each["blame"], each["confidence"]) for each in found["verdicts"]] == [
-        (Blame.COMPILER, Confidence.CONFIRMED)
+    assert [(each["blame"], each["confidence"], each["condition"]) for each in found["verdicts"]] == [
+        (Blame.COMPILER, Confidence.CONFIRMED, "DXC && DirectX")
     ]
     assert contents("ExpectedOut") == [math.trunc(1000 / (-(2**31) >> contents("Shift")[0] % 32))]
     assert statuses(*BOTH_APIS) == [Status.PASS, Status.FAIL]
@@ -189,6 +189,7 @@ def test_two_level_sides_get_no_verdict(dxc):
     (verdict,) = api.triage(compilers=["dxc"]).verdicts
     assert (verdict.blame, verdict.confidence) == (Blame.COMPILER, Confidence.SUSPECTED)
     assert "a guess" in " ".join(verdict.evidence)
+    assert "--device reference:api=d3d12" in api.report("made.test").markdown
 
 
 def test_a_value_that_undefined_behaviour_was_folded_to_blames_nobody():
@@ -202,6 +203,20 @@ def test_a_format_that_does_not_compile_it_still_gets_the_declared_bindings():
     write(compute("\n#ifdef __spirv__\n#error no\n#endif\nOut[0] = In[0];"))
     places = [(each.directx_binding.register, each.vulkan_binding.binding) for each in pipeline().resources]
     assert places == [(0, 0), (1, 1)]
+
+
+def test_a_texture_has_the_mips_that_its_shader_asks_for(lavapipe):
+    body = "uint width, height, levels; Picture.GetDimensions(2, width, height, levels); Out[0] = width; "
+    made = write(compute(f"{body}Out[1] = Picture.Load(int3(1, 1, 1));", more="Texture2D<int> Picture;"))
+    assert contents("ExpectedOut") == [1, contents("Picture")[16 + 3]]
+    assert not any(each.reason for each in made.notes)
+    assert set(statuses(*BOTH_APIS, f"icd:{lavapipe}")) == {Status.PASS}
+
+
+def test_an_optional_capability_of_vulkan_is_required():
+    write(compute("Out[id] = Many[NonUniformResourceIndex(id)][0];", threads=2, more="Buffer<int> Many[2];"))
+    assert "# REQUIRES: !Vulkan || VK_EXT_descriptor_indexing" in Path("made.test").read_text("utf-8")
+    assert statuses(*BOTH_APIS) == [Status.PASS] * 2
 
 
 def test_code_for_one_format_is_no_disagreement():

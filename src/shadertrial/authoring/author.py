@@ -26,12 +26,17 @@ from shadertrial.routes.route import UNOPTIMIZED, CompiledShader, Route, compile
 from shadertrial.routes.subject import UNDECIDED
 from shadertrial.runner.pool import WorkerLostError
 from shadertrial.shaders.reflection import reflect
+from shadertrial.shaders.spirv import is_spirv, read_module
 from shadertrial.suite.testfile import TestFile
 from shadertrial.writing import check_output, write_output
 
 _FIRST_RARE_MINOR = 6
 """Upstream's tests require a shader model from this one on."""
 _NEEDED_BY_FLAGS = {"-fspv-enable-maximal-reconvergence": "!Vulkan || VK_KHR_shader_maximal_reconvergence"}
+_NEEDED_BY_CAPABILITIES = {
+    "ShaderNonUniform": "!Vulkan || VK_EXT_descriptor_indexing",
+    "Int64ImageEXT": "!Vulkan || VK_EXT_shader_image_atomic_int64",
+}
 _WITHOUT = {ModuleFormat.DXIL: "REQUIRES: Vulkan", ModuleFormat.SPIRV: "UNSUPPORTED: Vulkan"}
 
 
@@ -156,9 +161,10 @@ def _choose(task: Task) -> Choice:
 
 def _conditions(shader: Shader, found: NewTest, built: Sequence[CompiledShader], builds: TestBuilds) -> list[str]:
     """The REQUIRES and UNSUPPORTED lines."""
-    optimized = (each for each in built if each.route and each.route.optimized)
-    wanted = needs([reflect(module) for each in optimized for module in each.offload.modules], shader.code)
-    features = [each.feature for each in wanted]
+    modules = [module for each in built if each.route and each.route.optimized for module in each.offload.modules]
+    features = [each.feature for each in needs([*map(reflect, modules)], shader.code)]
+    declared = {name for module in filter(is_spirv, modules) for name in read_module(module).capabilities}
+    features += [feature for name, feature in _NEEDED_BY_CAPABILITIES.items() if name in declared]
     features += [f"SM_6_{shader.minor}"] if shader.minor >= _FIRST_RARE_MINOR else []
     features += [feature for flag, feature in _NEEDED_BY_FLAGS.items() if flag in shader.flags]
     features += [f"WaveSize_{each.subject}" for each in found.notes if each.remark is Remark.WAVE_SIZE]

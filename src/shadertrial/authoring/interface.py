@@ -45,6 +45,8 @@ class Port(Struct, frozen=True, kw_only=True):
     contents: Contents = Contents(())
     size: int = 0
     """The bytes in an element, or in the whole of a block of constants."""
+    has_mips: bool = False
+    """Whether it is a texture that gets every mip level, since the shader may ask for any."""
 
     @property
     def has_data(self) -> bool:
@@ -121,7 +123,11 @@ def _buffer(port: Port, blocks: tuple[bytes, ...]) -> Buffer:
     kind, buffer = port.resource.kind, Buffer(name=port.name, format=port.format, data=blocks)
     if kind.is_texture:
         side = math.isqrt(buffer.size // port.size)
-        buffer = replace(buffer, output_props=model.OutputProps(width=side, height=side, depth=1))
+        levels = side.bit_length() if port.has_mips else 1
+        # Each level repeats some of the largest one's texels, starting one texel later than the level before.
+        mips = [slice(level * port.size, (level + (side >> level) ** 2) * port.size) for level in range(levels)]
+        shape = model.OutputProps(width=side, height=side, depth=1, mip_levels=levels)
+        buffer = replace(buffer, data=tuple(b"".join(each[mip] for mip in mips) for each in blocks), output_props=shape)
     if kind.is_texture or kind.is_typed_buffer:
         return replace(buffer, channels=len(port.contents.numbers))
     return replace(buffer, stride=port.size) if "Structured" in kind else buffer
@@ -232,6 +238,8 @@ def _ports(
             count=count,
             contents=own,
             size=own.stride or -(-max(_extent(own), used.size) // _ROW) * _ROW,
+            # Devices differ in the level that a sampler takes.
+            has_mips=resource.kind.is_texture and not resource.kind.writable and "Sampler" not in code,
         )
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from shadertrial.authoring.model import NewTest
 from shadertrial.authoring.support import backend_of
 from shadertrial.records import Blame, Kind, ModuleFormat, Outcome, Verdict
@@ -39,6 +41,11 @@ def verdicts_on(builder: Builder, test: TestFile, found: NewTest) -> tuple[Verdi
     from shadertrial.triage.judge import judge_test  # It is slow to import, and most shaders need no verdict.
 
     backends = {(each.compiler, backend_of(each)): Route(each.compiler, each.format) for each in failing}
-    verdicts = (judge_test(builder, test, route) for route in backends.values())
+    # What fails on the reference device fails on every device of that API.
+    verdicts = (
+        replace(verdict, condition=f"{route.compiler.family} && {COMPILED_AS[route.format]}")
+        for route in backends.values()
+        if route.format and (verdict := judge_test(builder, test, route))
+    )
     # A pipeline that was made from one module can only misfit another if the two modules disagree.
-    return tuple(each for each in verdicts if each and (each.blame is not Blame.TEST or found.changed is not None))
+    return tuple(each for each in verdicts if each.blame is not Blame.TEST or found.changed is not None)

@@ -10,6 +10,7 @@ from typing import cast
 
 from shadertrial.devices.protocol import Backend, Device, DeviceInfo, DeviceSpec, Layers
 from shadertrial.errors import Error, InputError
+from shadertrial.records import ModuleFormat
 from shadertrial.toolchain import pinned
 
 VULKAN = "shadertrial.devices.vulkan"
@@ -27,6 +28,7 @@ PLUGIN_GROUP = "shadertrial.devices"
 
 _LAVAPIPE = "llvmpipe (LLVM"
 LOADER_VARIABLES = ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")
+"""Loaders before 1.3.207 know only the second name."""
 
 
 def parse_device(text: str, base: Path = Path()) -> DeviceSpec:
@@ -39,10 +41,16 @@ def parse_device(text: str, base: Path = Path()) -> DeviceSpec:
     return _vulkan(text, base)
 
 
+def reference_device(format: ModuleFormat | None, wave_size: int = 0) -> str:
+    """What `--device` takes for the reference device that executes a format."""
+    options = ["api=d3d12"] if format is ModuleFormat.DXIL else []
+    options += [f"wave={wave_size}"] if wave_size else []
+    return f"reference:{','.join(options)}".rstrip(":")
+
+
 def vulkan_driver(manifest: Path, pattern: str = "") -> DeviceSpec:
     """A device of the one driver that the manifest describes."""
-    # Loaders before 1.3.207 know only the second name.
-    environment = tuple((name, str(manifest.absolute())) for name in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES"))
+    environment = tuple((name, str(manifest.absolute())) for name in LOADER_VARIABLES)
     return DeviceSpec(backend=VULKAN, argument=pattern, environment=environment)
 
 

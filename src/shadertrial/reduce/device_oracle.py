@@ -16,7 +16,7 @@ from shadertrial.reduce.candidate_runner import CandidateRunner
 from shadertrial.reduce.inspection import Interface, interface, invalidities
 from shadertrial.repairs.layouts import DX_LAYOUT
 from shadertrial.repairs.spirv_layout import packings
-from shadertrial.routes.behaviour import EXECUTABLE_FORMATS, Behaviour, observe
+from shadertrial.routes.behaviour import Behaviour, observe
 from shadertrial.routes.targets import route_of, unoptimized
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
@@ -62,9 +62,7 @@ class DeviceOracle:
             raise Error("the test's modules cannot be read, so there is no telling that a step keeps them fit to run")
         self._built = built
         self._invalidities = self._find_invalidities(built)
-        self._model = self._choose_model(
-            [each for each in (target, *others) if route_of(each).format in EXECUTABLE_FORMATS]
-        )
+        self._model = self._choose_model([each for each in (target, *others) if route_of(each).format])
         self._unoptimized_too = bool(self._model and self._is_defined_unoptimized(start, self._model))
         self._one_layout = self._has_one_layout(start)
         self.passes: Sequence[passes.Pass] = passes.CODE_AND_DATA if self._model else passes.CODE

@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.compilers.model import Compiler
-from shadertrial.devices.specs import parse_device
 from shadertrial.errors import Error
 from shadertrial.records import Kind, ModuleFormat, Step
 from shadertrial.reduce import passes
@@ -27,7 +26,7 @@ from shadertrial.routes.builds import Builder
 from shadertrial.routes.images import image_check
 from shadertrial.routes.route import Route
 from shadertrial.routes.subject import Subject
-from shadertrial.routes.targets import route_of, unoptimized, with_command
+from shadertrial.routes.targets import on_reference, route_of, unoptimized, with_command
 from shadertrial.routes.wave_size import wave_size_for
 from shadertrial.runner.formats import lacks_format
 from shadertrial.runner.script import COMPILER
@@ -223,9 +222,7 @@ def choose_oracle(runner: CandidateRunner, start: Candidate, failure: Failure, h
     def passes_on_reference(other: Target) -> bool:
         if not (api := other.configuration.api) or lacks_format(other.compiler, api, session.workers):
             return False
-        rules = "api=d3d12," if api.module_format is ModuleFormat.DXIL else ""
-        device = parse_device(f"reference:{rules}wave={wave_size}", test.root)
-        (reference,) = session.targets([other.compiler], [("", device)])
+        reference = on_reference(session, route_of(other), wave_size)
         folders = LocalConfigs(reference.configuration.features, other.folders.base.substitutions)
         attempt = session.run(test, replace(reference, folders=folders), confirmed=None).attempt
         return bool(attempt and attempt.outcome.passed)

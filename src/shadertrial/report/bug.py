@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from shadertrial.devices.specs import reference_device
 from shadertrial.expectations.failure_groups import Fault
 from shadertrial.expectations.history import Trend
 from shadertrial.expectations.survey import Standing
@@ -207,7 +208,7 @@ def _device_spec(configuration: Configuration) -> str:
     if "WARP" in configuration.features:
         return "warp"
     if "Reference" in configuration.features:
-        return "reference"
+        return reference_device(configuration.api.module_format if configuration.api else None)
     if configuration.api not in (Api.VULKAN, Api.DIRECTX):
         return ""
     prefix = "vulkan:" if configuration.api is Api.VULKAN else "d3d12:"

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from shadertrial.authoring.model import Absence, NewTest, Note, Remark
+from shadertrial.devices.specs import reference_device
 from shadertrial.pipeline import values
-from shadertrial.records import Action, ModuleFormat
+from shadertrial.records import Action
 from shadertrial.report.colour import BOLD, DIM, RED, YELLOW
 from shadertrial.report.tables import Layout
 from shadertrial.report.text import counted
@@ -107,7 +108,7 @@ def _headline(test: NewTest) -> str:
 def _arguments(test: NewTest, route: Route) -> str:
     """What names the test and one of its routes on a command line."""
     compiler = route.compiler.path if route.compiler.command else "dxc"
-    device = "reference:api=d3d12" if route.format is ModuleFormat.DXIL else "reference"
+    device = reference_device(route.format)
     return shlex.join([str(test.path), *(() if compiler == "dxc" else ("--compiler", compiler)), "--device", device])
 
 

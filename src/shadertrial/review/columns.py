@@ -1,28 +1,24 @@
 """The columns of a review: each compiler for each API on the reference device, and on any device that was named."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.devices.protocol import DeviceSpec
-from shadertrial.devices.specs import REFERENCE
 from shadertrial.lint.model import Gap
 from shadertrial.records import Api, Configuration, Kind, Outcome, Result, Status, status_of
 from shadertrial.review.model import RouteResult
-from shadertrial.routes.behaviour import EXECUTABLE_FORMATS
 from shadertrial.routes.builds import Builder, TestBuilds
 from shadertrial.routes.route import COMPILED_AS, STRICT_FLOATS, Route, compiler_name
-from shadertrial.routes.targets import route_of, without_strict_floats
+from shadertrial.routes.targets import on_reference, route_of, without_strict_floats
 from shadertrial.routes.wave_size import wave_size_for
 from shadertrial.runner.formats import lacks_format
 from shadertrial.runner.targets import Target
 from shadertrial.runner.trial import Attempt
 from shadertrial.suite.expressions import holds
 from shadertrial.symptoms.unimplemented import says_too_old
-
-_REFERENCE_ARGUMENTS = {Api.VULKAN: "wave={}", Api.DIRECTX: "api=d3d12,wave={}"}
 
 
 class Column(Struct, frozen=True, eq=False):
@@ -50,7 +46,7 @@ class Columns:
 
     def __init__(self, builder: Builder, devices: Sequence[tuple[str, DeviceSpec]]) -> None:
         self._session = builder.session
-        self._reference = cache(self._open_reference)
+        self._reference = cache(partial(on_reference, builder.session))
         self.columns: list[Column] = []
         self.unchecked: list[str] = []
         for compiler in builder.compilers:
@@ -64,9 +60,6 @@ class Columns:
                 self.columns.append(
                     Column(route, api, replace(full, name=f"{compiler.label}/{api}", features=features))
                 )
-        for format, api in COMPILED_AS.items():
-            if format not in EXECUTABLE_FORMATS:
-                self.unchecked.append(f"values on {api}: {format} is compiled, and the reference device cannot run it")
         for device in devices:
             for target in self._session.targets(builder.compilers, [device]):
                 assert target.info
@@ -90,15 +83,14 @@ class Columns:
             return Observation(cell=cell, gaps=(gap(reason),), too_old=outcome)
         gaps = [gap(f"compiled without {STRICT_FLOATS}, which this compiler refuses")] if build.relaxed else []
 
-        if target := self._target(builds, column, build.relaxed):
-            features = target.configuration.features
-            result, attempt = replace(skipped, reason="lit.local.cfg switches it off here"), None
-            if not any(holds(each, features) for each in subject.folder.unsupported):
-                trial = self._session.run(builds.test, target, trusted=False, confirmed=None)
-                result, attempt = replace(trial.result, configuration=skipped.configuration), trial.attempt
-            if result.status.failed is not None and result.status is not Status.TIMEOUT:
-                return Observation(cell=replace(cell, result=result), attempt=attempt, gaps=tuple(gaps))
-            gaps.append(gap(f"not executed: {result.reason or (result.outcome and result.outcome.message)}"))
+        target = self._target(builds, column, build.relaxed)
+        result, attempt = replace(skipped, reason="lit.local.cfg switches it off here"), None
+        if not any(holds(each, target.configuration.features) for each in subject.folder.unsupported):
+            trial = self._session.run(builds.test, target, trusted=False, confirmed=None)
+            result, attempt = replace(trial.result, configuration=skipped.configuration), trial.attempt
+        if result.status.failed is not None and result.status is not Status.TIMEOUT:
+            return Observation(cell=replace(cell, result=result), attempt=attempt, gaps=tuple(gaps))
+        gaps.append(gap(f"not executed: {result.reason or (result.outcome and result.outcome.message)}"))
         if outcome.passed or column.device:
             return Observation(cell=replace(cell, compiled_only=outcome.passed), gaps=tuple(gaps))
         if outcome.kind.is_obstacle or outcome.kind is Kind.TIMEOUT:
@@ -108,14 +100,6 @@ class Columns:
         failed = replace(skipped, status=status_of(outcome, expected_to_fail=covered), outcome=outcome)
         return Observation(cell=replace(cell, result=failed))
 
-    def _target(self, builds: TestBuilds, column: Column, relaxed: bool) -> Target | None:
-        if column.device:
-            return without_strict_floats(column.device) if relaxed else column.device
-        if column.route.format not in EXECUTABLE_FORMATS:
-            return None
-        return self._reference(column, wave_size_for(builds.subject), relaxed)
-
-    def _open_reference(self, column: Column, wave_size: int, relaxed: bool) -> Target:
-        spec = DeviceSpec(backend=REFERENCE, argument=_REFERENCE_ARGUMENTS[column.api].format(wave_size))
-        [target] = self._session.targets([column.route.compiler], [("", spec)])
+    def _target(self, builds: TestBuilds, column: Column, relaxed: bool) -> Target:
+        target = column.device or self._reference(column.route, wave_size_for(builds.subject))
         return without_strict_floats(target) if relaxed else target

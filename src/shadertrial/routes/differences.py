@@ -100,7 +100,9 @@ def _default_version_matters(pair: Pair) -> bool:
 
 
 def _order_matters(pair: Pair) -> bool:
-    return any(map(order_may_matter, syntax_trees(pair.builds)))
+    """Without a tree it cannot be ruled out, except between Clang's formats, which get their code in one order."""
+    trees = syntax_trees(pair.builds)
+    return any(map(order_may_matter, trees)) if trees else "DXC" in (pair.one.family, pair.other.family)
 
 
 def _position_matters(pair: Pair) -> bool:

@@ -2,8 +2,10 @@
 
 from msgspec.structs import replace
 
+from shadertrial.devices.specs import parse_device, reference_device
 from shadertrial.routes.route import STRICT_FLOATS, Route
 from shadertrial.runner.script import COMPILER
+from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
 from shadertrial.suite.local_config import LocalConfigs
 
@@ -11,6 +13,12 @@ from shadertrial.suite.local_config import LocalConfigs
 def route_of(target: Target) -> Route:
     api = target.configuration.api
     return Route(target.compiler, api.module_format if api else None)
+
+
+def on_reference(session: Session, route: Route, wave_size: int = 0) -> Target:
+    """The target that runs a route's modules on the reference device."""
+    [target] = session.targets([route.compiler], [("", parse_device(reference_device(route.format, wave_size)))])
+    return target
 
 
 def unoptimized(target: Target) -> Target | None:

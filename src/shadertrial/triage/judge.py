@@ -8,18 +8,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.compilers.model import Compiler
-from shadertrial.devices.specs import parse_device
 from shadertrial.errors import Error
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.failure_groups import find_faults
 from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.lint.errors import errors_in
-from shadertrial.records import Confidence, Configuration, Kind, ModuleFormat, Run, Verdict, timestamp
+from shadertrial.records import Confidence, Configuration, Kind, Run, Verdict, timestamp
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
 from shadertrial.routes.builds import Builder, NoAnswerError, TestBuilds
 from shadertrial.routes.route import Route
+from shadertrial.routes.targets import on_reference
 from shadertrial.runner.choices import choose_options
 from shadertrial.runner.session import Session
 from shadertrial.runner.targets import Target
@@ -110,11 +110,9 @@ def judge_test(builder: Builder, test: TestFile, target: Target | Route) -> Verd
     A `Route` is run on the reference device, with its compiler and format. The builder's compilers are the witnesses,
     and should include the one that is run. Any thread may call this.
     """
-    session = builder.session
     if isinstance(target, Route):
-        spec = parse_device("reference:api=d3d12" if target.format is ModuleFormat.DXIL else "reference")
-        [target] = session.targets([target.compiler], [("", spec)])
-    trial = session.run(test, target, trusted=False)
+        target = on_reference(builder.session, target)
+    trial = builder.session.run(test, target, trusted=False)
     return judge_trial(builder, target.configuration, trial) if trial.result.status.failed else None
 
 

@@ -45,6 +45,7 @@ _FEATURES = frozenset(
     ]
 )
 _EXTENSIONS = {
+    "VK_EXT_descriptor_indexing": 2,
     "VK_EXT_shader_image_atomic_int64": 1,
     "VK_KHR_compute_shader_derivatives": 1,
     "VK_KHR_fragment_shader_barycentric": 1,

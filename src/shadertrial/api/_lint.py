@@ -65,12 +65,7 @@ def lint(
                 fixed += applied
             return replace(found, defects=defects, fixed=fixed)
 
-        reviews = []
-        for each in session.each(review, tests):
-            reviews.append(each)
-            if observer:
-                observer(len(reviews), len(tests))
-    return sorted(reviews, key=lambda each: each.test.name)
+        return sorted(session.map(review, tests, observer), key=lambda each: each.test.name)
 
 
 def _compilers_at_hand(specs: Sequence[str], settings: Settings) -> tuple[Sequence[Compiler], Sequence[Compiler]]:

@@ -10,7 +10,7 @@ from shadertrial.authoring.model import NewTest, Wishes
 from shadertrial.authoring.variants import variants
 from shadertrial.results.names import locate_tests
 from shadertrial.routes.builds import Builder
-from shadertrial.runner.choices import choose_compilers, choose_one_test, choose_options, with_installed
+from shadertrial.runner.choices import choose_one_test, choose_options, choose_or_installed
 from shadertrial.runner.session import Session
 from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import Settings, load_settings
@@ -72,5 +72,4 @@ def _builder(
     settings = settings or load_settings()
     timeout = DEFAULT_TIMEOUT if timeout is None else timeout
     with Session(choose_options(settings, workers=workers, timeout=timeout, cache=cache)) as session:
-        installed = () if compilers or settings.compilers else with_installed([])
-        yield Builder(session, installed or choose_compilers(compilers, settings))
+        yield Builder(session, choose_or_installed(compilers, settings))

@@ -13,7 +13,7 @@ from shadertrial.review.changes import find_change
 from shadertrial.review.model import RULE_NAMES, ChangeReview
 from shadertrial.review.precedents import stored_results
 from shadertrial.review.reviewer import Reviewer
-from shadertrial.runner.choices import choose_compilers, choose_devices, choose_options, with_installed
+from shadertrial.runner.choices import choose_devices, choose_options, choose_or_installed
 from shadertrial.runner.session import Session
 from shadertrial.toolchain.settings import Settings, load_settings
 
@@ -50,18 +50,15 @@ def review(
     options = choose_options(
         settings, workers=workers, timeout=timeout, golden_images=golden_images, features=features, cache=cache
     )
-    chosen = choose_compilers(compilers, settings) if compilers or settings.compilers else with_installed([])
+    chosen = choose_or_installed(compilers, settings)
     has_store = store or settings.store_path(None).exists()
     stored = stored_results(settings.store_path(store), change.tests[0].root, settings) if has_store else {}
 
     with Session(options) as session:
         chosen_devices = choose_devices(devices, settings) if devices else []
-        reviewer = Reviewer(session, chosen or choose_compilers((), settings), chosen_devices, change, stored)
-        reviews = []
-        for each in session.each(reviewer.review, change.tests):
-            reviews.append(replace(each, defects=tuple(filter(wanted, each.defects))))
-            if observer:
-                observer(len(reviews), len(change.tests))
+        reviewer = Reviewer(session, chosen, chosen_devices, change, stored)
+        found = session.map(reviewer.review, change.tests, observer)
+    reviews = (replace(each, defects=tuple(filter(wanted, each.defects))) for each in found)
     return ChangeReview(
         since=since,
         tests=tuple(sorted(reviews, key=lambda each: each.test.name)),

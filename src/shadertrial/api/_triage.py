@@ -66,7 +66,7 @@ def triage(
     with Session(options) as session:
         chosen = choose_compilers(compilers, settings) if compilers or (has_files and settings.compilers) else ()
         builder = Builder(session, with_installed(chosen) if has_files else ())
-        verdicts = TriageContext(builder, conditions, root).judge_all(fresh, observer or (lambda *_: None))
+        verdicts = TriageContext(builder, conditions, root).judge_all(fresh, observer)
 
     warnings = []
     try:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from shadertrial.authoring.fitting import RefusedError, fitted, formats_of, why_not
+from shadertrial.authoring.fitting import RefusedError, fitted, formats_of
 from shadertrial.authoring.interface import read_interface
-from shadertrial.authoring.judging import all_routes, is_compilers_failure, verdicts_on
+from shadertrial.authoring.judging import absence, all_routes, verdicts_on
 from shadertrial.authoring.model import Absence, NewTest, Note, Remark, Shader, Wishes
 from shadertrial.authoring.source import read_shader
 from shadertrial.authoring.support import backend_of
@@ -73,9 +73,9 @@ class _Author:
         routes = all_routes(self._builder, formats_of(shader))
         shader = self._fitted(shader, routes)
         builds = self._builds_of(shader)
-        list(self._builder.session.each(builds.build, routes))
+        self._builder.session.map(builds.build, routes)
         built = {route: each for route in routes if (each := builds.shader(route))}
-        absent = [self._absence(builds, route) for route in routes if route not in built]
+        absent = [absence(builds, route) for route in routes if route not in built]
         if not built:
             raise RefusedError(f"it does not compile: {absent[0].reason}")
         interface, misfits = read_interface(shader, list(built.values()))
@@ -130,10 +130,6 @@ class _Author:
             except RefusedError as error:
                 refusals.append(error)
         raise refusals[0] if refusals else Error("no compiler at hand makes a format that it can be compiled to")
-
-    def _absence(self, builds: TestBuilds, route: Route) -> Absence:
-        outcome = builds.build(route).attempt.outcome
-        return Absence(route, why_not(outcome), outcome if is_compilers_failure(route, outcome) else None)
 
     def _choose(self, task: Task) -> Choice:
         try:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from shadertrial.authoring.model import NewTest
+from shadertrial.authoring.fitting import why_not
+from shadertrial.authoring.model import Absence, NewTest
 from shadertrial.authoring.support import backend_of
-from shadertrial.records import Blame, Kind, ModuleFormat, Outcome, Verdict
-from shadertrial.routes.builds import Builder
+from shadertrial.records import Blame, Kind, ModuleFormat, Verdict
+from shadertrial.routes.builds import Builder, TestBuilds
 from shadertrial.routes.route import COMPILED_AS, Route
 from shadertrial.runner.formats import lacks_format
 from shadertrial.suite.testfile import TestFile
@@ -24,9 +25,12 @@ def all_routes(builder: Builder, formats: Sequence[ModuleFormat]) -> list[Route]
     return [each for route in routes for each in (route, route.unoptimized()) if each]
 
 
-def is_compilers_failure(route: Route, outcome: Outcome) -> bool:
-    """Whether a compile went wrong in a way that no source excuses. DXC needs its optimiser to make some code legal."""
-    return route.optimized and outcome.kind in (Kind.CRASH, Kind.INVALID_MODULE)
+def absence(builds: TestBuilds, route: Route) -> Absence:
+    """Why a route gives no values. Only DXC's optimiser makes some code legal, so a failure without it is excused."""
+    outcome = builds.build(route).attempt.outcome
+    reason = "the reference device cannot run or check it" if outcome.passed else why_not(outcome)
+    is_finding = route.optimized and outcome.kind in (Kind.CRASH, Kind.INVALID_MODULE)
+    return Absence(route, reason, outcome if is_finding else None)
 
 
 def verdicts_on(builder: Builder, test: TestFile, found: NewTest) -> tuple[Verdict, ...]:

@@ -10,6 +10,9 @@ from shadertrial.pipeline.model import Format, Stage
 from shadertrial.records import Outcome, Verdict
 from shadertrial.routes.route import Route
 
+MOST_DIFFERENCES = 64
+"""How many of the elements that routes disagree on are kept."""
+
 
 class Remark(Enum):
     """Something that was assumed or changed, which the test's author should know."""

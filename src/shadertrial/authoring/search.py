@@ -18,7 +18,7 @@ from shadertrial.authoring import inputs
 from shadertrial.authoring.comparison import Comparison, Flaw, Output, read_buffer
 from shadertrial.authoring.drawing import TARGET
 from shadertrial.authoring.interface import Data, Port
-from shadertrial.authoring.model import Note, Remark
+from shadertrial.authoring.model import MOST_DIFFERENCES, Note, Remark
 from shadertrial.authoring.results import differences, with_results
 from shadertrial.authoring.task import Choice, Task
 from shadertrial.devices.reference import rules
@@ -47,7 +47,6 @@ _LANES = 8
 _ROOMY_ELEMENTS = 4096
 _ROOMY_BYTES = 1 << 20
 _LEAST_SIDE = 4
-_MOST_DIFFERENCES = 64
 _NOTES = {
     Flaw.LOOSE: Remark.LOOSE,
     Flaw.OPEN: Remark.UNCHECKED,
@@ -291,7 +290,7 @@ class _Search:
             reference=routes[comparison.reference],
             dissenters=tuple(routes[each] for each in comparison.dissenters),
             undecided=comparison.undecided or may_be_folded,
-            differences=tuple(islice(differences(checked, comparison), _MOST_DIFFERENCES)),
+            differences=tuple(islice(differences(checked, comparison), MOST_DIFFERENCES)),
             notes=tuple(notes),
         )
 

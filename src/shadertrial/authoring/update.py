@@ -1,13 +1,13 @@
 """Recomputes the expected values of an existing test, and changes no other byte."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from shadertrial.authoring.fitting import why_not
-from shadertrial.authoring.judging import all_routes, is_compilers_failure, verdicts_on
-from shadertrial.authoring.model import Absence, Difference, NewTest
+from shadertrial.authoring.judging import absence, all_routes, verdicts_on
+from shadertrial.authoring.model import MOST_DIFFERENCES, Difference, NewTest
 from shadertrial.authoring.support import backend_of, best_supported
 from shadertrial.errors import InputError
 from shadertrial.pipeline.values import bit_patterns
@@ -22,8 +22,6 @@ from shadertrial.suite.rewrite import SavedText
 from shadertrial.suite.testfile import TestFile
 from shadertrial.writing import check_editable, replace_file
 
-_MOST_DIFFERENCES = 64
-
 
 def update_test(builder: Builder, test: TestFile, path: Path) -> NewTest:
     """Values that pass the test's own rules stay. If no values have the most support, nothing is changed."""
@@ -31,9 +29,9 @@ def update_test(builder: Builder, test: TestFile, path: Path) -> NewTest:
     check_editable(test.path, test.root)
     formats = {api.module_format for api in builds.subject.apis if api is not Api.METAL}
     routes = all_routes(builder, [each for each in (ModuleFormat.DXIL, ModuleFormat.SPIRV) if each in formats])
-    tried = dict(builder.session.each(lambda route: (route, try_route(builds, route)), routes))
-    results = {route: tried[route] for route in routes if tried[route].buffers}
-    absent = tuple(_absence(builds, route) for route in routes if route not in results)
+    tried = builder.session.map(partial(try_route, builds), routes)
+    results = {route: result for route, result in zip(routes, tried, strict=True) if result.buffers}
+    absent = tuple(absence(builds, route) for route in routes if route not in results)
     if not results:
         raise InputError(f"no route runs it: {absent[0].reason if absent else 'it names no API at hand'}", path)
     for result in results.values():
@@ -60,18 +58,12 @@ def update_test(builder: Builder, test: TestFile, path: Path) -> NewTest:
         path=path,
         routes=tuple(results),
         absent=absent,
-        differences=tuple(_differences(results))[:_MOST_DIFFERENCES] if dissenters else (),
+        differences=tuple(_differences(results))[:MOST_DIFFERENCES] if dissenters else (),
         dissenters=dissenters,
         undecided=undecided,
         changed=len(chosen),
     )
     return replace(found, verdicts=verdicts_on(builder, test, found))
-
-
-def _absence(builds: TestBuilds, route: Route) -> Absence:
-    outcome = builds.build(route).attempt.outcome
-    reason = "the reference device cannot run or check it" if outcome.passed else why_not(outcome)
-    return Absence(route, reason, outcome if is_compilers_failure(route, outcome) else None)
 
 
 def _edits(builds: TestBuilds, route: Route, result: RouteResult) -> tuple[Edit, ...]:

@@ -1,6 +1,7 @@
 """`run --changed-from`: the tests whose compiled output differs from that of another build."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 from shadertrial.builds.outputs import without_places
@@ -27,13 +28,12 @@ def changed_cells(session: Session, cells: Sequence[Cell], baseline: Compiler) -
         for target in dict.fromkeys(target for _, target in cells)
     }
 
-    def check(cell: Cell) -> tuple[Cell, bool]:
+    def is_changed(cell: Cell) -> bool:
         test, target = cell
         old, new = (session.build(test, each, trusted=True) for each in (before[target], target))
-        return cell, _is_unchanged(session, test, old, new, (target.compiler, baseline))
+        return not _is_unchanged(session, test, old, new, (target.compiler, baseline))
 
-    unchanged = dict(session.each(check, cells))
-    return [cell for cell in cells if not unchanged[cell]]
+    return list(compress(cells, session.map(is_changed, cells)))
 
 
 def _is_unchanged(session: Session, test: TestFile, old: Attempt, new: Attempt, compilers: Sequence[Compiler]) -> bool:

@@ -72,8 +72,8 @@ def compare_builds(
     def compare_test(name: str) -> list[Comparison]:
         return list(_compare_test(session, name, (first, second), compilers))
 
-    found = [each for test in session.each(compare_test, {*first.tests, *second.tests}) for each in test]
-    return CompareReport((first, second), tuple(sorted(found, key=lambda each: each.test)))
+    found = session.map(compare_test, sorted({*first.tests, *second.tests}))
+    return CompareReport((first, second), tuple(each for test in found for each in test))
 
 
 def _compare_test(

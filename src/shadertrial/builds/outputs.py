@@ -60,17 +60,14 @@ def compile_tests(
     require_formats(targets, session.workers)
     tests = choose_tests(locate_tests(paths), targets, select or Filter())
     cells = [(test, target) for target in targets for test in tests]
-
-    def collect(cell: tuple[TestFile, Target]) -> tuple[TestFile, Target, TestOutputs]:
-        return *cell, _collect_outputs(session, *cell)
-
-    found: dict[Target, dict[str, TestOutputs]] = {target: {} for target in targets}
-    for done, (test, target, outputs) in enumerate(session.each(collect, cells), 1):
-        found[target][test.name] = outputs
-        if progress:
-            progress(done, len(cells))
+    found = dict(zip(cells, session.map(lambda cell: _collect_outputs(session, *cell), cells, progress), strict=True))
     return [
-        BuildOutputs(label=each.compiler.label, description=_describe_build(each), tests=found[each]) for each in found
+        BuildOutputs(
+            label=target.compiler.label,
+            description=f"{target.compiler.banner or target.compiler.path}, on {target.configuration.host}",
+            tests={test.name: found[test, target] for test in tests},
+        )
+        for target in targets
     ]
 
 
@@ -98,8 +95,3 @@ def without_places(printed: bytes, test: TestFile, attempt: Attempt) -> str:
     for place in (*spellings(attempt.scratch), *spellings(test.root)):
         text = text.replace(place, "")
     return text
-
-
-def _describe_build(target: Target) -> str:
-    compiler = target.compiler
-    return f"{compiler.banner or compiler.path}, on {target.configuration.host}"

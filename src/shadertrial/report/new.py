@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from shadertrial.authoring.model import Absence, NewTest, Note, Remark
+from shadertrial.authoring.model import MOST_DIFFERENCES, Absence, NewTest, Note, Remark
 from shadertrial.devices.specs import reference_device
 from shadertrial.pipeline import values
 from shadertrial.records import Action
@@ -48,7 +48,8 @@ def as_text(test: NewTest, layout: Layout) -> Iterator[str]:
         yield ""
         yield from layout.columns(_table(test), "  ")
         if (more := len(test.differences) - _MOST_SHOWN) > 0:
-            yield f"  and {'at least ' if more >= 60 else ''}{counted(more, 'more element')}"
+            at_least = "at least " if len(test.differences) == MOST_DIFFERENCES else ""
+            yield f"  and {at_least}{counted(more, 'more element')}"
     if test.undecided:
         fate = "the test was left as it is" if test.changed is not None else "the test expects those marked `expected`"
         yield ""

@@ -45,6 +45,12 @@ def with_installed(compilers: Sequence[Compiler]) -> list[Compiler]:
     return found
 
 
+def choose_or_installed(specs: Sequence[str], settings: Settings) -> Sequence[Compiler]:
+    """The compilers that the arguments or the settings name, or else the installed DXC and Clang."""
+    installed = () if specs or settings.compilers else with_installed([])
+    return installed or choose_compilers(specs, settings)
+
+
 def choose_devices(specs: Sequence[str], settings: Settings) -> list[tuple[str, DeviceSpec]]:
     """The label and spec of each device in the arguments, or else in the settings, or else of the best on Vulkan."""
     base = Path() if specs else Path(settings.directory)

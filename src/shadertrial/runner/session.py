@@ -158,6 +158,17 @@ class Session:
         """Apply a function in threads that keep the workers busy, and give the values as they come. Never nest it."""
         return self.interleave(map(function, (item,)) for item in items)
 
+    def map(
+        self, function: Callable[[T], U], items: Sequence[T], observer: Callable[[int, int], None] | None = None
+    ) -> list[U]:
+        """Like `each`, with the values in the items' order. `observer` is told how many are done, out of how many."""
+        values: dict[int, U] = {}
+        for index, value in self.each(lambda index: (index, function(items[index])), range(len(items))):
+            values[index] = value
+            if observer:
+                observer(len(values), len(items))
+        return [values[index] for index in range(len(items))]
+
     def interleave(self, tasks: Iterable[Iterable[U]]) -> Iterator[U]:
         """Exhaust each lazy iterable in one of those threads, and give the values as they come."""
         arrivals: SimpleQueue[tuple[U] | Future[None]] = SimpleQueue()

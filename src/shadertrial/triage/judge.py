@@ -83,13 +83,10 @@ class TriageContext(Struct, frozen=True):
         judge_cell = partial(_judge_cell, cache(partial(TestBuilds, self.builder)), self.suite)
         return judge_faults(standing.faults, standing.cells, self.conditions, judge_cell)
 
-    def judge_all(self, standings: Sequence[Standing], observer: Callable[[int, int], None]) -> list[Verdict]:
+    def judge_all(self, standings: Sequence[Standing], observer: Callable[[int, int], None] | None) -> list[Verdict]:
         """Judge tests in parallel, telling `observer` how many of how many are done. The verdicts are by test."""
-        verdicts = []
-        for done, found in enumerate(self.builder.session.each(self.judge, standings), 1):
-            verdicts += found
-            observer(done, len(standings))
-        return sorted(verdicts, key=lambda verdict: verdict.test)
+        found = self.builder.session.map(self.judge, standings, observer)
+        return sorted((verdict for each in found for verdict in each), key=lambda verdict: verdict.test)
 
 
 def judge_alone(

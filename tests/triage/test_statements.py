@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from shadertrial import triage
+from shadertrial.routes.replay.records import CaveatKind
 from shadertrial.triage.judge import RULES
 from shadertrial.triage.log_statements import Advice, LogCause, LogDoubt, LogEvidence
 from shadertrial.triage.rules.log import LOG_RULES
@@ -40,4 +41,5 @@ def test_the_manual_shows_every_rule_in_order():
 )
 def test_every_statement_is_made_somewhere(kind):
     source = "".join(path.read_text(encoding="utf-8") for path in Path(triage.__file__).parent.rglob("*.py"))
-    assert set(re.findall(rf"\b{kind.__name__}\.([A-Z_]+)\b", source)) == set(kind.__members__)
+    by_name = CaveatKind.__members__ if kind is ValueDoubt else ()
+    assert {*re.findall(rf"\b{kind.__name__}\.([A-Z_]+)\b", source), *by_name} == set(kind.__members__)

@@ -14,7 +14,7 @@ from shadertrial.pipeline.model import Format, Rule
 from shadertrial.pipeline.values import FRACTION_BITS
 from shadertrial.routes.replay import freedoms
 from shadertrial.routes.replay.bounds.elements import Bounds
-from shadertrial.routes.replay.tolerance import least_tolerance
+from shadertrial.routes.replay.tolerance import as_floats, least_tolerance
 from shadertrial.shaders.spirv import Module
 
 _CONCEDED = {2: 2.0**-6, 4: 2.0**-10, 8: 2.0**-20}
@@ -67,7 +67,7 @@ def read_buffer(bounds: Bounds, module: Module, name: str) -> Reading:
         grave = [each for each in origins if each.rule and each.rule.name not in freedoms.ROUNDING]
         unstated = [each for each in origins if each.rule is freedoms.NO_BOUND]
         if is_float and unstated and not grave:
-            is_conceded |= (limits.cause == label) & np.isfinite(_floats(limits.bits))
+            is_conceded |= (limits.cause == label) & np.isfinite(as_floats(limits.bits))
         if grave and all(each.rule in _ALIKE_IN_BOTH_APIS for each in grave):
             is_suspect |= limits.cause == label
         for first in (grave or unstated or origins)[:1]:
@@ -75,7 +75,7 @@ def read_buffer(bounds: Bounds, module: Module, name: str) -> Reading:
             reasons.append((not grave, f"{rule} at {module.mnemonic(module.instructions[first.instruction])}"))
     low, high = limits.low, limits.high
     if is_conceded.any():
-        number = _floats(limits.bits)
+        number = as_floats(limits.bits)
         reach = np.maximum(np.abs(number), 1) * _CONCEDED[buffer.format.size]
         ends = (unsigned((number + sign * reach).astype(f"<f{buffer.format.size}")) for sign in (-1, 1))
         low, high = (np.where(is_conceded, end, own) for end, own in zip(ends, (low, high), strict=True))
@@ -117,12 +117,12 @@ class Output:
             differs &= (~theirs.is_open | is_introduced) & ~theirs.is_conceded & ~ours.is_conceded
         if not (differs & theirs.is_float).any():
             return np.asarray(differs)
-        number, their_number = _floats(ours.bits), _floats(theirs.bits)
+        number, their_number = as_floats(ours.bits), as_floats(theirs.bits)
         has_range = ~theirs.is_open | (self.format not in FRACTION_BITS)
-        their_low, their_high = (np.where(has_range, _floats(end), their_number) for end in (theirs.low, theirs.high))
-        low, high = _floats(ours.low), _floats(ours.high)
+        their_low, their_high = (np.where(has_range, as_floats(end), their_number) for end in (theirs.low, theirs.high))
+        low, high = as_floats(ours.low), as_floats(ours.high)
         # One formula may pass through a denormal that is flushed, so no step counts as less than the least normal.
-        step = np.maximum(np.abs(_floats(ours.bits ^ 1) - number), np.finfo(f"f{self.format.size}").tiny)
+        step = np.maximum(np.abs(as_floats(ours.bits ^ 1) - number), np.finfo(f"f{self.format.size}").tiny)
         folding = _FOLDING_ULPS[self.format.size] * step
         # A bound may miss a transformation that nobody thought of, so the ranges have to lie well apart.
         slack = (high - low + their_high - their_low) / 2 + folding
@@ -141,7 +141,7 @@ class Output:
         if found := least_tolerance(self.format, np.stack([expected] * len(ends)), ends):
             return found
         # This rule takes the two zeros, and all NaNs, for equal.
-        return (Rule.EXACT, 0) if (np.abs(_floats(expected)) > 0).all() else (Rule.ULP, 0)
+        return (Rule.EXACT, 0) if (np.abs(as_floats(expected)) > 0).all() else (Rule.ULP, 0)
 
     def flaw(self, reference: int, agreeing: Sequence[int]) -> Flaw:
         if reference not in self.vouching:
@@ -157,7 +157,7 @@ class Output:
         rule, amount = self.rule(reference, agreeing)
         if rule is not Rule.EPSILON:
             return Flaw.NONE
-        sizes = np.abs(_floats(self.readings[reference].bits))
+        sizes = np.abs(as_floats(self.readings[reference].bits))
         typical = np.quantile(sizes[sizes > 0], 0.25) if (sizes > 0).any() else 1
         return Flaw.LOOSE if amount > _LOOSEST * min(typical, 8) else Flaw.NONE
 
@@ -202,7 +202,3 @@ class Comparison:
     def badness(self) -> list[Flaw]:
         """Orders comparisons by how little their test would be worth."""
         return sorted(filter(None, self.flaws.values()), reverse=True) if self.outputs else [Flaw.OPEN] * 99
-
-
-def _floats(bits: Array) -> Array:
-    return bits.view(f"<f{bits.itemsize}").astype(np.float64)

@@ -48,7 +48,7 @@ class ExternalDevice:
         self._command += layers.flags
 
     def run(self, pipeline: Pipeline, modules: Sequence[bytes]) -> Execution:
-        written = _written_buffers(pipeline)
+        written = [pipeline.buffer(name) for name in sorted(pipeline.outputs)]
         if sum(buffer.size * len(buffer.data) for buffer in written) > MAX_OUTPUT_BYTES:
             raise UnsupportedError(f"an external offloader can return at most {MAX_OUTPUT_BYTES >> 20} MiB of buffers")
         completed = self.run_as_written(write_pipeline(_with_probes(pipeline, written)).encode(), modules, ["-quiet"])
@@ -143,11 +143,6 @@ def _describe(entry: dict[str, Any]) -> DeviceInfo:
 
 def _value(text: str) -> bool | int | str:
     return int(text) if text.isdecimal() else {"true": True, "false": False}.get(text, text)
-
-
-def _written_buffers(pipeline: Pipeline) -> list[Buffer]:
-    names = {each.name for each in pipeline.resources if each.kind.writable} | {pipeline.bindings.render_target}
-    return [pipeline.buffer(name) for name in sorted(names - {""})]
 
 
 def _with_probes(pipeline: Pipeline, written: Sequence[Buffer]) -> Pipeline:

@@ -52,6 +52,14 @@ class Standing(Struct, frozen=True):
         return [history for history in self.histories if history.kind_change]
 
 
+def lone_standing(cells: Sequence[Cell], conditions: Conditions) -> Standing:
+    """The standing of a test whose results are in no store, and so have no history."""
+    histories = (
+        History(latest=each, trend=Trend.UNKNOWN, runs=1, spans=(), failed=each.result.status.failed) for each in cells
+    )
+    return Standing(cells[0].result.test, tuple(histories), tuple(find_faults(cells, conditions)))
+
+
 class Survey:
     """The results of one branch, by default main and the present one. Quickest within `store.snapshot()`."""
 

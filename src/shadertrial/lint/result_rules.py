@@ -17,7 +17,7 @@ def checks_nothing(description: Description) -> Iterator[Defect]:
         message = "the pipeline has no `Results`, and no command reads the offloader's output"
         yield Defect(line=description.command_line, message=message)
     bound = {each.name for each in pipeline.resources}
-    written = {each.name for each in pipeline.resources if each.kind.writable} | {pipeline.bindings.render_target}
+    written = pipeline.outputs
     for index, result in enumerate(pipeline.results):
         if result.actual == result.expected:
             what = "itself"

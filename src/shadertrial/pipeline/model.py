@@ -350,6 +350,11 @@ class Pipeline(Struct, frozen=True, kw_only=True):
     shader_binding_table: ShaderBindingTable | None = None
     dispatch: DispatchParameters = DispatchParameters()
 
+    @property
+    def outputs(self) -> set[str]:
+        """The names of the buffers that a run may write."""
+        return {each.name for each in self.resources if each.kind.writable} | ({self.bindings.render_target} - {""})
+
     def buffer(self, name: str) -> Buffer:
         return next(buffer for buffer in self.buffers if buffer.name == name)
 

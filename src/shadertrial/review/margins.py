@@ -25,6 +25,7 @@ from shadertrial.runner.trial import Offload
 if TYPE_CHECKING:
     from shadertrial.routes.replay.experiment import Experiment
 
+_TOLERANCE_KEYS = {Rule.ULP: "ULPT", Rule.EPSILON: "Epsilon"}
 _GROSS_FACTOR = 1.5
 """A result that is this many times the expected one is wrong by any API's measure."""
 
@@ -85,6 +86,7 @@ def _tight_tolerances(experiment: "Experiment") -> Iterator[Defect]:
     import numpy as np
 
     from shadertrial.routes.replay import accuracy
+    from shadertrial.routes.replay.tolerance import least_tolerance
 
     request, pipeline, clean = experiment.request, experiment.pipeline, experiment.clean.buffers
     if not pipeline.results or not experiment.passes(clean):
@@ -96,10 +98,14 @@ def _tight_tolerances(experiment: "Experiment") -> Iterator[Defect]:
             makers = accuracy.inexact(experiment, experiment.traced.makers(seen.buffer, seen.start + seen.wrong))
             if not seen.is_float or not makers:
                 continue
-            tolerance = accuracy.tolerance_for(seen, np.stack([seen.within(buffers) for buffers in replays]))
+            permitted = np.stack([seen.within(buffers) for buffers in replays])
+            expected = np.broadcast_to(seen.expected, permitted.shape)
+            found = least_tolerance(seen.format, expected, permitted, result.rule)
             names = ", ".join(dict.fromkeys(map(experiment.module.mnemonic, makers)))
             message = f"`{result.name}` is tighter than {experiment.program.api.name} permits for {names}"
-            message += f"; {tolerance} would hold" if tolerance else ""
+            if found:
+                rule, amount = found
+                message += f"; `Rule: {rule}` and `{_TOLERANCE_KEYS[rule]}: {amount:g}` would hold"
             yield _defect(request.subject, request.offload, pipeline, result, TIGHT_TOLERANCE, message)
 
 
@@ -118,6 +124,6 @@ def _defect(
     description = Description(
         subject=subject, pipeline=pipeline, data=offload.pipeline, command_line=offload.line, printed=offload.printed
     )
-    key = {Rule.ULP: "ULPT", Rule.EPSILON: "Epsilon"}.get(result.rule, "Rule")
+    key = _TOLERANCE_KEYS.get(result.rule, "Rule")
     line = description.line(description.places.line("Results", pipeline.results.index(result), key))
     return Defect(line=line, rule=rule, message=message, severity=Severity.WARNING)

@@ -6,9 +6,7 @@ from itertools import product
 from msgspec.structs import replace
 
 from shadertrial.expectations.conditions import Conditions
-from shadertrial.expectations.failure_groups import find_faults
-from shadertrial.expectations.history import History, Trend
-from shadertrial.expectations.survey import Standing
+from shadertrial.expectations.survey import lone_standing
 from shadertrial.expectations.vocabulary import describes_device
 from shadertrial.expectations.xfail_lines import XfailLines
 from shadertrial.expectations.xfails import Action, Edit, plan_edits
@@ -61,9 +59,13 @@ class XfailCheck:
         unexpected = [each for each in cells if each.result.status.unexpected and not _needs_no_xfail(each)]
         if not unexpected:
             return
-        usable = [each for each in cells if not _needs_no_xfail(each)]
+        usable = [
+            Cell(Run(id="review", configuration=each.configuration), each.result)
+            for each in cells
+            if not _needs_no_xfail(each)
+        ]
         conditions = Conditions(map(self._configuration, self._seen), self._workflows)
-        plan = plan_edits(self._standing(usable, conditions), XfailLines(self._subject.test), conditions)
+        plan = plan_edits(lone_standing(usable, conditions), XfailLines(self._subject.test), conditions)
         settled: set[str] = set()
         for edit in plan.edits:
             settled.update(edit.because)
@@ -87,14 +89,6 @@ class XfailCheck:
         if column.device or self._seen[column].cell.result.status.failed is not False:
             return configuration
         return replace(configuration, features=configuration.features | {"Reference"})
-
-    def _standing(self, results: list[RouteResult], conditions: Conditions) -> Standing:
-        cells = [Cell(Run(id="review", configuration=each.configuration), each.result) for each in results]
-        histories = (
-            History(latest=each, trend=Trend.UNKNOWN, runs=1, spans=(), failed=each.result.status.failed)
-            for each in cells
-        )
-        return Standing(self._subject.test.name, tuple(histories), tuple(find_faults(cells, conditions)))
 
     def _needed(self, edit: Edit) -> Defect:
         columns = [self._columns[name] for name in edit.because]

@@ -19,7 +19,7 @@ from shadertrial.routes.route import CompiledShader, Route
 from shadertrial.routes.syntax_tree import syntax_trees
 from shadertrial.shaders.reflection import reflect
 
-_BY_COMPILER = re.compile(r"__clang|__hlsl_dx_compiler|__DXC_|__HLSL_VERSION")
+BY_COMPILER = re.compile(r"__clang|__hlsl_dx_compiler|__DXC_|__HLSL_VERSION")
 _BY_FORMAT = re.compile(r"__spirv__|__SPIRV|vk::(?!(?:counter_)?binding)|DescriptorHeap")
 _MEANINGFUL_ARGUMENT = re.compile(r"(?<!\S)[-/](?:(?:D|E|HV|denorm)\s*\S+|Zp[rc]|enable-16bit-types)|[\w.-]+\.hlsl\b")
 _INCLUDE = re.compile(r'#\s*include\s*["<]([^">]+)')
@@ -184,7 +184,7 @@ DEFAULT_VERSION = Difference("the version of HLSL", Between.BUILDS, _default_ver
 POSITION = Difference("the w of `SV_Position`", Between.FORMATS, _position_matters, ("-fvk-use-dx-position-w",))
 DIFFERENCES = (
     Difference("files that may have changed since the run", Between.BUILDS, _other_files_may_have_changed),
-    Difference("code for one compiler", Between.BUILDS, lambda pair: bool(_BY_COMPILER.search(pair.code))),
+    Difference("code for one compiler", Between.BUILDS, lambda pair: bool(BY_COMPILER.search(pair.code))),
     Difference("code for one format", Between.FORMATS, lambda pair: bool(_BY_FORMAT.search(pair.code))),
     Difference("inputs for one API or compiler", Between.EITHER, _inputs_differ),
     Difference("overload resolution", Between.COMPILERS, lambda pair: overloads_may_matter(pair.builds)),

@@ -1,7 +1,6 @@
 """One failing cell together with its test file: all that a rule can ask for, found when first needed."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -15,6 +14,7 @@ from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Pipeline
 from shadertrial.records import Kind, Mismatch, ModuleFormat, Outcome, Step
 from shadertrial.routes.builds import TestBuilds
+from shadertrial.routes.differences import BY_COMPILER
 from shadertrial.routes.replay.records import DeviceRun, Explanation, ReferenceResult
 from shadertrial.routes.route import CompiledShader, Route, offload_at
 from shadertrial.triage import patterns
@@ -24,7 +24,6 @@ from shadertrial.triage.kept import are_those_of, kept_offloads
 from shadertrial.triage.soundness import Soundness, check_modules
 from shadertrial.triage.statements import Doubt, Evidence
 
-_BY_COMPILER = re.compile(r"__clang|__hlsl_dx_compiler|__DXC_")
 _INLINE_SPIRV = re.compile(r"vk::(?:ext_|Spirv)")
 
 
@@ -73,6 +72,11 @@ class FailureEvidence(LoggedFailure):
         family = self.configuration.compiler
         return sorted(self.builds.builder.compilers, key=lambda each: (not self.is_own(each), each.family != family))
 
+    @property
+    def dxc(self) -> list[Compiler]:
+        """Those of them that are DXC."""
+        return [each for each in self.compilers if each.family == "DXC"]
+
     def is_own(self, compiler: Compiler) -> bool:
         """Whether a compiler is the build that failed. A wrapper has no identity, and is known by its label."""
         if compiler.identity or self.configuration.compiler_identity:
@@ -88,7 +92,7 @@ class FailureEvidence(LoggedFailure):
 
     def source_varies_for(self, family: str) -> bool:
         """Whether the preprocessor may give a compiler of that family another source than the failing one got."""
-        return family != self.configuration.compiler and bool(_BY_COMPILER.search(self.text))
+        return family != self.configuration.compiler and bool(BY_COMPILER.search(self.text))
 
     def _compile(self) -> list[CompiledShader]:
         if not self.on_device or not self.api:
@@ -127,6 +131,11 @@ class FailureEvidence(LoggedFailure):
         """The modules that the other compilers make of the test, where those differ from the one that failed."""
         own = self.module.offload.modules if self.module else ()
         return [each for each in self._shaders if each.offload.modules != own]
+
+    @property
+    def independent_witnesses(self) -> list[CompiledShader]:
+        """Those from another family of compilers. Two builds of one compiler share most of their bugs."""
+        return [each for each in self.witnesses if self.module and each.family != self.module.family]
 
     @cached_property
     def module_doubts(self) -> tuple[Fact, ...]:
@@ -168,10 +177,6 @@ class FailureEvidence(LoggedFailure):
             return ReferenceResult(obstacle="the check that failed does not read the offloader's output")
         lenient = lenient and shader.format is not self.format
         return self.builds.execute(shader, self._device_run, locate=shader is self.module, lenient=lenient)
-
-    def independent(self, shaders: Sequence[CompiledShader]) -> list[CompiledShader]:
-        """The shaders from another family of compilers. Two builds of one compiler share most of their bugs."""
-        return [each for each in shaders if self.module and each.family != self.module.family]
 
     def explanations(self, *, repair: bool = False) -> tuple[Explanation, ...]:
         """The faults that reproduce the device's values or, with `repair`, that make the module pass."""

@@ -10,9 +10,7 @@ from msgspec.structs import replace
 from shadertrial.compilers.model import Compiler
 from shadertrial.errors import Error
 from shadertrial.expectations.conditions import Conditions
-from shadertrial.expectations.failure_groups import find_faults
-from shadertrial.expectations.history import History, Trend
-from shadertrial.expectations.survey import Standing
+from shadertrial.expectations.survey import Standing, lone_standing
 from shadertrial.lint.errors import errors_in
 from shadertrial.records import Confidence, Configuration, Kind, Run, Verdict, timestamp
 from shadertrial.results.timeline import Cell
@@ -94,7 +92,7 @@ def judge_alone(
 ) -> tuple[Standing, list[Verdict]]:
     """Judge a failure that is in no store, such as a reduced test's. Without compilers, its log alone is used."""
     conditions = Conditions([cell.run.configuration], Workflows(settings))
-    standing = _standing_of(cell, conditions)
+    standing = lone_standing([cell], conditions)
     if not compilers:
         return standing, judge_faults(standing.faults, standing.cells, conditions)
     with Session(choose_options(settings, workers=workers, timeout=DEFAULT_TIMEOUT)) as session:
@@ -117,12 +115,7 @@ def judge_trial(builder: Builder, configuration: Configuration, trial: Trial) ->
     """The verdict on a test that has just failed on this configuration, without a store."""
     cell = Cell(Run(id="alone", configuration=configuration, started=timestamp()), with_modules(trial))
     conditions = Conditions([configuration], Workflows(builder.session.options.settings))
-    return next(iter(TriageContext(builder, conditions).judge(_standing_of(cell, conditions))), None)
-
-
-def _standing_of(cell: Cell, conditions: Conditions) -> Standing:
-    history = History(latest=cell, trend=Trend.FAILING, runs=1, spans=(), failed=True)
-    return Standing(cell.result.test, (history,), tuple(find_faults([cell], conditions)))
+    return next(iter(TriageContext(builder, conditions).judge(lone_standing([cell], conditions))), None)
 
 
 def _judge_cell(builds_of: Callable[[TestFile], TestBuilds], suite: Path | None, logged: LoggedFailure) -> CellVerdict:

@@ -5,7 +5,7 @@ from enum import unique
 from shadertrial.devices.reference import rules
 from shadertrial.pipeline.model import Rule
 from shadertrial.routes.replay import freedoms
-from shadertrial.routes.replay.records import Caveat, CaveatKind, PermittedBehaviour, Reason, Way
+from shadertrial.routes.replay.records import Caveat, PermittedBehaviour, Reason, Way
 from shadertrial.triage.facts import Fact, Statement
 
 
@@ -92,6 +92,7 @@ class ValueDoubt(Statement):
     CONVERTER = "Apple's converter stands between the module and the driver"
     DXIL_NEEDS_UNKNOWN = "the device's shader model and optional features are not known"
 
+    # There is one of these for each `CaveatKind`, under the same name.
     IMAGE_FORMAT = "the module declares `{0}` with another format than the pipeline's"
     SPARSE_RESOURCE = "devices differ in what they make of the unmapped tiles of `{0}`"
     MANY_INVOCATIONS = "a workgroup of {0} invocations may be beyond the device's limit"
@@ -130,22 +131,6 @@ class Remedy(Statement):
     AVOID = "check only values that do not depend on it"
 
 
-_CAVEATS = {
-    CaveatKind.IMAGE_FORMAT: ValueDoubt.IMAGE_FORMAT,
-    CaveatKind.SPARSE_RESOURCE: ValueDoubt.SPARSE_RESOURCE,
-    CaveatKind.MANY_INVOCATIONS: ValueDoubt.MANY_INVOCATIONS,
-    CaveatKind.MANY_SETS: ValueDoubt.MANY_SETS,
-    CaveatKind.MUCH_SHARED_MEMORY: ValueDoubt.MUCH_SHARED_MEMORY,
-    CaveatKind.UNDEFINED_ELSEWHERE: ValueDoubt.UNDEFINED_ELSEWHERE,
-    CaveatKind.SIGNED_OVERFLOW: ValueDoubt.SIGNED_OVERFLOW,
-    CaveatKind.SINGLE_PRECISION: ValueDoubt.SINGLE_PRECISION,
-    CaveatKind.REPORTED_WAVE_SIZE: ValueDoubt.REPORTED_WAVE_SIZE,
-    CaveatKind.QUADS_PARTED: ValueDoubt.QUADS_PARTED,
-    CaveatKind.UNUSUAL_ORDER: ValueDoubt.UNUSUAL_ORDER,
-    CaveatKind.OTHER_VALUES: ValueDoubt.OTHER_VALUES,
-    CaveatKind.VALUES_UNKNOWN: ValueDoubt.VALUES_UNKNOWN,
-    CaveatKind.FAULT_FITS: ValueDoubt.FAULT_FITS,
-}
 _WAYS = {
     Way.DENORMALS_KEPT: "denormals kept",
     Way.DENORMALS_FLUSHED: "denormals flushed to zero",
@@ -197,7 +182,7 @@ _REMEDIES = {
 
 
 def doubts_from(*caveats: Caveat | None) -> list[Fact]:
-    return [_CAVEATS[each.kind].about(each.subject) for each in caveats if each]
+    return [ValueDoubt[each.kind.name].about(each.subject) for each in caveats if each]
 
 
 def evidence_from(permitted: PermittedBehaviour) -> list[Fact]:

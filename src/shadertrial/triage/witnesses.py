@@ -70,8 +70,7 @@ def unoptimised_witnesses(
     failure: FailureEvidence, module: CompiledShader, formats: Iterable[ModuleFormat] = ModuleFormat
 ) -> list[Witness]:
     """DXC's modules without its optimiser. They are the nearest to what the source itself does."""
-    dxc = [each for each in failure.compilers if each.family == "DXC"][:1]
-    routes = (Route(compiler, format, optimized=False) for compiler in dxc for format in formats)
+    routes = (Route(compiler, format, optimized=False) for compiler in failure.dxc[:1] for format in formats)
     shaders = (failure.builds.shader(each, module.offload.line) for each in routes)
     return [*filter(None, (_usable(failure, module, each) for each in shaders))]
 
@@ -85,11 +84,8 @@ def _shaders(failure: FailureEvidence, module: CompiledShader) -> Iterator[Compi
 
 
 def _usable(failure: FailureEvidence, module: CompiledShader, shader: CompiledShader | None) -> Witness | None:
-    def make() -> Witness | None:
-        witness = Witness(failure, module, shader) if shader else None
-        return witness if witness and witness.is_usable else None
-
-    if shader not in failure.known_witnesses:
-        failure.known_witnesses[shader] = make()
-    found: Witness | None = failure.known_witnesses[shader]
+    if shader and shader not in failure.known_witnesses:
+        witness = Witness(failure, module, shader)
+        failure.known_witnesses[shader] = witness if witness.is_usable else None
+    found: Witness | None = failure.known_witnesses.get(shader)
     return found

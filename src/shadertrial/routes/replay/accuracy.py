@@ -5,7 +5,6 @@ thus something that a conforming device could do, and together they mark out a r
 It may miss the worst case: `bounds` has the range that holds every permitted value.
 """
 
-import math
 from functools import partial
 from typing import Any
 
@@ -18,17 +17,11 @@ from shadertrial.devices.reference.ops import traits_of
 from shadertrial.devices.reference.swaps import Call, Swap
 from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, signed, unsigned
-from shadertrial.pipeline import values
-from shadertrial.pipeline.model import Format, Rule
 from shadertrial.routes.replay.bounds.precision import is_relaxed
-from shadertrial.routes.replay.experiment import Buffers, Experiment, Observed
+from shadertrial.routes.replay.experiment import Buffers, Experiment
 from shadertrial.shaders.spirv import Instruction
 
 _REPLAYS = 16
-_MOST_ULPS = 1 << 13
-"""A tolerance of more ULPs than this is suggested as an epsilon."""
-_MOST_HALF_ULPS = 1 << 7
-"""The same for halves, of which this many ULPs are an eighth of the value."""
 
 
 def inexact(experiment: Experiment, instructions: tuple[Instruction, ...]) -> list[Instruction]:
@@ -72,24 +65,3 @@ def _permitted(bounds: Accuracy, call: Call, result: Array, width: int) -> tuple
         error = np.maximum(np.abs(span.high - result), np.abs(result - span.low))
         span = Span.of(result, width).within(lambda _: error)
     return np.minimum(span.low, result), np.maximum(span.high, result)
-
-
-def most_ulps(format: Format) -> int:
-    return _MOST_HALF_ULPS if format is Format.FLOAT16 else _MOST_ULPS
-
-
-def tolerance_for(seen: Observed, replays: Array) -> str:
-    """The keys of a result rule that all these replays pass; empty if there are none."""
-    errors = np.abs(seen.numbers(replays) - seen.numbers(seen.expected))
-    finite = np.isfinite(errors)
-    if not seen.mismatch.rule or not finite.any():
-        return ""
-    pairs = set(
-        zip(replays[finite].tolist(), np.broadcast_to(seen.expected, replays.shape)[finite].tolist(), strict=True)
-    )
-    ulps = max(values.ulp_distance(seen.format, *pair) or 0 for pair in pairs)
-    if seen.mismatch.rule != Rule.EPSILON and ulps <= most_ulps(seen.format):
-        return f"`Rule: {Rule.ULP}` and `ULPT: {ulps}`"
-    error = float(errors[finite].max())
-    unit = 10.0 ** (math.floor(math.log10(error)) - 1) if error else 0
-    return f"`Rule: {Rule.EPSILON}` and `Epsilon: {(error // unit + 1) * unit:.2g}`" if unit else ""

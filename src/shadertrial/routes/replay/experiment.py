@@ -23,6 +23,7 @@ from shadertrial.routes.checks import OutputJudge
 from shadertrial.routes.mismatches import wrong_elements
 from shadertrial.routes.replay.pixels import same_channels, visibly_different, wrong_pixels
 from shadertrial.routes.replay.records import Request
+from shadertrial.routes.replay.tolerance import as_floats
 from shadertrial.routes.wave_size import wave_size_for
 from shadertrial.shaders.spirv import Instruction
 
@@ -66,14 +67,11 @@ class Observed(Struct, frozen=True, kw_only=True, eq=False):
             return np.array(buffer.counters, np.uint32)
         return _bits(b"".join(buffer.data), self.format)[self.start : self.start + len(self.actual)]
 
-    def numbers(self, bits: Array) -> Array:
-        return bits.view(f"<f{self.format.size}").astype(np.float64)
-
     def equal(self, bits: Array, others: Array) -> Array:
         """Compare bit patterns element by element. All NaNs count as equal."""
         same = np.asarray(bits == others)
         if self.is_float:
-            ours, theirs = self.numbers(bits), self.numbers(others)
+            ours, theirs = as_floats(bits), as_floats(others)
             same |= np.isnan(ours) & np.isnan(theirs)
             if self.in_image:
                 same |= same_channels(ours, theirs)
@@ -96,10 +94,8 @@ class Experiment:
         if request.lenient:
             self.program.api = replace(self.program.api, robust_buffers=False, saturating_widths=frozenset())
         self.module = self.program.module
-        self.outputs = {each.name for each in self.pipeline.resources if each.kind.writable}
+        self.outputs = self.pipeline.outputs
         self.draws = self.pipeline.kind is PipelineKind.RASTER
-        if self.draws:
-            self.outputs.add(self.pipeline.bindings.render_target)
         self.places: dict[int, str] = {}
         """What `places.locate` has found, by instruction."""
         self.judge = _judge(request, self.pipeline)

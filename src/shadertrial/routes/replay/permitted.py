@@ -35,7 +35,7 @@ from shadertrial.routes.replay.records import (
     Tolerance,
     Way,
 )
-from shadertrial.routes.replay.tolerance import least_tolerance
+from shadertrial.routes.replay.tolerance import as_floats, least_tolerance
 
 _ARITHMETIC_WAYS: Mapping[Way, tuple[rules.Rule, dict[str, object]]] = {
     Way.DENORMALS_KEPT: (rules.DENORMAL, {"flush_denormals": frozenset()}),
@@ -219,11 +219,11 @@ class PermittedResults:
             return Reason(rule=rounding.rule, element=element.name, freedom=rounding)
         # A NaN somewhere behind an element excuses it only if the error itself is about one.
         pair = np.array([seen.expected[seen.wrong[position]], seen.actual[seen.wrong[position]]])
-        is_special = seen.is_float and not np.isfinite(seen.numbers(pair)).all()
+        is_special = seen.is_float and not np.isfinite(as_floats(pair)).all()
         if element.is_right and (anything := first(*_ANY_RESULT) if is_special else first(_ANY_RESULT[1])):
             return Reason(rule=anything.rule, way=Way.ANY_RESULT, element=element.name, freedom=anything)
         unbounded = first(freedoms.NO_BOUND.name)
-        is_near = seen.is_float and math.isclose(*seen.numbers(pair), rel_tol=_SMALL_ERROR, abs_tol=_SMALL_ERROR)
+        is_near = seen.is_float and math.isclose(*as_floats(pair), rel_tol=_SMALL_ERROR, abs_tol=_SMALL_ERROR)
         if unbounded and _WITHOUT_ACCURACY.fullmatch(unbounded.instruction) and element.is_right and is_near:
             return Reason(rule=unbounded.rule, element=element.name, freedom=unbounded)
         return None

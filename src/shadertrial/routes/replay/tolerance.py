@@ -7,7 +7,16 @@ import numpy as np
 from shadertrial.devices.reference.values import Array
 from shadertrial.pipeline import values
 from shadertrial.pipeline.model import Format, Rule
-from shadertrial.routes.replay.accuracy import most_ulps
+
+_MOST_ULPS = 1 << 13
+"""A tolerance of more ULPs than this is given as an epsilon."""
+_MOST_HALF_ULPS = 1 << 7
+"""The same for halves, of which this many ULPs are an eighth of the value."""
+
+
+def as_floats(bits: Array) -> Array:
+    """The numbers that bit patterns of 16, 32 or 64 bits stand for."""
+    return bits.view(f"<f{bits.itemsize}").astype(np.float64)
 
 
 def least_tolerance(
@@ -17,7 +26,7 @@ def least_tolerance(
 
     Values that are not finite are left out.
     """
-    wanted, got = (each.view(f"<f{format.size}").astype(np.float64) for each in (expected, actual))
+    wanted, got = as_floats(expected), as_floats(actual)
     errors = np.abs(got - wanted)
     counted = np.isfinite(errors) & (errors > 0)
     if not counted.any():
@@ -26,7 +35,8 @@ def least_tolerance(
     ulps = max(values.ulp_distance(format, *pair) or 0 for pair in pairs)
     # The ULP rule subtracts the bits of wider floats, so it cannot span zero.
     spans_zero = format is not Format.FLOAT16 and (np.signbit(wanted) != np.signbit(got))[counted].any()
-    if preferred is not Rule.EPSILON and ulps <= most_ulps(format) and not spans_zero:
+    most_ulps = _MOST_HALF_ULPS if format is Format.FLOAT16 else _MOST_ULPS
+    if preferred is not Rule.EPSILON and ulps <= most_ulps and not spans_zero:
         return Rule.ULP, ulps
     error = max(float(errors[counted].max()), float(np.finfo(np.float32).tiny) if format.size < 8 else 1e-300)
     unit = 10.0 ** (math.floor(math.log10(error)) - 1)

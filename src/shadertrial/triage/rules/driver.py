@@ -17,10 +17,8 @@ def descriptors_are_indexed_non_uniformly(failure: FailureEvidence) -> CellVerdi
         return None
     if not (lacking := [each for each in failure.on_reference(module).indexing if each.feature not in features]):
         return None
-    verdict = CellVerdict(
-        Blame.TEST, Cause.MISSING_REQUIRES_FOR.about(lacking[0].feature), NextStep.RESTRICT_TEST
-    ).proves(Proof.BROKEN_REQUIREMENT)
-    verdict = verdict.because(Evidence.NON_UNIFORM_INDEX.about(lacking[0]))
+    verdict = CellVerdict(Blame.TEST, Cause.MISSING_REQUIRES_FOR.about(lacking[0].feature), NextStep.RESTRICT_TEST)
+    verdict = verdict.proves(Proof.BROKEN_REQUIREMENT).because(Evidence.NON_UNIFORM_INDEX.about(lacking[0]))
     return verdict.but(*failure.module_doubts, Doubt.OTHER_COMPILER_PASSES.when(failure.passing_with_other_compilers))
 
 

@@ -18,11 +18,9 @@ def compiler_crashes(failure: LoggedFailure) -> CellVerdict | None:
     """No input excuses a crash, so the log is the proof."""
     if not failure.in_compiler or failure.kind is not Kind.CRASH:
         return None
-    verdict = CellVerdict(Blame.COMPILER, Cause.COMPILER_CRASHES, NextStep.FILE_COMPILER_BUG).proves(
-        Proof.COMPILER_FAILS
-    )
+    verdict = CellVerdict(Blame.COMPILER, Cause.COMPILER_CRASHES, NextStep.FILE_COMPILER_BUG)
     doubts = Doubt.NO_OWN_LOG.unless(failure.result.outcome), Doubt.KILLED.when(failure.was_killed)
-    return verdict.because(Evidence.COMPILER_CRASHES).but(*doubts)
+    return verdict.proves(Proof.COMPILER_FAILS).because(Evidence.COMPILER_CRASHES).but(*doubts)
 
 
 def compiler_hangs(failure: LoggedFailure) -> CellVerdict | None:

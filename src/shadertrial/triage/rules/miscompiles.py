@@ -102,7 +102,7 @@ def _ruled_out_by_llvm(failure: FailureEvidence, plain: list[Witness], positions
     )
     yield ValueDoubt.UNDEFINED_IN_SOURCE.if_any(next((each.subject for each in stray if each.subject in _TRAPS), ""))
     # A constant expression without a value leaves no trace in SPIR-V, and an `undef` in DXIL.
-    for dxc in [each for each in failure.compilers if each.family == "DXC"][:1]:
+    for dxc in failure.dxc[:1]:
         outcome = failure.builds.build(Route(dxc, ModuleFormat.DXIL, optimized=False)).attempt.outcome
         is_undefined = outcome.kind is Kind.INVALID_MODULE and _ABOUT_UNDEF.search(outcome.message)
         yield ValueDoubt.UNDEFINED_IN_SOURCE.when(is_undefined, rules.UNDEFINED_VALUE.name)

@@ -132,7 +132,7 @@ def module_needs_what_device_lacks(failure: FailureEvidence) -> CellVerdict | No
             *_doubts_about_flaw(failure),
             Doubt.WITNESS_MAY_NEED_IT.unless(types or failure.passing_with_other_compilers),
         )
-    alike = (each for each in failure.independent(failure.witnesses) if {*needed} & {*failure.soundness(each).needed})
+    alike = (each for each in failure.independent_witnesses if {*needed} & {*failure.soundness(each).needed})
     witness = Evidence.SOURCE_HAS_TYPE if in_source else Evidence.WITNESS_USES_IT.if_any(next(alike, None))
     verdict = CellVerdict(Blame.TEST, Cause.MISSING_REQUIRES_FOR.about(needed), NextStep.RESTRICT_TEST).proves(
         Proof.BROKEN_REQUIREMENT
@@ -189,7 +189,7 @@ def _is_corroborated(failure: FailureEvidence, module: CompiledShader, rules: se
     on_other_api = any(
         each.rule in rules and each.apis - {failure.api, Api.METAL} for each in errors_in(failure.builds)
     )
-    return bool(rules & _PLAIN_IN_SOURCE or failure.independent(failure.witnesses) or on_other_api)
+    return bool(rules & _PLAIN_IN_SOURCE or failure.independent_witnesses or on_other_api)
 
 
 def _has_declared_registers(failure: FailureEvidence, module: CompiledShader) -> bool:
@@ -203,7 +203,7 @@ def _has_declared_registers(failure: FailureEvidence, module: CompiledShader) ->
 
 def _disputes_stride(failure: FailureEvidence, module: CompiledShader) -> bool:
     """Whether DXC's SPIR-V, packed for Direct3D, has a stride of the pipeline's where the DXIL has another."""
-    dxc = (Route(each, ModuleFormat.SPIRV) for each in failure.compilers if each.family == "DXC")
+    dxc = (Route(each, ModuleFormat.SPIRV) for each in failure.dxc)
     shaders = (failure.builds.shader(each.with_arguments(*LAYOUT.flag), module.offload.line) for each in dxc)
     if not failure.pipeline or not (spirv := next(filter(None, shaders), None)):
         return False

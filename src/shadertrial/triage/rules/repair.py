@@ -150,9 +150,7 @@ def _has_device_values(failure: FailureEvidence, before: RouteResult) -> bool:
     if not mismatches:
         # FileCheck's complaint shows what was printed, up to where it gave up.
         shown = "".join(failure.outcome.excerpt.split())
-        written = (
-            {each.name for each in failure.pipeline.resources if each.kind.writable} if failure.pipeline else set()
-        )
+        written = failure.pipeline.outputs if failure.pipeline else set()
         lists = [
             values.printed(each.format, block) for each in before.buffers if each.name in written for block in each.data
         ]

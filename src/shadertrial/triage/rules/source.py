@@ -136,8 +136,7 @@ def _strictness_is_ignored(failure: FailureEvidence, module: CompiledShader, rul
         return False
     request, mode = _STRICTNESS[rule]
     subject = failure.builds.subject
-    code = [re.sub(r"//.*", "", part.text) for part in subject.parts if part.name.endswith(".hlsl")]
-    is_requested = re.search(request, "\n".join([*code, *(each.text for each in subject.directives.script)]))
+    is_requested = re.search(request, "\n".join([subject.code, *(each.text for each in subject.directives.script)]))
     return bool(is_requested) and mode not in failure.on_reference(module).modes
 
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 from shadertrial.devices.reference.values import Array
 from shadertrial.routes.replay.experiment import Experiment, Observed
 from shadertrial.routes.replay.records import Fit
+from shadertrial.routes.replay.tolerance import as_floats
 
 _FOLDING_ULPS = 4
 """Two compilers may fold one constant at different precisions, so results this close are not told apart."""
@@ -74,4 +75,4 @@ def _first_that_holds(*, certain: Array, possible: Array, unsure: Array) -> Arra
 
 
 def _numbers(bits: Array) -> Array:
-    return bits.view(f"<f{bits.itemsize}").astype(np.float64) if bits.itemsize > 1 else bits.astype(np.float64)
+    return as_floats(bits) if bits.itemsize > 1 else bits.astype(np.float64)

@@ -293,6 +293,19 @@ def test_a_wave_operation_before_a_return_runs_in_its_iteration(run):
     assert run(body, [0, 1, 1, 9, 3], 4, threads=4, profile="cs_6_0") == ([1, 2, 2, 10], {"reconvergence"})
 
 
+@pytest.mark.parametrize(("fenced", "rules"), [("In", set()), ("Out", {"data-race"})])
+def test_a_barrier_on_one_resource_orders_only_that(run, fenced, rules):
+    body = f"In[t] = t + 5; Barrier({fenced}, GROUP_SYNC | GROUP_SCOPE); Out[t] = In[1 - t];"
+    assert run(body, [0, 0], 2, threads=2, profile="cs_6_8") == ([6, 5], rules)
+
+
+def test_the_optimiser_makes_integers_of_odd_widths(dxil):
+    module = dxil(hlsl("int sum = 0, count = In[0]; for (int n = 0; n < count; n++) sum += n; Out[0] = sum;"))
+    program = Program(pipeline(buffer("In", [100_000]), buffer("Out", [0])), module)
+    assert any(" i33 " in program.module.render(each) for each in program.module.instructions)
+    assert contents(program.run()).tolist() == [sum(range(100_000)) % 2**32]
+
+
 def test_what_is_lacking_is_named(dxil):
     source = "Texture3D<int> T; RWBuffer<int> Out; [numthreads(1,1,1)] void main() { Out[0] = T[uint3(0, 0, 0)]; }"
     with pytest.raises(UnsupportedError, match="does not implement Texture3D"):

@@ -17,7 +17,8 @@ class Access:
         if layout.dtype is None:
             raise TypeError("the value is not one array")
         self.dtype: DType = layout.dtype
-        self.cells, size = region.bytes.view(self.dtype), self.dtype.itemsize
+        self.cells = region.cells(self.dtype)
+        size, (step,) = self.dtype.itemsize, self.cells.strides
         at: Array = layout.offsets + offset
         self.outside: Array | None = None
         if not isinstance(offset, int) or not 0 <= offset <= region.size - layout.size:
@@ -26,9 +27,9 @@ class Access:
                 self.outside, at = outside, np.where(outside, 0, at)
         if region.starts is not None:
             at = at + region.starts
-        self.index: Array = at >> size.bit_length() - 1
+        self.index: Array = at >> step.bit_length() - 1
         """For each component and lane, the cell. It is harmless where the access is outside."""
-        self.places = self.index if size == region.unit else at // region.unit
+        self.places = self.index if step == region.unit else at // region.unit
         self.shape = (*at.shape[:-1], m.batch.size)
         self.live: Array | None = None
         """Which components and lanes take part; None if all do."""
@@ -105,6 +106,8 @@ class Access:
         region.set_taint(self.picked[1], self.dtype.itemsize, taint)
         if region.unwritten is not None:
             region.unwritten[self.picked[1]] = False
+            for part in range(1, self.dtype.itemsize // region.unit):
+                region.unwritten[self.picked[1] + part] = False
 
     def _extend(self, footprint: Footprint) -> bool:
         """Add this access to the region's footprint, and say whether any of it is inside."""

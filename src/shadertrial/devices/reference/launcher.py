@@ -26,7 +26,7 @@ class Launcher:
     @contextmanager
     def machine(self, shader: PreparedShader, batch: Batch) -> Iterator[Machine]:
         self.run.modes = shader.modes
-        for clock in self.run.clocks.values():
+        for clock in self.run.clocks:
             clock.start(batch)
         machine = Machine(self.run, batch, dict(shader.constants))
         yield machine

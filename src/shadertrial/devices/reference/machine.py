@@ -13,7 +13,7 @@ from shadertrial.devices.reference.choices import Choices, Intermediates
 from shadertrial.devices.reference.helpers import Helpers
 from shadertrial.devices.reference.layout import Layout
 from shadertrial.devices.reference.observer import Detail, Observer, origin
-from shadertrial.devices.reference.ordering import Clock
+from shadertrial.devices.reference.ordering import Clocks
 from shadertrial.devices.reference.resources import Resources
 from shadertrial.devices.reference.rules import Rule
 from shadertrial.devices.reference.traits import Traits
@@ -61,8 +61,7 @@ class Run(Struct, kw_only=True, eq=False):
     resources: Resources
     choices: Choices
     observer: Observer
-    clocks: Mapping[str, Clock]
-    """A clock for each kind of memory, or none at all if races are not looked for."""
+    clocks: Clocks
 
 
 class Machine:

@@ -4,7 +4,7 @@ import numpy as np
 
 from shadertrial.devices.layout import align_up
 from shadertrial.devices.reference.ordering import History
-from shadertrial.devices.reference.values import Array, Taint
+from shadertrial.devices.reference.values import Array, DType, Taint
 
 NOWHERE = -(1 << 62)
 """The offset of a pointer that an index has taken outside its array."""
@@ -39,6 +39,8 @@ class Region:
         self.unwritten: Array | None = None
         """For a variable without an initializer, which places are yet to be written."""
         self.modified = False
+        self.unaligned = False
+        """Whether a scalar may start at any place. If not, it starts at a multiple of its size."""
         self.robust = False
         """Whether a write outside the region is dropped and a read there gives zero. If not, both are undefined."""
         self.mapped: int | None = None
@@ -51,6 +53,13 @@ class Region:
     def fill(self, data: bytes) -> "Region":
         self.bytes[: len(data)] = np.frombuffer(data, np.uint8)
         return self
+
+    def cells(self, dtype: DType, data: Array | None = None) -> Array:
+        """The bytes, or a copy of them, as a scalar for each offset at which one may start."""
+        data = self.bytes if data is None else data
+        if not self.unaligned or dtype.itemsize <= self.unit:
+            return data.view(dtype)
+        return np.ndarray((len(data) - dtype.itemsize) // self.unit + 1, dtype, data, strides=(self.unit,))
 
     def taint_at(self, places: Array) -> Taint:
         taint = None if self.labels is None else self.labels[places]

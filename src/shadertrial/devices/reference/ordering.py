@@ -16,9 +16,10 @@ _EPOCH_MASK = (1 << _EPOCH_BITS) - 1
 
 
 class Clock:
-    """Orders the accesses to one kind of memory. A stamp is an invocation's number, from 1, and then an epoch."""
+    """Orders the accesses to some memory of one kind. A stamp is an invocation's number, from 1, and then an epoch."""
 
-    def __init__(self) -> None:
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
         self.epoch = 0
         self._released = self._published = 0
         self.fence_pending = False
@@ -65,6 +66,23 @@ class Clock:
             together = (others >= 0) & (members[np.maximum(others, 0)] == members[lanes])
             unordered &= ~(together & (stamps & _EPOCH_MASK < met[lanes]))
         return np.asarray(unordered)
+
+
+class Clocks(list[Clock]):
+    """The clocks of a run, or none at all if it does not look for races."""
+
+    def __init__(self, *, wanted: bool = False, for_each_region: bool = False) -> None:
+        """Regions of one kind share a clock, unless the shader can fence them one by one."""
+        self._shared = {kind: Clock(kind) for kind in ("Buffer", "Image", "Workgroup") if wanted}
+        self._for_each_region = for_each_region
+        super().__init__(self._shared.values())
+
+    def new_history(self, kind: str) -> "History | None":
+        """The history of a new region. Only that of group-shared memory may be asked for once a batch has started."""
+        if self and self._for_each_region and kind != "Workgroup":
+            self.append(Clock(kind))
+            return History(self[-1])
+        return History(self._shared[kind]) if self else None
 
 
 class Accessors:

@@ -22,7 +22,7 @@ from shadertrial.devices.reference.launcher import Launcher
 from shadertrial.devices.reference.machine import Run
 from shadertrial.devices.reference.memory import Footprint
 from shadertrial.devices.reference.observer import Observer
-from shadertrial.devices.reference.ordering import Clock
+from shadertrial.devices.reference.ordering import Clocks
 from shadertrial.devices.reference.resources import Resources
 from shadertrial.devices.reference.shader import Constants, PreparedShader
 from shadertrial.devices.reference.stages import missing_stage
@@ -109,7 +109,7 @@ class Program:
         self.api = API_RULES[self.module.format]
         self._constants = Constants()
         self._layouts = Layouts(self._constants.integer, {})
-        run = self._start(_DEFAULTS, Observer(), {})
+        run = self._start(_DEFAULTS, Observer(), Clocks())
         self._shaders = {
             shader.stage: PreparedShader(shader, span, run, self._constants)
             for shader, span in zip(pipeline.shaders, spans_of(self._parts), strict=True)
@@ -158,7 +158,7 @@ class Program:
             raise ValueError(f"{choices.wave_size} is not a wave size")
         choices = replace(choices, wave_size=self.wave_size(choices.wave_size))
         racy = self.invocations > 1 and (observer.undefined or bool(choices.races))
-        clocks = {kind: Clock() for kind in ("Buffer", "Image", "Workgroup")} if racy else {}
+        clocks = Clocks(wanted=racy, for_each_region=bool(self.module.all("ResourceFence")))
         run = self._start(choices, observer, clocks)
         self._bind(run.resources)
         for region in run.resources.regions.values() if footprints else ():
@@ -182,7 +182,7 @@ class Program:
                 return int(sizes[2])
         return wanted
 
-    def _start(self, choices: Choices, observer: Observer, clocks: Mapping[str, Clock]) -> Run:
+    def _start(self, choices: Choices, observer: Observer, clocks: Clocks) -> Run:
         unit = min((type.width // 8 for type in self.module.types.values() if type.width in (8, 16)), default=4)
         return Run(
             module=self.module,

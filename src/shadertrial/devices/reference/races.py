@@ -84,7 +84,7 @@ class SharedAccess(Access):
         index, _, lanes = self.picked
         if self._history.stale is None:
             self._history.stale = self.region.bytes.copy()
-        self._history.stale.view(old.dtype)[index[old != final]] = old[old != final]
+        self.region.cells(old.dtype, self._history.stale)[index[old != final]] = old[old != final]
         if own is not None:
             self._own_values().update(zip(zip(lanes.tolist(), index.tolist(), strict=True), own.tolist(), strict=True))
 
@@ -99,7 +99,7 @@ class SharedAccess(Access):
         if self._history.stale is None:
             return None
         index, _, lanes = self.picked
-        stale, own = unsigned(self._history.stale.view(self.dtype))[index], self._own_values()
+        stale, own = unsigned(self.region.cells(self.dtype, self._history.stale))[index], self._own_values()
         keys = zip(lanes.tolist(), index.tolist(), strict=True)
         return np.array(list(map(own.get, keys, stale.tolist())), stale.dtype) if own else stale
 

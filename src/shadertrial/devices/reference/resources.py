@@ -1,6 +1,6 @@
 """A pipeline's resources as regions of memory, and back to buffers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from shadertrial.devices.reference.apis.model import ApiRules
 from shadertrial.devices.reference.layout import NULL_REGION
 from shadertrial.devices.reference.memory import Region
-from shadertrial.devices.reference.ordering import MAX_PLACES, Clock, History
+from shadertrial.devices.reference.ordering import MAX_PLACES, Clocks
 from shadertrial.devices.reference.values import Array, DType, dtype_of
 from shadertrial.devices.textures import subresources, texel_size
 from shadertrial.pipeline.model import (
@@ -94,7 +94,7 @@ class Binding(Struct, frozen=True):
 class Resources:
     """`descriptor_sets` or `descriptor_tables` adds the pipeline's resources, and says where shaders find them."""
 
-    def __init__(self, pipeline: Pipeline, api: ApiRules, unit: int, clocks: Mapping[str, Clock]) -> None:
+    def __init__(self, pipeline: Pipeline, api: ApiRules, unit: int, clocks: Clocks) -> None:
         """`unit` is the size of the module's smallest scalar."""
         self._pipeline, self._api, self._unit, self._clocks = pipeline, api, unit, clocks
         self.regions = {NULL_REGION: Region("a descriptor that is not bound", 0, unit)}
@@ -161,11 +161,11 @@ class Resources:
             region.robust = kind.is_texture or self._api.robust_buffers
         if kind.writable:
             self._outputs.append((buffer, binding))
-            clock = self._clocks.get("Image" if is_image else "Buffer")
-            if clock and sum(region.places for region in regions) > MAX_PLACES:
-                self.races_unchecked, clock = True, None
-            for region in regions:
-                region.history = History(clock) if clock else None
+            if self._clocks and sum(region.places for region in regions) > MAX_PLACES:
+                self.races_unchecked = True
+            else:
+                for region in regions:
+                    region.history = self._clocks.new_history("Image" if is_image else "Buffer")
         return binding
 
     def _add(

@@ -1,4 +1,4 @@
-"""The layout of each type of a module: packed, or as its decorations say."""
+"""The layout of each type of a module: that of the device's own memory, or as its decorations say."""
 
 from collections.abc import Callable, Mapping
 
@@ -24,7 +24,7 @@ class Layouts:
         self._known: dict[tuple[object, ...], Layout] = {}
 
     def of(self, type: Type, *, explicit: bool = False, member: Decorations | None = None) -> Layout:
-        """`explicit` follows the decorations, as a buffer does; else the value is packed."""
+        """`explicit` follows the decorations, as a buffer does; else members only get their alignment."""
         key = (type.id, explicit, (member.get("MatrixStride"), "RowMajor" in member) if member else None)
         if (layout := self._known.get(key)) is None:
             layout = self._known[key] = self._make(type, explicit, member or {})
@@ -90,15 +90,23 @@ class Layouts:
         return Layout(type, element=element, count=count, stride=stride)
 
     def _structure(self, type: Type, explicit: bool) -> Layout:
-        members, end = [], 0
+        """Without decorations for its offsets, a structure is laid out as LLVM would."""
+        members, end, is_packed = [], 0, "CPacked" in type.decorations
         for member in type.members:
             layout = self.of(member.type, explicit=explicit, member=member.decorations if explicit else None)
-            offset = _required(member.decorations, "Offset", type) if explicit else align_up(end, layout.alignment)
-            if layout.members or layout.type.kind != "Struct":
-                _check_aligned(offset, layout, type)
+            is_empty = layout.type.kind == "Struct" and not layout.members
+            if explicit:
+                offset = _required(member.decorations, "Offset", type)
+                if not is_empty:
+                    _check_aligned(offset, layout, type)
+            else:
+                offset = end if is_packed else align_up(end, layout.alignment)
             members.append((offset, layout))
-            end = offset + layout.size
-        return Layout(type, members=tuple(members))
+            end = offset if is_empty else offset + align_up(layout.size, layout.alignment)
+        whole = Layout(type, members=tuple(members))
+        if is_packed and not explicit:
+            whole.size, whole.alignment = max(end, 1), 1
+        return whole
 
 
 def is_descriptor(type: Type) -> bool:

@@ -20,6 +20,8 @@ class Type(Struct, frozen=True, eq=False):
     size: int = 0
     """The bits of a number, the elements of an array or a vector, or the address space of a pointer."""
     name: str = ""
+    packed: bool = False
+    """Whether a structure has no padding between its members."""
 
     @property
     def scalar(self) -> "Type":
@@ -29,6 +31,16 @@ class Type(Struct, frozen=True, eq=False):
     def is_bool(self) -> bool:
         """Whether this is `i1` or a vector of them."""
         return self.scalar.kind == "int" and self.scalar.size == 1
+
+    @property
+    def has_odd_width(self) -> bool:
+        """Whether this is an integer such as `i2` or `i33`, which only an optimiser makes, or a vector of them."""
+        return self.scalar.kind == "int" and self.scalar.size not in INTEGERS
+
+    @property
+    def stored_width(self) -> int:
+        """The bits that hold each of its numbers. Those above an odd width are always zero."""
+        return min((width for width in (8, 16, 32, 64) if width >= self.scalar.size), default=self.scalar.size)
 
     def with_scalar(self, scalar: "Type") -> "Type":
         """The type of the same shape whose components are `scalar`."""

@@ -84,7 +84,7 @@ class _Reader:
             case 11 | 12:
                 return Type("array" if code == 11 else "vector", parts([operands[1]]), operands[0])
             case 18 | 20:
-                return Type("struct", parts(operands[1:]), name=name if code == 20 else "")
+                return Type("struct", parts(operands[1:]), name=name if code == 20 else "", packed=bool(operands[0]))
             case 21:
                 return Type("function", parts([operands[1], *operands[2:]]))
         return Type("other")

@@ -96,6 +96,11 @@ class Module:
         return tuple(each for each in self.all("OpVariable") if each.operands[0] != "Function")
 
     @cached_property
+    def has_packed_types(self) -> bool:
+        """Whether any structure is packed, so that its members may not be aligned."""
+        return any("CPacked" in type.decorations for type in self.types.values())
+
+    @cached_property
     def entry_points(self) -> tuple[EntryPoint, ...]:
         modes = self.all("OpExecutionMode", "OpExecutionModeId")
         return tuple(

@@ -40,7 +40,7 @@ def atomic(m: Machine, pointer: Pointer, scope: Lanes, semantics: Lanes, *operan
         raise TypeError("the pointer is not to a scalar")
     for clock in fenced_clocks(m, semantics):
         clock.fence()
-    for clock in m.run.clocks.values() if m.observer.trusts_fences else ():
+    for clock in m.run.clocks if m.observer.trusts_fences else ():
         clock.publish()
     m.observer.steer(pointer.taint, m.active)
     taint = m.labels.join(m.labels.of((pointer, *operands)), m.influence())

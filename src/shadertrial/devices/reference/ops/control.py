@@ -31,13 +31,24 @@ def fenced_clocks(m: Machine, semantics: Lanes) -> Iterator[Clock]:
     # Vulkan forbids this, so it is a validator's to report. Clang writes it for a barrier on group-shared memory.
     if bits == _SEMANTICS["SequentiallyConsistent"]:
         bits = _SEMANTICS["WorkgroupMemory"]
-    return (clock for kind, clock in m.run.clocks.items() if bits & _SEMANTICS[_MEMORY[kind]])
+    return (clock for clock in m.run.clocks if bits & _SEMANTICS[_MEMORY[clock.kind]])
 
 
 @handles("OpMemoryBarrier", traits=(Trait.MOVES,))
 def memory_barrier(m: Machine, scope: Lanes, semantics: Lanes) -> None:
     for clock in fenced_clocks(m, semantics):
         clock.fence()
+
+
+@handles("ResourceFence", traits=(Trait.MOVES,))
+def resource_fence(m: Machine, handle: Lanes) -> None:
+    """DXIL's memory barrier for one resource."""
+
+    def fence(number: int) -> None:
+        if history := m.regions[number].history:
+            history.clock.fence()
+
+    m.for_each(handle.data, fence)
 
 
 @handles("OpControlBarrier", traits=(Trait.MOVES,))
@@ -52,6 +63,6 @@ def control_barrier(m: Machine, execution: Lanes, memory: Lanes, semantics: Lane
             lambda lane: f"is reached together by {arrived[lane]} of a workgroup's {batch.group_lanes} invocations",
         )
     memory_barrier(m, memory, semantics)
-    for clock in m.run.clocks.values():
+    for clock in m.run.clocks:
         if clock.fence_pending:
             clock.barrier(scope, m.active)

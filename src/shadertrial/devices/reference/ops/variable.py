@@ -11,7 +11,6 @@ from shadertrial.devices.reference.machine import Machine
 from shadertrial.devices.reference.memory import Region
 from shadertrial.devices.reference.ops.pointer import store
 from shadertrial.devices.reference.ops.table import handles
-from shadertrial.devices.reference.ordering import History
 from shadertrial.devices.reference.resources import Binding, Texels
 from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Array, Lanes, Pointer, Value
@@ -51,6 +50,7 @@ def variable(m: Machine, initializer: Value | None = None) -> Pointer:
     if storage == "Constant" and isinstance(initializer, Lanes):
         name = m.run.module.names[id]
         m.regions[id] = Region(name, layout.size, layout.smallest).fill(initializer.data.tobytes())
+        m.regions[id].unaligned = m.run.module.has_packed_types
         return Pointer(id, 0, layout)
     if storage not in ("Function", "Private", "Input", "Output", "Workgroup"):
         raise UnsupportedError(f"the reference device does not implement the storage class {storage}")
@@ -61,6 +61,7 @@ def variable(m: Machine, initializer: Value | None = None) -> Pointer:
     name = m.run.module.names.get(id) or f"%{id}"
     owners = m.batch.group if shared else m.batch.lanes
     region = m.regions[id] = Region(name, layout.checked().size, layout.smallest, owners=owners)
+    region.unaligned = m.run.module.has_packed_types
     pointer = Pointer(id, 0, layout)
     if storage == "Input":
         is_common = m.run.module.decorations(id).get("BuiltIn", ("",))[0] in BUILT_INS
@@ -69,8 +70,8 @@ def variable(m: Machine, initializer: Value | None = None) -> Pointer:
         store(m, pointer, initializer)
     elif m.checking:
         region.unwritten = np.ones(region.places, np.bool_)
-    if shared and m.batch.group_lanes > 1 and m.run.clocks:
-        region.history = History(m.run.clocks["Workgroup"])
+    if shared and m.batch.group_lanes > 1:
+        region.history = m.run.clocks.new_history("Workgroup")
     return pointer
 
 

@@ -161,11 +161,9 @@ class Emitter:
             case "void":
                 return 0
             case "int":
-                return (
-                    self.declare("OpTypeBool", 0)
-                    if type.size == 1
-                    else self.declare("OpTypeInt", 0, (), (type.size, 0))
-                )
+                if type.is_bool:
+                    return self.declare("OpTypeBool", 0)
+                return self.declare("OpTypeInt", 0, (), (type.stored_width, 0))
             case "float":
                 return self.declare("OpTypeFloat", 0, (), (type.size,))
             case "vector":
@@ -176,6 +174,11 @@ class Emitter:
                 return self.pointer(type.parts[0], "Workgroup" if type.size == _GROUP_SHARED else "Function")
             case "struct" if type.name == HANDLE:
                 return self.declare("OpTypeHandle", 0)
+            case "struct" if type.packed:
+                members, result = tuple(map(self.type, type.parts)), self.new_id()
+                self.declarations.append(Draft("OpTypeStruct", 0, result, members, (), None))
+                self.decorate(result, "CPacked")
+                return result
             case "struct":
                 return self.declare("OpTypeStruct", 0, [self.type(part) for part in type.parts])
         raise UnsupportedError(f"the reference device does not implement values of the type {type}")

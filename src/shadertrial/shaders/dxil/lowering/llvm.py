@@ -32,8 +32,26 @@ _WITHOUT_EFFECT = ("llvm.dbg.", "llvm.lifetime.", "llvm.donothing", "llvm.assume
 _NO_COMPONENT = 0xFFFFFFFF
 
 
+def _truncated(emitter: Emitter, type: Type, number: int) -> int:
+    """A result without the bits above its width, if that is odd."""
+    return emitter.emit("OpBitwiseAnd", type, number, emitter.constant(-1, type)) if type.has_odd_width else number
+
+
+def _with_sign(emitter: Emitter, number: Value) -> Value | int:
+    """An operand that is read as signed. The sign of an odd width is copied to the bits above it."""
+    if not (type := number.type).has_odd_width:
+        return number
+    sign = emitter.constant(1 << type.scalar.size - 1, type)
+    return emitter.emit("OpISub", type, emitter.emit("OpBitwiseXor", type, number, sign), sign)
+
+
 @lowers(*_INTEGER)
 def integer(emitter: Emitter, value: Value) -> int:
+    if value.type.has_odd_width:
+        left, right = value.operands
+        first = _with_sign(emitter, left) if value.op in ("sdiv", "srem", "ashr") else left
+        second = _with_sign(emitter, right) if value.op in ("sdiv", "srem") else right
+        return _truncated(emitter, value.type, emitter.emit(_INTEGER[value.op], value.type, first, second))
     result = emitter.emit((_LOGICAL if value.type.is_bool else _INTEGER)[value.op], value.type, *value.operands)
     if "nsw" in value.flags:
         emitter.decorate(result, "NoSignedWrap")
@@ -52,7 +70,10 @@ def compare_integers(emitter: Emitter, value: Value) -> int:
         name = _LOGICAL[predicate] if is_bool else f"OpI{_RELATIONS[predicate]}"
         return emitter.emit(name, value.type, *value.operands)
     is_signed = predicate[0] == "s"
-    operands = [_widened(emitter, each, is_signed) if is_bool else each for each in value.operands]
+    operands = [
+        _widened(emitter, each, is_signed) if is_bool else _with_sign(emitter, each) if is_signed else each
+        for each in value.operands
+    ]
     return emitter.emit(f"Op{'S' if is_signed else 'U'}{_RELATIONS[predicate[1:]]}", value.type, *operands)
 
 
@@ -77,15 +98,17 @@ def _widened(emitter: Emitter, flag: Value, is_signed: bool) -> int:
 
 @lowers(*_CONVERSIONS)
 def convert(emitter: Emitter, value: Value) -> int:
-    name, (source,) = _CONVERSIONS[value.op], value.operands
+    name, (source,), is_signed = _CONVERSIONS[value.op], value.operands, value.op in ("sext", "sitofp")
     if value.type.is_bool:
         wide = value.type.with_scalar(I32)
         lowest = emitter.emit("OpBitwiseAnd", wide, emitter.emit(name, wide, source), emitter.constant(1, wide))
         return emitter.emit("OpINotEqual", value.type, lowest, emitter.constant(0, wide))
     if source.type.is_bool:
-        widened = _widened(emitter, source, value.op in ("sext", "sitofp"))
-        return widened if value.type.scalar is I32 else emitter.emit(name, value.type, widened)
-    return emitter.emit(name, value.type, source)
+        widened = _widened(emitter, source, is_signed)
+        result = widened if value.type.scalar is I32 else emitter.emit(name, value.type, widened)
+    else:
+        result = emitter.emit(name, value.type, _with_sign(emitter, source) if is_signed else source)
+    return _truncated(emitter, value.type, result)
 
 
 @lowers("fptrunc", "fpext")
@@ -98,8 +121,8 @@ def bitcast(emitter: Emitter, value: Value) -> int:
     (source,) = value.operands
     if emitter.type(source.type) == emitter.type(value.type):
         return emitter.id(source)
-    if source.type.is_bool or value.type.is_bool:
-        raise UnsupportedError(f"the module casts {source.type} to {value.type}, which DXIL does not allow")
+    if any(type.is_bool or type.has_odd_width for type in (source.type, value.type)):
+        raise UnsupportedError(f"the reference device does not cast {source.type} to {value.type}")
     return emitter.emit("PointerCast" if value.type.kind == "pointer" else "OpBitcast", value.type, source)
 
 
@@ -162,10 +185,11 @@ def allocate(emitter: Emitter, value: Value) -> int:
 @lowers("getelementptr")
 def address(emitter: Emitter, value: Value) -> int:
     """The first index steps over whole pointees, and is nearly always zero."""
-    base, first, *rest = value.operands
+    base, first, *_ = value.operands
+    indices = [_with_sign(emitter, each) for each in value.operands[1:]]
     if first.op in ("number", "null") and not first.integer:
-        return emitter.emit("OpAccessChain", value.type, base, *rest)
-    return emitter.emit("OpPtrAccessChain", value.type, base, first, *rest)
+        return emitter.emit("OpAccessChain", value.type, base, *indices[1:])
+    return emitter.emit("OpPtrAccessChain", value.type, base, *indices)
 
 
 @lowers("load")

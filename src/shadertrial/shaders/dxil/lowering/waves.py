@@ -26,6 +26,8 @@ _MULTI_PREFIX = ("Add", *_BITWISE, "Mul")
 _BALLOT = vector(I32, 4)
 _UAV_MEMORY, _GROUP_MEMORY, _ACQUIRE_RELEASE = 0x840, 0x100, 0x8
 """SPIR-V's memory semantics: for buffers and images, for workgroup memory, and for the ordering."""
+_GROUP_SYNC, _SCOPES = 1, 6
+"""The flags of shader model 6.8's `Barrier`. Without a scope, it orders nothing between invocations."""
 
 
 @lowers(*_BUILT_INS)
@@ -54,14 +56,19 @@ def barrier(emitter: Emitter, call: Value) -> None:
     _barrier(emitter, waits=mode & 1, uavs=mode & 6, group_shared=mode & 8)
 
 
-@lowers("BarrierByMemoryType", "BarrierByMemoryHandle")
+@lowers("BarrierByMemoryType")
 def barrier_by_memory(emitter: Emitter, call: Value) -> None:
-    """A barrier on one UAV is taken to order all of them. Without a scope, it orders nothing between invocations."""
-    given = arguments(call)
-    semantics = given["SemanticFlags"].integer
-    kinds = given["MemoryTypeFlags"].integer if "MemoryTypeFlags" in given else 1
-    kinds = kinds if semantics & 6 else 0
-    _barrier(emitter, waits=semantics & 1, uavs=kinds & 1, group_shared=kinds & 2)
+    kinds, semantics = (each.integer for each in call.operands[2:])
+    kinds = kinds if semantics & _SCOPES else 0
+    _barrier(emitter, waits=semantics & _GROUP_SYNC, uavs=kinds & 1, group_shared=kinds & 2)
+
+
+@lowers("BarrierByMemoryHandle")
+def barrier_on_resource(emitter: Emitter, call: Value) -> None:
+    handle, semantics = call.operands[2:]
+    if semantics.integer & _SCOPES:
+        emitter.emit("ResourceFence", VOID, handle)
+    _barrier(emitter, waits=semantics.integer & _GROUP_SYNC, uavs=False, group_shared=False)
 
 
 def _wave(emitter: Emitter, name: str, type: Type, *operands: Value | int, grouping: str = "") -> int:

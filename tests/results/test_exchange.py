@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from shadertrial.api import history, ingest
 from shadertrial.errors import InputError
 from shadertrial.records import Mismatch
 from shadertrial.report.jsonl import write_json_lines
-from shadertrial.results.exchange import read_lines, to_lines
+from shadertrial.results.exchange import read_results, to_lines
 from shadertrial.results.shards import gather
 from shadertrial.results.timeline import Column
 from tests.programs import command
@@ -19,6 +20,10 @@ def shard(name, number, count, tests="abcde"):
     run = ci_run(name, id=f"run-{number}", shard=(number, count), configuration=local(name, "DXC", "Vulkan"))
     outcome = replace(WRONG, message="a\u2028b", mismatches=(Mismatch(actual=b"\xff\0"),))
     return Column(run, [result(test, name, "F", outcome=outcome) for test in tests[number - 1 :: count]])
+
+
+def read_lines(lines, path):
+    return read_results(["\n".join(lines)], path)
 
 
 def write(name, *columns):
@@ -117,3 +122,12 @@ def test_a_missing_shard_is_no_pass_after_the_merge_either(capfd):
     assert status == 1 and "shard 2 of 2 is missing" in output
     command(capfd, "merge", "1.jsonl", "2.jsonl")
     assert command(capfd, "matrix", "--run", "9")[0] == 0
+
+
+@pytest.mark.parametrize("saved", ["{}", "```jsonl\n{}```\n"])
+def test_ingest_reads_a_file_that_starts_with_large_buffers(saved):
+    outcome = replace(WRONG, mismatches=(Mismatch(expected=bytes(1 << 20), actual=bytes(1 << 20)),) * 2)
+    column = Column(ci_run("box"), [result("a.test", "box", "F", outcome=outcome)])
+    Path("saved").write_text(saved.format(write("out", column)[0] + "\n"), "utf-8")
+    assert not ingest(["saved"]).errors
+    assert history("a").cells[0].result == column.results[0]

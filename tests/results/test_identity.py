@@ -114,6 +114,18 @@ def test_a_log_joins_the_suite_that_it_is_about(two_suites):
     assert edited("math") == ["basic.hlsl"]
 
 
+@pytest.mark.parametrize("nights", [["vk", "clang-vk", "vk"], ["vk", "vk clang-vk"], ["vk", "clang-vk", "clang-vk vk"]])
+def test_under_one_name_each_lit_suite_keeps_one_column(nights):
+    for night, suites in enumerate(nights):
+        lines = [
+            f"{'FAIL' if each == 'vk' else 'PASS'}: OffloadTest-{each} :: a.test (1 of 1)\n" for each in suites.split()
+        ]
+        write({"ci.log": "".join(lines)})
+        ingest(["ci.log"], hints=Hints(configuration="desk", run_id=str(night)))
+    trends = {each.configuration: each.trend for each in history("a").histories}
+    assert trends == {"desk": "failing", "desk (OffloadTest-clang-vk)": "passing"}
+
+
 def test_our_own_logs_join_their_suite(capfd):
     write({"suite/a.hlsl": BAD, "suite/lit.cfg.py": "config.name = 'Ours'"})
     for label in ("one", "other"):

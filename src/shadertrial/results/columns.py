@@ -1,4 +1,4 @@
-"""Which column a run from a result file belongs in, when another compiler or driver already has its label."""
+"""Which column a run from elsewhere belongs in, when another compiler or device already has its name."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from itertools import chain, count
 from shadertrial.records import Run
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.suites import this_machine
+from shadertrial.results.workflows import suite_features
 from shadertrial.runner.facts import version_number
 
 _SUFFIX = re.compile(r"(?:-[\d.]+)+(?=/|$)")
@@ -33,6 +34,18 @@ def column_for(run: Run, store: Store) -> str:
         earlier_jobs.keys() & {name},
     )
     return next(fitting, "") or next(each for each in _other_names(run, related[name][1]) if each not in related)
+
+
+def column_of_suite(run: Run, name: str, store: Store) -> str:
+    """The column for a log that the user gave this name. Suites with other features never share one."""
+    columns, longer = store.run_keys(EVERY_BRANCH), f"{name} ({run.suite})"
+    if longer in columns:
+        return longer
+    suites = (store.run(key).suite for key in columns.get(name, ()))
+    holder = next((each for each in suites if each == run.suite or suite_features(each)), "")
+    if holder == run.suite:
+        return name
+    return longer if holder and suite_features(run.suite) else run.configuration.name
 
 
 def is_taken_here(run: Run, store: Store) -> bool:

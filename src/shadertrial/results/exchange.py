@@ -5,6 +5,7 @@ its `shard`. The first line of each run also has `about`, which describes the ru
 """
 
 import hashlib
+import io
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -96,11 +97,11 @@ class ResultFile(Struct, frozen=True):
     """A sentence for each run that has more or fewer lines than it says, as when the file was cut short."""
 
 
-def read_lines(lines: Iterable[str], path: str | Path) -> ResultFile:
+def read_results(pieces: Iterable[str], path: str | Path) -> ResultFile:
     """Rebuild the runs of a result file, or of several end to end. Its lines may have been sorted or filtered."""
     parts: dict[tuple[str, str, tuple[int, int] | None], list[_Part]] = {}
-    for number, text in enumerate(lines, 1):
-        if not text.strip():
+    for number, written in enumerate(io.StringIO("".join(pieces), newline=None), 1):
+        if not (text := written.lstrip("\ufeff").strip()) or text.startswith("```"):
             continue
         line, result = _decode(text, path, number)
         namesakes = parts.setdefault((line.run, result.configuration, line.shard), [_Part(None, [])])

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import IO
 
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from shadertrial.errors import InputError
 from shadertrial.records import Run, Status
 from shadertrial.results.batches import Batch
-from shadertrial.results.columns import column_for
+from shadertrial.results.columns import column_for, column_of_suite
 from shadertrial.results.readers.documents import Reader, nothing_found
 from shadertrial.results.readers.files import DAMAGE, files_in
 from shadertrial.results.readers.sections import Hints, JobCommits
@@ -28,10 +28,6 @@ class Received(Struct, frozen=True):
     source: str
     run: Run
     statuses: dict[Status, int]
-
-
-def _has_own_label(run: Run, hints: Hints) -> bool:
-    return run.origin == "local" and run.configuration.name != hints.configuration
 
 
 class Intake:
@@ -82,23 +78,32 @@ class Intake:
                 self.fruitful.add(group.source)
 
     def record(self, columns: Iterable[Column], hints: Hints) -> None:
-        """Record what was read. Each run of shadertrial's own is placed against all that came before it."""
-        for is_labelled, group in groupby(columns, lambda column: _has_own_label(column.run, hints)):
-            if not is_labelled:
-                self.changed += self.store.record_all(group)
-                continue
-            for column in group:
-                with self.store.exclusive():
-                    self.changed += self.store.record_all([self._in_its_column(column)])
+        """Record what was read. A run's column may depend on all that came before it."""
+        is_own_name = hints.configuration and not self.workflows.named(hints.configuration)
 
-    def _in_its_column(self, column: Column) -> Column:
-        label, name = column.run.configuration.name, column_for(column.run, self.store)
-        if name == label:
+        def placed_by(column: Column) -> Run | str:
+            """The run, if it has a label; its suite, if it has the user's own name; and else nothing."""
+            run, name = column.run, column.run.configuration.name
+            if is_own_name and name in (hints.configuration, f"{hints.configuration} ({run.suite})"):
+                return run.suite
+            return run if run.origin == "local" and name != hints.configuration else ""
+
+        for key, group in groupby(columns, placed_by):
+            first = next(group)
+            name = label = first.run.configuration.name
+            if isinstance(key, Run):
+                name = column_for(key, self.store)
+            elif key:
+                name = column_of_suite(first.run, hints.configuration, self.store)
+            if name not in (label, hints.configuration):
+                self.tell(f"{label} has results of another compiler or device, so run {first.run.id} goes in {name}")
+            self.changed += self.store.record_all(
+                self._moved(each, name if key else "") for each in chain([first], group)
+            )
+
+    def _moved(self, column: Column, name: str) -> Column:
+        if name in ("", column.run.configuration.name):
             return column
-        self.tell(
-            f"{label} has results of another compiler or driver, so run {column.run.id} is recorded as {name};"
-            f" --configuration {label} keeps the label"
-        )
         moved = column.renamed(name)
         self.received[:] = [replace(each, run=moved.run) if each.run is column.run else each for each in self.received]
         return moved

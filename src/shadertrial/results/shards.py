@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from shadertrial.errors import InputError
 from shadertrial.records import Run
-from shadertrial.results.exchange import read_lines
+from shadertrial.results.exchange import read_results
 from shadertrial.results.store import Store
 from shadertrial.results.suites import this_machine
 from shadertrial.results.timeline import Column
@@ -35,8 +35,7 @@ def gather(paths: Sequence[Path], expected: Sequence[str] = ()) -> Gathered:
             problems.append(f"{path} holds no result files")
         for file in files:
             try:
-                text = webencodings.decode(file.read_bytes(), webencodings.UTF8)[0]
-                found = read_lines(text.split("\n"), file)
+                found = read_results(webencodings.iter_decode([file.read_bytes()], webencodings.UTF8)[0], file)
             except (InputError, OSError) as error:
                 problems.append(f"{file}: {error.strerror}" if isinstance(error, OSError) else str(error))
                 continue

@@ -41,7 +41,7 @@ class Block(Struct, frozen=True):
 
 
 def blocks_of(pieces: Iterable[str]) -> Iterator[Block]:
-    for lines in whole_lines(pieces):
+    for lines in _whole_lines(pieces):
         for job, text in _by_job(_plain(lines)):
             if _FIRST_TIME.search(text):
                 yield from (_timed(part, job) for part in _split_before_runs(text))
@@ -49,7 +49,7 @@ def blocks_of(pieces: Iterable[str]) -> Iterator[Block]:
                 yield Block(_LINE_NUMBER.sub("", text), job)
 
 
-def whole_lines(pieces: Iterable[str]) -> Iterator[str]:
+def _whole_lines(pieces: Iterable[str]) -> Iterator[str]:
     """The text in parts that hold whole lines. The end of a line longer than `MAX_LINE` is dropped."""
     partial = "\n"
     for piece in pieces:

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from shadertrial.errors import InputError
 from shadertrial.results import exchange
 from shadertrial.results.readers.attribution import Attribution
-from shadertrial.results.readers.blocks import whole_lines
 from shadertrial.results.readers.files import File, job_of
 from shadertrial.results.readers.reports import Report
 from shadertrial.results.readers.sections import Hints, JobCommits, Section
@@ -27,6 +26,8 @@ LOOKED_FOR = (
 )
 
 _SNIFFED = 4096
+# A line's keys are sorted, so its modules and buffers may put `status` and `test` out of sight.
+_RESULT_FILE = re.compile(r'(?:```\w*\s+|\[\s*)?\{(?:\s*"about":\s*\{\s*"format":|(?=.*"test":)(?=.*"status":))')
 
 
 class Reader:
@@ -41,7 +42,7 @@ class Reader:
     def read(self, file: File) -> Iterator[Column]:
         """The columns in a file. There are none if its format is not recognised."""
         head, pieces = _with_head(webencodings.iter_decode(file.chunks, "utf-8")[0])
-        if head.startswith("{") and re.search(r'(?m)^\{(?=.*"test":)(?=.*"status":)', head):
+        if _RESULT_FILE.match(head):
             yield from self._own_results(pieces, file.name)
             return
         attribution = Attribution(file.name, self._workflows, self._hints)
@@ -70,8 +71,7 @@ class Reader:
             self._tell(f"{file.name}: {note}")
 
     def _own_results(self, pieces: Iterable[str], name: str) -> Iterator[Column]:
-        lines = (line for text in whole_lines(pieces) for line in text[1:].split("\n"))
-        found = exchange.read_lines(lines, name)
+        found = exchange.read_results(pieces, name)
         for note in found.incomplete:
             self._tell(note)
         for column in found.columns:

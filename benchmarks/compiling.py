@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.inputs import Inputs, caches, device_flags
-from benchmarks.kernels import distinct_tests, kernel_test
+from benchmarks.kernels import distinct_tests, kernel_test, one_test
 from benchmarks.peer import Peer
 from benchmarks.timing import Case, Command, execute, shadertrial
 from shadertrial.compilers.find import default_dxc
 
 _BUILDS, _FIRST_BAD = 64, 41
-_CHANGED = 55
 
 
 def cases(inputs: Inputs) -> Iterator[Case]:
@@ -37,6 +36,12 @@ def cases(inputs: Inputs) -> Iterator[Case]:
     def bare(name: str) -> Callable[[Path], list[str | Path]]:
         return lambda folder: [inputs.tests / name, "-o", folder / "new.test", workers]
 
+    def long_shader(folder: Path) -> list[str | Path]:
+        return [inputs.generated(one_test, 400, 64) / "kernel.test", "-o", folder / "new.test", workers]
+
+    def pull_request(size: int) -> Callable[[Path], list[str | Path]]:
+        return lambda _: [inputs.generated(_pull_request, inputs.tests, size), "--since=HEAD", workers]
+
     def builds(folder: Path) -> list[str | Path]:
         made = inputs.generated(_regression, inputs.peer)
         return [made / "kernel.test", *(f"--compiler={each}" for each in sorted(made.glob("*/dxc"))), *device]
@@ -44,14 +49,12 @@ def cases(inputs: Inputs) -> Iterator[Case]:
     one, failing = inputs.tests / "Feature/HLSLLib/dot.32.test", inputs.tests / "Feature/HLSLLib/abs.int64.test"
     yield case("new: a typical shader", bare("Feature/HLSLLib/abs.32.test"), "1 s")
     yield case("new: a shader with inexact results", bare("Feature/HLSLLib/sin.32.test"), "1 s")
+    yield case("new: a shader of 400 statements", long_shader)
     yield case("lint: one test", lambda _: [one, workers])
     yield case("lint: the corpus", lambda _: [inputs.tests, workers], "10 s")
     yield case("lint: 6,000 generated tests", lambda _: [inputs.generated(distinct_tests, 6000), workers])
-    yield case(
-        f"review: {_CHANGED} changed tests of the corpus",
-        lambda _: [inputs.generated(_pull_request, inputs.tests), "--since=HEAD", workers],
-        "10 s",
-    )
+    yield case("review: 55 changed tests of the corpus", pull_request(55), "10 s")
+    yield case("review: 550 changed tests of the corpus", pull_request(550))
     yield case("triage: the corpus's failures with DXC on one driver", after_a_run)
     yield case("compare: the corpus, two builds of DXC", lambda _: [inputs.tests, *two_builds()])
     yield case("compare: 6,000 generated tests", lambda _: [inputs.generated(distinct_tests, 6000), *two_builds()])
@@ -60,10 +63,10 @@ def cases(inputs: Inputs) -> Iterator[Case]:
     yield case("reduce: one wrong value", lambda _: [failing, "--compiler=dxc", *device, workers], "60 s")
 
 
-def _pull_request(folder: Path, tests: Path) -> None:
+def _pull_request(folder: Path, tests: Path, size: int) -> None:
     """A checkout of the suite, in which a random sample of the tests is not yet committed."""
     shutil.copytree(tests, folder / "test")
-    changed = random.Random(0).sample(sorted(folder.rglob("*.test")), _CHANGED)
+    changed = random.Random(0).sample(sorted(folder.rglob("*.test")), size)
     git = ["git", "-C", str(folder), "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com"]
     for words in (["init"], ["add", "."], ["rm", "--cached", *map(str, changed)], ["commit", "-m", "The base"]):
         subprocess.run([*git, *words], check=True, capture_output=True)

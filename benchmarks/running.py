@@ -85,6 +85,10 @@ def cases(inputs: Inputs) -> Iterator[Case]:
         yield replace(million, peer=None)
         pixels = reference(f"run: 1024 x 1024 pixels {where}", lambda: generated(drawing_test, 50, 1024), "3 s; 500 MB")
         yield replace(pixels, peer=None)
+        tenfold = reference(f"run: ten million invocations {where}", lambda: generated(one_test, 50, 10**7))
+        yield replace(tenfold, peer=None)
+        tenfold = reference(f"run: 3240 x 3240 pixels {where}", lambda: generated(drawing_test, 50, 3240))
+        yield replace(tenfold, peer=None)
     if inputs.peer:
         yield case("run: Mandelbrot, 4096 x 4096", large_image, "2x")
     yield _dxc_suite(inputs)

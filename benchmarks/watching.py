@@ -6,33 +6,40 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.inputs import Inputs, caches, device_flags
-from benchmarks.timing import Case, Command, Timing, shadertrial
+from benchmarks.kernels import distinct_tests
+from benchmarks.timing import Case, Command, Side, Timing, shadertrial
 
 _SAVES = 15
-_TEST = "Feature/HLSLLib/dot.32.test"
 _FIGURE = "figure.txt"
 _BEFORE_ENTRY = "\n[numthreads("
 
 
 def cases(inputs: Inputs) -> Iterator[Case]:
-    def ours(folder: Path) -> list[Command]:
-        words = [sys.executable, "-m", "benchmarks.watching", inputs.tests, *device_flags(inputs.drivers[0])]
-        return [Command(words, caches(folder) | {"PYTHONPATH": str(Path(__file__).parents[1])})]
+    def watching(suite: Callable[[], Path], test: str) -> Side:
+        def ours(folder: Path) -> list[Command]:
+            words = [sys.executable, "-m", "benchmarks.watching", suite(), test, *device_flags(inputs.drivers[0])]
+            return [Command(words, caches(folder) | {"PYTHONPATH": str(Path(__file__).parents[1])})]
+
+        return ours
 
     def remark(timing: Timing, folder: Path) -> str:
         return (folder / _FIGURE).read_text(encoding="utf-8")
 
-    yield Case("watch: saving one test of the suite", ours, target="100 ms beyond the tools", remark=remark)
+    for name, ours in (
+        ("of the suite", watching(lambda: inputs.tests, "Feature/HLSLLib/dot.32.test")),
+        ("of 6,000", watching(lambda: inputs.generated(distinct_tests, 6000), "0/0.test")),
+    ):
+        yield Case(f"watch: saving one test {name}", ours, target="100 ms beyond the tools", remark=remark)
 
 
-def main(suite: Path, flags: list[str]) -> None:
+def main(suite: Path, name: str, flags: list[str]) -> None:
     """Each save makes a source that the compile cache has not seen. The test's own time is what its result records."""
     shutil.copytree(suite, "test")
-    test = Path("test", _TEST)
+    test = Path("test", name)
     text, waits, own = test.read_text(encoding="utf-8"), [], []
     command = shadertrial("run", "--watch", "test", "--json", "-", *flags)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8") as process:
@@ -64,4 +71,4 @@ def _next_round(process: subprocess.Popen[str]) -> float:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:])

@@ -64,6 +64,12 @@ def compile_shader(
     key = find_key()
     if key is None:
         return run()
+
+    def still_holds() -> bool:
+        # A source is still in memory only if the compile read nothing from disk.
+        same_sources = files.held(invocation.path(line.inputs[0])) is not None or find_key() == key
+        return same_sources and unchanged(compiler.files) and not disk_shortage(scratch)
+
     return through_cache(
         cache,
         key,
@@ -73,7 +79,7 @@ def compile_shader(
         scratch=tuple(map(os.fsencode, keys.spellings(scratch))),
         lasting=bool(compiler.identity) and keys.loads_as_identified(invocation),
         fresh=fresh,
-        still_holds=lambda: find_key() == key and unchanged(compiler.files) and not disk_shortage(scratch),
+        still_holds=still_holds,
     )
 
 

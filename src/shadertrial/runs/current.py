@@ -1,6 +1,6 @@
 """The results of a watch that still hold, each with the files that it depends on."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from msgspec import Struct
@@ -55,9 +55,9 @@ class CurrentResults:
     def drop_stale(self) -> list[str]:
         """Forget the results whose files have changed, and return those files."""
         stamp_of, changed = cache(stamp), set()
-        changed_in = cache(lambda inputs: inputs.changed(stamp_of))
+        rebuilt = {tools: tools.changed(stamp_of) for tools in {entry.tools for entry in self.entries.values()}}
         for key, entry in list(self.entries.items()):
-            if paths := changed_in(entry.inputs) + changed_in(entry.tools):
+            if paths := entry.inputs.changed(stamp_of) + rebuilt[entry.tools]:
                 changed.update(paths)
                 del self.entries[key]
         return sorted(changed)
@@ -65,9 +65,7 @@ class CurrentResults:
     def columns(self) -> Sequence[Column]:
         """The results, by the run that they came from."""
         runs: dict[tuple[str, str], list[Entry]] = {}
-        for (_, name), entry in sorted(self.entries.items()):
-            runs.setdefault((name, entry.run.id), []).append(entry)
+        for key in sorted(self.entries):
+            entry = self.entries[key]
+            runs.setdefault((key[1], entry.run.id), []).append(entry)
         return [Column(entries[0].run, [each.result for each in entries]) for entries in runs.values()]
-
-    def paths(self) -> Iterator[str]:
-        return (path for entry in self.entries.values() for path in entry.inputs.files)

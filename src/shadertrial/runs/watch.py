@@ -157,7 +157,6 @@ class Watch:
                 yield Started(list(dict.fromkeys(self._changed)), len(due))
                 self._changed, is_first = [], False
                 yield from self._round(runner, due, began)
-                self._notifier.add(self._results.paths())
             else:
                 self._notifier.wait(max(_POLL_SECONDS, (time.monotonic() - began) / _IDLE_SHARE))
 
@@ -200,6 +199,7 @@ class Watch:
             for column in report.columns
             for result in column.results
         )
+        self._notifier.add(path for each in inputs.values() for path in each.files)
         self._changed += self._results.drop_stale()
         holding = self._results.entries
         columns = [

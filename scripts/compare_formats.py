@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -18,11 +19,8 @@ from shadertrial.compilers.dxc_driver import compile_in_memory
 from shadertrial.compilers.find import default_dxc
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices.protocol import DeviceSpec
-from shadertrial.devices.reference.findings import examine
-from shadertrial.devices.reference.program import Program
 from shadertrial.devices.specs import parse_device
 from shadertrial.errors import Error
-from shadertrial.generator import Kernel, make_kernel, random_program
 from shadertrial.pipeline.model import Buffer, Pipeline
 from shadertrial.pipeline.rules import check_results
 from shadertrial.records import Api, Completed, Kind
@@ -34,6 +32,9 @@ from shadertrial.runner.targets import target_flags
 from shadertrial.shaders.capabilities import without
 from shadertrial.shaders.spirv import is_spirv, read_module
 
+if TYPE_CHECKING:
+    from shadertrial.generator import Kernel
+
 AGREES = "gives the generator's values"
 _COMPILE_SECONDS = 3
 """A kernel takes hundredths of a second to compile, unless DXC hangs on it."""
@@ -42,7 +43,7 @@ _NEEDLESS = {"GroupNonUniformPartitionedEXT", "SPV_NV_shader_subgroup_partitione
 """The default DXC declares these for any wave arithmetic, and most drivers lack them."""
 
 
-def compiled(session: Session, compiler: Compiler, kernel: Kernel, api: Api) -> bytes | Completed:
+def compiled(session: Session, compiler: Compiler, kernel: "Kernel", api: Api) -> bytes | Completed:
     arguments = (*target_flags(compiler, api), *kernel.flags, *(kernel.spirv_flags if api is Api.VULKAN else ()))
     try:
         with session.workers.compiler(compiler).worker() as worker:
@@ -57,6 +58,9 @@ def compiled(session: Session, compiler: Compiler, kernel: Kernel, api: Api) -> 
 
 def judged(session: Session, drivers: Sequence[DeviceSpec], pipeline: Pipeline, module: bytes) -> str:
     """What became of one module, as the end of a sentence."""
+    from shadertrial.devices.reference.findings import examine
+    from shadertrial.devices.reference.program import Program
+
     try:
         program = Program(pipeline, module)
         ours = program.run(step_limit=_STEP_LIMIT).buffers
@@ -91,6 +95,9 @@ def compare(seeds: range, folder: Path, devices: Sequence[str]) -> Counter[str]:
     """Print a line for each module that differs, and count the modules of each kind."""
     compiler, counts = default_dxc(), Counter[str]()
     with Session(Options(workers=1)) as session:
+        # DXC often crashes on these kernels. A session that starts before NumPy is loaded can fork the next worker.
+        from shadertrial.generator import make_kernel, random_program
+
         found = [session.workers.find(parse_device(each), session.options.layers) for each in devices]
         for seed in seeds:
             kernel, outcomes = make_kernel(random_program(seed)), set()

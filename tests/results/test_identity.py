@@ -266,6 +266,12 @@ def test_a_repository_without_main_or_a_remote_has_its_first_branch_for_main(fir
     assert statuses() == {"a.hlsl": ["PASS"]}
 
 
+def test_matrix_says_why_a_test_is_unresolved(capfd):
+    write({"suite/a.hlsl": f"{GOOD}// UNSUPPORTED: *\n"})
+    run(["suite"])
+    assert all("only `XFAIL:` takes" in command(capfd, "matrix", each)[1] for each in ("a", "--run=latest"))
+
+
 def test_another_suites_ci_is_no_baseline():
     write({"suite/a.hlsl": BAD})
     [column] = run(["suite"]).columns

@@ -57,6 +57,8 @@ def table_view(standings: Sequence[Standing], causes: Sequence[Cause], out: Layo
         for index, cell in enumerate(cells)
     ]
     yield from out.box(("#", *TABLE_HEADER), rows)
+    for result in (cell.result for cell in cells if cell.result.status is Status.UNRESOLVED and cell.result.outcome):
+        yield out(f"{result.test} on {result.configuration}: {symptom(result.outcome)}")
     for standing in standings:
         for fault in standing.faults:
             yield ""
@@ -159,7 +161,7 @@ def comparison_view(comparisons: Sequence[Comparison], problems: Sequence[str], 
 
 def _comparison_row(comparison: Comparison) -> tuple[str, ...]:
     result, baseline = comparison.cell.result, comparison.baseline
-    detail = symptom(result.outcome) if result.status.failed and result.outcome else ""
+    detail = symptom(result.outcome) if result.outcome and not result.outcome.passed else ""
     if baseline and comparison.change is Change.DIFFERENT:
         detail += f" (on main: {symptom(baseline.result.outcome)})"
     return (

@@ -7,7 +7,6 @@ from shadertrial.builds.bisection import Judgement
 from shadertrial.cli import flags, print_error
 from shadertrial.errors import Error
 from shadertrial.report.builds import boundary_lines, step_lines, tally_line, tally_records
-from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.tables import Layout
 from shadertrial.toolchain.parts import is_range
 
@@ -48,16 +47,14 @@ def run(args: argparse.Namespace) -> int:
         flags.check_writable(args.json)
         how["observer"] = lambda tally: print(tally_line(tally, layout), file=stream, flush=True)
         found = bisect(args.test, compilers=args.compilers, devices=args.devices, **how)
-        if args.json:
-            write_json_lines(args.json, tally_records(found.signature, found.boundary.tallies, found.boundary))
+        flags.write_json(args, tally_records(found.signature, found.boundary.tallies, found.boundary))
         print(*boundary_lines(found.signature, found.boundary, layout), sep="\n", file=stream)
         return 0
     try:
         flags.check_writable(args.json)
         compiler, device = (next(iter(specs), None) for specs in (args.compilers, args.devices))
         step = judge_build(args.test, compiler=compiler, device=device, **how)
-        if args.json:
-            write_json_lines(args.json, tally_records(step.signature, [step.tally]))
+        flags.write_json(args, tally_records(step.signature, [step.tally]))
     except (Error, OSError) as error:
         print_error(layout(str(error)))
         return _GIT_ABORT

@@ -7,7 +7,6 @@ from shadertrial.api._compare import compare, compare_folders, save_outputs
 from shadertrial.cli import flags
 from shadertrial.errors import Error
 from shadertrial.report.builds import comparison_lines, saved_line
-from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.progress import ProgressBar
 from shadertrial.report.tables import Layout
 from shadertrial.runner.selection import Filter
@@ -42,7 +41,6 @@ def run(args: argparse.Namespace) -> int:
             report = compare_folders(*map(Path, args.paths), workers=args.workers)
         else:
             report = compare(args.paths, args.compilers, **how)
-    if args.json:
-        write_json_lines(args.json, report.comparisons)
+    flags.write_json(args, report.comparisons)
     print(*comparison_lines(report, Layout(stream), verbose=args.verbose), sep="\n", file=stream)
     return int(not report.ok)

@@ -35,10 +35,14 @@ def text_stream(args: argparse.Namespace) -> TextIO:
     return sys.stderr if args.json == "-" else sys.stdout
 
 
-def write_json_or_text(args: argparse.Namespace, records: Iterable[object], lines: Iterable[str]) -> None:
-    """Write the records if `--json` asks for them, and print the lines unless the JSON has standard output."""
+def write_json(args: argparse.Namespace, records: Iterable[object]) -> None:
     if args.json:
         write_json_lines(args.json, records)
+
+
+def write_json_or_text(args: argparse.Namespace, records: Iterable[object], lines: Iterable[str]) -> None:
+    """Write the records if `--json` asks for them, and print the lines unless the JSON has standard output."""
+    write_json(args, records)
     if args.json != "-":
         print("\n".join(lines))
 
@@ -82,9 +86,20 @@ def add_features(parser: Flags, meaning: str) -> None:
     parser.add_argument("--feature", dest="features", action="append", default=[], metavar="NAME", help=meaning)
 
 
+def add_rule_filters(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--errors-only", action="store_true", help="leave out warnings")
+    parser.add_argument(
+        "--ignore", action="append", default=[], metavar="RULE", help="leave out a rule; may be repeated"
+    )
+
+
+def add_golden_images(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--golden-images", type=Path, metavar="DIR", help="the folder for %%goldenimage_dir")
+
+
 def add_test_environment(parser: argparse.ArgumentParser) -> None:
     add_features(parser, "add a lit feature")
-    parser.add_argument("--golden-images", type=Path, metavar="DIR", help="the folder for %%goldenimage_dir")
+    add_golden_images(parser)
     add_timeout(parser)
 
 

@@ -11,7 +11,6 @@ from shadertrial.cli import EXIT_INTERRUPTED, flags
 from shadertrial.errors import Error
 from shadertrial.hunt.records import Progress
 from shadertrial.report.hunt import finding_lines, progress_line, summary_line
-from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.progress import ProgressBar
 
 _SECONDS_BETWEEN_LOG_LINES = 60
@@ -61,8 +60,7 @@ def run(args: argparse.Namespace) -> int:
             timeout=args.timeout,
             observer=_Display(bar, args).show,
         )
-    if args.json:
-        write_json_lines(args.json, result.findings)
+    flags.write_json(args, result.findings)
     print(summary_line(result.seed, result.programs, result.seconds, result.findings), file=flags.text_stream(args))
     return EXIT_INTERRUPTED if result.interrupted else int(any(finding.is_proved for finding in result.findings))
 

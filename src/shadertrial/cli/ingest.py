@@ -8,7 +8,7 @@ from shadertrial.cli import EXIT_ERROR, flags, print_error
 from shadertrial.errors import Error
 from shadertrial.records import Status
 from shadertrial.report.ingest import summary
-from shadertrial.report.jsonl import INGEST_JSON_LINES, write_json_lines
+from shadertrial.report.jsonl import INGEST_JSON_LINES
 from shadertrial.report.text import printable
 from shadertrial.results.readers.tables import utc_time
 
@@ -59,8 +59,7 @@ def run(args: argparse.Namespace) -> int:
         workers=args.workers,
         tell=_note,
     )
-    if args.json:
-        write_json_lines(args.json, done.runs)
+    flags.write_json(args, done.runs)
     if args.json != "-" and (done.runs or not done.errors):
         print(*summary(done.runs, done.changed, str(done.store)), sep="\n")
     for error in done.errors:

@@ -7,7 +7,6 @@ from shadertrial.api._lint import DEFAULT_TIMEOUT, lint
 from shadertrial.cli import flags
 from shadertrial.report import lint as report
 from shadertrial.report.colour import Paint
-from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.progress import ProgressBar
 
 
@@ -15,10 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a test, a folder of tests, or a suite's checkout")
     flags.add_compilers(parser)
     parser.add_argument("--fix", action="store_true", help="make the fixes that are certain")
-    parser.add_argument("--errors-only", action="store_true", help="leave out warnings")
-    parser.add_argument(
-        "--ignore", action="append", default=[], metavar="RULE", help="leave out a rule; may be repeated"
-    )
+    flags.add_rule_filters(parser)
     flags.add_features(parser, "a lit feature that exists")
     flags.add_workers(parser)
     flags.add_timeout(parser, "all the compiling and executing of one test", DEFAULT_TIMEOUT)
@@ -51,8 +47,7 @@ def run(args: argparse.Namespace) -> int:
             observer=bar.update,
         )
     lines = list(report.to_lines(reviews, verbose=args.verbose))
-    if args.json:
-        write_json_lines(args.json, lines)
+    flags.write_json(args, lines)
     stream = flags.text_stream(args)
     paint = Paint(stream)
     text = [*report.fixes(reviews, paint), *(report.as_text(line, paint) for line in lines)]

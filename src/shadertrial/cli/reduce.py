@@ -10,7 +10,6 @@ from shadertrial.api._reduce import DEFAULT_BUDGET, reduce
 from shadertrial.cli import EXIT_INTERRUPTED, flags
 from shadertrial.reduce.reduction import Ending
 from shadertrial.reduce.search import Progress
-from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.progress import ProgressBar
 from shadertrial.report.reduce import progress_line, reduction_lines
 from shadertrial.report.tables import Layout
@@ -50,8 +49,7 @@ def run(args: argparse.Namespace) -> int:
             observer=_Display(bar, args.max_time).show,
             **flags.test_environment(args),
         )
-    if args.json:
-        write_json_lines(args.json, [reduction])
+    flags.write_json(args, [reduction])
     stream = flags.text_stream(args)
     print(*reduction_lines(reduction, Layout(stream)), sep="\n", file=stream)
     return EXIT_INTERRUPTED if reduction.ending is Ending.INTERRUPTED else int(not reduction.confirmed)

@@ -8,7 +8,6 @@ from shadertrial.api._lint import DEFAULT_TIMEOUT
 from shadertrial.api._review import review
 from shadertrial.cli import flags
 from shadertrial.report import review as report
-from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.markdown_files import SUMMARY, append_summary
 from shadertrial.report.progress import ProgressBar
 from shadertrial.report.tables import Layout
@@ -22,12 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_compilers(parser)
     flags.add_devices(parser)
-    parser.add_argument("--errors-only", action="store_true", help="leave out warnings")
-    parser.add_argument(
-        "--ignore", action="append", default=[], metavar="RULE", help="leave out a rule; may be repeated"
-    )
+    flags.add_rule_filters(parser)
     flags.add_features(parser, "add a lit feature")
-    parser.add_argument("--golden-images", type=Path, metavar="DIR", help="the folder for %%goldenimage_dir")
+    flags.add_golden_images(parser)
     flags.add_store(parser)
     flags.add_workers(parser)
     flags.add_timeout(parser, "each compile or execution of a test", DEFAULT_TIMEOUT)
@@ -64,8 +60,7 @@ def run(args: argparse.Namespace) -> int:
             cache=not args.no_cache,
             observer=bar.update,
         )
-    if args.json:
-        write_json_lines(args.json, report.to_records(found))
+    flags.write_json(args, report.to_records(found))
     if args.summary:
         append_summary(args.summary, report.as_markdown(found))
     stream = flags.text_stream(args)

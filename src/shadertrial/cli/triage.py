@@ -7,7 +7,6 @@ from pathlib import Path
 from shadertrial.api._triage import triage
 from shadertrial.cli import flags
 from shadertrial.report.colour import YELLOW, Paint
-from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.progress import ProgressBar
 from shadertrial.report.verdicts import render_verdicts
 from shadertrial.triage.judge import DEFAULT_TIMEOUT
@@ -40,8 +39,7 @@ def run(args: argparse.Namespace) -> int:
             timeout=args.timeout,
             observer=bar.update,
         )
-    if args.json:
-        write_json_lines(args.json, found.verdicts)
+    flags.write_json(args, found.verdicts)
     stream = flags.text_stream(args)
     print(render_verdicts(found.verdicts, Paint(stream), verbose=args.verbose), file=stream)
     for warning in found.warnings:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from shadertrial.api._xfail import xfail
 from shadertrial.cli import flags
-from shadertrial.report.jsonl import write_json_lines
 from shadertrial.report.tables import Layout
 from shadertrial.report.xfail import patch, xfail_records
 
@@ -30,8 +29,7 @@ def run(args: argparse.Namespace) -> int:
         unimplemented=args.unimplemented,
         write=args.write,
     )
-    if args.json:
-        write_json_lines(args.json, xfail_records(plans))
+    flags.write_json(args, xfail_records(plans))
     if args.json != "-":
         sys.stdout.buffer.write(
             patch(plans, written=args.write, terminal=Layout(sys.stdout) if sys.stdout.isatty() else None)

@@ -4,7 +4,7 @@ An image that differs becomes a wrong value: the render target is made as small 
 rule compares it with the reference device's.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -16,11 +16,9 @@ from shadertrial.pipeline.values import FRACTION_BITS
 from shadertrial.records import Element, Outcome
 from shadertrial.reduce.candidate import Candidate
 from shadertrial.reduce.candidate_runner import CandidateRunner
-from shadertrial.reduce.value_oracle import AgreementError, ValueOracle
+from shadertrial.reduce.value_oracle import AgreementError, ValueOracle, WrongValue
 from shadertrial.routes.behaviour import Behaviour, observe, unsure_pixels
 from shadertrial.routes.mismatches import MAX_ELEMENTS
-from shadertrial.runner.targets import Target
-from shadertrial.runner.trial import Attempt
 
 _SIDES = (8, 32, 128)
 """The sizes of render target that are tried before the test's own."""
@@ -32,19 +30,9 @@ _AT_EDGES = (rules.FILL_RULE.name, rules.SUBPIXEL_PRECISION.name)
 
 
 class ImageOracle(ValueOracle):
-    def __init__(
-        self,
-        runner: CandidateRunner,
-        start: Candidate,
-        target: Target,
-        attempt: Attempt,
-        others: Sequence[Target],
-        wave_size: int,
-        passes_on_reference: Callable[[Target], bool],
-        buffer: str,
-    ) -> None:
+    def __init__(self, runner: CandidateRunner, start: Candidate, wrong: WrongValue, buffer: str) -> None:
         self._buffer = buffer
-        super().__init__(runner, start, target, attempt, others, wave_size, passes_on_reference)
+        super().__init__(runner, start, wrong)
 
     @property
     def guard(self) -> str:
@@ -67,22 +55,12 @@ class ImageOracle(ValueOracle):
         return next(filter(self._is_gross, sure), None)
 
 
-def image_oracle(
-    runner: CandidateRunner,
-    start: Candidate,
-    target: Target,
-    attempt: Attempt,
-    others: Sequence[Target],
-    wave_size: int,
-    passes_on_reference: Callable[[Target], bool],
-    buffer: str,
-) -> ImageOracle:
+def image_oracle(runner: CandidateRunner, start: Candidate, wrong: WrongValue, buffer: str) -> ImageOracle:
     """The oracle for the smallest image in which the device is clearly wrong."""
     assert start.pipeline
     for pipeline in _smaller_images(start.pipeline, buffer):
-        case = replace(start, pipeline=pipeline)
         try:
-            return ImageOracle(runner, case, target, attempt, others, wave_size, passes_on_reference, buffer)
+            return ImageOracle(runner, replace(start, pipeline=pipeline), wrong, buffer)
         except AgreementError:
             continue
     raise Error(

@@ -20,7 +20,7 @@ from shadertrial.reduce.image_oracle import image_oracle
 from shadertrial.reduce.search import OutOfTimeError, Progress, Search
 from shadertrial.reduce.spirv_level import reduce_module
 from shadertrial.reduce.template import TestTemplate, take_apart
-from shadertrial.reduce.value_oracle import Pin, ValueOracle
+from shadertrial.reduce.value_oracle import Pin, ValueOracle, WrongValue
 from shadertrial.repairs.layouts import DX_LAYOUT
 from shadertrial.routes.builds import Builder
 from shadertrial.routes.images import image_check
@@ -235,13 +235,12 @@ def choose_oracle(runner: CandidateRunner, start: Candidate, failure: Failure, h
     needs_layout = route_of(target).format is ModuleFormat.DXIL
     plain = filter(None, map(unoptimized, (target, *same_compiler)))
     witnesses = [*others, *(as_direct3d if needs_layout else ()), *plain]
+    wrong = WrongValue(target, failure.attempt, witnesses, wave_size, passes_on_reference)
     if outcome.step is Step.IMAGE:
         if not (image := image_check(subject, failure.attempt.offloads[-1].line if failure.attempt.offloads else 0)):
             raise Error("an image is followed only if one plain `imgdiff` compares the offloader's with a golden image")
-        return image_oracle(
-            runner, start, target, failure.attempt, witnesses, wave_size, passes_on_reference, image.buffer
-        )
-    return ValueOracle(runner, start, target, failure.attempt, witnesses, wave_size, passes_on_reference)
+        return image_oracle(runner, start, wrong, image.buffer)
+    return ValueOracle(runner, start, wrong)
 
 
 def _shrink_computation(search: Search, oracle: ValueOracle, notes: list[str]) -> None:

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.devices.reference import rules
@@ -43,26 +44,27 @@ class Pin(Enum):
     BUFFER = auto()
 
 
+class WrongValue(Struct, frozen=True):
+    """Where the original gave a wrong value, and where the right one may be had."""
+
+    target: Target
+    attempt: Attempt
+    witnesses: Sequence[Target]
+    wave_size: int
+    passes_on_reference: Callable[[Target], bool]
+    """Runs the original with a compiler. It is asked only where FileCheck checks."""
+
+
 class ValueOracle(DeviceOracle):
-    def __init__(
-        self,
-        runner: CandidateRunner,
-        start: Candidate,
-        target: Target,
-        attempt: Attempt,
-        others: Sequence[Target],
-        wave_size: int,
-        passes_on_reference: Callable[[Target], bool],
-    ) -> None:
-        """`passes_on_reference` runs the original with a compiler. It is asked only where FileCheck checks."""
-        offload = attempt.offloads[-1]
+    def __init__(self, runner: CandidateRunner, start: Candidate, wrong: WrongValue) -> None:
+        offload, outcome = wrong.attempt.offloads[-1], wrong.attempt.outcome
         self._original = load_pipeline(offload.pipeline, offload.pipeline_path)
-        self._mismatch = next(iter(attempt.outcome.mismatches), None)
-        self._passes_on_reference = passes_on_reference
+        self._mismatch = next(iter(outcome.mismatches), None)
+        self._passes_on_reference = wrong.passes_on_reference
         self._pinned: Element | None = None
         self._pin = Pin.BITS
         self._wrong_bits_vary = False
-        super().__init__(runner, start, target, attempt.outcome, others, wave_size)
+        super().__init__(runner, start, wrong.target, outcome, wrong.witnesses, wrong.wave_size)
         assert self._model
         self._rule = self._choose_rule(self._model, offload.modules)
         checked = self._with_check(start, self._model.behaviour)

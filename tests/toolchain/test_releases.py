@@ -233,10 +233,11 @@ def test_windows_gets_the_files_of_its_machine(microsoft, monkeypatch, machine):
     microsoft.package("Microsoft.Direct3D.WARP", "1.0.19", for_each_machine("build/native/bin", "d3d10warp.dll"))
     sdk = for_each_machine("build/native/bin", "D3D12Core.dll", "d3d12SDKLayers.dll")
     microsoft.package("Microsoft.Direct3D.D3D12", "1.619.5", sdk, inlined=False)
-    assert releases.warp_directory() is releases.agility_sdk_directory() is None
+    assert not releases.WARP.installed
+    assert not releases.AGILITY_SDK.installed
 
-    folders = install_release("dxc"), install_release("warp"), releases.agility_sdk_directory()
-    assert folders[1] == releases.warp_directory()
+    folders = install_release("dxc"), install_release("warp"), releases.AGILITY_SDK.folder
+    assert folders[1] == releases.WARP.folder
     assert list(map(contents, folders)) == [
         ["dxc.exe", "dxcompiler.dll", "dxil.dll"],
         ["d3d10warp.dll"],

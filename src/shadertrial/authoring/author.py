@@ -200,6 +200,6 @@ def _named(routes: Sequence[Route]) -> str:
     names = (
         f"{compiler_name(each.compiler)}'s {'' if each.optimized else 'unoptimised '}{each.format}"
         for each in routes
-        if each.optimized or replace(each, optimized=True) not in routes
+        if not each.is_twin_in(routes)
     )
     return ", ".join(names)

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from shadertrial.devices.protocol import DeviceError
-from shadertrial.pipeline.model import Buffer
+from shadertrial.pipeline.model import Buffer, Pipeline
 
 
 class Subresource(Struct, frozen=True, kw_only=True):
@@ -15,6 +15,12 @@ class Subresource(Struct, frozen=True, kw_only=True):
     height: int
     offset: int
     size: int
+
+
+def render_target(pipeline: Pipeline) -> Buffer:
+    if not pipeline.bindings.render_target:
+        raise DeviceError("No render target bound for graphics pipeline.")
+    return pipeline.buffer(pipeline.bindings.render_target)
 
 
 def texel_size(buffer: Buffer) -> int:

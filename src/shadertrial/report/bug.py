@@ -15,7 +15,7 @@ from shadertrial.records import Action, Api, Blame, Configuration, Kind, Outcome
 from shadertrial.report import markdown
 from shadertrial.report.causes import verdicts_on
 from shadertrial.report.elements import differing_elements
-from shadertrial.report.markdown import code, link, text
+from shadertrial.report.markdown import bullets, code, link, text
 from shadertrial.report.tables import one_line
 from shadertrial.report.trackers import Tracker, choose_tracker
 from shadertrial.report.wording import (
@@ -101,7 +101,7 @@ def _summary(fault: Fault) -> Iterator[str]:
     facts = [f"Condition: {code(fault.condition.expression)}"] if fault.condition.expression else []
     facts += [f"Not settled: {text(doubt)}" for doubt in fault.condition.doubts]
     if facts:
-        yield _bullets(facts)
+        yield bullets(facts)
 
 
 def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[str]:
@@ -109,7 +109,7 @@ def _verdicts(verdicts: Sequence[Verdict]) -> Iterator[str]:
         where = f"On {text(some(verdict.configurations))}: " if len(verdicts) > 1 else ""
         yield f"{where}**{verdict.ruling}:** {text(verdict.cause)}"
         if points := [*verdict.evidence, *(f"Beside this failure: {defect}" for defect in verdict.beside)]:
-            yield _bullets([text(point) for point in points])
+            yield bullets([text(point) for point in points])
         if verdict.diff:
             yield markdown.block(verdict.diff, "diff")
 
@@ -123,7 +123,7 @@ def _results(standing: Standing, fault: Fault) -> Iterator[str]:
     yield markdown.table(TABLE_HEADER, rows)
     if others := [other for other in standing.faults if other is not fault]:
         yield "Other failures of this test, which this report is not about:"
-        yield _bullets([f"{text(some(other.configurations))}: {code(fault_symptom(other))}" for other in others])
+        yield bullets([f"{text(some(other.configurations))}: {code(fault_symptom(other))}" for other in others])
 
 
 def _log(fault: Fault) -> Iterator[str]:
@@ -166,7 +166,7 @@ def _history(standing: Standing, fault: Fault) -> Iterator[str]:
         if sentence := kind_change(history):
             points.append(f"{name}: {text(sentence)}")
     if points:
-        yield _bullets(points)
+        yield bullets(points)
 
 
 def _versions(fault: Fault) -> Iterator[str]:
@@ -213,7 +213,3 @@ def _device_spec(configuration: Configuration) -> str:
         return ""
     prefix = "vulkan:" if configuration.api is Api.VULKAN else "d3d12:"
     return prefix + (description_pattern(configuration.features) or re.escape(one_line(configuration.device)))
-
-
-def _bullets(points: Sequence[str]) -> str:
-    return "\n".join(f"- {point}" for point in points)

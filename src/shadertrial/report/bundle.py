@@ -87,7 +87,7 @@ class Bundle:
             f"Reduced from {markdown.code(original)}, which has {shrunk.start.lines} lines of HLSL.",
             *(markdown.block(source.text.decode(), "hlsl") for source in shrunk.best.sources),
             markdown.block("\n".join(shrunk.template.script)),
-            "\n".join(f"- {markdown.text(note[0].upper() + note[1:])}." for note in notes),
+            markdown.bullets(f"{markdown.text(note[0].upper() + note[1:])}." for note in notes),
             "## Files",
             markdown.table(("file", "SHA-256"), digests),
         ]

@@ -11,13 +11,12 @@ from shadertrial.records.status import nothing_ran
 from shadertrial.report import markdown
 from shadertrial.report.annotation import annotation
 from shadertrial.report.causes import cause_symptom, verdict_line
-from shadertrial.report.markdown import code, text
+from shadertrial.report.markdown import MOST_ROWS, code, text
 from shadertrial.report.tables import Layout, one_line
 from shadertrial.report.text import counted
 from shadertrial.report.wording import some, symptom
 
 # GitHub drops a summary of more than 1 MiB, and shows ten error annotations for a step.
-_MOST_ROWS = 200
 _MOST_CHARACTERS = 300
 _MOST_ANNOTATIONS = 10
 
@@ -42,19 +41,17 @@ def terminal_summary(merged: Merged, out: Layout) -> Iterator[str]:
 def job_summary(merged: Merged) -> str:
     parts = [f"## {headline(merged)}"]
     if merged.problems:
-        parts += ["\n".join(f"- {text(problem[:_MOST_CHARACTERS])}" for problem in merged.problems[:_MOST_ROWS])]
+        parts += [markdown.bullets(text(problem[:_MOST_CHARACTERS]) for problem in merged.problems[:MOST_ROWS])]
     if merged.comparisons:
         header, *rows = _tally(merged)
         parts += [markdown.table(header, [[text(cell) for cell in row] for row in rows])]
     if merged.causes:
-        causes = [_cause_row(cause) for cause in merged.causes[:_MOST_ROWS]]
+        causes = [_cause_row(cause) for cause in merged.causes[:MOST_ROWS]]
         parts += ["### Causes", markdown.table(("tests", "signature", "condition", "verdict"), causes)]
     if unexpected := merged.unexpected:
-        results = [_result_row(each) for each in unexpected[:_MOST_ROWS]]
+        results = [_result_row(each) for each in unexpected[:MOST_ROWS]]
         header = ("status", "test", "configuration", "against main", "what happened")
-        parts += ["### Unexpected results", markdown.table(header, results)]
-        if len(unexpected) > _MOST_ROWS:
-            parts += [f"And {len(unexpected) - _MOST_ROWS:,} more."]
+        parts += ["### Unexpected results", markdown.table(header, results), *markdown.more(unexpected)]
     return "\n\n".join(parts) + "\n"
 
 

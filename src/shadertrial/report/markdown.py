@@ -1,13 +1,14 @@
 """Users' text in GitHub's Markdown, where it has to stay text: no markup, links, images or mentions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Sized
 from functools import lru_cache
 
 from shadertrial.report.home_paths import without_home
 from shadertrial.report.tables import one_line
 from shadertrial.report.text import printable
 
+MOST_ROWS = 200
 # What GitHub would turn into a notification, a link or an emoji even after escaping.
 _ACTIVE = r"@[\w-]+|(?:[A-Za-z]{1,9}://|www\.)[^\s`]*|#\d+\b|(?<!\S):[\w+-]+:"
 _PROSE = re.compile(
@@ -52,6 +53,16 @@ def is_linkable(url: str) -> bool:
 def link(label: str, url: str) -> str:
     """A Markdown link, or the label alone if the address is not a plain web address."""
     return f"[{text(label)}]({url})" if is_linkable(url) and not {"[", "]"} & set(label) else text(label)
+
+
+def bullets(items: Iterable[str]) -> str:
+    """A list of items that are already Markdown."""
+    return "\n".join(f"- {item}" for item in items)
+
+
+def more(rows: Sized) -> list[str]:
+    """The paragraph that follows a list or table which is cut off at `MOST_ROWS`, if it is."""
+    return [f"And {len(rows) - MOST_ROWS:,} more."] if len(rows) > MOST_ROWS else []
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -119,9 +119,8 @@ def _sentence(note: Note, test: NewTest) -> str:
 
 
 def _worth_telling(absent: Sequence[Absence]) -> list[Absence]:
-    """An unoptimised route is not mentioned beside its optimised twin."""
     routes = [each.route for each in absent]
-    return [each for each in absent if each.route.optimized or replace(each.route, optimized=True) not in routes]
+    return [each for each in absent if not each.route.is_twin_in(routes)]
 
 
 def _table(test: NewTest) -> list[list[str]]:

@@ -7,13 +7,13 @@ from shadertrial.records import Status
 from shadertrial.report import lint, markdown
 from shadertrial.report.annotation import annotation
 from shadertrial.report.colour import BOLD
+from shadertrial.report.markdown import MOST_ROWS
 from shadertrial.report.tables import Layout, one_line
 from shadertrial.report.text import counted
 from shadertrial.report.wording import some
 from shadertrial.review.model import ChangeReview, RouteResult, TestReview
 
 # GitHub drops a summary of more than 1 MiB.
-_MOST_ROWS = 200
 _MOST_CHARACTERS = 600
 _NO_GPU = "real drivers and Metal, but for any `--device`: the values are those of the reference device"
 
@@ -50,22 +50,22 @@ def as_markdown(review: ChangeReview) -> str:
     parts = [f"## {markdown.text(headline(review))}"]
     if unchecked := _unchecked(review):
         items = [_prose(what) + (f" ({markdown.text(some(tests))})" if tests else "") for what, tests in unchecked]
-        parts += ["### Not checked", "\n".join(f"- {item}" for item in items[:_MOST_ROWS]), *_more(items)]
+        parts += ["### Not checked", markdown.bullets(items[:MOST_ROWS]), *markdown.more(items)]
     if findings := _findings(review.tests):
         findings.sort(key=lambda line: line.severity is Severity.WARNING)
         rows = [(markdown.code(f"{f.test}:{f.line}"), f.severity, f.rule, _prose(f.message)) for f in findings]
-        table = markdown.table(("where", "severity", "rule", "finding"), rows[:_MOST_ROWS])
-        parts += ["### Findings", table, *_more(rows)]
+        table = markdown.table(("where", "severity", "rule", "finding"), rows[:MOST_ROWS])
+        parts += ["### Findings", table, *markdown.more(rows)]
     if review.tests:
         header, *results = [list(map(markdown.text, row)) for row in _grid(review)]
-        parts += ["### Results", markdown.table(header, results[:_MOST_ROWS]), *_more(results)]
+        parts += ["### Results", markdown.table(header, results[:MOST_ROWS]), *markdown.more(results)]
     return "\n\n".join(parts) + "\n"
 
 
 def annotations(review: ChangeReview) -> Iterator[str]:
     """Workflow commands: the headline with what was not checked, then the errors and the warnings."""
     unchecked = [what + (f" ({some(tests)})" if tests else "") for what, tests in _unchecked(review)]
-    lines = [headline(review), *(f"Not checked: {each}" for each in unchecked[:_MOST_ROWS])]
+    lines = [headline(review), *(f"Not checked: {each}" for each in unchecked[:MOST_ROWS])]
     yield annotation("notice", "\n".join(map(one_line, lines)), title="shadertrial review")
     yield from map(lint.as_annotation, sorted(_findings(review.tests), key=lambda f: f.severity is Severity.WARNING))
 
@@ -130,7 +130,3 @@ def _cell(cell: RouteResult) -> str:
 
 def _prose(text: str) -> str:
     return markdown.text(text[:_MOST_CHARACTERS])
-
-
-def _more(rows: Sequence[object]) -> list[str]:
-    return [f"And {len(rows) - _MOST_ROWS:,} more."] if len(rows) > _MOST_ROWS else []

@@ -1,6 +1,6 @@
 """A route is one way from a test's source to values: a compiler, a module format and an optimisation level."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -42,6 +42,10 @@ class Route(Struct, frozen=True):
         Only DXC has one. Clang 22 compiles little without its optimiser, and on some shaders takes all memory.
         """
         return replace(self, optimized=False) if self.compiler.family == "DXC" else None
+
+    def is_twin_in(self, routes: "Container[Route]") -> bool:
+        """Whether this is the unoptimised twin of one of these, beside which it is not worth a mention."""
+        return not self.optimized and replace(self, optimized=True) in routes
 
     def with_lines(self) -> "Route | None":
         """The same route with source lines in its modules, or None if the compiler cannot write them."""

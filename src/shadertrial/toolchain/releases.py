@@ -58,16 +58,6 @@ def dxc_version(text: str) -> str:
     return version
 
 
-def warp_directory() -> Path | None:
-    """The folder with `d3d10warp.dll`, if `shadertrial toolchain install warp` has fetched it."""
-    return WARP.folder if WARP.installed else None
-
-
-def agility_sdk_directory() -> Path | None:
-    """The folder with `D3D12Core.dll` and `d3d12SDKLayers.dll`, which is fetched together with WARP."""
-    return AGILITY_SDK.folder if AGILITY_SDK.installed else None
-
-
 def installed_dxc() -> list[Release]:
     """The installed releases of DXC, oldest first."""
     prefix = f"{FOLDER_PREFIX}dxc-"

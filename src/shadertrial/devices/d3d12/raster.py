@@ -10,6 +10,7 @@ from shadertrial.devices.d3d12.formats import dxgi_format
 from shadertrial.devices.d3d12.heaps import Heap
 from shadertrial.devices.d3d12.memory import DeviceTexture, Recorder, texture_description
 from shadertrial.devices.protocol import DeviceError
+from shadertrial.devices.textures import render_target
 from shadertrial.pipeline.model import Buffer, Pipeline, Stage
 
 _DEPTH_FORMAT = d3d.DXGI_FORMAT_D32_FLOAT_S8X24_UINT
@@ -78,9 +79,7 @@ def _input_layout(pipeline: Pipeline) -> d3d.D3D12_INPUT_LAYOUT_DESC:
 
 
 def _target_buffer(pipeline: Pipeline) -> Buffer:
-    if not pipeline.bindings.render_target:
-        raise DeviceError("No render target bound for graphics pipeline.")
-    buffer = pipeline.buffer(pipeline.bindings.render_target)
+    buffer = render_target(pipeline)
     if (buffer.output_props.mip_levels, buffer.output_props.array_slices) != (1, 1):
         raise DeviceError(f"Render target '{buffer.name}' must have one mip level and one slice.")
     return buffer

@@ -46,11 +46,11 @@ class Windows(Runtime):
                 raise NoDeviceError(f"{RUNTIME_VARIABLE}: {error}") from None
 
     def _use_installed(self) -> None:
-        if folder := releases.warp_directory():
-            self._load_warp(folder / _WARP.name)
-        if folder := releases.agility_sdk_directory():
+        if releases.WARP.installed:
+            self._load_warp(releases.WARP.folder / _WARP.name)
+        if releases.AGILITY_SDK.installed:
             try:
-                self.select_agility_sdk(folder / _CORE.name)
+                self.select_agility_sdk(releases.AGILITY_SDK.folder / _CORE.name)
             except DeviceError as error:
                 # The system's runtime still serves most tests, and those that need more then say this.
                 self._sdk_failure = str(error)

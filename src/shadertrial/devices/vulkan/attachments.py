@@ -3,7 +3,7 @@
 from typing import Any
 
 from shadertrial.devices.protocol import DeviceError
-from shadertrial.devices.textures import subresources
+from shadertrial.devices.textures import render_target, subresources
 from shadertrial.devices.vulkan import formats, images, vk
 from shadertrial.devices.vulkan.job import Job
 from shadertrial.pipeline.model import Buffer
@@ -57,9 +57,7 @@ class Attachments:
 
 
 def _target(job: Job) -> Buffer:
-    if not job.pipeline.bindings.render_target:
-        raise DeviceError("No render target bound for graphics pipeline.")
-    target = job.pipeline.buffer(job.pipeline.bindings.render_target)
+    target = render_target(job.pipeline)
     if [part.size for part in subresources(target)] != [target.size]:
         raise DeviceError(f"Render target '{target.name}' must be one image of exactly Width x Height elements.")
     job.adapter.check_limit("maxFramebufferWidth", target.output_props.width, f"The Width of '{target.name}'")

@@ -12,7 +12,7 @@ from shadertrial.devices.reference.memory import Region
 from shadertrial.devices.reference.raster.interface import Port, Slot, attribute_to, converted, mismatched, read_output
 from shadertrial.devices.reference.resources import format_dtype
 from shadertrial.devices.reference.values import Array, Lanes, Taint, over_lanes
-from shadertrial.devices.textures import subresources
+from shadertrial.devices.textures import render_target, subresources
 from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.model import Buffer, Format, Pipeline
 from shadertrial.shaders.spirv import Instruction
@@ -22,9 +22,7 @@ MAX_SIDE = 1 << 14
 
 
 def target_of(pipeline: Pipeline) -> Buffer:
-    if not pipeline.bindings.render_target:
-        raise DeviceError("No render target bound for graphics pipeline.")
-    target = pipeline.buffer(pipeline.bindings.render_target)
+    target = render_target(pipeline)
     if len(subresources(target)) != 1 or len(target.data) != 1:
         raise DeviceError(f"Render target '{target.name}' must be one image, with one mip level and one slice.")
     if target.format is Format.DEPTH32 or target.channels > 4:

@@ -335,8 +335,8 @@ def test_run_has_a_column_for_each_api(dxc, capfd, pytestconfig):
 class Flow:
     """Random loops with several exits, with wave operations inside them and after them."""
 
-    def __init__(self, seed):
-        self.random, self.loops = random.Random(seed), 0
+    def __init__(self, seed, returned="trail"):
+        self.random, self.loops, self.returned = random.Random(seed), 0, returned
 
     def condition(self):
         return f"(trail + In[(t + {self.random.randrange(16)}) % 16]) % {self.random.randrange(2, 6)} == 0"
@@ -345,7 +345,7 @@ class Flow:
         kind = self.random.choice(["wave", "wave", *["leave"] * 2 * in_loop, *["if", "loop", "loop"] * bool(depth)])
         wave = f"trail = trail * 3 + {self.random.choice(['WaveActiveSum(t)', 'WavePrefixCountBits(true)'])};"
         if kind == "leave":
-            leave = self.random.choice(["break;", "continue;", f"{wave} break;", "Out[t] = trail; return;"])
+            leave = self.random.choice(["break;", "continue;", f"{wave} break;", f"Out[t] = {self.returned}; return;"])
             return f"if ({self.condition()}) {{ {leave} }}"
         if kind == "if":
             return f"if ({self.condition()}) {self.block(depth - 1, in_loop)} else {self.block(depth - 1, in_loop)}"
@@ -370,6 +370,35 @@ def test_invocations_reconverge_as_in_spirv(compile_hlsl, dxil, seed):
     assert contents(Program(work, modules[1]).run()).tolist() == contents(Program(work, modules[0]).run()).tolist(), (
         body
     )
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SHADERTRIAL_SEEDS", "24"))))
+def test_a_wave_operation_before_a_return_gives_spirvs_values_or_a_finding(compile_hlsl, dxil, seed):
+    flow = Flow(seed, returned="trail * 5 + WaveActiveSum(t + 1)").block(2, False)
+    source = hlsl(f"uint trail = t; {flow} Out[t] = trail * 64 + WaveActiveSum(1);", threads=16, type="uint")
+    work = pipeline(buffer("In", np.random.default_rng(seed).integers(0, 99, 16), np.uint32), buffer("Out", [0] * 16))
+    examination = examine(Program(work, dxil(source, profile="cs_6_0")), skip=["wave-size"])
+    is_same = (contents(examination) == contents(Program(work, compile_hlsl(source, "-Od")).run())).all()
+    assert is_same or [each.rule for each in examination.findings] == ["reconvergence"], flow
+
+
+@pytest.mark.parametrize(
+    ("loop", "wanted"),
+    [
+        ("[loop] while (true) { if (n == In[4]) break; if (In[t] == 7) break; LEAVE n++; }", [1, 2, 2, 10]),
+        ("if (t < 3) [loop] for (; n < In[4]; n++) { In[5 + t] = WaveActiveSum(n); LEAVE }", [1, 2, 2, 10]),
+    ],
+)
+def test_the_end_of_a_loop_is_told_from_a_return_when_other_paths_lead_there(run, loop, wanted):
+    leave = "if (In[t] == n) { Out[t] = WaveActiveSum(1); return; }"
+    body = f"int n = 0; {loop.replace('LEAVE', leave)} Out[t] = 10 * WaveActiveSum(1);"
+    assert run(body, [0, 1, 1, 9, 3, 0, 0, 0], 4, threads=4, profile="cs_6_0") == (wanted, {"reconvergence"})
+
+
+def test_lanes_that_are_only_guessed_to_be_inactive_are_no_undefined_behaviour(run):
+    body = """int n = 0; [loop] while (true) { if (n == In[4]) { Out[t] = 7; return; } if (In[t] == n++) break; }
+        Out[t] = WaveReadLaneAt(n, 3);"""
+    assert run(body, [0, 1, 1, 9, 3], 4, threads=4, profile="cs_6_0")[1] == {"reconvergence"}
 
 
 def test_a_barrier_after_a_loop_with_several_exits_is_not_divergent(run):

@@ -75,6 +75,6 @@ def test_a_damaged_module_gives_only_our_errors(module):
 def test_a_loops_blocks_lie_together():
     # The loop 2, 3, 4 ends at block 1, which is laid out before it. Block 3 is a way out.
     order = order_blocks([[2, 1], [5], [3, 4], [5], [2, 1], []], Contents(working={1, 3}, waves={1, 3}))
-    assert (order.blocks, order.ways_out) == ([0, 2, 3, 4, 1, 5], {3})
+    assert (order.blocks, order.uncertain) == ([0, 2, 3, 4, 1, 5], {3})
     with pytest.raises(UnsupportedError, match="two entries"):
         order_blocks([[1, 2], [2], [1]], Contents(set(), set()))

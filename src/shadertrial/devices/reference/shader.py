@@ -18,7 +18,9 @@ from shadertrial.devices.reference.layout import Layout
 from shadertrial.devices.reference.machine import Machine, Modes, Run, Step
 from shadertrial.devices.reference.ops import operation
 from shadertrial.devices.reference.ops.pixel import excludes_helpers, without_helpers
+from shadertrial.devices.reference.ops.wave import with_uncertain_lanes
 from shadertrial.devices.reference.stages import MODELS
+from shadertrial.devices.reference.traits import Trait
 from shadertrial.devices.reference.values import Lanes
 from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.model import Shader, Stage
@@ -118,6 +120,8 @@ class PreparedShader:
             self._result_layouts[type] = self.layouts.of(self.module.types[type])
         layout = self._result_layouts[type]
         handler: Callable[..., Any] = found.handler
+        if Trait.WAVE in found.traits and "UncertainReconvergence" in self.module.decorations(instruction.result):
+            handler = partial(with_uncertain_lanes, handler)
         if self._is_pixel and excludes_helpers(self.module, instruction, found.traits, self._helpers_in_waves):
             handler = partial(without_helpers, handler)
         return Step(instruction, handler, inputs, found.traits, layout, outlives_block)

@@ -39,15 +39,20 @@ def wave_operation(name: str, *traits: Trait, **parameters: Any) -> Callable[[Ha
                 raise TypeError("a wave operation has to have the scope Subgroup")
             m.depends_on(rules.WAVE_SIZE, "works across a wave")
             # Which lanes take part is decided by the branches that any of them took.
-            result = m.labels.add(handler(m, *operands, **parameters), _across(m, m.control, everyone=True))
-            if m.observer.choices and "OnTheWayOut" in m.run.module.decorations(m.instruction.result):
-                detail = "is on the way out of a loop, and DXIL does not say whether it runs in the loop or after it"
-                return m.suspect(result, rules.RECONVERGENCE, m.active, detail)
-            return result
+            return m.labels.add(handler(m, *operands, **parameters), _across(m, m.control, everyone=True))
 
         return handler
 
     return decorate
+
+
+def with_uncertain_lanes(handler: Handler, m: Machine, *operands: Lanes) -> Lanes:
+    """Run a wave operation whose active lanes are a guess. That one of them is missing is then no finding."""
+    checking, m.checking = m.checking, False
+    result = handler(m, *operands)
+    m.checking = checking
+    detail = "lies behind one of a loop's exits, and DXIL does not say whether it runs in the loop or after it"
+    return m.suspect(result, rules.RECONVERGENCE, m.active, detail)
 
 
 def _grid(m: Machine, array: Array, identity: Any) -> Array:

@@ -24,6 +24,8 @@ class Contents(Struct, frozen=True):
     """The blocks that do more than pass values and control on."""
     waves: set[int]
     """The blocks with an operation across a wave or a quad. For no other does reconvergence matter."""
+    barriers: set[int] = set()
+    """The blocks at which a workgroup waits. All invocations reach those together, so they are on no way out."""
 
 
 class BlockOrder(Struct, frozen=True):
@@ -31,8 +33,8 @@ class BlockOrder(Struct, frozen=True):
     """The blocks that can be reached."""
     loops: Mapping[int, Loop]
     """The loops, by their header."""
-    ways_out: frozenset[int]
-    """The blocks that are counted as part of a loop although they never lead back to its header."""
+    uncertain: frozenset[int]
+    """The blocks that may as well be on a way out of a loop as follow it. The order is only a guess for those."""
 
 
 def order_blocks(successors: Sequence[Sequence[int]], contents: Contents) -> BlockOrder:
@@ -41,10 +43,11 @@ def order_blocks(successors: Sequence[Sequence[int]], contents: Contents) -> Blo
         return BlockOrder([0], {}, frozenset())
     graph = _Graph(successors)
     loops = {header: graph.natural_loop(header, latches) for header, latches in graph.latches.items()}
+    uncertain = frozenset[int]().union(*map(graph.behind_some_exits, loops.values()))
     extensions = {header: graph.ways_out(header, loops, contents) for header in loops}
     for loop in loops.values():
         loop.blocks.update(*[blocks for header, blocks in extensions.items() if header in loop.blocks])
-    return BlockOrder(graph.loops_together(loops), loops, frozenset().union(*extensions.values()))
+    return BlockOrder(graph.loops_together(loops), loops, uncertain)
 
 
 class _Graph:
@@ -76,6 +79,14 @@ class _Graph:
                 pending += [*self.sources[block], *self.latches.get(block, ())]
         return Loop(latches, blocks)
 
+    def behind_some_exits(self, loop: Loop) -> set[int]:
+        """The blocks that are reached only through the loop, and not from each block that it leaves for."""
+        targets = self._exit_targets(loop)
+        if len(targets) < 2:
+            return set()
+        behind = self._only_after(loop.blocks, targets)
+        return behind - set.intersection(*[self._reached(target, behind) for target in targets])
+
     def ways_out(self, header: int, loops: Mapping[int, Loop], contents: Contents) -> set[int]:
         """The code between a decision to leave the loop and its end, as in `if (c) { WaveOp(); return; }`.
 
@@ -84,40 +95,59 @@ class _Graph:
         code part of the natural loop.)
         """
         loop = loops[header]
-        exits = [(block, to) for block in loop.blocks for to in self.successors[block] if to not in loop.blocks]
+        targets = self._exit_targets(loop)
         around = [each.blocks for each in loops.values() if each is not loop and header in each.blocks]
         # A loop's end lies in the loop around it. An exit that leaves that one too is a `return`.
-        parent = min(around, key=len, default=set())
-        ends = [(block, target) for block, target in exits if target in parent] or exits
-        returns = [self._dominated(block, target) for block, target in exits if (block, target) not in ends]
-        regions = [*returns, *self._before_the_end(header, loop, ends, contents)]
-        return set().union(*[region for region in regions if region & contents.waves])
+        ends = targets & min(around, key=len, default=set()) or targets
+        starts = [*(targets - ends), *self._before_the_end(header, loop, ends, contents)]
+        regions = [self._only_after(loop.blocks, {start}) for start in starts]
+        return set().union(*[each for each in regions if each & contents.waves and not each & contents.barriers])
 
-    def _before_the_end(
-        self, header: int, loop: Loop, exits: Sequence[tuple[int, int]], contents: Contents
-    ) -> Iterator[set[int]]:
+    def _before_the_end(self, header: int, loop: Loop, targets: set[int], contents: Contents) -> Iterator[int]:
         """Compilers keep the order of the source, so a way out is laid out before the code that follows the loop."""
-        if len({target for _, target in exits}) < 2:
+        if len(targets) < 2:
             return
-        regions = [self._dominated(block, target) for block, target in exits]
-        starts = [min(region & contents.working, default=header) for region in regions]
+        starts = {target: self._first_work(target, loop, contents, default=header) for target in targets}
         # The header's exit is the loop's end, unless the loop was rotated. Then a latch tests the condition, and the
         # block that it leaves for is also reached by invocations that skip the loop.
-        header_ends = not any(block in loop.latches and self.sources[target] != [block] for block, target in exits)
-        for (block, _), region, start in zip(exits, regions, starts, strict=True):
-            if header < start < max(*loop.blocks, *starts) and not (block == header and header_ends):
-                yield region
+        after_latches = [target for block in loop.latches for target in self.successors[block] if target in targets]
+        is_rotated = not all(loop.blocks.issuperset(self.sources[target]) for target in after_latches)
+        for target, start in starts.items():
+            is_end = (target in self.successors[header] and not is_rotated) or len(self.sources[target]) > 1
+            if header < start < max(*loop.blocks, *starts.values()) and not is_end:
+                yield target
 
-    def _dominated(self, source: int, start: int) -> set[int]:
-        """The blocks that can be reached only by the branch from `source` to `start`."""
-        if self.sources[start] != [source]:
-            return set()
-        found, pending = {start}, [start]
+    def _first_work(self, block: int, loop: Loop, contents: Contents, default: int) -> int:
+        """The first block in the layout that does something, among those that only this exit leads to or after them."""
+        if own := self._only_after(loop.blocks, {block}) & contents.working:
+            return min(own)
+        seen = set()
+        while block not in contents.working and block not in seen and len(self.successors[block]) == 1:
+            seen.add(block)
+            (block,) = self.successors[block]
+        return block if block in contents.working else default
+
+    def _exit_targets(self, loop: Loop) -> set[int]:
+        return {target for block in loop.blocks for target in self.successors[block]} - loop.blocks
+
+    def _only_after(self, loop: set[int], targets: set[int]) -> set[int]:
+        """The blocks that can be reached only by leaving the loop for one of these."""
+        found = {target for target in targets if self.sources[target] and loop.issuperset(self.sources[target])}
+        pending = list(found)
         while pending:
             for target in self.successors[pending.pop()]:
-                if target not in found and self.sources[target] and found.issuperset(self.sources[target]):
+                sources = [each for each in self.sources[target] if not (target in targets and each in loop)]
+                if target not in found and target not in loop and sources and found.issuperset(sources):
                     found.add(target)
                     pending.append(target)
+        return found
+
+    def _reached(self, start: int, within: set[int]) -> set[int]:
+        found, pending = {start}, [start]
+        while pending:
+            following = within.intersection(self.successors[pending.pop()]) - found
+            found |= following
+            pending += following
         return found
 
     def loops_together(self, loops: Mapping[int, Loop]) -> list[int]:

@@ -12,6 +12,7 @@ from shadertrial.shaders.dxil.ir import Function, Value
 from shadertrial.shaders.dxil.lowering.block_order import Contents, order_blocks
 from shadertrial.shaders.dxil.lowering.emitter import Draft, Emitter
 from shadertrial.shaders.dxil.lowering.graphics import declare_signatures
+from shadertrial.shaders.dxil.lowering.waves import waits_for_group
 from shadertrial.shaders.dxil.signatures import SystemValue
 from shadertrial.shaders.dxil.values import MISFITS
 
@@ -81,6 +82,7 @@ def _contents(function: Function) -> Contents:
     return Contents(
         working={number for number, block in blocks if any(each.op != "phi" for each in block[:-1])},
         waves={number for number, block in blocks if any(each.dx_op.startswith(("Wave", "Quad")) for each in block)},
+        barriers={number for number, block in blocks if any(map(waits_for_group, block))},
     )
 
 
@@ -133,10 +135,10 @@ class _FunctionLowering:
                 self._phis.append((block, each, emitter.code[-1]))
             else:
                 emitter.lower(each)
-        if block in self._order.ways_out:
+        if block in self._order.uncertain:
             for draft in emitter.code[first:]:
                 if draft.name.startswith("OpGroupNonUniform"):
-                    emitter.decorate(draft.result, "OnTheWayOut")
+                    emitter.decorate(draft.result, "UncertainReconvergence")
         emitter.origin = terminator
         self._lower_terminator(block, terminator)
         emitter.origin = None

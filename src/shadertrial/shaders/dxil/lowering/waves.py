@@ -38,6 +38,11 @@ def built_in(emitter: Emitter, call: Value) -> int:
     )
 
 
+def waits_for_group(instruction: Value) -> bool:
+    """Every kind of barrier says that in the lowest bit of its last operand."""
+    return instruction.dx_op.startswith("Barrier") and bool(instruction.operands[-1].integer & _GROUP_SYNC)
+
+
 def _barrier(emitter: Emitter, *, waits: int, uavs: int, group_shared: int) -> None:
     kinds = (_UAV_MEMORY if uavs else 0) | (_GROUP_MEMORY if group_shared else 0)
     scope, semantics = (

@@ -6,10 +6,23 @@ from shadertrial.devices.reference.program import Program
 from shadertrial.generator import UndefinedProgramError, make_kernel, random_program, sweep_program, sweep_size, tree
 from shadertrial.generator.features import features
 from shadertrial.generator.layout import layout_of
-from shadertrial.generator.reduction import reduce_program
+from shadertrial.generator.reduction import reduce_program, simpler_variables
+from shadertrial.generator.retyping import simpler_types
+from shadertrial.generator.sites import is_well_formed
 from shadertrial.generator.types import BOOL, FLOAT, HALF, INT, UINT, Array, Field, Numeric, Structure
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.rules import check_results
+
+DXIL_BUGS = {"flat cast", "static", "static const", "inheritance", "noinline", "template", "swizzled store", "reshape"}
+DXIL_BUGS |= {"asuint:any matrix", "ByteAddressBuffer", "RWByteAddressBuffer", "StructuredBuffer:any matrix"}
+DXIL_BUGS |= {"dynamic index"}
+"""The default DXC has bugs in all of these."""
+
+
+def assert_dxil_passes(compile_hlsl, program):
+    kernel = make_kernel(program)
+    run = Program(kernel.pipeline, compile_hlsl(kernel.source, *kernel.flags, spirv=False)).run()
+    assert check_results(replace(kernel.pipeline, buffers=run.buffers)) == (), kernel.source
 
 
 def applying(operation, scalar, *numbers):
@@ -69,9 +82,7 @@ def test_a_constant_buffer_starts_a_row_for_each_element_and_packs_after_the_las
 
 @pytest.mark.parametrize("entry", range(0, sweep_size(), 37))
 def test_dxil_computes_what_the_sweep_expects(compile_hlsl, entry):
-    kernel = make_kernel(sweep_program(0, entry, {"matrix"}) or random_program(0))
-    run = Program(kernel.pipeline, compile_hlsl(kernel.source, *kernel.flags, spirv=False)).run()
-    assert check_results(replace(kernel.pipeline, buffers=run.buffers)) == (), kernel.source
+    assert_dxil_passes(compile_hlsl, sweep_program(0, entry, {"matrix"}) or random_program(0, DXIL_BUGS))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -81,3 +92,29 @@ def test_reduction_keeps_only_what_is_asked_for(compile_hlsl, seed):
     kernel = make_kernel(reduce_program(program, lambda kernel: "switch" in kernel.source))
     assert kernel.source.count("\n") <= 12
     assert compile_hlsl(kernel.source, *kernel.flags, spirv=False)
+
+
+@pytest.mark.parametrize(
+    "wanted", ["enum", "-Zpr", "modf", "frexp", "asuint:double", "atomic:64-bit", "member:of:bits:16-bit"]
+)
+def test_dxil_computes_what_a_part_of_the_language_is_expected_to(compile_hlsl, wanted):
+    programs = (random_program(seed, DXIL_BUGS, length=3) for seed in range(2000))
+    assert_dxil_passes(compile_hlsl, next(each for each in programs if wanted in features(each)))
+
+
+@pytest.mark.parametrize(
+    "feature", ["matrix", "inheritance", "bit-field", "row_major", "ConstantBuffer", "static", "cbuffer", "type:16-bit"]
+)
+def test_an_edit_can_take_out_a_type_or_a_place_and_leave_all_statements(compile_hlsl, feature):
+    def statements(program):
+        return sum(isinstance(node, tree.Statement) for node in tree.walk(program))
+
+    def without_feature(seed):
+        program = random_program(seed, DXIL_BUGS - {feature}, length=2)
+        if feature in features(program):
+            for edited in (edit() for edits in (simpler_types, simpler_variables) for edit in edits(program)):
+                if feature not in features(edited) and is_well_formed(edited):
+                    assert statements(edited) == statements(program)
+                    yield edited
+
+    assert_dxil_passes(compile_hlsl, next(edited for seed in range(2000) for edited in without_feature(seed)))

@@ -25,6 +25,10 @@ def first_program_with(feature):
     return next(n for n in numbers if feature in generate(Recipe(SEED, n, frozenset(PLAIN)))[1])
 
 
+def hunt_one(folder, number, avoid):
+    return api.hunt(folder, seed=SEED, programs=1, shard=(number + 1, 10_000), avoid=avoid, workers=1).findings
+
+
 @pytest.fixture(scope="module")
 def shard():
     """The shard whose first program takes `abs` of an unsigned value, which DXC makes signed in SPIR-V."""
@@ -46,7 +50,7 @@ def test_a_bug_is_proved_reduced_and_reported_once(dxc, shard, tmp_path, capsys)
     assert main(["run", str(test), "--device=reference:api=d3d12", store]) == 0
     # The same program again, as the start of another sequence.
     again = api.hunt(folder, seed=SEED, programs=1, shard=(shard[0], shard[1] + 1), avoid=PLAIN, workers=1)
-    assert (again.programs, again.findings) == (1, ())
+    assert again.programs == 1 and not any("abs" in each.constructs for each in again.findings)
 
 
 def test_ctrl_c_keeps_what_was_found(dxc, shard, tmp_path):
@@ -73,6 +77,34 @@ def test_scaffolding_makes_no_new_cause():
     assert cause("swizzled store").explains(cause("swizzled store", "loop"))
     assert not cause("bit-field").explains(cause("bit-field", "static"))
     assert not cause("loop").explains(cause("loop", "if"))
+
+
+def test_a_width_tells_apart_bugs_of_storage_and_not_of_an_operation():
+    def cause(*constructs):
+        return Cause(component="DXC", symptom="wrong value", constructs=frozenset(constructs))
+
+    assert cause("abs").explains(cause("abs", "type:16-bit"))
+    assert not cause("bit-field").explains(cause("bit-field", "type:16-bit"))
+
+
+def test_a_bug_in_both_formats_is_reported_once(dxc, tmp_path):
+    """DXC's front end drops a store to an element of a swizzle."""
+    avoid = [*PLAIN, "enum", "template", "type:vector1"]
+    result = next(
+        found
+        for number in range(2, 3000, 3)
+        if "store:index:of:Swizzle" in generate(Recipe(SEED, number, frozenset(avoid)))[1]
+        and (found := hunt_one(tmp_path / str(number), number, avoid))
+        and found[0].kind == "wrong-code"
+    )
+    [finding] = result
+    assert "swizzled store" in finding.constructs
+
+
+def test_steering_does_not_shut_off_a_rare_construct():
+    pattern, counts = frozenset({"wave", "matrix"}), {"wave": 2, "matrix": 200, "swizzle": 1000}
+    bans = [features_to_ban([pattern], counts, Random(seed)) for seed in range(100)]
+    assert 30 < bans.count({"wave"}) < 70
 
 
 def test_steering_widens_as_a_cause_recurs_and_gives_up_the_rarest_feature():

@@ -37,7 +37,7 @@ def random_program(
     for attempt in count():
         with np.errstate(all="ignore"):
             program = ProgramBuilder(Policy(Random(f"{seed}/{attempt}"), banned, waves), wave_size).build(length)
-        if not evaluate(program).faulty.any():
+        if not evaluate(program).has_fault:
             break
     return program
 

@@ -17,6 +17,7 @@ Fault = Callable[[Any], None]
 
 _GRIDS = {16: (64, 4), 32: (256, 8), 64: (1 << 20, 8)}
 """By a float's width: the largest magnitude in arithmetic, and how many steps a unit is divided into."""
+_NORMAL_RANGES = {each.bits: (float(each.smallest_normal), float(each.max)) for each in map(np.finfo, "ef")}
 _LARGEST_APPROXIMATED = 4
 TOLERANCES = {16: 0.125, 32: 0.01, 64: 0.01}
 """By a float's width: an absolute error above all that Vulkan and Direct3D permit, up to that magnitude."""
@@ -84,8 +85,8 @@ def truncated(values: Values, cell: Cell) -> Values:
 
 def is_unrepresentable(values: Values, scalar: Scalar) -> Any:
     """Marks what is neither zero nor a normal number of that type. Doubles keep to the range of floats."""
-    magnitude, limits = abs(values), np.finfo(np.float16 if scalar.bits == 16 else np.float32)
-    is_normal = (magnitude >= float(limits.smallest_normal)) & (magnitude <= float(limits.max))
+    magnitude, (least, greatest) = abs(values), _NORMAL_RANGES[min(scalar.bits, 32)]
+    is_normal = (magnitude >= least) & (magnitude <= greatest)
     return (values.astype(scalar.dtype) != values) | ~(is_normal | (values == 0))
 
 

@@ -11,7 +11,9 @@ from shadertrial.generator.policy import Policy
 from shadertrial.generator.tree import Expression, Variable
 from shadertrial.generator.types import (
     BOOL,
+    ENUMERATIONS,
     INT,
+    INTEGERS,
     UINT,
     Array,
     Field,
@@ -21,7 +23,7 @@ from shadertrial.generator.types import (
     Type,
     cells,
     element_of,
-    innermost,
+    holds_matrices,
     members,
     parts,
     size,
@@ -30,6 +32,7 @@ from shadertrial.generator.types import (
 _TRIES = 3
 _MOST_CELLS = 24
 _MOST_FIELDS = 4
+_BIT_WIDTHS = (1, 2, 3, 5, 8, 13, 16, 31, 33, 47)
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
@@ -53,7 +56,7 @@ class Expressions:
         if node is None or (self.policy.banned and not self.policy.banned.isdisjoint(node_features(node))):
             return None
         values = machine.value(node)
-        if machine.faulty.any():
+        if machine.has_fault:
             machine.restart(machine.memory, machine.active)
             return None
         machine.known[id(node)] = node, values
@@ -79,9 +82,9 @@ class Expressions:
             fields.append(Field("", self.structure(scalar, nesting - 1)))
         for _ in range(self.random.randint(1, 3)):
             if not scalar and self.policy.often("bit-field", 0.3):
-                word = Numeric(self.random.choice([INT, UINT]))
-                widths = self.random.choices([1, 2, 3, 5, 8, 13, 16, 31], k=self.random.randint(1, 3))
-                fields += [Field(self.name("b"), word, bits) for bits in widths]
+                word = self.random.choice([each for each in INTEGERS if each.bits == self.policy.bit_field_size])
+                widths = self.random.choices([n for n in _BIT_WIDTHS if n < word.bits], k=self.random.randint(1, 3))
+                fields += [Field(self.name("b"), Numeric(word), bits) for bits in widths]
             else:
                 type = self.any_type(scalar, max(nesting - 1, 0))
                 fields.append(Field(self.name("m"), type, row_major=self.row_major(type)))
@@ -89,8 +92,7 @@ class Expressions:
         return self.structures[-1]
 
     def row_major(self, type: Type) -> bool:
-        inner = innermost(type)
-        return isinstance(inner, Numeric) and inner.is_matrix and self.policy.often("row_major", 0.7)
+        return holds_matrices(type) and self.policy.row_major != self.policy.often("row_major", 0.7)
 
     def constant(self, type: Numeric) -> Expression:
         return samples.constant(self.random, type, self.random.choice(self.policy.styles))
@@ -129,6 +131,7 @@ class Expressions:
             self._component: 1,
             self._call: 1,
             self._flat_cast: 0.3,
+            self._enumeration: 0.2,
         }
         for _ in range(_TRIES if depth > 0 else 0):
             if node := self.policy.pick(forms)(type, depth - 1):
@@ -141,7 +144,7 @@ class Expressions:
     def condition(self) -> Expression:
         """A test on which the lanes disagree, if one is found soon."""
         truth = Numeric(BOOL)
-        for _ in range(_TRIES):
+        for _ in range(_TRIES if self.policy.allows(truth) else 0):
             type = Numeric(self.random.choice(self.policy.scalars))
             operands = self.of(type, self.random.randint(0, 1)), self.of(type, 0)
             node = self.admitted(tree.Apply(truth, self.random.choice(_COMPARISONS), operands))
@@ -256,7 +259,7 @@ class Expressions:
     def _operation(self, type: Numeric, depth: int) -> Expression | None:
         is_wave = self.waves and self.random.random() < 0.15
         names = self.policy.wave_operations if is_wave else self.policy.operations
-        names = [name for name in names if type in overloads_giving(name)]
+        names = [name for name in names if name not in self.policy.banned and type in overloads_giving(name)]
         return self.operation(self.random.choice(names), type, depth) if names else None
 
     def _conversion(self, type: Numeric, depth: int) -> Expression | None:
@@ -264,6 +267,10 @@ class Expressions:
         return self.fitted(self.of(Numeric(scalar, type.shape), depth), type)
 
     def _constructor(self, type: Numeric, depth: int) -> Expression | None:
+        if self.random.random() < 0.3:
+            other = self.of(Numeric(self.random.choice([*self.policy.scalars, INT, UINT]), type.shape), depth)
+            converted = self.admitted(other if other.type == type else tree.Cast(type, other, implicit=True))
+            return self.admitted(tree.Construct(type, (converted,))) if converted else None
         items, left = [], size(type)
         while left and type.shape:
             count = self.random.randint(1, min(left, 4))
@@ -271,6 +278,18 @@ class Expressions:
             items.append(self.of(part, depth if left == size(type) else 0))
             left -= count
         return self.admitted(tree.Construct(type, tuple(items))) if items else None
+
+    def _enumeration(self, type: Numeric, depth: int) -> Expression | None:
+        """An enumerator, or a number that is cast to an enumeration, converted to another type."""
+        enumeration, underlying = self.random.choice(list(ENUMERATIONS.items()))
+        number = self.of(Numeric(underlying), depth)
+        value: Expression = tree.Cast(Numeric(enumeration), number)
+        if isinstance(number, tree.Constant):
+            value = tree.Constant(value.type, number.cells)
+        scalar = self.admitted(value) and self.admitted(
+            tree.Cast(Numeric(type.scalar), value, self.policy.often("implicit", 0.5))
+        )
+        return self.fitted(scalar, type) if scalar else None
 
     def _component(self, type: Numeric, depth: int) -> Expression | None:
         return self.fitted(self.of(Numeric(type.scalar, self.policy.numeric().shape), depth), type)

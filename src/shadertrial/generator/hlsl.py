@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from shadertrial.generator import tree
 from shadertrial.generator.layout import layout_of
-from shadertrial.generator.operations import OPERATIONS
+from shadertrial.generator.operations import OPERATIONS, SPLITS
 from shadertrial.generator.tree import Expression, Space, Variable
 from shadertrial.generator.types import (
     BOOL,
     DOUBLE,
+    ENUMERATIONS,
     FLOAT,
     INT,
     INT64,
@@ -19,6 +20,7 @@ from shadertrial.generator.types import (
     Scalar,
     Structure,
     Type,
+    holds_matrices,
     innermost,
     members,
     nested_types,
@@ -51,6 +53,7 @@ class _Printer:
         self.types: dict[Type, None] = {}
         self.typedefs: dict[Type, str] = {}
         self.shared: dict[Variable, None] = {}
+        self.enumerators: dict[Type, dict[str, float]] = {}
 
     def lines(self, buffers: Sequence[Variable]) -> Iterator[str]:
         program = self.program
@@ -65,6 +68,9 @@ class _Printer:
         for type in dict.fromkeys(each for used in [*early, *self.types] for each in nested_types(used)):
             if isinstance(type, Structure):
                 yield self.structure(type)
+            elif isinstance(type, Numeric) and type.scalar in ENUMERATIONS:
+                values = ", ".join(f"{name} = {value}" for name, value in self.enumerators.get(type, {}).items())
+                yield f"enum {type} : {ENUMERATIONS[type.scalar].name} {{ {values} }};"
             elif type in self.typedefs:
                 yield f"typedef {self.declarator(Variable(type, self.typedefs[type]))};"
         yield from (*resources, *shared, *statics, *functions)
@@ -85,7 +91,12 @@ class _Printer:
         while isinstance(type, Array):
             dimensions += f"[{type.length}]"
             type = type.element
-        return f"{'row_major ' if variable.row_major else ''}{self.type_name(type)} {variable.name}{dimensions}"
+        return f"{self.order(variable)}{self.type_name(type)} {variable.name}{dimensions}"
+
+    def order(self, variable: Variable) -> str:
+        if variable.row_major == self.program.row_major or not holds_matrices(variable.type):
+            return ""
+        return "row_major " if variable.row_major else "column_major "
 
     def structure(self, type: Structure) -> str:
         fields = [
@@ -103,7 +114,7 @@ class _Printer:
         if space is Space.CBUFFER:
             return f"cbuffer {buffer.name}Buffer : register(b{register}) {{ {self.declarator(buffer)}; }};"
         letter = "b" if space is Space.CONSTANT_BUFFER else "u" if space in tree.WRITTEN_BUFFERS else "t"
-        argument = "" if space in (Space.BYTES, Space.RW_BYTES) else f"<{self.element_name(buffer)}>"
+        argument = "" if space in tree.BYTE_BUFFERS else f"<{self.order(buffer)}{self.element_name(buffer)}>"
         return f"{space}{argument} {buffer.name} : register({letter}{register});"
 
     def element_name(self, buffer: Variable) -> str:
@@ -176,10 +187,14 @@ class _Printer:
             case tree.Atomic(operation, target, operands, original):
                 arguments = [self.text(each) for each in (*operands, *([original] if original else []))]
                 if isinstance(target, Variable) and target.space is Space.RW_BYTES:
-                    return [
-                        f"{target.name}.Interlocked{operation}({', '.join([self.byte_address(target), *arguments])});"
-                    ]
+                    method = f"Interlocked{operation}{'64' if target.type == Numeric(UINT64) else ''}"
+                    return [f"{target.name}.{method}({', '.join([self.byte_address(target), *arguments])});"]
                 return [f"Interlocked{operation}({', '.join([self.text(target), *arguments])});"]
+            case tree.Split(operation, operand, targets):
+                first, second = map(self.place, targets)
+                if SPLITS[operation].returns_first:
+                    return [f"{first} = {operation}({self.text(operand)}, {second});"]
+                return [f"{operation}({self.text(operand)}, {first}, {second});"]
         return ["GroupMemoryBarrierWithGroupSync();"]
 
     def loop(self, node: tree.Loop) -> list[str]:
@@ -210,7 +225,7 @@ class _Printer:
         elif node.space is Space.GROUPSHARED:
             self.shared[node] = None
             return f"{node.name}[{self.variable(tree.LANE)}]"
-        elif node.space in (Space.BYTES, Space.RW_BYTES):
+        elif node.space in tree.BYTE_BUFFERS:
             return f"{node.name}.Load<{self.type_name(node.type)}>({self.byte_address(node)})"
         elif node.space is Space.TOTAL:
             return f"{node.name}[0]"
@@ -225,6 +240,12 @@ class _Printer:
         return (
             _number(node.cells[0], INT) if _is_plain_int(node) and isinstance(node, tree.Constant) else self.text(node)
         )
+
+    def item(self, node: Expression) -> str:
+        """A part of a constructor or an initializer list, where HLSL converts each cell by itself."""
+        if isinstance(node, tree.Cast) and node.implicit and _have_one_shape(node.operand.type, node.type):
+            return self.text(node.operand)
+        return self.text(node)
 
     def operand(self, node: Expression, *, bare: bool = False, postfix: bool = False) -> str:
         """An expression in parentheses if an operator could take it apart. `bare` is as in `converted`."""
@@ -247,6 +268,10 @@ class _Printer:
         match node:
             case Variable():
                 return self.variable(node)
+            case tree.Constant(Numeric(scalar), (number,)) if scalar in ENUMERATIONS:
+                name = f"{self.type_name(node.type)}{number}".replace("-", "Minus")
+                self.enumerators.setdefault(node.type, {})[name] = number
+                return name
             case tree.Constant(Numeric(scalar, shape), cells):
                 numbers = ", ".join(_number(cell, scalar) for cell in cells)
                 return (
@@ -265,9 +290,9 @@ class _Printer:
             case tree.Cast(type, operand):
                 return f"({self.type_name(type)}){self.operand(operand)}"
             case tree.Construct(Numeric(), parts):
-                return f"{node.type}({', '.join(map(self.text, parts))})"
+                return f"{node.type}({', '.join(map(self.item, parts))})"
             case tree.Construct(_, parts):
-                items = (self.converted(each) if _is_plain_int(each) else self.text(each) for each in parts)
+                items = (self.converted(each) if _is_plain_int(each) else self.item(each) for each in parts)
                 return "{" + ", ".join(items) + "}"
             case tree.Neighbour(_, variable, distance):
                 self.shared[variable] = None
@@ -320,6 +345,10 @@ def _converts_by_itself(source: Type, target: Type) -> bool:
     if not isinstance(source, Numeric) or not isinstance(target, Numeric):
         return False
     return not source.shape or not target.shape or len(source.shape) == len(target.shape)
+
+
+def _have_one_shape(one: Type, other: Type) -> bool:
+    return isinstance(one, Numeric) and isinstance(other, Numeric) and one.shape == other.shape
 
 
 def _is_usual_conversion(node: Expression) -> bool:

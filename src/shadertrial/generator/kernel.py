@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from shadertrial.generator import tree
 from shadertrial.generator.arithmetic import TOLERANCES
@@ -12,7 +13,7 @@ from shadertrial.generator.layout import encode, layout_of
 from shadertrial.generator.machine import evaluate
 from shadertrial.generator.operations import OPERATIONS, Accuracy
 from shadertrial.generator.tree import Space, Variable
-from shadertrial.generator.types import BOOL, UINT, Array, Numeric, Scalar, Values, cells, packed, size
+from shadertrial.generator.types import BOOL, ENUMERATIONS, UINT, Array, Numeric, Scalar, Values, cells, packed, size
 from shadertrial.pipeline import model
 from shadertrial.pipeline.dump import write_pipeline
 from shadertrial.pipeline.model import Format, ResourceKind, Rule
@@ -25,6 +26,7 @@ _LIT_FEATURES = {
     "half": "Half",
     "double": "Double",
 }
+_WIDE_ATOMICS = ("SM_6_6", "!Vulkan || VulkanInt64BufferAtomics")
 _KINDS = {Space.CBUFFER: ResourceKind.CONSTANT_BUFFER, Space.TOTAL: ResourceKind.RW_STRUCTURED_BUFFER}
 _DX_LAYOUT = "-fvk-use-dx-layout"
 
@@ -65,9 +67,9 @@ class Kernel(Struct, frozen=True, kw_only=True):
 def make_kernel(program: tree.Program) -> Kernel:
     """Evaluate and print a program. Raises `UndefinedProgramError`."""
     machine = evaluate(program)
-    if machine.faulty.any():
+    if machine.has_fault:
         raise UndefinedProgramError
-    nodes = list(tree.walk(program))
+    nodes = tree.walk(program)
     operations = [OPERATIONS[name] for name in {node.operation for node in nodes if isinstance(node, tree.Apply)}]
     scalars = {
         cell.scalar for type in {n.type for n in nodes if isinstance(n, tree.Expression)} for cell in cells(type)
@@ -83,25 +85,37 @@ def make_kernel(program: tree.Program) -> Kernel:
         before[buffer.name] = np.zeros_like(after[buffer.name])
     approximate = any(operation.accuracy is Accuracy.APPROXIMATE for operation in operations)
     written = [buffer for buffer in buffers if buffer.space in tree.WRITTEN_BUFFERS]
+    # `Load<T>` cannot name an order, so it has the program's.
+    laid_out = {each: replace(each, row_major=program.row_major) for each in buffers if each.space in tree.BYTE_BUFFERS}
     pipeline = model.Pipeline(
         kind=model.PipelineKind.COMPUTE,
         shaders=(model.Shader(stage=model.Stage.COMPUTE, entry="main"),),
         buffers=(
-            *(_buffer(each, each.name, before[each.name]) for each in buffers),
-            *(_buffer(each, f"Expected{each.name}", after[each.name]) for each in written),
+            *(_buffer(laid_out.get(each, each), each.name, before[each.name]) for each in buffers),
+            *(_buffer(laid_out.get(each, each), f"Expected{each.name}", after[each.name]) for each in written),
         ),
         results=tuple(_expectation(each, approximate) for each in written),
         descriptor_sets=(model.DescriptorSet(resources=tuple(map(_resource, buffers, range(len(buffers))))),),
         dispatch=model.DispatchParameters(group_count=(program.groups, 1, 1)),
     )
     is_16_bit = any(scalar.bits == 16 for scalar in scalars)
-    shader_model = max(["6_2" if is_16_bit else "6_0", *(operation.model for operation in operations)])
+    has_wide_atomics = any(
+        isinstance(node, tree.Atomic) and cells(node.target.type)[0].scalar.bits == 64 for node in nodes
+    )
+    oldest = "6_6" if has_wide_atomics else "6_2" if is_16_bit else "6_0"
+    shader_model = max([oldest, *(operation.model for operation in operations)])
+    requires = sorted({_LIT_FEATURES[each.name] for each in scalars if each.name in _LIT_FEATURES})
     return Kernel(
         source=print_program(program, buffers, slots),
-        flags=("-T", f"cs_{shader_model}", *(["-enable-16bit-types"] if is_16_bit else [])),
+        flags=(
+            "-T",
+            f"cs_{shader_model}",
+            *(["-enable-16bit-types"] if is_16_bit else []),
+            *(["-Zpr"] if program.row_major else []),
+        ),
         spirv_flags=(_DX_LAYOUT,) if any(map(_layouts_differ, used.values())) else (),
         pipeline=pipeline,
-        requires=tuple(sorted({_LIT_FEATURES[each.name] for each in scalars if each.name in _LIT_FEATURES})),
+        requires=(*requires, *(_WIDE_ATOMICS if has_wide_atomics else ())),
     )
 
 
@@ -110,7 +124,7 @@ def _output_buffers(outputs: Sequence[tree.Output]) -> dict[Variable, list[tree.
     by_scalar: dict[Scalar, list[tree.Output]] = {}
     for output in outputs:
         scalar = cells(output.value.type)[0].scalar
-        by_scalar.setdefault(UINT if scalar == BOOL else scalar, []).append(output)
+        by_scalar.setdefault(UINT if scalar == BOOL else ENUMERATIONS.get(scalar, scalar), []).append(output)
     buffers = {}
     for scalar, group in by_scalar.items():
         name = "Out" if len(by_scalar) == 1 else f"Out{scalar.name.removesuffix('_t').capitalize()}"
@@ -135,7 +149,7 @@ def _buffer(variable: Variable, name: str, values: Values) -> model.Buffer:
         format = Format(f"{kind}{first.scalar.bits}")
     if variable.space in (Space.TYPED, Space.RW_TYPED):
         return model.Buffer(name=name, format=format, data=(data,), channels=size(variable.type))
-    if is_uniform or variable.space in (Space.BYTES, Space.RW_BYTES):
+    if is_uniform or variable.space in tree.BYTE_BUFFERS:
         return model.Buffer(name=name, format=format, data=(data + bytes(-len(data) % 4),))
     stride = format.size if isinstance(variable.type, Array) else layout.size
     return model.Buffer(name=name, format=format, data=(data,), stride=stride)

@@ -1,11 +1,9 @@
 """Where Direct3D puts each cell of a value in a buffer. For SPIR-V, `-fvk-use-dx-layout` asks for the same."""
 
-from functools import cache
-
 import numpy as np
 from msgspec import Struct
 
-from shadertrial.generator.types import Array, Numeric, Structure, Type, Values, cells, unpacked
+from shadertrial.generator.types import Array, Numeric, Structure, Type, Values, cached_by_type, cells, unpacked
 
 _ROW = 16
 """A constant buffer is made of rows of this many bytes. No vector that fits in one straddles two."""
@@ -16,7 +14,7 @@ class Layout(Struct, frozen=True):
     size: int
 
 
-@cache
+@cached_by_type
 def layout_of(type: Type, *, constant_buffer: bool = False, row_major: bool = False) -> Layout:
     packer = _Packer(constant_buffer)
     packer.place(type, row_major)

@@ -1,12 +1,13 @@
 """Executes a tree for all lanes at once, and marks those whose behaviour HLSL does not fix."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from shadertrial.generator import arithmetic, tree
-from shadertrial.generator.operations import OPERATIONS
+from shadertrial.generator.operations import OPERATIONS, SPLITS
 from shadertrial.generator.tree import Expression, Space, Statement, Variable
 from shadertrial.generator.types import (
     Numeric,
@@ -74,8 +75,12 @@ class Machine:
         self.memory, self.active = {**self.inputs, **memory}, active
         self.faulty, self.first_fault = self._nobody, None
 
+    @property
+    def has_fault(self) -> bool:
+        return self.faulty is not self._nobody
+
     def fault(self, where: Any) -> None:
-        if where.any():
+        if np.count_nonzero(where):
             lanes = where.reshape(-1, self.lanes).any(axis=0) & self.active
             if lanes.any():
                 self.faulty, self.first_fault = self.faulty | lanes, self.first_fault or self._statement
@@ -88,7 +93,7 @@ class Machine:
 
     def execute(self, block: Iterable[Statement]) -> None:
         for statement in block:
-            if not self.active.any():
+            if not np.count_nonzero(self.active):
                 return
             outer, self._statement = self._statement, statement
             _EVALUATORS[type(statement)](self, statement)
@@ -123,19 +128,19 @@ class Machine:
         return self.memory.get((name, fact), self._nobody)
 
     def _selected_cells(self, node: tree.Member | tree.Index | tree.Swizzle) -> Values:
-        if isinstance(node, tree.Swizzle):
-            return np.array(node.cells)[:, None]
+        if (fixed := fixed_cells(node)) is not None:
+            return np.array(fixed)[:, None]
+        assert isinstance(node, tree.Index)
         offsets = np.arange(size(node.type))[:, None]
-        if isinstance(node, tree.Member):
-            assert isinstance(node.base.type, Structure)
-            return offsets + members(node.base.type)[node.name][0]
         index, length = self.value(node.index).astype(np.intp), element_of(node.base.type)[1]
         self.fault((index < 0) | (index >= length))
         selected: Values = offsets + index % length * len(offsets)
         return selected
 
     def _part(self, node: tree.Member | tree.Index | tree.Swizzle) -> Values:
-        return unpacked(self.value(node.base)[self._selected_cells(node), self._each_lane], node.type)
+        whole, fixed = self.value(node.base), fixed_cells(node)
+        part = whole[self._selected_cells(node), self._each_lane] if fixed is None else whole.take(fixed, axis=0)
+        return unpacked(part, node.type)
 
     def _place(self, node: Expression) -> Place:
         if isinstance(node, Variable):
@@ -162,6 +167,8 @@ class Machine:
 
     def _cast(self, node: tree.Cast) -> Values:
         source, target, values = node.operand.type, node.type, self.value(node.operand)
+        if isinstance(source, Numeric) and isinstance(target, Numeric) and source.shape == target.shape:
+            return arithmetic.convert(values, source.scalar, target.scalar, self.fault)
         chosen = [0] * size(target) if len(values) == 1 else list(range(size(target)))
         if isinstance(source, Numeric) and isinstance(target, Numeric):
             if source.is_matrix and target.is_matrix and len(values) > 1:
@@ -306,6 +313,26 @@ class Machine:
         if node.original:
             self._store(self._place(node.original), old)
 
+    def _split(self, node: tree.Split) -> None:
+        values, splitting = self.value(node.operand), SPLITS[node.operation]
+        self.fault(splitting.undefined(values))
+        for target, result in zip(node.targets, splitting.compute(values), strict=True):
+            self._store(self._place(target), result.astype(storage_dtype(target.type)))
+
+
+def fixed_cells(node: tree.Member | tree.Index | tree.Swizzle) -> Sequence[int] | None:
+    """The cells that a node selects, if they are the same in every lane."""
+    if isinstance(node, tree.Swizzle):
+        return node.cells
+    if isinstance(node, tree.Member):
+        assert isinstance(node.base.type, Structure)
+        start = members(node.base.type)[node.name][0]
+    elif isinstance(node.index, tree.Constant):
+        start = int(node.index.cells[0]) * size(node.type)
+    else:
+        return None
+    return range(start, start + size(node.type)) if 0 <= start < size(node.base.type) else None
+
 
 def _within_bit_fields(values: Values, type: Type) -> Values:
     """Cut the cells that are bit-fields down to their widths, in place."""
@@ -338,10 +365,13 @@ _EVALUATORS: dict[type, Callable[[Machine, Any], Any]] = {
     tree.Jump: Machine._jump,
     tree.Barrier: Machine._barrier,
     tree.Atomic: Machine._atomic,
+    tree.Split: Machine._split,
 }
 
 
+@lru_cache(maxsize=1)
 def evaluate(program: tree.Program) -> Machine:
+    """The machine after the program has run. It is kept, since a new program is checked and then made a kernel."""
     machine = Machine(program.inputs, program.threads, program.groups)
     with np.errstate(all="ignore"):
         machine.run(program)

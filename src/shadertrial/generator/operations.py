@@ -1,7 +1,7 @@
 """HLSL's operators and intrinsics: their overloads, their values, and the operands for which HLSL promises those."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum, auto
 from functools import cache
 from typing import Any
@@ -384,6 +384,29 @@ def _wave_intrinsics() -> Iterator[Operation]:
 
 _FAMILIES = (_operators, _exact_intrinsics, _sums_of_products, _reinterpretations, _approximations, _wave_intrinsics)
 OPERATIONS = {operation.name: operation for family in _FAMILIES for operation in family()}
+
+
+class Splitting(Struct, frozen=True):
+    """An intrinsic with two results of one type, which has the shape of its operand."""
+
+    results: Mapping[Scalar, Scalar]
+    """By the type of the operand."""
+    compute: Callable[[Values], Any]
+    undefined: Callable[[Values], Any]
+    returns_first: bool = True
+    """Otherwise both results are `out` parameters."""
+
+
+def _words(x: Values) -> tuple[Values, Values]:
+    return x.view(np.uint64) & 0xFFFFFFFF, x.view(np.uint64) >> 32
+
+
+SPLITS = {
+    "asuint": Splitting({DOUBLE: UINT}, _words, _is_float_zero, returns_first=False),
+    "modf": Splitting({each: each for each in _REALS}, np.modf, _is_float_zero),
+    # Direct3D's mantissa has no sign, and Vulkan's has.
+    "frexp": Splitting({FLOAT: FLOAT}, np.frexp, lambda x: x <= 0),
+}
 
 
 @cache

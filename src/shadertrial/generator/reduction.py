@@ -1,7 +1,7 @@
 """Shrinks a program as a tree. Each candidate computes its own expected values, and is dropped if it is undefined."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,19 +11,39 @@ from shadertrial.generator import samples, tree
 from shadertrial.generator.kernel import Kernel, UndefinedProgramError, make_kernel
 from shadertrial.generator.machine import Machine
 from shadertrial.generator.operations import OPERATIONS, overloads_giving
-from shadertrial.generator.sites import Site, is_well_formed, replaced, sites
+from shadertrial.generator.retyping import only_part_used, plain_scalar, simpler_types
+from shadertrial.generator.sites import Site, is_well_formed, replaced, sites, written_by
 from shadertrial.generator.statements import without_unused
 from shadertrial.generator.tree import Expression, Node, Program, Space, Variable
-from shadertrial.generator.types import BOOL, Array, Numeric, Structure, Type, Values, cells, nested_types, size
+from shadertrial.generator.types import NUMBERS, Array, Numeric, Structure, Type, Values, nested_types, size
 
 Edit = Callable[[], Program]
 
 _USUAL_OPERATIONS = ("+", "-x", "==", "min", "abs", "mad", "WaveReadLaneFirst")
 """A bug that any operation would show is written with one of these, so that it looks the same each time."""
+_PLAINER_SPACES = {
+    Space.CONST: (Space.LOCAL,),
+    Space.STATIC: (Space.LOCAL,),
+    Space.STATIC_CONST: (Space.LOCAL, Space.STATIC),
+    Space.GROUPSHARED: (Space.LOCAL,),
+    Space.TYPED: (Space.STRUCTURED,),
+    Space.BYTES: (Space.STRUCTURED,),
+    Space.CBUFFER: (Space.STRUCTURED,),
+    Space.CONSTANT_BUFFER: (Space.STRUCTURED, Space.CBUFFER),
+    Space.RW_STRUCTURED: (Space.STRUCTURED,),
+    Space.RW_TYPED: (Space.STRUCTURED, Space.RW_STRUCTURED),
+    Space.RW_BYTES: (Space.STRUCTURED, Space.BYTES, Space.RW_STRUCTURED),
+}
 
 
 def reduce_program(program: Program, still_fails: Callable[[Kernel], bool]) -> Program:
     """A smaller program that still fails, where no single edit gives a smaller one again."""
+    *_, smallest = program, *reductions(program, still_fails)
+    return smallest
+
+
+def reductions(program: Program, still_fails: Callable[[Kernel], bool]) -> Iterator[Program]:
+    """Ever smaller programs that still fail."""
     tried, weight = dict[object, bool](), _weight(program)
 
     def is_better(candidate: Program) -> bool:
@@ -39,16 +59,17 @@ def reduce_program(program: Program, still_fails: Callable[[Kernel], bool]) -> P
 
     while True:
         before = program
-        for edits_of in (_halves, _dead_code, _chunks, _removals, _lanes, _statements, _expressions, _fields):
+        for edits_of in _PASSES:
             edits, position = list(edits_of(program)), 0
             while position < len(edits):
                 if is_better(candidate := without_unused(edits[position]())):
-                    program, weight = candidate, _weight(candidate)
+                    yield (program := candidate)
+                    weight = _weight(program)
                     edits, position = list(edits_of(program)), 0 if edits_of in (_halves, _chunks, _lanes) else position
                 else:
                     position += 1
         if program is before:
-            return program
+            return
 
 
 def _weight(program: Program) -> tuple[int, int]:
@@ -56,16 +77,34 @@ def _weight(program: Program) -> tuple[int, int]:
     for node in tree.walk(program):
         total += 4
         if isinstance(node, Variable):
-            total += 1 if node.space in (Space.STRUCTURED, Space.LOCAL) else 2
+            total += _distance(node.space) + node.row_major
+        elif isinstance(node, tree.Apply):
+            total += node.operation not in _USUAL_OPERATIONS
+        elif isinstance(node, tree.Assign):
+            total += bool(node.operation)
+        elif isinstance(node, tree.Cast) and not isinstance(node.type, Numeric):
+            total += 12 * size(node.type)  # More than the initializer list that could take its place.
+        elif isinstance(node, tree.Loop):
+            total += 1 + (node.kind != "for")
+        elif isinstance(node, tree.Split):
+            total += 16
         if isinstance(node, Expression):
             types.add(node.type)
-        is_unusual = isinstance(node, tree.Apply) and node.operation not in _USUAL_OPERATIONS
-        is_unusual |= isinstance(node, tree.Loop) and node.kind != "for"
-        total += isinstance(node, tree.Loop)
-        is_unusual |= isinstance(node, tree.Assign) and bool(node.operation)
-        total += is_unusual + bool(getattr(node, "attribute", "")) + bool(getattr(node, "style", ""))
-    structures = {each for type in types for each in nested_types(type) if isinstance(each, Structure)}
-    return total + sum(len(each.fields) for each in structures), program.lanes
+        else:
+            total += bool(getattr(node, "attribute", "")) + bool(getattr(node, "style", ""))
+    nested = {each for type in types for each in nested_types(type)}
+    fields = [field for each in nested if isinstance(each, Structure) for field in each.fields]
+    total += sum(1 + bool(field.bits) + field.row_major + (not field.name) for field in fields)
+    numerics = [each for each in nested if isinstance(each, Numeric)]
+    total += sum(6 * len(shape) for shape in {each.shape for each in numerics})
+    total += len({each.scalar for each in numerics if plain_scalar(each.scalar) != each.scalar})
+    return total + program.row_major, program.lanes
+
+
+@cache
+def _distance(space: Space) -> int:
+    """How many steps it is from the plainest place for a variable, counted from one."""
+    return 1 + max(map(_distance, _PLAINER_SPACES.get(space, ())), default=0)
 
 
 def _halves(program: Program) -> Iterator[Edit]:
@@ -94,15 +133,14 @@ def _dead_code(program: Program) -> Iterator[Edit]:
 
 def _without_dead_code(program: Program) -> Program:
     """Drop each statement of the entry point that writes nothing that is needed later."""
-    needed, kept = set[str](), list[tree.Statement]()
+    needed, kept = set(tree.variables(*program.functions)), list[tree.Statement]()
     for statement in reversed(program.body):
-        inside = sites(replace(program, statics=(), body=(statement,)))
-        nodes = [site for site in inside if site.path[0][0] == "body"]
-        written = [site.node for site in nodes if site.is_place and isinstance(site.node, Variable)]
-        acts = any(isinstance(site.node, tree.Output | tree.Barrier | tree.Call) for site in nodes)
+        nodes = tree.walk(statement)
+        written = (each for node in nodes for each in written_by(node))
+        acts = any(isinstance(node, (tree.Output, tree.Barrier, tree.Call)) for node in nodes)
         if acts or any(each.name in needed or each.space in tree.WRITTEN_BUFFERS for each in written):
             kept.append(statement)
-            needed |= tree.variables(statement, *program.functions).keys()
+            needed |= {node.name for node in nodes if isinstance(node, Variable)}
     return replace(program, body=tuple(reversed(kept)))
 
 
@@ -134,7 +172,11 @@ def _statements(program: Program) -> Iterator[Edit]:
         if isinstance(site.node, tree.Declare) and _can_be_inlined(site.node, everywhere):
             yield partial(_inlined, program, site)
         yield from (partial(replaced, program, site.path, new) for new in _simpler_statements(site))
-        if isinstance(site.node, tree.Function):
+        if isinstance(site.node, tree.Statement):
+            yield from _outputs_on_the_way(program, site)
+        elif site.is_place and isinstance(site.ancestors[-1], tree.Call):
+            yield from _stores_for_call(program, site)
+        elif isinstance(site.node, tree.Function):
             yield from (partial(_without_parameter, program, site.node, n) for n in range(len(site.node.parameters)))
 
 
@@ -150,21 +192,41 @@ def _simpler_statements(site: Site) -> Iterator[Any]:
             yield replace(node, kind="for")
         case tree.Switch(_, cases):
             yield from (tuple(each for each in case.body if each != tree.Jump("break")) for case in cases)
+        case tree.Split(_, operand, targets) if operand.type == targets[0].type:
+            yield tuple(tree.Evaluate(tree.Assign(each.type, each, operand)) for each in targets)
         case tree.Function():
             yield replace(node, style="")
         case tree.Evaluate(tree.Assign() as assignment) if assignment.operation:
             yield tree.Evaluate(replace(assignment, operation=""))
     if isinstance(node, tree.If | tree.Loop | tree.Switch):
         yield replace(node, attribute="")
-    if isinstance(node, tree.Statement) and site.path[0][0] == "body":
-        # A value on the way may be wrong already.
-        for each in (
-            each for child in tree.children(node) if isinstance(child, Expression) for each in tree.walk(child)
-        ):
-            if isinstance(each, Expression) and isinstance(each.type, Numeric) and tree.children(each):
-                scalar = Numeric(each.type.scalar)
-                for cell in sorted({0, size(each.type) - 1}):
-                    yield tree.Output(tree.Swizzle(scalar, each, (cell,)) if each.type.shape else each)
+
+
+def _outputs_on_the_way(program: Program, site: Site) -> Iterator[Edit]:
+    """A value inside a statement may be wrong already. Output it in place of the statement, or of all that follows."""
+    (part, position), *_ = site.path
+    inside = tree.walk(*(each for each in tree.children(site.node) if isinstance(each, Expression)))
+    for each in inside:
+        if isinstance(each, Expression) and isinstance(each.type, Numeric) and tree.children(each):
+            for cell in sorted({0, size(each.type) - 1}):
+                output = tree.Output(
+                    tree.Swizzle(Numeric(each.type.scalar), each, (cell,)) if each.type.shape else each
+                )
+                if part != "body":
+                    yield partial(replace, program, body=(output,))
+                elif len(site.path) == 1:
+                    yield partial(replace, program, body=(*program.body[:position], output))
+                else:
+                    yield partial(replaced, program, site.path, output)
+
+
+def _stores_for_call(program: Program, site: Site) -> Iterator[Edit]:
+    """Store to an `out` argument directly, in place of the statement that passes it."""
+    statement = max(depth for depth, each in enumerate(site.ancestors) if isinstance(each, tree.Statement))
+    assert isinstance(site.node, Expression)
+    if isinstance(type := site.node.type, Numeric):
+        store = tree.Evaluate(tree.Assign(type, site.node, samples.filled(type, 5)))
+        yield partial(replaced, program, site.path[:statement], store)
 
 
 def _can_be_inlined(declaration: tree.Declare, everywhere: list[Site]) -> bool:
@@ -221,13 +283,15 @@ def _expressions(program: Program) -> Iterator[Edit]:
         if not isinstance(node, Expression) or site.is_place or isinstance(node, tree.Constant):
             continue
         yield from (partial(replaced, program, site.path, new) for new in _simpler_expressions(node, program))
-        if not isinstance(type := node.type, Numeric):
-            continue
         values = recorded.get(id(node))
+        if not isinstance(type := node.type, Numeric):
+            if values is not None and isinstance(site.ancestors[-1], tree.Declare | tree.Construct):
+                yield partial(replaced, program, site.path, samples.initializer_in_lane(type, values, 0))
+            continue
         constant = samples.filled(type, 1) if values is None else samples.constant_in_lane(type, values, 0)
         yield partial(replaced, program, site.path, constant)
         is_in_main = site.path[0][0] == "body" or (site.path[0][0] == "functions" and program.lanes == 1)
-        if values is not None and is_in_main and type.scalar != BOOL and not type.is_matrix and type.shape != (1,):
+        if values is not None and is_in_main and type.scalar in NUMBERS and not type.is_matrix and type.shape != (1,):
             name = next(name for n in range(len(program.inputs) + 1) if (name := f"X{n}") not in program.inputs)
             loading = replace(program, inputs={**program.inputs, name: values})
             yield partial(replaced, loading, site.path, Variable(type, name, Space.STRUCTURED))
@@ -254,51 +318,37 @@ def _simpler_expressions(node: Expression, program: Program) -> Iterator[Express
                 )
 
 
-def _fields(program: Program) -> Iterator[Edit]:
-    nodes = [node for node in tree.walk(program) if isinstance(node, Expression)]
-    used = {node.name for node in nodes if isinstance(node, tree.Member)}
-    for type in dict.fromkeys(each for node in nodes for each in nested_types(node.type)):
-        if isinstance(type, Structure) and len(type.fields) > 1:
-            for index, field in enumerate(type.fields):
-                inner = [each for each in nested_types(field.type) if isinstance(each, Structure)]
-                if used.isdisjoint([field.name, *(each.name for structure in inner for each in structure.fields)]):
-                    yield partial(_without_field, program, type, index)
+def simpler_variables(program: Program) -> Iterator[Edit]:
+    """Move each variable to a plainer place, take the orders off matrices, and keep only the part that is used."""
+    everywhere = sites(program)
+    if program.row_major:
+        yield partial(replace, program, row_major=False)
+    for variable in tree.variables(program).values():
+        uses = [site for site in everywhere if site.node == variable]
+        for space in _PLAINER_SPACES.get(variable.space, ()):
+            if _can_move(variable, space, uses):
+                row_major = variable.row_major and space not in tree.BYTE_BUFFERS
+                yield partial(_redeclared, program, replace(variable, space=space, row_major=row_major))
+        if variable.row_major:
+            yield partial(_redeclared, program, replace(variable, row_major=False))
+        yield from only_part_used(program, variable, uses)
 
 
-def _without_field(program: Program, structure: Structure, index: int) -> Program:
-    def shrunk(type: Type) -> Type:
-        if isinstance(type, Numeric):
-            return type
-        if isinstance(type, Array):
-            return Array(shrunk(type.element), type.length)
-        fields = (each for n, each in enumerate(type.fields) if type != structure or n != index)
-        return Structure(type.name, tuple(replace(each, type=shrunk(each.type)) for each in fields))
-
-    def kept_cells(type: Type) -> list[bool]:
-        if isinstance(type, Numeric):
-            return [True] * len(cells(type))
-        if isinstance(type, Array):
-            return kept_cells(type.element) * type.length
-        return [
-            kept and (type != structure or n != index)
-            for n, each in enumerate(type.fields)
-            for kept in kept_cells(each.type)
-        ]
-
-    def edit(node: Node) -> Node:
-        if isinstance(node, tree.Construct) and node.type == structure:
-            node = replace(node, parts=node.parts[:index] + node.parts[index + 1 :])
-        if isinstance(node, tree.Function):
-            return replace(node, result=shrunk(node.result))
-        return replace(node, type=shrunk(node.type)) if isinstance(node, Expression) else node
-
-    buffers = tree.variables(program)
-    inputs = {name: values[kept_cells(buffers[name].type)] for name, values in program.inputs.items()}
-    edited = replace(tree.rewritten(program, edit), inputs=inputs)
-    casts = (node for node in tree.walk(edited) if isinstance(node, tree.Cast))
-    is_short = any(size(cast.operand.type) < size(cast.type) and not _is_scalar(cast.operand.type) for cast in casts)
-    return program if is_short else edited
+def _can_move(variable: Variable, space: Space, uses: list[Site]) -> bool:
+    if space is Space.LOCAL:
+        is_shared = any(isinstance(site.ancestors[-1], tree.Neighbour | tree.Atomic) for site in uses)
+        is_global = variable.space is not Space.CONST and any(site.path[0][0] == "functions" for site in uses)
+        return not is_shared and not is_global
+    if space in tree.BUFFERS - tree.WRITTEN_BUFFERS:
+        return not isinstance(variable.type, Array) and not any(site.is_place for site in uses)
+    return True
 
 
-def _is_scalar(type: Type) -> bool:
-    return isinstance(type, Numeric) and size(type) == 1
+def _redeclared(program: Program, new: Variable) -> Program:
+    edited = tree.rewritten(program, lambda node: new if isinstance(node, Variable) and node.name == new.name else node)
+    moved = tuple(each for each in edited.statics if each.variable.space is Space.LOCAL)
+    statics = tuple(each for each in edited.statics if each.variable.space is not Space.LOCAL)
+    return replace(edited, statics=statics, body=(*moved, *edited.body))
+
+
+_PASSES = (_halves, _dead_code, _chunks, _removals, _lanes, _statements, _expressions, simpler_variables, simpler_types)

@@ -6,8 +6,19 @@ from random import Random
 import numpy as np
 
 from shadertrial.generator.arithmetic import truncated
-from shadertrial.generator.tree import Constant
-from shadertrial.generator.types import Numeric, Scalar, Type, Values, cells, packed, storage_dtype, unpacked
+from shadertrial.generator.tree import Constant, Construct, Expression
+from shadertrial.generator.types import (
+    Numeric,
+    Scalar,
+    Type,
+    Values,
+    cells,
+    packed,
+    parts,
+    size,
+    storage_dtype,
+    unpacked,
+)
 
 STYLES = ("positive", "small", "fraction", "edge", "any")
 """The kinds of value. The first three seldom overflow."""
@@ -51,6 +62,13 @@ def constant(random: Random, type: Numeric, style: int) -> Constant:
 
 def filled(type: Numeric, value: int) -> Constant:
     return Constant(type, (np.array(value).astype(storage_dtype(type)).item(),) * len(cells(type)))
+
+
+def initializer_in_lane(type: Type, values: Values, lane: int) -> Expression:
+    if isinstance(type, Numeric):
+        return constant_in_lane(type, unpacked(values, type), lane)
+    rows = np.split(values, np.cumsum([size(part) for part in parts(type)])[:-1])
+    return Construct(type, tuple(initializer_in_lane(*each, lane) for each in zip(parts(type), rows, strict=True)))
 
 
 def constant_in_lane(type: Numeric, values: Values, lane: int) -> Constant:

@@ -11,6 +11,7 @@ from shadertrial.generator.tree import Node
 
 Path = tuple[tuple[str, int | None], ...]
 """The fields that lead to a node, each with an index if it holds several."""
+_PLACE_FIELDS = ("target", "targets", "original", "variable", "counter", "parameters")
 
 
 class Site(Struct, frozen=True):
@@ -24,21 +25,35 @@ class Site(Struct, frozen=True):
 def sites(program: tree.Program) -> list[Site]:
     """Every position but the root, parents first."""
     functions = {function.name: function for function in program.functions}
+    found = []
 
-    def below(parent: Site) -> Iterator[Site]:
+    def add_below(parent: Site) -> None:
         node = parent.node
         for field in tree.child_fields(type(node)):
             value = getattr(node, field)
             for index, child in enumerate(value) if isinstance(value, tuple) else [(None, value)]:
                 if isinstance(child, Node):
-                    is_place = field in ("target", "original", "variable", "counter", "parameters")
+                    is_place = field in _PLACE_FIELDS
                     if isinstance(node, tree.Call) and index is not None:
                         is_place = functions[node.function].parameters[index].space in tree.COPIED_OUT
                     is_place = is_place or (field == "base" and parent.is_place)
-                    yield (site := Site(child, (*parent.path, (field, index)), (*parent.ancestors, node), is_place))
-                    yield from below(site)
+                    found.append(
+                        site := Site(child, (*parent.path, (field, index)), (*parent.ancestors, node), is_place)
+                    )
+                    if tree.child_fields(type(child)):
+                        add_below(site)
 
-    return list(below(Site(program, (), (), is_place=False)))
+    add_below(Site(program, (), (), is_place=False))
+    return found
+
+
+def written_by(node: Node) -> Iterator[tree.Variable]:
+    """The variables that a node itself declares or writes, unless it is a call."""
+    for field in () if isinstance(node, tree.Neighbour) else tree.child_fields(type(node)):
+        if field in _PLACE_FIELDS and (value := getattr(node, field)):
+            for place in value if isinstance(value, tuple) else [value]:
+                if isinstance(root := tree.root_of(place), tree.Variable):
+                    yield root
 
 
 def replaced(root: Any, path: Path, new: Node | tuple[Node, ...]) -> Any:
@@ -55,7 +70,7 @@ def replaced(root: Any, path: Path, new: Node | tuple[Node, ...]) -> Any:
 
 
 def is_well_formed(program: tree.Program) -> bool:
-    """Whether every variable is declared, and every jump has somewhere to go."""
+    """Whether every variable is declared, all that is written can be, and every jump has somewhere to go."""
     declared, used = set[str](), set[str]()
     for site in sites(program):
         node = site.node
@@ -68,4 +83,12 @@ def is_well_formed(program: tree.Program) -> bool:
                 return False
         elif isinstance(node, tree.Function) and not (node.body and isinstance(node.body[-1], tree.Jump)):
             return False
+        if site.is_place and not _can_be_written(node):
+            return False
     return used <= declared
+
+
+def _can_be_written(node: Node) -> bool:
+    if isinstance(node, tree.Swizzle):
+        return len(set(node.cells)) == len(node.cells)
+    return isinstance(node, tree.Variable | tree.Member | tree.Index)

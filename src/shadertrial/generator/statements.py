@@ -10,16 +10,18 @@ from msgspec.structs import replace
 
 from shadertrial.generator import samples, tree
 from shadertrial.generator.expressions import Expressions
-from shadertrial.generator.features import features
+from shadertrial.generator.features import avoids
 from shadertrial.generator.machine import ATOMICS, Machine
-from shadertrial.generator.operations import overloads_giving
+from shadertrial.generator.operations import SPLITS, overloads_giving
 from shadertrial.generator.policy import Policy
 from shadertrial.generator.tree import Block, Expression, Space, Statement, Variable
 from shadertrial.generator.types import (
     BOOL,
     FLOAT,
     INT,
+    INT64,
     UINT,
+    UINT64,
     Array,
     Numeric,
     Structure,
@@ -78,15 +80,14 @@ class ProgramBuilder:
         observed = [each for each in self.make.scope if each.space in (Space.LOCAL, Space.STATIC, Space.GROUPSHARED)]
         body += [output for each in observed for output in self._outputs(each) if self._allowed(output)]
         functions = tuple(self.machine.functions.values())
-        return without_unused(
-            tree.Program(tuple(self.statics), functions, tuple(body), self.inputs, self.threads, self.groups)
-        )
+        program = tree.Program(tuple(self.statics), functions, tuple(body), self.inputs, self.threads, self.groups)
+        return without_unused(replace(program, row_major=self.policy.row_major))
 
     def _storable(self) -> list[Any]:
         return [each for each in self.policy.scalars if each != BOOL] or [UINT]
 
     def _allowed(self, *nodes: tree.Node) -> bool:
-        return not self.policy.banned or self.policy.banned.isdisjoint(features(*nodes))
+        return avoids(self.policy.banned, *nodes)
 
     def _add_input(self) -> None:
         space = self.policy.pick(
@@ -112,7 +113,7 @@ class ProgramBuilder:
             self._add_buffer(space, type)
 
     def _add_buffer(self, space: Space, type: Type) -> Variable | None:
-        row_major = space is Space.CBUFFER and self.make.row_major(type)
+        row_major = space not in tree.BYTE_BUFFERS and self.make.row_major(type)
         buffer = Variable(type, self.make.name("In" if space not in tree.WRITTEN_BUFFERS else "Data"), space, row_major)
         if len(self.inputs) == _MOST_BUFFERS or not self._allowed(buffer):
             return None
@@ -140,7 +141,7 @@ class ProgramBuilder:
         if is_allowed:
             machine.execute(block)
         machine.known.clear()
-        if not is_allowed or machine.faulty.any():
+        if not is_allowed or machine.has_fault:
             machine.restart(memory, active)
             return ()
         self.make.scope += [each.variable for each in block if isinstance(each, tree.Declare)]
@@ -177,6 +178,7 @@ class ProgramBuilder:
     def _statement(self, form: Callable[[], Block] | None = None) -> Block:
         context = self.context
         forms: dict[Callable[[], Block], float] = {self._declaration: 3, self._assignment: 6, self._side_effect: 1}
+        forms[self._split] = 0.2
         if context.nesting > 0:
             forms |= {self._if: 1.5, self._loop: 1.5, self._switch: 0.6}
         if context.nesting >= 0 and (len(context.jumps) > 1 or context.result):
@@ -249,12 +251,27 @@ class ProgramBuilder:
             effect = tree.Apply(type, "?:", (self.make.condition(), effect, self.make.constant(type)))
         return self._kept([tree.Declare(Variable(type, self.make.name("v")), effect)])
 
+    def _split(self) -> Block:
+        name, shape = self.random.choice(list(SPLITS)), self.policy.numeric().shape
+        source, result = self.random.choice(list(SPLITS[name].results.items()))
+        type, operand = Numeric(result, shape), self.make.of(Numeric(source, shape), 1)
+        first, second = (Variable(type, self.make.name("v"), row_major=self.make.row_major(type)) for _ in range(2))
+        start, target = [tree.Declare(first, None)], self._target(numeric=True, bit_fields=False)
+        if not target or target.type != type:
+            start, target = [*start, tree.Declare(second, None)], second
+        block = self._kept([*start, tree.Split(name, operand, (first, target))])
+        return block or self._kept(
+            [*start, tree.Split(name, self.make.narrowed(operand, positive=True), (first, target))]
+        )
+
     def _attribute(self, *names: str) -> str:
         name = self.random.choice(names)
         return name if self.policy.often(f"[{name}]", 0.5) else ""
 
     def _if(self) -> Block:
         condition, memory = self.make.condition(), dict(self.machine.memory)
+        if not self._allowed(tree.If(condition, ())):
+            return ()
         with self._inside(uniform=False):
             then = self._block()
         with self._inside(uniform=False):
@@ -272,6 +289,8 @@ class ProgramBuilder:
             condition: Expression = tree.Apply(Numeric(BOOL), "==", (remainder, samples.filled(_WORD, 2)))
         else:
             condition = self.make.condition()
+        if not self._allowed(tree.If(condition, ())):
+            return ()
         with self._inside():
             before = self._block(2) if self.random.random() < 0.5 else ()
             value = self.make.value(context.result, 1) if context.result and keyword == "return" else None
@@ -291,6 +310,8 @@ class ProgramBuilder:
         if attribute != "unroll" and not uniform and counter.type == _WORD and self.random.random() < 0.6:
             bound = self.make.below(self.random.randint(3, 5))
         kind: Any = "for" if attribute == "unroll" else self.random.choice(["for", "for", "while", "do", "forever"])
+        if not self._allowed(tree.Loop(kind, counter, bound, (), attribute)):
+            return ()
         with self._inside(jumps=("break", "continue", "return"), uniform=uniform):
             self.machine.bind(counter, self.machine.value(samples.filled(counter.type, 1)))
             self.make.scope.append(counter)
@@ -299,6 +320,8 @@ class ProgramBuilder:
 
     def _switch(self) -> Block:
         selector, memory = self.make.below(5), dict(self.machine.memory)
+        if not self._allowed(tree.Switch(selector, ())):
+            return ()
         labels: list[int | None] = [*self.random.sample(range(5), self.random.randint(1, 3))]
         if self.random.random() < 0.7:
             labels.insert(self.random.randint(0, len(labels)), None)
@@ -345,18 +368,23 @@ class ProgramBuilder:
         return block + self._kept(self._recorded(received)) if block else ()
 
     def _atomic(self) -> Block:
-        type, name = Numeric(self.random.choice([INT, UINT])), self.random.choice(list(ATOMICS))
+        is_wide = any(each.bits == 64 for each in self.policy.scalars)
+        type = Numeric(self.random.choice([INT64, UINT64] if is_wide else [INT, UINT]))
+        name = self.random.choice(list(ATOMICS))
         operands = tuple(self.make.of(type, 1) for _ in range(2 if name == "CompareExchange" else 1))
         if "Exchange" not in name and self.random.random() < 0.3:
             total = self._add_buffer(Space.TOTAL, type)
             return self._kept([tree.Atomic(name, total, operands)]) if total else ()
         original, start = Variable(type, self.make.name("v")), list[Statement]()
-        space = self.random.choice([Space.GROUPSHARED, Space.RW_STRUCTURED, Space.RW_TYPED, Space.RW_BYTES])
+        # Few devices have 64-bit atomics on anything but plain buffers.
+        space = self.random.choice(
+            [Space.RW_STRUCTURED, Space.RW_BYTES, *([] if is_wide else [Space.GROUPSHARED, Space.RW_TYPED])]
+        )
         if space is Space.GROUPSHARED:
             target: Variable | None = Variable(type, self.make.name("shared"), space)
             assert target
             start = [tree.Declare(target, None), tree.Evaluate(tree.Assign(type, target, self.make.of(type, 0)))]
-        elif space is Space.RW_BYTES and type != _WORD:
+        elif space is Space.RW_BYTES and type.scalar.kind != "uint":
             return ()
         else:
             target = self._add_buffer(space, type)
@@ -391,6 +419,9 @@ class ProgramBuilder:
         result = make.any_type()
         if not parameters or isinstance(result, Array):
             return ()
+        function = tree.Function(make.name("f"), result, tuple(parameters), (), self._style(parameters[0]))
+        if not self._allowed(function, tree.Call(result, function.name, tuple(arguments))):
+            return ()
         for parameter, argument in zip(parameters, arguments, strict=True):
             machine.bind(parameter, machine.value(argument))
         waves, make.waves = make.waves, make.waves and not pure
@@ -401,7 +432,7 @@ class ProgramBuilder:
             body = self._function_body(outs) if make.scope else ()
         make.waves = waves
         machine.restart(memory, machine.active)
-        function = tree.Function(make.name("f"), result, tuple(parameters), body, self._style(parameters[0]))
+        function = replace(function, body=body)
         if not body or not self._allowed(function):
             return ()
         machine.functions[function.name] = function
@@ -453,7 +484,7 @@ def _is_bit_field(place: Expression) -> bool:
 
 def without_unused(program: tree.Program) -> tree.Program:
     """Drop the functions, statics and inputs that the entry point does not reach."""
-    functions, reached = list[tree.Function](), list(tree.walk(*program.body))
+    functions, reached = list[tree.Function](), tree.walk(*program.body)
     for function in reversed(program.functions):
         if any(isinstance(node, tree.Call) and node.function == function.name for node in reached):
             functions.insert(0, function)

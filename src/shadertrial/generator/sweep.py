@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 
 from shadertrial.generator import samples, tree
-from shadertrial.generator.features import features
+from shadertrial.generator.features import avoids
 from shadertrial.generator.machine import Machine
 from shadertrial.generator.operations import OPERATIONS, Overload, overloads_of
 from shadertrial.generator.tree import Expression, Space, Variable
@@ -37,12 +37,19 @@ def sweep_entries() -> list[tuple[str, tuple[Overload, ...]]]:
 def sweep_program(random: Random, entry: int, banned: Set[str]) -> tree.Program | None:
     """None if every case of the entry has a banned feature."""
     name, overloads = sweep_entries()[entry]
-    # Lanes are kept or dropped by whole groups, since a wave operation joins the lanes of one.
-    styles = np.array(random.choices(range(len(samples.STYLES)), k=_CANDIDATES // _THREADS)).repeat(_THREADS)
     sources = [
         Variable(Numeric(UINT if each.scalar == BOOL else each.scalar, (4,)), letter, Space.STRUCTURED)
         for each, letter in zip(overloads[0].parameters, "ABC", strict=False)
     ]
+    cases = [
+        (overload, [_loaded(source, type) for source, type in zip(sources, overload.parameters, strict=True)])
+        for overload in _chosen(random, overloads)
+    ]
+    cases = [(overload, operands) for overload, operands in cases if avoids(banned, _applied(name, overload, operands))]
+    if not cases:
+        return None
+    # Lanes are kept or dropped by whole groups, since a wave operation joins the lanes of one.
+    styles = np.array(random.choices(range(len(samples.STYLES)), k=_CANDIDATES // _THREADS)).repeat(_THREADS)
     inputs = {}
     for source, parameter in zip(sources, overloads[0].parameters, strict=True):
         values = samples.sample(random, Numeric(parameter.scalar, (4,)), styles)
@@ -56,9 +63,9 @@ def sweep_program(random: Random, entry: int, banned: Set[str]) -> tree.Program 
         machine.value(expression)
         return ~machine.faulty.reshape(-1, together).any(axis=1).repeat(together)
 
-    for number, overload in enumerate(_chosen(random, overloads)):
-        operands = [_loaded(source, type) for source, type in zip(sources, overload.parameters, strict=True)]
-        if not (lanes := np.flatnonzero(defined_lanes(_applied(name, overload, operands)))).size:
+    for number, (overload, operands) in enumerate(cases):
+        defined = defined_lanes(_applied(name, overload, operands))
+        if not (lanes := np.flatnonzero(defined)).size:
             continue
         lane, mode = random.choice(lanes), random.choice(["loaded", "loaded", "constant", "mixed"])
         for position, type in enumerate(overload.parameters):
@@ -66,8 +73,8 @@ def sweep_program(random: Random, entry: int, banned: Set[str]) -> tree.Program 
                 operands[position] = samples.constant_in_lane(type, machine.value(operands[position]), lane)
         result = Variable(overload.result, f"r{number}")
         case = [tree.Declare(result, value := _applied(name, overload, operands)), *_outputs(random, result)]
-        remaining = usable & defined_lanes(value)
-        if remaining.sum() >= max(_THREADS, usable.sum() // 64) and banned.isdisjoint(features(*case)):
+        remaining = usable & (defined if mode == "loaded" else defined_lanes(value))
+        if remaining.sum() >= max(_THREADS, usable.sum() // 64) and avoids(banned, *case):
             usable, body = remaining, body + case
     kept = np.flatnonzero(usable)[: _THREADS * _GROUPS]
     kept = kept[: len(kept) // _THREADS * _THREADS]

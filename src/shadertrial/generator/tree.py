@@ -1,6 +1,6 @@
 """A program as a typed tree. Nodes never change; an edit makes a new tree that shares the rest."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from enum import StrEnum
 from functools import cache
 from typing import Any, Literal, TypeVar
@@ -38,6 +38,7 @@ class Space(StrEnum):
 
 UNIFORM_BUFFERS = frozenset({Space.CBUFFER, Space.CONSTANT_BUFFER})
 WRITTEN_BUFFERS = frozenset({Space.RW_STRUCTURED, Space.RW_TYPED, Space.RW_BYTES, Space.TOTAL})
+BYTE_BUFFERS = frozenset({Space.BYTES, Space.RW_BYTES})
 BUFFERS = frozenset({Space.STRUCTURED, Space.TYPED, Space.BYTES, *UNIFORM_BUFFERS, *WRITTEN_BUFFERS})
 COPIED_OUT = frozenset({Space.OUT, Space.INOUT, Space.THIS})
 
@@ -197,6 +198,14 @@ class Atomic(Statement, frozen=True):
     original: Expression | None = None
 
 
+class Split(Statement, frozen=True):
+    """An intrinsic that has two results, by its name in `operations.SPLITS`."""
+
+    operation: str
+    operand: Expression
+    targets: tuple[Expression, ...]
+
+
 class Function(Node, frozen=True):
     """A function or, if its first parameter is `this`, a method."""
 
@@ -221,6 +230,8 @@ class Program(Node, frozen=True, eq=False):
     threads: int
     """The lanes in a group. A program with wave operations needs each group to fit in one wave."""
     groups: int
+    row_major: bool = False
+    """The order of matrices whose declaration names none."""
 
     @property
     def lanes(self) -> int:
@@ -248,13 +259,14 @@ def children(node: Node) -> list[Node]:
     return found
 
 
-def walk(*roots: Node) -> Iterator[Node]:
+def walk(*roots: Node) -> list[Node]:
     """Every node, in the order of the source."""
-    pending = list(reversed(roots))
+    found, pending = list[Node](), list(reversed(roots))
     while pending:
-        node = pending.pop()
-        yield node
-        pending += reversed(children(node))
+        found.append(node := pending.pop())
+        if child_fields(type(node)):
+            pending += reversed(children(node))
+    return found
 
 
 def rewritten(node: N, edit: Callable[[Any], Any]) -> N:

@@ -1,6 +1,8 @@
 """HLSL's types. A value is a row of *cells*: its scalars, in the order of an initializer list."""
 
-from functools import cache
+import math
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +13,10 @@ Values: TypeAlias = NDArray[Any]
 """An array with a row for each cell and a column for each lane. `storage_dtype` gives the type of its elements."""
 Shape: TypeAlias = tuple[int, ...]
 """Empty for a scalar, the length of a vector, or a matrix's rows and columns."""
+
+
+cached_by_type = lru_cache(maxsize=4096)
+"""Each random program has structures of its own, so a cache without a limit would grow all night."""
 
 
 class Scalar(Struct, frozen=True, cache_hash=True):
@@ -42,6 +48,8 @@ SIGNED, UNSIGNED, FLOATS = (INT, INT16, INT64), (UINT, UINT16, UINT64), (FLOAT, 
 INTEGERS = (*SIGNED, *UNSIGNED)
 NUMBERS = (*INTEGERS, *FLOATS)
 SCALARS = (BOOL, *NUMBERS)
+ENUMERATIONS = {Scalar("Signed", "int", 32): INT, Scalar("Unsigned", "uint", 32): UINT}
+"""Each with its underlying type. Their values are only converted: no operation takes one, and no variable holds one."""
 
 VECTORS: tuple[Shape, ...] = ((1,), (2,), (3,), (4,))
 MATRICES: tuple[Shape, ...] = tuple((rows, columns) for rows in range(1, 5) for columns in range(1, 5))
@@ -98,22 +106,24 @@ class Cell(Struct, frozen=True):
     """The width of a bit-field."""
 
 
-@cache
+@cached_by_type
 def cells(type: Type) -> tuple[Cell, ...]:
     if isinstance(type, Numeric):
-        return (Cell(type.scalar),) * int(np.prod(type.shape))
+        return (Cell(type.scalar),) * math.prod(type.shape)
     if isinstance(type, Array):
         return cells(type.element) * type.length
     return tuple(Cell(cell.scalar, field.bits or cell.bits) for field in type.fields for cell in cells(field.type))
 
 
+@cached_by_type
 def size(type: Type) -> int:
     return len(cells(type))
 
 
-def members(type: Structure) -> dict[str, tuple[int, Field]]:
+@cached_by_type
+def members(type: Structure) -> Mapping[str, tuple[int, Field]]:
     """The named fields, inherited ones included, each with the index of its first cell."""
-    found, start = members(type.base) if type.base else {}, 0
+    found, start = dict(members(type.base)) if type.base else {}, 0
     for field in type.fields:
         if field.name:
             found[field.name] = start, field
@@ -139,6 +149,12 @@ def innermost(type: Type) -> Numeric | Structure:
     return innermost(type.element) if isinstance(type, Array) else type
 
 
+def holds_matrices(type: Type) -> bool:
+    """Whether it is a matrix or an array of them, which is what `row_major` may be said of."""
+    inner = innermost(type)
+    return isinstance(inner, Numeric) and inner.is_matrix
+
+
 def nested_types(type: Type) -> list[Type]:
     """The types that a type is made of, innermost first, and then itself."""
     if isinstance(type, Numeric):
@@ -146,7 +162,7 @@ def nested_types(type: Type) -> list[Type]:
     return [*(each for part in dict.fromkeys(parts(type)) for each in nested_types(part)), type]
 
 
-@cache
+@cached_by_type
 def storage_dtype(type: Type) -> np.dtype[Any]:
     """Floats of every width are held as doubles. An aggregate holds its mixed cells as the 64 bits of each."""
     if not isinstance(type, Numeric):
@@ -156,10 +172,10 @@ def storage_dtype(type: Type) -> np.dtype[Any]:
 
 def packed(values: Values) -> Values:
     """Values in the form that an aggregate holds them."""
-    return values.view(np.int64) if values.dtype == np.float64 else values.astype(np.int64, copy=False)
+    return values.view(np.int64) if values.dtype.kind == "f" else values.astype(np.int64, copy=False)
 
 
 def unpacked(values: Values, type: Type) -> Values:
     """Some cells of a value, in the form that the given type holds them."""
     dtype = storage_dtype(type)
-    return values.view(dtype) if dtype == np.float64 else values.astype(dtype, copy=False)
+    return values.view(dtype) if dtype.kind == "f" else values.astype(dtype, copy=False)

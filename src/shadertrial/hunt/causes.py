@@ -1,24 +1,34 @@
 """What a hunt has learnt: the distinct causes of failure, and how later programs keep clear of them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from random import Random
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from shadertrial.generator.features import constructs
+from shadertrial.generator.tree import Space
 from shadertrial.hunt.records import HuntFinding
-from shadertrial.records import Kind, Outcome
+from shadertrial.records import Kind, Outcome, Step
 from shadertrial.runner.targets import Target
 from shadertrial.symptoms import is_distinctive
 
 _SILENT_CRASH = re.compile(r": (?:SIG[A-Z]+|STATUS_\w+|exit code \w+)$|Internal Compiler Error|cast<X>")
+_SILENT_CRASH_IN = "crash in {}"
+_SILENT_CRASHES = frozenset(map(_SILENT_CRASH_IN.format, Step))
+_INVALID = "invalid module"
 _INCIDENTAL = (
-    frozenset({"swizzle", "constructor", "index", "assignment", "initializer list", "const", "RWStructuredBuffer"}),
-    frozenset({"==", "conversion", "reshape", "matrix", "struct", "array"}),
+    frozenset({"swizzle", "constructor", "index", "assignment", "initializer list", "RWStructuredBuffer"}),
+    frozenset({"==", "conversion", "reshape", "struct", "array"}),
 )
 """Constructs that reduced programs often keep only to carry a value, from the likeliest."""
+_TRAITS = frozenset({"matrix", "type:vector1", "type:16-bit", "type:64-bit"})
+"""Reduction takes these types out of a program where it can, so a failure needs those that are left."""
+_STORAGE = frozenset({*Space, "bit-field", "row_major", "-Zpr", "inheritance", "conversion"})
+"""Compilers lay out and convert each type in a way of its own, so for these the traits tell bugs apart."""
+_FEW, _COMMON = 3, 30
+"""The least that the count of a feature is taken to be: for a detail, and for a whole construct or type."""
 _SCAFFOLDING = frozenset({"loop", "if", "function", "out", "inout", "dynamic index", "increment", "ternary"})
 
 
@@ -27,20 +37,33 @@ class Cause(Struct, kw_only=True):
     """A compiler with a module format, or a device."""
     symptom: str
     constructs: frozenset[str] = frozenset()
-    """What a program needs to fail so, where unrelated faults share the symptom."""
+    """What a program needs to fail so."""
     patterns: list[frozenset[str]] = []
     """A program that has all the features of one of these is likely to fail from this cause."""
     finding: HuntFinding | None = None
-    """None for what the component does not implement."""
+    """None for what the component does not implement, and for what has been reported in the other format."""
 
     def explains(self, other: "Cause") -> bool:
-        """Whether the other is this cause again, at most with some scaffolding that its reduction could not remove."""
-        is_alike = (self.component, self.symptom) == (other.component, other.symptom)
-        return (
-            is_alike
-            and self.constructs ^ other.constructs <= _SCAFFOLDING
-            and (self.constructs == other.constructs or bool(self.constructs & other.constructs - _SCAFFOLDING))
-        )
+        """Whether the other is this cause again."""
+        if self.component != other.component:
+            return False
+        if self.symptom == other.symptom:
+            return _is_telling(self.symptom) or self._needs_the_same(other)
+        # A validator has a message for each instruction that one fault in a compiler can break.
+        return self.symptom.startswith(_INVALID) and other.symptom.startswith(_INVALID) and self._needs_the_same(other)
+
+    def is_shared_by(self, other: "Cause") -> bool:
+        """Whether the other is the same failure of the same compiler in its other format, as from its front end."""
+        is_one_compiler = self.component.rpartition(" ")[0] == other.component.rpartition(" ")[0]
+        is_one_shape = ("matrix" in self.constructs) == ("matrix" in other.constructs)
+        return is_one_compiler and is_one_shape and replace(self, component=other.component).explains(other)
+
+    def _needs_the_same(self, other: "Cause") -> bool:
+        """Apart from scaffolding that a reduction could not remove."""
+        ours, theirs = self.constructs, other.constructs
+        core = ours & theirs - _SCAFFOLDING - _TRAITS
+        ignored = _SCAFFOLDING if core <= _STORAGE else _SCAFFOLDING | _TRAITS
+        return ours == theirs or (bool(core) and ours ^ theirs <= ignored)
 
     def learn(self, features: frozenset[str]) -> None:
         """Take in another reduced program. What it does not share with a similar one cannot be needed."""
@@ -52,15 +75,23 @@ class Cause(Struct, kw_only=True):
 
 
 def essential_constructs(features: Set[str]) -> frozenset[str]:
-    found = constructs(features)
-    for incidental in _INCIDENTAL:
-        found = found - incidental or found
-    return found
+    found = constructs(features) - _TRAITS
+    traits = _TRAITS.intersection(features)
+    carriers, plain = _INCIDENTAL
+    found = found - carriers - plain or found - carriers or (frozenset() if traits else found)
+    if "wave" in found:  # The wave intrinsics share their code in a compiler, and so their bugs.
+        found = frozenset(each for each in found if not each.startswith("Wave"))
+    return found | traits
+
+
+def level_feature(flag: str) -> str:
+    """An optimisation level as a feature, so that a bug at one level keeps nothing from being tried at the others."""
+    return f"level:{flag}"
 
 
 def symptom_of(outcome: Outcome) -> str:
     """What two failures must share to count as one. Damaged memory ends a process in a different way each time."""
-    return f"crash in {outcome.step}" if _is_silent_crash(outcome) else outcome.signature
+    return _SILENT_CRASH_IN.format(outcome.step) if _is_silent_crash(outcome) else outcome.signature
 
 
 def _is_silent_crash(outcome: Outcome) -> bool:
@@ -73,10 +104,12 @@ def cause_of(component: str, outcome: Outcome, features: Set[str]) -> Cause:
     if outcome.kind is Kind.INVALID_MODULE:
         # The validator names the instruction last, and one fault in a compiler breaks many instructions alike.
         symptom = re.sub(r"(?<!^invalid module): \w+$", "", symptom)
-    is_telling = outcome.kind is Kind.TIMEOUT or (is_distinctive(symptom) and not _is_silent_crash(outcome))
-    return Cause(
-        component=component, symptom=symptom, constructs=frozenset() if is_telling else essential_constructs(features)
-    )
+    return Cause(component=component, symptom=symptom, constructs=essential_constructs(features))
+
+
+def _is_telling(symptom: str) -> bool:
+    """Whether unrelated faults are unlikely to share it."""
+    return is_distinctive(symptom) and symptom not in _SILENT_CRASHES
 
 
 def compiler_component(target: Target) -> str:
@@ -94,13 +127,19 @@ def patterns_on(target: Target, causes: Iterable[Cause]) -> list[frozenset[str]]
 
 
 def features_to_ban(patterns: Sequence[frozenset[str]], counts: Mapping[str, int], random: Random) -> frozenset[str]:
-    """One feature of each pattern. It is likely one that many patterns share and that few programs have had."""
-    shared = Counter(feature for pattern in patterns for feature in pattern)
+    """One feature of each pattern. It is likely one that few programs have had, so that little else is lost with it.
+
+    A whole construct or type never counts as rare. Otherwise each ban would make the next likelier, until it was gone.
+    """
+    common = max(counts.values(), default=0) // 4 + _COMMON
+
+    def weight(feature: str) -> float:
+        is_whole = ":" not in feature or feature.startswith("type:")
+        return 1 / max(counts.get(feature, 0), common if is_whole else _FEW) ** 2
+
     banned: set[str] = set()
     for pattern in patterns:
-        if banned.isdisjoint(pattern):
+        if pattern and banned.isdisjoint(pattern):
             options = sorted(pattern)
-            banned.update(
-                random.choices(options, [(shared[each] / (counts.get(each, 0) + 1)) ** 2 for each in options])
-            )
+            banned.update(random.choices(options, list(map(weight, options))))
     return frozenset(banned)

@@ -1,5 +1,6 @@
 """Compiles and executes a kernel in warm workers. Only a compiler that is a program gets files."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +28,8 @@ from shadertrial.symptoms.machine import MAX_COMPILER_BYTES
 
 _STEP_LIMIT = 100_000
 """Far more than a generated program takes on the reference device, unless a compiler has made a loop endless."""
+_PATIENCE, _LEAST_PATIENCE, _HASTE = 100, 4.0, 8
+"""A compile may take that many times as long as usual, and at least that many seconds, or in haste that part of it."""
 _PASSED = Outcome(kind=Kind.PASSED)
 _WRONG = Outcome(kind=Kind.WRONG_VALUE, step=Step.EXECUTE, signature="wrong value")
 
@@ -40,9 +43,13 @@ class Checker:
 
     def __init__(self, session: Session) -> None:
         self.session = session
+        self._usual_seconds: dict[str, float] = {}
 
-    def compile(self, kernel: Kernel, target: Target, flags: Sequence[str]) -> bytes | Outcome:
-        """The module for the target's API, or why there is none."""
+    def compile(self, kernel: Kernel, target: Target, flags: Sequence[str], *, hasty: bool = False) -> bytes | Outcome:
+        """The module for the target's API, or why there is none.
+
+        A compile that takes far longer than usual counts as a hang, and sooner if `hasty`. That is no proof of one.
+        """
         compiler, api = target.compiler, target.configuration.api
         arguments = (
             *target_flags(compiler, api),
@@ -51,6 +58,10 @@ class Checker:
             *(kernel.spirv_flags if api is Api.VULKAN else ()),
         )
         budget = TimeBudget(self.session.options.timeout)
+        if usual := self._usual_seconds.get(compiler.label):
+            patience = max(_LEAST_PATIENCE, _PATIENCE * usual)
+            budget.remaining = min(budget.remaining, patience / _HASTE if hasty else patience)
+        began = time.monotonic()
         try:
             if compiler.library:
                 with self.session.workers.compiler(compiler).worker() as worker:
@@ -61,6 +72,9 @@ class Checker:
                 completed = self._run_program(compiler, kernel.source, arguments, budget)
         except WorkerLostError as lost:
             completed = lost.completed
+        if not completed.exit_code:
+            seconds = time.monotonic() - began
+            self._usual_seconds[compiler.label] = 0.95 * usual + 0.05 * seconds if usual else seconds
         return _diagnosed(Step.COMPILE, completed) if completed.exit_code else completed.stdout
 
     def execute(self, kernel: Kernel, target: Target, module: bytes) -> Outcome:
@@ -78,10 +92,6 @@ class Checker:
         except (DeviceError, MalformedModuleError) as error:
             return _stated(Kind.CRASH if isinstance(error, DeviceLostError) else Kind.DEVICE_ERROR, error)
         return _WRONG if check_results(replace(pipeline, buffers=buffers)) else _PASSED
-
-    def check(self, kernel: Kernel, target: Target, flags: Sequence[str]) -> Outcome:
-        module = self.compile(kernel, target, flags)
-        return module if isinstance(module, Outcome) else self.execute(kernel, target, module)
 
     def _run_program(self, compiler: Compiler, source: str, arguments: Sequence[str], budget: TimeBudget) -> Completed:
         workers = self.session.workers

@@ -13,7 +13,7 @@ from shadertrial.hunt import causes
 from shadertrial.hunt.checker import Checker, is_reference
 from shadertrial.hunt.folder import HuntFolder
 from shadertrial.hunt.investigation import Failure, Judged, OutOfTimeError, judged, reduced
-from shadertrial.hunt.programs import Recipe, generate
+from shadertrial.hunt.programs import DXC_LEVELS, Recipe, dxc_level, generate
 from shadertrial.hunt.records import FindingKind, HuntFinding, Plan, Progress
 from shadertrial.hunt.targets import reference_target
 from shadertrial.records import Api, Blame, Kind, Outcome
@@ -28,7 +28,7 @@ U = TypeVar("U")
 _ROUND = 48
 _REDUCTIONS_AT_ONCE = 4
 """Each reduction explains some of the failures that wait, so more at once would repeat work."""
-_DXC_LEVELS = ((), (), (), (), (), ("-Od",), ("-Od",), ("-O1",))
+_LEVEL_FEATURES = frozenset(causes.level_feature(flag) for flags in DXC_LEVELS for flag in flags)
 _TYPES_BY_LIT_FEATURE = {
     "Int16": ("int16_t", "uint16_t"),
     "Int64": ("int64_t", "uint64_t"),
@@ -131,16 +131,18 @@ class Hunter:
         """Generate a program for one compiler, and try it on each device where it would meet no known cause."""
         self._check_time()
         random = Random(f"{self.plan.seed}/{number}/steering")
-        flags = random.choice(_DXC_LEVELS) if targets[0].compiler.family == "DXC" else ()
+        flags = dxc_level(self.plan.seed, number) if targets[0].compiler.family == "DXC" else ()
         # Some programs suit one target only, so that the bugs of one hide nothing in the others.
         suited = targets if random.random() < 0.6 else [random.choice(targets)]
-        avoided = [pattern for target in suited for pattern in patterns[target]]
+        level = frozenset(map(causes.level_feature, flags))
+        avoided = [each - level for target in suited for each in patterns[target] if each & _LEVEL_FEATURES <= level]
         banned = self.plan.avoid | causes.features_to_ban(avoided, self.state.feature_counts, random)
         recipe = Recipe(self.plan.seed, number, banned)
         try:
             kernel, features = self.session.call(generate, recipe)
         except WorkerLostError:  # A stalled machine costs one program, and not the night's hunt.
             return _Checked(frozenset(), 0, [])
+        features |= level
         modules: dict[Api | None, bytes | Outcome] = {}
         failures, usable = [], [target for target in targets if not _matches(features, patterns[target])]
         for target in usable:
@@ -181,10 +183,15 @@ class Hunter:
         cause = next((each for each in self.state.causes if each.explains(new)), new)
         files: Mapping[str, bytes] = {}
         if cause is new:
-            if not _is_missing_feature(failure):
+            is_reported = not failure.witness and any(
+                each.finding and each.is_shared_by(new) for each in self.state.causes
+            )
+            if not is_reported and not _is_missing_feature(failure):
                 cause.finding, files = self._finding(failure)
+                if outcome.kind is Kind.TIMEOUT and not cause.finding:
+                    return  # It was only slow.
             self.state.causes.append(cause)
-        if outcome.kind is not Kind.TIMEOUT:
+        if failure.features:
             cause.learn(failure.features)
         self.folder.save(files)
         if files and cause.finding:

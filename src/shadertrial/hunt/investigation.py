@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from shadertrial.expectations.survey import Standing
 from shadertrial.generator import Kernel, make_kernel
 from shadertrial.generator.features import features
-from shadertrial.generator.reduction import reduce_program
-from shadertrial.hunt.causes import symptom_of
+from shadertrial.generator.reduction import reductions
+from shadertrial.hunt.causes import essential_constructs, level_feature, symptom_of
 from shadertrial.hunt.checker import Checker
 from shadertrial.hunt.programs import Recipe
-from shadertrial.records import Kind, Outcome, Run, Verdict, timestamp
+from shadertrial.records import Kind, Outcome, Run, Step, Verdict, timestamp
 from shadertrial.results.timeline import Cell
 from shadertrial.routes.builds import Builder
 from shadertrial.runner.targets import Target
@@ -52,27 +52,32 @@ class OutOfTimeError(Exception):
 
 
 def reduced(checker: Checker, failure: Failure, deadline: float) -> Failure:
-    """The same failure from the smallest program that can be found. A hang is left as it is, since each try is slow."""
-    if failure.outcome.kind is Kind.TIMEOUT:
-        return failure
+    """The same failure from the smallest program that can be found, with the features that it needs."""
+    if failure.outcome.kind is Kind.TIMEOUT and failure.outcome.step is Step.EXECUTE:
+        return replace(failure, features=frozenset())  # Each try would hang the device again.
     if (unknown := _UNKNOWN_NAME.search(failure.outcome.message)) and unknown[1] in failure.features:
         return replace(failure, features=frozenset({unknown[1]}))
     symptom = symptom_of(failure.outcome)
+    is_hang = failure.outcome.kind is Kind.TIMEOUT
 
     def still_fails(kernel: Kernel, flags: tuple[str, ...] = failure.flags) -> bool:
         if time.monotonic() > deadline:
             raise OutOfTimeError
-        module = checker.compile(kernel, failure.target, flags)
+        module = checker.compile(kernel, failure.target, flags, hasty=is_hang)
         if isinstance(module, Outcome):
             return symptom_of(module) == symptom
         if symptom_of(checker.execute(kernel, failure.target, module)) != symptom:
             return False
         return not failure.witness or checker.execute(kernel, failure.witness, module).passed
 
-    program = reduce_program(failure.recipe.program(), still_fails)
+    program, common = failure.recipe.program(), failure.features
+    for smaller in reductions(program, still_fails):
+        program, common = smaller, common & features(smaller)
     kernel = make_kernel(program)
     flags = () if failure.flags and still_fails(kernel, ()) else failure.flags
-    return replace(failure, kernel=kernel, features=features(program), flags=flags)
+    # A detail that changed on the way is not needed.
+    needed = (common & features(program)) | essential_constructs(features(program))
+    return replace(failure, kernel=kernel, features=needed.union(map(level_feature, flags)), flags=flags)
 
 
 def judged(builder: Builder, checker: Checker, failure: Failure, name: str) -> Judged | None:
@@ -81,12 +86,13 @@ def judged(builder: Builder, checker: Checker, failure: Failure, name: str) -> J
     path = Path(mkdtemp(dir=session.workers.directory), name)
     path.write_bytes(text.encode())
     test = TestFile.alone(path)
-    result = session.run(test, failure.target, trusted=False).result
+    is_hang = failure.outcome.kind is Kind.TIMEOUT  # It has been seen before, so once more is enough.
+    result = session.run(test, failure.target, trusted=False, confirmed=None if is_hang else frozenset()).result
     if not result.status.failed:
         return None
     run = Run(id="hunt", configuration=failure.target.configuration, started=timestamp())
     standing, (verdict, *_) = judge_alone(Cell(run, replace(result, path="")), (), session.options.settings, None)
-    if failure.outcome.kind is Kind.TIMEOUT:
+    if is_hang:
         return Judged(failure=failure, text=text, module=b"", standing=standing, verdict=verdict)
     module = checker.compile(failure.kernel, failure.target, failure.flags)
     return Judged(

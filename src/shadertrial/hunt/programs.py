@@ -9,6 +9,7 @@ from shadertrial.generator import Kernel, Program, make_kernel, random_program, 
 from shadertrial.generator.features import features
 
 _LENGTHS = (3, 4, 6, 10)
+DXC_LEVELS = ((), (), (), (), (), ("-Od",), ("-Od",), ("-O1",))
 
 
 class Recipe(Struct, frozen=True):
@@ -36,6 +37,11 @@ class Recipe(Struct, frozen=True):
 def generate(recipe: Recipe) -> tuple[Kernel, frozenset[str]]:
     program = recipe.program()
     return make_kernel(program), features(program)
+
+
+def dxc_level(seed: int, number: int) -> tuple[str, ...]:
+    """The flags that set DXC's optimisation level for a program."""
+    return Random(f"{seed}/{number}/level").choice(DXC_LEVELS)
 
 
 @cache

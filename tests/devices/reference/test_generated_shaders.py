@@ -18,6 +18,7 @@ NOT_NEEDED = {"GroupNonUniformPartitionedEXT", "SPV_NV_shader_subgroup_partition
 # It has bugs in all of these.
 BANNED = {"swizzled store", "matrix", "struct", "array", "static", "cbuffer", "type:vector1", "abs", "sign", "<<", ">>"}
 BANNED |= {f"{comparison}:bool" for comparison in ("<", "<=", ">", ">=")}
+BANNED |= {"enum", "asuint", "atomic:64-bit", "template"}
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SHADERTRIAL_SEEDS", "8"))))

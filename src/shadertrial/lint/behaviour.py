@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from shadertrial.devices.reference import rules
 from shadertrial.lint.launch import Launch
 from shadertrial.lint.model import Defect, Severity
-from shadertrial.repairs.trials import output_judge, satisfies
+from shadertrial.repairs.trials import satisfies
 from shadertrial.routes.behaviour import Hazard, observe
-from shadertrial.routes.images import image_check
 from shadertrial.routes.wave_size import required_wave_size, wave_size_for
 from shadertrial.shaders.spirv import Module
 
@@ -31,7 +30,7 @@ def behaviour(
         has_choices = any(each.rule in rules.OPEN_CHOICES - scheduling for each in other)
         skip += scheduling if has_choices else rules.OPEN_CHOICES
     # Without a FileCheck that can be read, every printed bit counts as checked.
-    judge = output_judge(subject, description.command_line, description.pipeline)
+    judge = description.judge
     observed = observe(
         description.pipeline,
         modules,
@@ -40,7 +39,7 @@ def behaviour(
         accepts=judge,
         skip=[*skip, *_RULED_OUT_BY_STRICTNESS] if relaxed else skip,
         lines=subject.line_map,
-        image=image_check(subject, description.command_line),
+        image=description.image,
     )
     defects: dict[tuple[int, str], Defect] = {}
     for defect in (_defect(launch, hazard) for hazard in observed.hazards):

@@ -10,6 +10,9 @@ from shadertrial.lint.model import Fix
 from shadertrial.pipeline.load import Places
 from shadertrial.pipeline.model import Pipeline, Resource
 from shadertrial.records import Api, ModuleFormat
+from shadertrial.repairs.trials import output_judge
+from shadertrial.routes.checks import OutputJudge
+from shadertrial.routes.images import ImageCheck, image_check
 from shadertrial.routes.subject import Subject
 from shadertrial.shaders.reflection import Reflection
 
@@ -27,6 +30,14 @@ class Description(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def places(self) -> Places:
         return Places(self.data, self.pipeline)
+
+    @cached_property
+    def judge(self) -> OutputJudge | None:
+        return output_judge(self.subject, self.command_line, self.pipeline)
+
+    @cached_property
+    def image(self) -> ImageCheck | None:
+        return image_check(self.subject, self.command_line) if "imgdiff" in self.subject.text else None
 
     def line(self, line_in_pipeline: int) -> int:
         return self.subject.line_map.line_of_contents(self.data, line_in_pipeline) or self.command_line

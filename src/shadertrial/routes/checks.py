@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,6 +17,8 @@ OutputJudge = Callable[[Sequence[Buffer]], bool]
 
 _PIPE_TO_FILECHECK = re.compile(r"\s*(?:2>&1\s*)?\|\s*(?P<program>(?:not\s+)?%?FileCheck)\b(?P<arguments>[^|;&]*)")
 _SHELL_OPERATOR = re.compile(r"[|<>&;]")
+_REMEMBERED_OUTCOMES = 4
+"""A judge is asked again and again about the buffers of the first run, and other formats mostly give the same."""
 
 
 class FileCheckCall(Struct, frozen=True):
@@ -35,7 +38,12 @@ class FileCheckCall(Struct, frozen=True):
         from shadertrial.suite import filecheck
 
         checker = filecheck.Checker(test_text, filecheck.parse_options(self.arguments))
-        return lambda buffers: checker.accepts(dump_pipeline(replace(pipeline, buffers=tuple(buffers))))
+
+        @lru_cache(maxsize=_REMEMBERED_OUTCOMES)
+        def accepts(buffers: tuple[Buffer, ...]) -> bool:
+            return checker.accepts(dump_pipeline(replace(pipeline, buffers=buffers)))
+
+        return lambda buffers: accepts(tuple(buffers))
 
 
 def filecheck_calls(command: str) -> Iterator[FileCheckCall]:

@@ -25,7 +25,8 @@ from shadertrial.pipeline.model import (
 )
 from shadertrial.records import Api
 from shadertrial.shaders.dxil.bitstream import Record
-from shadertrial.shaders.dxil.ir import FLOATS, Type
+from shadertrial.shaders.dxil.ir import FLOATS, I32, Type, Value
+from shadertrial.shaders.dxil.lowering.emitter import LOWERINGS
 from shadertrial.shaders.dxil.metadata import Properties, Shape
 from shadertrial.shaders.dxil.values import Values
 from tests.devices.reference.kernels import buffer, contents, hlsl, pipeline
@@ -304,6 +305,11 @@ def test_the_optimiser_makes_integers_of_odd_widths(dxil):
     program = Program(pipeline(buffer("In", [100_000]), buffer("Out", [0])), module)
     assert any(" i33 " in program.module.render(each) for each in program.module.instructions)
     assert contents(program.run()).tolist() == [sum(range(100_000)) % 2**32]
+
+
+def test_a_conversion_of_the_wrong_kind_of_number_gives_no_values():
+    with pytest.raises(UnsupportedError, match="`fptoui` from i32 to i32"):
+        LOWERINGS["fptoui"](None, Value("fptoui", I32, (Value("number", I32, (), (42,)),)))
 
 
 def test_what_is_lacking_is_named(dxil):

@@ -1,9 +1,9 @@
 """What is true of an operation in every API. `ops/table.py` holds each operation's traits beside its handler."""
 
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 
-class Trait(Enum):
+class Trait(StrEnum):
     MOVES = auto()
     """It moves values, or orders their movement, and computes none."""
     ACCESSES = auto()

@@ -152,25 +152,34 @@ class _Stream:
 
     def _read_contents(self, block: Block, width: int, depth: int, end: int) -> None:
         abbreviations, records = list(self._inherited.get(block.id, ())), block.records
-        fixed, variables = self.fixed, self.variables
-        while (kind := fixed(width)) != _END_BLOCK:
-            start = self.position
+        while (kind := self.fixed(width)) != _END_BLOCK:
             if kind == _UNABBREVIATED:
-                code, length = variables(2)
-                records.append(Record(code, variables(length), start))
-                if block.id == _INFO_BLOCK and length:  # The abbreviations that follow are for all blocks with this id.
-                    abbreviations = self._inherited.setdefault(records[-1].operands[0], [])
+                records.append(record := self._unabbreviated())
+                if (
+                    block.id == _INFO_BLOCK and record.operands
+                ):  # The abbreviations that follow are for all blocks with this id.
+                    abbreviations = self._inherited.setdefault(record.operands[0], [])
             elif kind == _ENTER_BLOCK:
                 block.blocks.append(self.block(depth + 1))
             elif kind == _DEFINE_ABBREVIATION:
                 abbreviations.append(self._abbreviation())
             elif kind - 4 < len(abbreviations):
+                start = self.position
                 code, *operands = self._abbreviated(abbreviations[kind - 4])
                 records.append(Record(code, operands, start))
             else:
                 raise ValueError("a record uses an abbreviation that is not defined")
         if not 0 <= end - self.position < 32:
             raise ValueError("a block does not have the length that its header gives")
+
+    def _unabbreviated(self) -> Record:
+        start = self.position
+        sextets, at = self._sextets[start % 6], start // 6
+        if (code := sextets[at]) < 32 and (length := sextets[at + 1]) < 32:
+            self.position += 12
+        else:
+            code, length = self.variables(2)
+        return Record(code, self.variables(length), start)
 
     def _abbreviation(self) -> _Abbreviation:
         fields = [self._encoding() for _ in range(self.variable(5))]
@@ -199,6 +208,8 @@ class _Stream:
                 record.append(parameter)
             elif encoding == _FIXED:
                 record.append(self.fixed(parameter))
+            elif encoding == _VARIABLE:
+                record.append(self.variable(parameter))
             elif encoding == _ARRAY:
                 return record + self._fields(self.variable(6), *abbreviation[-1])
             else:

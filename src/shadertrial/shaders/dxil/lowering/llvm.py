@@ -96,8 +96,17 @@ def _widened(emitter: Emitter, flag: Value, is_signed: bool) -> int:
     )
 
 
+def _check_kinds(conversion: Value) -> None:
+    """DXC has been seen to write `fptoui` of an integer, which its validator lets pass in a constant."""
+    op, source, target = conversion.op, conversion.operands[0].type, conversion.type
+    takes_float, gives_float = op.startswith("fp"), op.endswith("fp") or op in ("fptrunc", "fpext")
+    if (source.scalar.kind == "float", target.scalar.kind == "float") != (takes_float, gives_float):
+        raise UnsupportedError(f"the module has `{op}` from {source} to {target}, which LLVM does not allow")
+
+
 @lowers(*_CONVERSIONS)
 def convert(emitter: Emitter, value: Value) -> int:
+    _check_kinds(value)
     name, (source,), is_signed = _CONVERSIONS[value.op], value.operands, value.op in ("sext", "sitofp")
     if value.type.is_bool:
         wide = value.type.with_scalar(I32)
@@ -113,6 +122,7 @@ def convert(emitter: Emitter, value: Value) -> int:
 
 @lowers("fptrunc", "fpext")
 def convert_float(emitter: Emitter, value: Value) -> int:
+    _check_kinds(value)
     return emitter.emit_float("OpFConvert", value.type, *value.operands)
 
 

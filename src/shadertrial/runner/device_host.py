@@ -2,17 +2,39 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from importlib import import_module
 
 from msgspec.structs import replace
 
 from shadertrial.devices.protocol import DeviceInfo, DeviceSpec, Execution, Layers
-from shadertrial.devices.specs import open_device
+from shadertrial.devices.specs import VULKAN, open_device
 from shadertrial.pipeline.model import Pipeline
 from shadertrial.records import Api, Completed, Finding, Invocation
 from shadertrial.runner import offloader
 from shadertrial.toolchain import pinned
 
 _device = cache(open_device)
+
+
+def prepare_first(backend: str) -> None:
+    """Import what a worker needs for any test. The other back ends need NumPy, which the fork server must not load."""
+    for name in ("shadertrial.runner.pipeline_cache", "shadertrial.pipeline.failures"):
+        import_module(name)
+    if backend == VULKAN:
+        import_module(VULKAN)
+
+
+@cache
+def prepare_many(backend: str) -> None:
+    """Also build the types that each worker would build on first use. Every crash and confirmation takes a worker."""
+    from shadertrial.runner import pipeline_cache
+
+    pipeline_cache.prepare()
+    if backend == VULKAN:
+        from shadertrial.devices.vulkan import vk
+
+        for name in vk.STRUCTURES:
+            vk.REGISTRY.structure(name)
 
 
 def describe(spec: DeviceSpec, layers: Layers) -> DeviceInfo:

@@ -16,9 +16,8 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import IO, NoReturn
 
@@ -49,11 +48,11 @@ class ForkServer:
             if not self._pid:
                 _tend(theirs)
 
-    def start(self, log: IO[bytes], environment: Mapping[str, str], imports: Sequence[str]) -> "Child":
-        """Fork a worker, once the fork server has imported these modules."""
+    def start(self, log: IO[bytes], environment: Mapping[str, str], prepare: Callable[[], object] | None) -> "Child":
+        """Fork a worker, once the fork server has called `prepare`."""
         (worker_reads, requests), (replies, worker_writes) = os.pipe(), os.pipe()
         try:
-            pid = self.ask((environment, imports), (worker_reads, worker_writes, log.fileno()))
+            pid = self.ask((environment, prepare), (worker_reads, worker_writes, log.fileno()))
         finally:
             os.close(worker_reads)
             os.close(worker_writes)
@@ -142,10 +141,10 @@ def _detach(channel: int) -> None:
 
 
 def _fork_worker(
-    channel: socket.socket, streams: Sequence[int], environment: Mapping[str, str], imports: Sequence[str]
+    channel: socket.socket, streams: Sequence[int], environment: Mapping[str, str], prepare: Callable[[], object] | None
 ) -> int:
-    for name in imports:
-        import_module(name)
+    if prepare:
+        prepare()
     gc.freeze()  # A collection in the worker would copy every page that it looks at.
     if not (pid := os.fork()):
         channel.close()

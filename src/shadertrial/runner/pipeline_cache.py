@@ -5,6 +5,8 @@ from functools import cache
 from os import PathLike
 from pathlib import Path
 
+import msgspec
+
 from shadertrial.compilers.disk import DiskCache
 from shadertrial.compilers.stamps import stamp
 from shadertrial.pipeline import load
@@ -17,8 +19,7 @@ _MAX_BUFFER_BYTES = 64 << 10  # A large buffer is nearly always a fill, which is
 
 def load_pipeline(data: bytes, path: str | PathLike[str]) -> Pipeline:
     """Load a pipeline through the disk cache. One that fails to load is never cached."""
-    disk, reader = _opened()
-    key = hashlib.sha256(reader + data).hexdigest()
+    disk, key = _disk(), hashlib.sha256(_reader() + data).hexdigest()
     if pipeline := disk.get(key, Pipeline):
         return pipeline
     pipeline = load.load_pipeline(data, path)
@@ -27,8 +28,18 @@ def load_pipeline(data: bytes, path: str | PathLike[str]) -> Pipeline:
     return pipeline
 
 
+def prepare() -> None:
+    """Do the work of a first load that does not depend on the pipeline."""
+    _reader()
+    msgspec.msgpack.Decoder(Pipeline)
+
+
 @cache
-def _opened() -> tuple[DiskCache, bytes]:
-    """The cache, and a digest that changes with the code that reads pipelines, even where the version does not."""
-    sources = sorted(Path(load.__file__).parent.glob("*.py"))
-    return DiskCache(cache_directory() / "pipelines", _LIMIT), DiskCache.key(*map(stamp, sources)).encode()
+def _disk() -> DiskCache:
+    return DiskCache(cache_directory() / "pipelines", _LIMIT)
+
+
+@cache
+def _reader() -> bytes:
+    """A digest that changes with the code that reads pipelines, even where the version does not."""
+    return DiskCache.key(*map(stamp, sorted(Path(load.__file__).parent.glob("*.py")))).encode()

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO
 
@@ -27,8 +27,8 @@ class Recipe(Struct, frozen=True, kw_only=True):
 
     launcher: Sequence[str] = ()
     environment: Mapping[str, str] = {}
-    imports: Sequence[str] = ()
-    """Modules that it will need, and that load no native library of a driver or a compiler."""
+    prepare: Callable[[], object] | None = None
+    """Work that the fork server can do once for all such workers. It must load no driver, compiler or NumPy."""
 
 
 class Starter:
@@ -48,7 +48,7 @@ class Starter:
         # The dynamic linker reads its variables only when a program starts.
         if self._fork_server and not recipe.launcher and not any(name.startswith("LD_") for name in recipe.environment):
             with suppress(Error):  # Something killed the fork server.
-                return supervisor.adopt(self._fork_server.start(log, environment, recipe.imports))
+                return supervisor.adopt(self._fork_server.start(log, environment, recipe.prepare))
         command = [*recipe.launcher, sys.executable, "-P", "-c", _BOOTSTRAP, *sys.path]
         streams = subprocess.PIPE, subprocess.PIPE, log
         return supervisor.start(command, streams, environment=environment)

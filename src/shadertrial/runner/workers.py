@@ -3,10 +3,11 @@
 import itertools
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
+from importlib import import_module
 from typing import Self
 
 from shadertrial.compilers.model import Compiler
@@ -25,7 +26,7 @@ from shadertrial.toolchain.environment import program_environment
 GPU_WORKERS = 6
 """The most workers for one GPU. They compile pipelines side by side, but must take turns to open it."""
 
-_COMPILER_WORKER = Recipe(imports=["shadertrial.compilers.dxc_driver"])
+_COMPILER_WORKER = Recipe(prepare=partial(import_module, "shadertrial.compilers.dxc_driver"))
 _OPEN_SECONDS = 120
 
 
@@ -138,15 +139,13 @@ class Workers:
         except Exception as error:
             opened.set_exception(error)
         else:
+            pool.start = partial(self._start, _device_worker(spec, device_host.prepare_many))
             pool.size = self.count if info.software else min(self.count, GPU_WORKERS)
             opened.set_result(info)
 
 
-def _device_worker(spec: DeviceSpec) -> Recipe:
-    imports = ["shadertrial.runner.pipeline_cache", "shadertrial.pipeline.rules"]
-    if spec.backend == VULKAN:
-        imports.append(VULKAN)
-    return Recipe(launcher=spec.launcher, environment=dict(spec.environment), imports=imports)
+def _device_worker(spec: DeviceSpec, prepare: Callable[[str], None] = device_host.prepare_first) -> Recipe:
+    return Recipe(launcher=spec.launcher, environment=dict(spec.environment), prepare=partial(prepare, spec.backend))
 
 
 def _describe(pool: Pool, spec: DeviceSpec, layers: Layers) -> DeviceInfo:

@@ -35,7 +35,7 @@ _FLOAT_CONTROLS = tuple(
     )
     for width in (16, 32, 64)
 )
-_DRIVER_LIBRARY = r"(?m) (/.*/(?:libvulkan_|libvk_|amdvlk)[^/\n]*)$"
+_DRIVER_LIBRARY = re.compile(r"(?m) (/.*/(?:libvulkan_|libvk_|amdvlk)[^/\n]*)$")
 
 
 class Adapter:
@@ -153,7 +153,7 @@ def _driver_files() -> list[tuple[str, int, int]]:
     """The open-source drivers that are loaded: a rebuild of one at the same commit reports the same UUIDs."""
     try:
         maps = Path("/proc/self/maps").read_text(encoding="utf-8", errors="surrogateescape")
-        files = {name: Path(name).stat() for name in set(re.findall(_DRIVER_LIBRARY, maps))}
+        files = {name: Path(name).stat() for name in set(_DRIVER_LIBRARY.findall(maps))}
     except OSError:
         return []
     return sorted((name, status.st_size, status.st_mtime_ns) for name, status in files.items())

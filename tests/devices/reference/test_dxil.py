@@ -312,6 +312,20 @@ def test_a_conversion_of_the_wrong_kind_of_number_gives_no_values():
         LOWERINGS["fptoui"](None, Value("fptoui", I32, (Value("number", I32, (), (42,)),)))
 
 
+@pytest.mark.parametrize(("first", "wanted"), [(0, [0]), (1, [7])])
+def test_the_result_of_a_load_passes_through_a_phi(dxil, first, wanted):
+    source = """StructuredBuffer<int4> In; RWStructuredBuffer<int> Out : register(u1), Rest : register(u2);
+        [numthreads(1,1,1)] void main() { uint trail = 0; for (uint n = 0; n < 2; n++) {
+          for (uint m = 0; m < 3; m++) trail <<= In[1].x;
+          if (In[0].x) { Out[0] = In[0].y; break; } Rest[0] = trail; } }"""
+    given = buffer("In", [first, 7, *[0] * 6], stride=16)
+    work = pipeline(given, buffer("Out", [0]), buffer("Rest", [0]), kinds={"In": "StructuredBuffer"})
+    program = Program(work, dxil(source, profile="cs_6_0"))
+    assert any("phi %dx.types.ResRet" in program.module.render(each) for each in program.module.instructions)
+    examination = examine(program)
+    assert (contents(examination).tolist(), examination.findings) == (wanted, ())
+
+
 def test_what_is_lacking_is_named(dxil):
     source = "Texture3D<int> T; RWBuffer<int> Out; [numthreads(1,1,1)] void main() { Out[0] = T[uint3(0, 0, 0)]; }"
     with pytest.raises(UnsupportedError, match="does not implement Texture3D"):

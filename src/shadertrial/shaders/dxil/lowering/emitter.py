@@ -72,7 +72,7 @@ class Emitter:
         self.ids: dict[Value, int] = {}
         """The id that stands for each value that has been lowered."""
         self.fields: dict[Value, Callable[[int], int]] = {}
-        """For a call that returns a structure, how to get the id of each field. No structure is made."""
+        """For a call that returns a structure, how to get the id of each field. It is seldom made whole."""
         self.used_fields: dict[Value, set[int]] = {}
         self.handles: dict[Value, metadata.Properties] = {}
         self.elements: dict[tuple[str, int], tuple[int, Element]] = {}

@@ -96,6 +96,8 @@ class _FunctionLowering:
         self._continues = {header: emitter.new_id() for header in self._order.loops}
         """The label of the block that is added to each loop, where its invocations gather for the next iteration."""
         self._phis: list[tuple[int, Value, Draft]] = []
+        self._passed_on: set[Value] = set()
+        """The structures that a phi or a select takes whole."""
 
     def lower(self) -> None:
         emitter, function = self._emitter, self._function
@@ -103,10 +105,7 @@ class _FunctionLowering:
         self._add("OpFunction", result=emitter.ids[function.value])
         for parameter in function.parameters:
             emitter.ids[parameter] = emitter.emit("OpFunctionParameter", parameter.type)
-        for block in self._order.blocks:
-            for each in self._blocks[block]:
-                if each.op == "extractvalue":
-                    emitter.used_fields.setdefault(each.operands[0], set()).add(each.literals[0])
+        self._find_used_fields()
         open_loops: list[int] = []
         for block in self._order.blocks:
             while open_loops and block not in self._order.loops[open_loops[-1]].blocks:
@@ -118,6 +117,31 @@ class _FunctionLowering:
             self._close_loop(header)
         self._complete_phis(start)
         self._add("OpFunctionEnd")
+
+    def _find_used_fields(self) -> None:
+        """Note which fields of each structure are read, at once or after it has passed through phis and selects."""
+        used, instructions = self._emitter.used_fields, (self._blocks[block] for block in self._order.blocks)
+        pending = [
+            (each.operands[0], each.literals[0]) for body in instructions for each in body if each.op == "extractvalue"
+        ]
+        while pending:
+            source, field = pending.pop()
+            if field not in (fields := used.setdefault(source, set())):
+                fields.add(field)
+                if source.op in ("phi", "select"):
+                    choices = source.operands[source.op == "select" :]
+                    self._passed_on.update(choices)
+                    pending += [(each, field) for each in choices]
+
+    def _make_whole(self, call: Value) -> None:
+        """Make the structure that a call returns. The fields that nothing reads are zero."""
+        emitter, field = self._emitter, self._emitter.fields[call]
+        emitter.origin = call
+        parts = [
+            field(number) if number in emitter.used_fields[call] else emitter.constant(0, type)
+            for number, type in enumerate(call.type.parts)
+        ]
+        emitter.ids[call] = emitter.emit("OpCompositeConstruct", call.type, *parts)
 
     def _add(self, name: str, *operands: Any, result: int = 0, literals: tuple[int, ...] = ()) -> Draft:
         self._emitter.code.append(Draft(name, 0, result, operands, literals, self._emitter.origin))
@@ -135,6 +159,8 @@ class _FunctionLowering:
                 self._phis.append((block, each, emitter.code[-1]))
             else:
                 emitter.lower(each)
+                if each in self._passed_on and each in emitter.fields:
+                    self._make_whole(each)
         if block in self._order.uncertain:
             for draft in emitter.code[first:]:
                 if draft.name.startswith("OpGroupNonUniform"):

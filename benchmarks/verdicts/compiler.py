@@ -60,7 +60,8 @@ def faulty_compilers() -> Iterator[None]:
         if not isinstance(compiler, FaultyCompiler):
             return compile_shader(compiler, invocation, host, cache, scratch, files, fresh=fresh)
         completed = compile_shader(compiler.sound, invocation, host, cache, scratch, files, fresh=fresh)
-        output = parse_command_line(invocation.arguments, invocation.directory).value("Fo")
+        line = parse_command_line(invocation.arguments, invocation.directory)
+        output = None if line.wants_text else line.value("Fo")
         is_spared = compiler.site is not None and UNOPTIMIZED in invocation.arguments
         if output and not completed.exit_code and not is_spared:
             path = invocation.path(output)

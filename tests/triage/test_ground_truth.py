@@ -11,7 +11,7 @@ from shadertrial.records import ModuleFormat
 def cases(dxc, toolchain):
     if not dxc.library:
         pytest.skip("the benchmark needs DXC's library")
-    return play([*(f"0:{number}" for number in range(1, 5)), "0:7", "1:2"])
+    return play([*(f"0:{number}" for number in range(1, 5)), "0:7", "0:9", "1:2"])
 
 
 def test_no_confirmed_verdict_is_wrong(cases):
@@ -23,6 +23,12 @@ def test_no_confirmed_verdict_is_wrong(cases):
 def test_each_kind_of_culprit_is_confirmed(cases, origin, format):
     grades = [grade(case) for case in cases if (case.origin, case.format) == (origin, format)]
     assert grades.count(Grade.RIGHT_CONFIRMED) >= len(grades) / 2 > 0
+
+
+def test_a_compiler_s_other_format_is_witness_enough(cases):
+    assert Grade.RIGHT_CONFIRMED in {
+        grade(case) for case in cases if "site None, at_hand is faulty=True" in case.detail
+    }
 
 
 @pytest.mark.parametrize("freedom", ["the order of workgroups", "no stated accuracy"])

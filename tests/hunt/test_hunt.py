@@ -1,16 +1,30 @@
 """Whole hunts, over the default DXC and its real bugs."""
 
 import json
+import math
 from random import Random
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from shadertrial import api
 from shadertrial.cli import main
-from shadertrial.generator import sweep_size
+from shadertrial.generator import make_kernel, sweep_size, tree
+from shadertrial.generator.features import features
+from shadertrial.generator.samples import filled, initializer_in_lane
 from shadertrial.generator.sweep import sweep_entries
+from shadertrial.generator.types import INT, Array, Field, Numeric, Structure
 from shadertrial.hunt.causes import Cause, features_to_ban
+from shadertrial.hunt.checker import Checker
+from shadertrial.hunt.investigation import Failure, reduced
 from shadertrial.hunt.programs import Recipe, generate
+from shadertrial.hunt.targets import reference_target
+from shadertrial.records import Api, Kind
+from shadertrial.runner.choices import choose_options
+from shadertrial.runner.session import Session
+from shadertrial.toolchain.settings import load_settings
 
 SEED = 1
 PLAIN = ["matrix", "struct", "array", "wave", "static"]
@@ -61,6 +75,28 @@ def test_ctrl_c_keeps_what_was_found(dxc, shard, tmp_path):
     result = api.hunt(tmp_path, seed=SEED, shard=shard, programs=1, avoid=PLAIN, workers=1, observer=interrupt)
     assert result.interrupted
     assert (tmp_path / result.findings[0].test).is_file()
+
+
+def test_a_hang_is_reduced(dxc):
+    """DXC's DXIL back end never finishes with a static array of structures that is assigned to itself."""
+    word = Numeric(INT)
+    type = Array(Structure("S", (Field("m", word),)), 2)
+    static = tree.Variable(type, "s", tree.Space.STATIC)
+    declaration = tree.Declare(static, initializer_in_lane(type, np.array([[1], [2]]), 0))
+    outputs = tuple(tree.Output(filled(word, number)) for number in range(4))
+    hangs = tree.Program((declaration,), (), (tree.Evaluate(tree.Assign(type, static, static)), *outputs), {}, 1, 1)
+    recipe = SimpleNamespace(program=lambda: hangs)
+    with Session(choose_options(load_settings(), workers=1, timeout=2)) as session:
+        checker, target, kernel = Checker(session), reference_target(session, dxc, Api.DIRECTX), make_kernel(hangs)
+        assert isinstance(checker.compile(make_kernel(replace(hangs, body=outputs)), target, ()), bytes)
+        outcome = checker.compile(kernel, target, (), hasty=True)
+        assert outcome.kind is Kind.TIMEOUT
+        failure = Failure(
+            recipe=recipe, kernel=kernel, features=features(hangs), target=target, flags=(), outcome=outcome
+        )
+        smallest = reduced(checker, failure, deadline=math.inf)
+    assert "s = s;" in smallest.kernel.source and "Out" not in smallest.kernel.source
+    assert "static" in smallest.features
 
 
 def test_a_file_of_the_users_is_not_overwritten(dxc, tmp_path, capsys):

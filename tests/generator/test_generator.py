@@ -9,7 +9,7 @@ from shadertrial.generator.layout import layout_of
 from shadertrial.generator.reduction import reduce_program, simpler_variables
 from shadertrial.generator.retyping import simpler_types
 from shadertrial.generator.sites import is_well_formed
-from shadertrial.generator.types import BOOL, FLOAT, HALF, INT, UINT, Array, Field, Numeric, Structure
+from shadertrial.generator.types import BOOL, FLOAT, HALF, INT, INT64, UINT, Array, Field, Numeric, Structure
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.rules import check_results
 
@@ -71,6 +71,15 @@ def test_what_hlsl_leaves_open_is_refused(program):
 )
 def test_values(program, expected):
     assert np.frombuffer(make_kernel(program).pipeline.buffer("ExpectedOut").data[0], np.int32).tolist() == [expected]
+
+
+def test_a_conversion_on_which_compilers_differ_is_written_out():
+    def comparison(scalar):
+        narrow = tree.Cast(Numeric(INT64), tree.Constant(Numeric(scalar), (5,)), implicit=True)
+        less = tree.Apply(Numeric(BOOL), "<", (tree.Constant(Numeric(INT64), (-1,)), narrow))
+        return make_kernel(tree.Program((), (), (tree.Output(less),), {}, 1, 1)).source
+
+    assert "(int64_t)" in comparison(UINT) and "(int64_t)" not in comparison(INT)
 
 
 def test_a_constant_buffer_starts_a_row_for_each_element_and_packs_after_the_last():

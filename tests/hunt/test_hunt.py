@@ -99,6 +99,23 @@ def test_a_hang_is_reduced(dxc):
     assert "static" in smallest.features
 
 
+@pytest.mark.parametrize(("exit", "is_open"), [("if (In[i] == 7) return; else", True), ("", False)])
+def test_only_a_loop_with_a_return_leaves_reconvergence_open_in_dxil(dxc, compile_hlsl, exit, is_open):
+    source = f"""
+        StructuredBuffer<uint> In : register(t0);
+        RWStructuredBuffer<uint> Out : register(u1);
+        [numthreads(4, 1, 1)] void main(uint i : SV_DispatchThreadID) {{
+          [unroll] for (uint turn = 0; turn < 2; turn++) {{
+            uint n = 0;
+            while (true) {{ if (n++ >= i) break; {exit} Out[i] = WaveActiveCountBits(true); }}
+          }}
+        }}"""
+    loaded = tree.Variable(Numeric(INT), "In", tree.Space.STRUCTURED)
+    kernel = make_kernel(tree.Program((), (), (tree.Output(loaded),), {"In": np.zeros((1, 4), np.int32)}, 4, 1))
+    with Session(choose_options(load_settings(), workers=1)) as session:
+        assert Checker(session).depends_on_reconvergence(kernel, compile_hlsl(source, "-Od", spirv=False)) == is_open
+
+
 def test_a_file_of_the_users_is_not_overwritten(dxc, tmp_path, capsys):
     (tmp_path / "hunt.json").write_text("mine")
     assert main(["hunt", "--programs=1", "-o", str(tmp_path)]) == 2
@@ -112,6 +129,7 @@ def test_scaffolding_makes_no_new_cause():
 
     assert cause("swizzled store").explains(cause("swizzled store", "loop"))
     assert not cause("bit-field").explains(cause("bit-field", "static"))
+    assert cause("<").explains(cause(">=", "+"))
     assert not cause("loop").explains(cause("loop", "if"))
 
 

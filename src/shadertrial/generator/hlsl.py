@@ -29,7 +29,7 @@ from shadertrial.generator.types import (
 _SUFFIXES = {"uint": "u", "int64_t": "ll", "uint64_t": "ull", "half": "h", "float": "f", "double": "l"}
 _SEMANTICS = {tree.THREAD: "SV_DispatchThreadID", tree.LANE: "SV_GroupIndex", tree.GROUP: "SV_GroupID"}
 _RANKS = {scalar: rank for rank, scalar in enumerate((BOOL, INT, UINT, INT64, UINT64, FLOAT, DOUBLE))}
-"""The usual arithmetic conversions go from a lower rank to a higher one, in DXC and Clang alike."""
+"""The usual arithmetic conversions go from a lower rank to a higher one."""
 _INDENT = "  "
 
 
@@ -357,6 +357,8 @@ def _is_usual_conversion(node: Expression) -> bool:
     source, target = node.operand.type, node.type
     if not isinstance(source, Numeric) or not isinstance(target, Numeric) or source.shape not in ((), target.shape):
         return False
+    if (source.scalar, target.scalar) == (UINT, INT64):
+        return False  # DXC makes both operands `uint64_t`, and Clang both `int64_t`.
     return source.scalar == target.scalar or _RANKS.get(source.scalar, len(_RANKS)) < _RANKS.get(target.scalar, 0)
 
 

@@ -29,7 +29,9 @@ _STORAGE = frozenset({*Space, "bit-field", "row_major", "-Zpr", "inheritance", "
 """Compilers lay out and convert each type in a way of its own, so for these the traits tell bugs apart."""
 _FEW, _COMMON = 3, 30
 """The least that the count of a feature is taken to be: for a detail, and for a whole construct or type."""
-_SCAFFOLDING = frozenset({"loop", "if", "function", "out", "inout", "dynamic index", "increment", "ternary"})
+_SCAFFOLDING = frozenset({"loop", "if", "function", "out", "inout", "dynamic index", "increment", "ternary", "+"})
+_RELATIVES = {">>": "<<", "<<=": "<<", ">>=": "<<", "<=": "<", ">": "<", ">=": "<"}
+"""A compiler treats these operators alike, so a bug in one is a bug in the others."""
 
 
 class Cause(Struct, kw_only=True):
@@ -60,7 +62,7 @@ class Cause(Struct, kw_only=True):
 
     def _needs_the_same(self, other: "Cause") -> bool:
         """Apart from scaffolding that a reduction could not remove."""
-        ours, theirs = self.constructs, other.constructs
+        ours, theirs = ({_RELATIVES.get(name, name) for name in each.constructs} for each in (self, other))
         core = ours & theirs - _SCAFFOLDING - _TRAITS
         ignored = _SCAFFOLDING if core <= _STORAGE else _SCAFFOLDING | _TRAITS
         return ours == theirs or (bool(core) and ours ^ theirs <= ignored)

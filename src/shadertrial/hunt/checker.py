@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +12,7 @@ from shadertrial.compilers.dxc_driver import compile_in_memory
 from shadertrial.compilers.model import Compiler
 from shadertrial.devices import specs
 from shadertrial.devices.protocol import DeviceError, DeviceLostError
+from shadertrial.devices.reference.findings import examine
 from shadertrial.devices.reference.program import Program
 from shadertrial.errors import UnsupportedError
 from shadertrial.generator import Kernel
@@ -93,6 +95,12 @@ class Checker:
             return _stated(Kind.CRASH if isinstance(error, DeviceLostError) else Kind.DEVICE_ERROR, error)
         return _WRONG if check_results(replace(pipeline, buffers=buffers)) else _PASSED
 
+    def depends_on_reconvergence(self, kernel: Kernel, module: bytes) -> bool:
+        """Whether the module leaves open which lanes run a wave operation together. DXIL can, where HLSL does not."""
+        with suppress(WorkerLostError, UnsupportedError, MalformedModuleError):
+            return "reconvergence" in self.session.call(_rules_found, kernel.pipeline, module)
+        return False
+
     def _run_program(self, compiler: Compiler, source: str, arguments: Sequence[str], budget: TimeBudget) -> Completed:
         workers = self.session.workers
         with TemporaryDirectory(dir=workers.directory) as name, workers.programs:
@@ -111,6 +119,10 @@ class Checker:
 def _interpret(pipeline: Pipeline, module: bytes) -> tuple[Buffer, ...]:
     """Run on the reference device without looking for findings, which triage does after a mismatch."""
     return Program(pipeline, module).run(step_limit=_STEP_LIMIT).buffers
+
+
+def _rules_found(pipeline: Pipeline, module: bytes) -> set[str]:
+    return {finding.rule for finding in examine(Program(pipeline, module)).findings}
 
 
 def _diagnosed(step: Step, completed: Completed) -> Outcome:

@@ -216,6 +216,9 @@ class Hunter:
         )
         if kind is FindingKind.REFUSAL and not finding.is_proved and finding.blame is not Blame.COMPILER:
             return None, {}  # The device lacks something, or no compiler takes the source.
+        is_doubted = kind is FindingKind.WRONG_CODE and not finding.is_proved
+        if is_doubted and self.checker.depends_on_reconvergence(failure.kernel, result.module):
+            return None, {}
         place = name if finding.is_proved else f"unproved/{name}"
         files = {f"{name}.test": result.text.encode(), **self.bundle(result)}
         return replace(finding, test=f"{place}/{name}.test"), {f"{place}/{file}": data for file, data in files.items()}

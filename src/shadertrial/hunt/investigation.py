@@ -3,7 +3,7 @@
 import re
 import time
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -82,8 +82,12 @@ def reduced(checker: Checker, failure: Failure, deadline: float) -> Failure:
 
 def judged(builder: Builder, checker: Checker, failure: Failure, name: str) -> Judged | None:
     """Run the failure as a test file, and ask whose fault it is. None if the file does not fail."""
+    with TemporaryDirectory(dir=builder.session.workers.directory) as folder:
+        return _judged(builder, checker, failure, Path(folder, name))
+
+
+def _judged(builder: Builder, checker: Checker, failure: Failure, path: Path) -> Judged | None:
     session, text = builder.session, failure.kernel.test_file(failure.flags)
-    path = Path(mkdtemp(dir=session.workers.directory), name)
     path.write_bytes(text.encode())
     test = TestFile.alone(path)
     is_hang = failure.outcome.kind is Kind.TIMEOUT  # It has been seen before, so once more is enough.

@@ -102,6 +102,8 @@ class Worker:
             if stream:
                 with suppress(OSError):
                     stream.close()
+        with suppress(OSError):  # A long hunt replaces thousands of workers.
+            Path(self._log.name).unlink()
 
 
 class Pool:

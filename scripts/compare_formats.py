@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 AGREES = "gives the generator's values"
 _COMPILE_SECONDS = 3
 """A kernel takes hundredths of a second to compile, unless DXC hangs on it."""
+_DRIVER_SECONDS = 20
 _STEP_LIMIT = 100_000
 _NEEDLESS = {"GroupNonUniformPartitionedEXT", "SPV_NV_shader_subgroup_partitioned"}
 """The default DXC declares these for any wave arithmetic, and most drivers lack them."""
@@ -94,7 +95,7 @@ def _same_values(pipeline: Pipeline, ours: Sequence[Buffer], theirs: Sequence[Bu
 def compare(seeds: range, folder: Path, devices: Sequence[str]) -> Counter[str]:
     """Print a line for each module that differs, and count the modules of each kind."""
     compiler, counts = default_dxc(), Counter[str]()
-    with Session(Options(workers=1)) as session:
+    with Session(Options(workers=1, timeout=_DRIVER_SECONDS)) as session:
         # DXC often crashes on these kernels. A session that starts before NumPy is loaded can fork the next worker.
         from shadertrial.generator import make_kernel, random_program
 

@@ -30,12 +30,12 @@ class Type(Struct, frozen=True, eq=False):
     @property
     def is_bool(self) -> bool:
         """Whether this is `i1` or a vector of them."""
-        return self.scalar.kind == "int" and self.scalar.size == 1
+        return (scalar := self.scalar).size == 1 and scalar.kind == "int"
 
     @property
     def has_odd_width(self) -> bool:
         """Whether this is an integer such as `i2` or `i33`, which only an optimiser makes, or a vector of them."""
-        return self.scalar.kind == "int" and self.scalar.size not in INTEGERS
+        return (scalar := self.scalar).size not in INTEGERS and scalar.kind == "int"
 
     @property
     def stored_width(self) -> int:

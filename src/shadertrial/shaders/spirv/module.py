@@ -143,7 +143,7 @@ class Module:
             for instruction in self.instructions:
                 for id in (*instruction.ids, instruction.type):
                     self.definitions.setdefault(id, unknown)
-        defined = self.definitions.keys()
+        defined = self.definitions
         for instruction in self.instructions:
             for id in instruction.ids:
                 if id not in defined:
@@ -168,6 +168,8 @@ class Module:
         types: dict[int, Type] = {}
         depths: dict[int, int] = {}
         for each in self.instructions:
+            if each.type in types:
+                continue
             if each.op == "OpTypeForwardPointer":
                 types[each.operands[0]] = Type(id=each.operands[0], kind="Pointer", storage=each.operands[1])
             elif each.op.startswith("OpType"):

@@ -79,10 +79,11 @@ def _modes(emitter: Emitter, function: Function) -> Iterator[tuple[Any, ...]]:
 
 def _contents(function: Function) -> Contents:
     blocks = list(enumerate(function.blocks)) if function.blocks[1:] else []
+    calls = [(number, each) for number, block in blocks for each in block if each.op == "call"]
     return Contents(
         working={number for number, block in blocks if any(each.op != "phi" for each in block[:-1])},
-        waves={number for number, block in blocks if any(each.dx_op.startswith(("Wave", "Quad")) for each in block)},
-        barriers={number for number, block in blocks if any(map(waits_for_group, block))},
+        waves={number for number, call in calls if call.dx_op.startswith(("Wave", "Quad"))},
+        barriers={number for number, call in calls if waits_for_group(call)},
     )
 
 

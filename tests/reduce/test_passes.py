@@ -7,10 +7,11 @@ import struct
 import pytest
 
 from shadertrial.pipeline.load import load_pipeline
-from shadertrial.reduce.candidate import Candidate, Source, changed, tidy, without_comments
+from shadertrial.reduce.candidate import Candidate, Source, changed, tidy
 from shadertrial.reduce.passes import CODE_AND_DATA, aggregates, expressions, inlining, resources, structure, vectors
 from shadertrial.reduce.search import Search
 from shadertrial.reduce.syntax import dangles
+from shadertrial.suite.comments import without_comments
 
 PIPELINE = b"""
 Shaders: [{Stage: Compute, Entry: main}]
@@ -35,7 +36,7 @@ void main(uint3 id : SV_DispatchThreadID) {
 
 
 def case_of(text):
-    source = Source("a.hlsl", tidy(without_comments(text.encode())))
+    source = Source("a.hlsl", tidy(without_comments(text).encode()))
     return Candidate(sources=(source,), entries=frozenset({b"main"}), pipeline=load_pipeline(PIPELINE, "pipeline"))
 
 

@@ -5,9 +5,9 @@ import re
 from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline.model import Bindings, Buffer, Format, OutputProps, VertexAttribute
 from shadertrial.pipeline.values import encoder
-from shadertrial.repairs.declarations import without_comments
 from shadertrial.shaders.dxil.module import DxilModule
 from shadertrial.shaders.dxil.signatures import Element, SystemValue, read_signatures
+from shadertrial.suite.comments import with_blank_comments
 
 TARGET = "Target"
 _SIDE = 2
@@ -51,7 +51,7 @@ def vertex_shader(pixel_dxil: bytes, pixel_code: str) -> str:
         type, name = _type_of(each, module.entry.native_16_bit), f"{each.name}{each.indices[0]}"
         rows = f"[{len(each.indices)}]" if len(each.indices) > 1 else ""
         semantic = rf"{re.escape(each.name)}{each.indices[0] or '0?'}"
-        if matrix := re.search(rf"(?i){_MATRIX}\s+\w+\s*:\s*{semantic}\b", without_comments(pixel_code)):
+        if matrix := re.search(rf"(?i){_MATRIX}\s+\w+\s*:\s*{semantic}\b", with_blank_comments(pixel_code)):
             type, rows = matrix[1], ""  # SPIR-V gives a matrix other locations than the rows that DXIL shows.
         outputs.append(f"{_INTERPOLATIONS.get(each.interpolation, '')}{type} In{name}{rows} : {name}")
         stored.append(f"{type} In{name}{rows}")

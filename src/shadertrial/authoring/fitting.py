@@ -11,7 +11,7 @@ from shadertrial.authoring.model import Note, Remark, Shader
 from shadertrial.errors import Error
 from shadertrial.pipeline.model import Stage
 from shadertrial.records import Kind, ModuleFormat, Outcome
-from shadertrial.repairs.declarations import Declaration, Slot, declarations, without_comments
+from shadertrial.repairs.declarations import Declaration, Slot, declarations
 from shadertrial.repairs.layouts import DX_LAYOUT
 from shadertrial.repairs.model import Edit, edited
 from shadertrial.routes.builds import TestBuilds
@@ -19,6 +19,7 @@ from shadertrial.routes.route import STRICT_FLOATS, Route
 from shadertrial.shaders.reflection import ShaderResource, reflect
 from shadertrial.shaders.reflection.contents import blocks
 from shadertrial.shaders.spirv import read_module
+from shadertrial.suite.comments import with_blank_comments
 
 BuildsOf = Callable[[Shader], TestBuilds]
 
@@ -39,7 +40,7 @@ class RefusedError(Error):
 
 def formats_of(shader: Shader) -> list[ModuleFormat]:
     """The formats that a shader is meant for. DXIL has neither push constants nor SPIR-V's old order of matrices."""
-    is_vulkan_only = _ONLY_ON_VULKAN.search(" ".join([without_comments(shader.code), *shader.flags]))
+    is_vulkan_only = _ONLY_ON_VULKAN.search(" ".join([with_blank_comments(shader.code), *shader.flags]))
     return [ModuleFormat.SPIRV] if is_vulkan_only else [ModuleFormat.DXIL, ModuleFormat.SPIRV]
 
 
@@ -85,14 +86,14 @@ def _noted(shader: Shader, note: Note, **changes: object) -> Shader:
 
 
 def _without_root_signature(shader: Shader) -> Shader:
-    if not _ROOT_SIGNATURE.search(without_comments(shader.code)):
+    if not _ROOT_SIGNATURE.search(with_blank_comments(shader.code)):
         return shader
     return _noted(shader, Note(Remark.NO_ROOT_SIGNATURE), code=_ROOT_SIGNATURE.sub("", shader.code))
 
 
 def _with_one_invocation(shader: Shader) -> Shader:
     """Invocations that all do the same add nothing but a race."""
-    code = without_comments(shader.code)
+    code = with_blank_comments(shader.code)
     sizes = [each for each in _GROUP_SIZE.finditer(code) if "".join(each[1].split()) != "1,1,1"]
     if not sizes or shader.headers or _TELLS_INVOCATIONS_APART.search(code):
         return shader
@@ -130,7 +131,7 @@ def _compilable(shader: Shader, builds_of: BuildsOf, routes: Sequence[Route], ke
 
 def _bound(shader: Shader, used: Sequence[ShaderResource]) -> Shader:
     """Give a register to each resource that has none, and a Vulkan binding where its register cannot serve as one."""
-    code, by_name = without_comments(shader.code), {each.name: each for each in used}
+    code, by_name = with_blank_comments(shader.code), {each.name: each for each in used}
     declared = [each for each in declarations(code) if each.name in by_name]
     registers = {each.name: each.register for each in declared if each.register}
     edits = []

@@ -13,11 +13,12 @@ from shadertrial.errors import UnsupportedError
 from shadertrial.pipeline import model
 from shadertrial.pipeline.model import Buffer, Format, Pipeline, PipelineKind, Resource, ResourceKind, Stage
 from shadertrial.records import ModuleFormat
-from shadertrial.repairs.declarations import Slot, declarations, without_comments
+from shadertrial.repairs.declarations import Slot, declarations
 from shadertrial.routes.route import CompiledShader
 from shadertrial.shaders.reflection import ShaderResource, reflect
 from shadertrial.shaders.reflection.contents import Contents, blocks, texels
 from shadertrial.shaders.spirv import read_module
+from shadertrial.suite.comments import with_blank_comments
 
 Data = Mapping[str, tuple[bytes, ...]]
 """The contents of each buffer, with a block for each element of an array of resources."""
@@ -153,7 +154,7 @@ def read_interface(shader: Shader, built: Sequence[CompiledShader]) -> tuple[Int
     ]
     contents = {block.name: block.contents() for module in spirv[::-1] for block in blocks(module)}
     contents |= {name: texel for module in spirv[::-1] for name, texel in texels(module).items()}
-    code = without_comments("\n".join([*shader.headers.values(), shader.code, shader.vertex_code]))
+    code = with_blank_comments("\n".join([*shader.headers.values(), shader.code, shader.vertex_code]))
     ports = list(_ports(by_format[ModuleFormat.DXIL], by_format[ModuleFormat.SPIRV], contents, code, shader))
     for name in dict.fromkeys(
         each.name for module in spirv[:2] for each in blocks(module) if each.storage == "PushConstant"

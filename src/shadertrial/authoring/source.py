@@ -10,9 +10,9 @@ from shadertrial.compilers.arguments import CommandLine, parse_command_line
 from shadertrial.compilers.includes import named_files
 from shadertrial.errors import Error, InputError
 from shadertrial.pipeline.model import Stage
-from shadertrial.repairs.declarations import without_comments
 from shadertrial.runner.readable import Readable
 from shadertrial.suite.bare_shader import ENTRY_POINT
+from shadertrial.suite.comments import with_blank_comments
 from shadertrial.suite.split_file import split
 from shadertrial.suite.testfile import TestFile
 
@@ -56,10 +56,10 @@ def read_shader(text: str, path: Path, wishes: Wishes, variant: Variant) -> Shad
         raise InputError(f"it is longer than the limit of {MOST_SOURCE_CHARACTERS:,} characters", path)
     # A page that is copied from a browser has no-break spaces.
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-    is_prose = path.suffix.lower() in _PROSE_FILES or re.search(r"(?m)^ {0,3}```", without_comments(text))
+    is_prose = path.suffix.lower() in _PROSE_FILES or re.search(r"(?m)^ {0,3}```", with_blank_comments(text))
     code = _code_in_prose(text, path) if is_prose else _code_in_test(text, path)
     code = with_type(_LIT_COMMENT.sub("", code).strip("\n") + "\n", variant)
-    bare, line = without_comments(code), _command_line(text)
+    bare, line = with_blank_comments(code), _command_line(text)
 
     flags, notes = _kept_flags(line)
     flags += _own_flags(wishes.flags)
@@ -90,7 +90,7 @@ def _code_in_prose(text: str, path: Path) -> str:
 
     fenced = (_code_in_test(each.content, path) for each in MarkdownIt().parse(text) if each.type == "fence")
     for block in (*fenced, _code_in_test(text, path)):
-        code = without_comments(block)
+        code = with_blank_comments(block)
         if (entry := ENTRY_POINT.search(code)) and "}" in code[entry.end() :]:
             # A command, a sentence or the compiler's output may share the block.
             first = _CODE_LINE.search(code, endpos=code.find("}", entry.end()) + 1)

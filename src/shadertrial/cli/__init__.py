@@ -80,6 +80,15 @@ def print_error(message: str) -> None:
     print(f"shadertrial: error: {printable(message)}", file=sys.stderr)
 
 
+def _interrupt_on_signals() -> None:
+    """A cancelled CI job and a closed terminal end a command as Ctrl-C does. What `nohup` ignores stays ignored."""
+    import signal
+
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+
+
 def _dispatch(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="shadertrial",
@@ -105,4 +114,5 @@ def _dispatch(arguments: list[str]) -> int:
         from shadertrial.cli.wildcards import expand_wildcards
 
         expand_wildcards(args)
+    _interrupt_on_signals()
     return int(module.run(args))

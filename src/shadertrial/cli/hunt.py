@@ -1,7 +1,6 @@
 """`shadertrial hunt`."""
 
 import argparse
-import signal
 import sys
 import time
 from pathlib import Path
@@ -42,7 +41,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled CI job ends as on Ctrl-C.
     if args.run_shard > args.num_shards:
         raise Error(f"there is no shard {args.run_shard} of {args.num_shards}")
     flags.check_writable(args.json)

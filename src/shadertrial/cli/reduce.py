@@ -1,7 +1,6 @@
 """`shadertrial reduce`."""
 
 import argparse
-import signal
 import sys
 import time
 from pathlib import Path
@@ -35,7 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled CI job ends as on Ctrl-C.
     flags.check_writable(args.json)
     with ProgressBar() as bar:
         reduction = reduce(

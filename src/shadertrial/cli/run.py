@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import signal
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -72,7 +71,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if bool(args.num_shards) != bool(args.run_shard):
         raise Error("--num-shards and --run-shard go together")
-    _interrupt_on_signals()
     flags.check_writable(args.json)
     if args.xunit_xml_output:
         from shadertrial.report.xunit import XUNIT
@@ -125,13 +123,6 @@ def run(args: argparse.Namespace) -> int:
     if report.store_error:
         raise Error(f"the results were not all recorded: {report.store_error}")
     return EXIT_INTERRUPTED if report.not_run else int(not report.ok)
-
-
-def _interrupt_on_signals() -> None:
-    """A cancelled CI job and a closed terminal end the run as Ctrl-C does. What `nohup` ignores stays ignored."""
-    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
 
 
 class _Display:

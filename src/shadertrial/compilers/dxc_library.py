@@ -5,7 +5,6 @@ On 64-bit Windows, `__stdcall` is the C calling convention, so one binding serve
 
 import ctypes
 import os
-import struct
 import sys
 import threading
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from contextlib import ExitStack
 from ctypes import byref, c_char_p, c_int32, c_size_t, c_uint32, c_void_p, c_wchar_p
 from functools import cache
 from typing import Any, Self
+from uuid import UUID
 
 import webencodings
 from msgspec import Struct
@@ -22,8 +22,7 @@ from shadertrial.errors import Error
 
 
 def _guid(text: str) -> bytes:
-    raw = bytes.fromhex(text.replace("-", ""))
-    return struct.pack("<IHH8s", *struct.unpack(">IHH8s", raw))
+    return UUID(text).bytes_le
 
 
 _CLSID_COMPILER = _guid("73e22d93-e6ce-47f3-b5bf-f0664f39c1b0")

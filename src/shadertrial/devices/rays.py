@@ -7,7 +7,17 @@ from msgspec import Struct
 
 from shadertrial.devices.layout import align_up
 from shadertrial.devices.protocol import DeviceError
-from shadertrial.pipeline.model import BottomLevel, Boxes, Instance, Pipeline, ShaderBindingTable, Stage, Triangles
+from shadertrial.pipeline.model import (
+    BottomLevel,
+    Boxes,
+    Instance,
+    Pipeline,
+    RayTracingConfig,
+    ShaderBindingTable,
+    Stage,
+    TopLevel,
+    Triangles,
+)
 
 GENERAL_STAGES = (Stage.RAY_GENERATION, Stage.MISS, Stage.CALLABLE)
 """The stages whose shaders a record names directly, and not through a hit group."""
@@ -56,6 +66,18 @@ def pack_table(
         packed += b"".join(entry.ljust(stride, b"\0") for entry in entries)
         packed = packed.ljust(align_up(len(packed), region_alignment), b"\0")
     return packed, regions
+
+
+def config_and_table(pipeline: Pipeline) -> tuple[RayTracingConfig, ShaderBindingTable]:
+    config, table = pipeline.ray_tracing_config, pipeline.shader_binding_table
+    if config is None or table is None:
+        raise DeviceError("RayTracing pipeline requires Shaders, ShaderBindingTable, and RayTracingPipelineConfig.")
+    return config, table
+
+
+def check_instances(structure: TopLevel) -> None:
+    if not all(structure.instances):
+        raise DeviceError(f"TLAS '{structure.name}' must have at least one instance.")
 
 
 def check_geometry(pipeline: Pipeline, structure: BottomLevel) -> None:

@@ -10,7 +10,6 @@ from shadertrial.pipeline.model import Buffer, Expectation, Pipeline
 from shadertrial.records import Mismatch
 
 _TOKEN = re.compile(rb"[\w.]*\d[\w.]*|\w+|\S")
-_COMMENT = re.compile(rb'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _HEAD = re.compile(rb"(?:} )?(?:else|(?:else )?(?:if|for|while) ?\(.*\))")
 _INDENT = b"  "
 
@@ -99,10 +98,6 @@ def spliced(text: bytes, splices: Sequence[Splice]) -> bytes:
             pieces += [text[position : splice.start], splice.text]
             position = splice.end
     return b"".join([*pieces, text[position:]])
-
-
-def without_comments(text: bytes) -> bytes:
-    return _COMMENT.sub(lambda found: found[1] or b" ", text.replace(b"\r\n", b"\n"))
 
 
 def tidy(text: bytes) -> bytes:

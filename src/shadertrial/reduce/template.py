@@ -13,9 +13,10 @@ from shadertrial.pipeline.dump import dump_pipeline, write_pipeline
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Buffer, Pipeline
 from shadertrial.records import Step
-from shadertrial.reduce.candidate import Candidate, Source, tidy, without_comments
+from shadertrial.reduce.candidate import Candidate, Source, tidy
 from shadertrial.routes.checks import without_filecheck
 from shadertrial.runner.trial import Attempt, Offload
+from shadertrial.suite.comments import without_comments
 from shadertrial.suite.directives import ScriptLine, read_directives
 from shadertrial.suite.expressions import holds
 from shadertrial.suite.split_file import Part, split
@@ -104,7 +105,7 @@ def take_apart(test: TestFile, attempt: Attempt, features: frozenset[str]) -> tu
 
 
 def _source(name: str, text: str) -> Source:
-    return Source(name, tidy(without_comments(text.encode())))
+    return Source(name, tidy(without_comments(text.replace("\r\n", "\n")).encode()))
 
 
 def _sources(parts: Sequence[Part], inputs: Sequence[Path]) -> list[Source]:

@@ -12,7 +12,6 @@ _RESOURCE = re.compile(
     r"(?::\s*register\s*\(\s*(?P<letter>[btus])(?P<register>\d{1,9})\s*(?:,\s*space(?P<space>\d{1,10})\s*)?\)\s*)?[;{]"
 )
 _VK_BINDING = re.compile(r"vk::binding\s*\(\s*(\d{1,9})\s*(?:,\s*(\d{1,9})\s*)?\)")
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
 class Slot(Struct, frozen=True):
@@ -33,11 +32,6 @@ class Declaration(Struct, frozen=True, kw_only=True):
     """The class of its register: b, t, u or s. It is empty if there is no `register`."""
     register: Slot | None
     vk_binding: Slot | None
-
-
-def without_comments(hlsl: str) -> str:
-    """The text with spaces for its comments, so that offsets still hold."""
-    return _COMMENT.sub(lambda found: re.sub(r"[^\r\n]", " ", found[0]), hlsl)
 
 
 def declarations(code: str) -> Iterator[Declaration]:

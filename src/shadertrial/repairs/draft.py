@@ -13,12 +13,13 @@ from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.model import Buffer, Pipeline, Resource
 from shadertrial.pipeline.values import spelled
 from shadertrial.records import ModuleFormat
-from shadertrial.repairs.declarations import Declaration, Slot, declarations, without_comments
+from shadertrial.repairs.declarations import Declaration, Slot, declarations
 from shadertrial.repairs.model import Edit, edited
 from shadertrial.repairs.trials import RouteResult, with_text
 from shadertrial.routes.builds import TestBuilds
 from shadertrial.routes.route import Route
 from shadertrial.shaders.reflection import reflect
+from shadertrial.suite.comments import with_blank_comments
 
 _PROFILE = re.compile(r"(?m)(?:RUN|DEFINE):.*?[-/]T[ \t]*[a-z]+_(\d_\d+)\b")
 _VALUE = re.compile(r"#.*|([^\s,\[\]#]+)")
@@ -54,7 +55,7 @@ class Draft:
         code = ""
         for part in self.subject.parts:
             if not part.name.endswith((".yaml", ".yml", ".txt")) and part.name != "end":
-                code = code.ljust(self._line_starts[part.line - 1]) + without_comments(part.text)
+                code = code.ljust(self._line_starts[part.line - 1]) + with_blank_comments(part.text)
         return code
 
     @cached_property

@@ -1,6 +1,5 @@
 """A test before it is compiled: its text, its directives, and the configurations that run it."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -10,6 +9,7 @@ from shadertrial.records import Api
 from shadertrial.routes.checks import FileCheckCall, filecheck_calls
 from shadertrial.routes.folders import Folder
 from shadertrial.routes.logic import possible
+from shadertrial.suite.comments import without_comments
 from shadertrial.suite.directives import Directives, ScriptLine, parse_directives
 from shadertrial.suite.line_map import LineMap
 from shadertrial.suite.split_file import Part
@@ -46,7 +46,7 @@ class Subject(Struct, frozen=True, dict=True):
     def code(self) -> str:
         """The test's HLSL, without its comments."""
         sources = [part.text for part in self.parts if not part.name.endswith(".yaml")] or [self.text]
-        return re.sub(r"//.*|/\*(?s:.*?)\*/", " ", "\n".join(sources))
+        return without_comments("\n".join(sources))
 
     @property
     def expects_a_guess(self) -> bool:

@@ -130,7 +130,7 @@ def _detach(channel: int) -> None:
     """Drop the parent's session, signal handlers and open files, which a new process would not have."""
     gc.freeze()  # Collecting the parent's files would close descriptors whose numbers have been reused.
     os.setsid()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGCHLD):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGCHLD):
         signal.signal(number, signal.SIG_DFL)
     null = os.open(os.devnull, os.O_RDWR)
     for stream in range(3):

@@ -6,7 +6,6 @@ from shadertrial.devices import rays
 from shadertrial.devices.d3d12 import bindings as d3d
 from shadertrial.devices.d3d12.formats import dxgi_format
 from shadertrial.devices.d3d12.memory import Recorder, buffer_description
-from shadertrial.devices.protocol import DeviceError
 from shadertrial.pipeline.model import BottomLevel, Boxes, Format, Instance, Pipeline, Triangles
 
 TopLevels = Mapping[str, Sequence[int]]
@@ -22,8 +21,7 @@ def build_structures(recorder: Recorder, pipeline: Pipeline) -> TopLevels:
     addresses = {each.name: _build_bottom_level(recorder, pipeline, each) for each in pipeline.bottom_levels}
     top_levels = {}
     for top in pipeline.top_levels:
-        if not all(top.instances):
-            raise DeviceError(f"TLAS '{top.name}' must have at least one instance.")
+        rays.check_instances(top)
         top_levels[top.name] = [_build_top_level(recorder, instances, addresses) for instances in top.instances]
     return top_levels
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from ctypes import c_int32, c_uint32, c_void_p
 from typing import Any, ClassVar, TypeVar
+from uuid import UUID
 
 from shadertrial.devices.protocol import DeviceError
 
@@ -37,8 +38,7 @@ def check(result: int, action: str) -> None:
 
 
 def guid(text: str) -> bytes:
-    first, second, third, *rest = map(bytes.fromhex, text.split("-"))
-    return b"".join((first[::-1], second[::-1], third[::-1], *rest))
+    return UUID(text).bytes_le
 
 
 def _word(argument: Any) -> int | float:

@@ -20,9 +20,7 @@ _HIT_GROUP_TYPES = {
 def trace_rays(
     recorder: Recorder, pipeline: Pipeline, modules: Sequence[bytes], signature: d3d.ID3D12RootSignature
 ) -> None:
-    config, table = pipeline.ray_tracing_config, pipeline.shader_binding_table
-    if config is None or table is None:
-        raise DeviceError("RayTracing pipeline requires Shaders, ShaderBindingTable, and RayTracingPipelineConfig.")
+    config, table = rays.config_and_table(pipeline)
     subobjects = [
         *_libraries(pipeline, modules),
         *map(_hit_group, pipeline.hit_groups),

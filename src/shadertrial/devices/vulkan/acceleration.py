@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from shadertrial.devices import rays
 from shadertrial.devices.layout import align_up
-from shadertrial.devices.protocol import DeviceError
 from shadertrial.devices.vulkan import formats, memory, vk
 from shadertrial.devices.vulkan.job import Job
 from shadertrial.devices.vulkan.structures import array
@@ -31,8 +30,7 @@ def build_structures(job: Job) -> None:
     addresses = {each.name: _build_bottom_level(job, each) for each in job.pipeline.bottom_levels}
     job.gpu.barrier()
     for top in job.pipeline.top_levels:
-        if not all(top.instances):
-            raise DeviceError(f"TLAS '{top.name}' must have at least one instance.")
+        rays.check_instances(top)
         job.structures[top.name] = [_build_top_level(job, instances, addresses) for instances in top.instances]
     job.gpu.barrier()
 

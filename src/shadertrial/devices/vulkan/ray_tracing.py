@@ -6,7 +6,6 @@ from typing import Any
 
 from shadertrial.devices import rays
 from shadertrial.devices.layout import align_up
-from shadertrial.devices.protocol import DeviceError
 from shadertrial.devices.vulkan import memory, vk
 from shadertrial.devices.vulkan.job import Job
 from shadertrial.devices.vulkan.layout import Layout
@@ -20,9 +19,7 @@ _HIT_GROUP_TYPES = {
 
 
 def trace_rays(job: Job, layout: Layout) -> None:
-    config, table = job.pipeline.ray_tracing_config, job.pipeline.shader_binding_table
-    if config is None or table is None:
-        raise DeviceError("RayTracing pipeline requires Shaders, ShaderBindingTable, and RayTracingPipelineConfig.")
+    config, table = rays.config_and_table(job.pipeline)
     size = job.pipeline.dispatch.group_count
     limits = job.adapter.properties(vk.PhysicalDeviceRayTracingPipelinePropertiesKHR())
     job.adapter.check_limit("maxRayRecursionDepth", config.max_recursion_depth, "MaxTraceRecursionDepth", limits)

@@ -30,7 +30,7 @@ class Launcher:
             clock.start(batch)
         machine = Machine(self.run, batch, dict(shader.constants))
         yield machine
-        vars(machine).clear()  # It refers to itself, so only the garbage collector would free the batch, and late.
+        machine.release()
 
     def execute(self, shader: PreparedShader, machine: Machine) -> None:
         interpreter = Interpreter(machine, shader.functions, self._swaps, self._step_limit)

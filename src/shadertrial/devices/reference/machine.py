@@ -89,6 +89,10 @@ class Machine:
         self.active: Array = np.ones(batch.size, np.bool_)
         self.full = True
 
+    def release(self) -> None:
+        """Let go of everything. The machine refers to itself, so only the garbage collector would, and late."""
+        vars(self).clear()
+
     def activate(self, mask: Array) -> None:
         if mask is not self.active:
             self.active, self.full = mask, bool(np.count_nonzero(mask) == len(mask))

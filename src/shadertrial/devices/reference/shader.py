@@ -158,6 +158,7 @@ class PreparedShader:
                     constants.append(step)
                     known.add(each.result)
         interpreter.execute(constants)
+        interpreter.m.release()
         return prologue
 
     def _specialized(self, constant: Instruction, given: Mapping[int, bytes]) -> Instruction:

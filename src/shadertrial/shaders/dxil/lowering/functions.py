@@ -48,6 +48,7 @@ def lower_entry(module: ir.Module, entry: metadata.Entry) -> Emitter:
         emitter.annotate("OpExecutionMode", [id], *mode)
     if emitter.uses_waves:
         emitter.annotate("OpCapability", [], "GroupNonUniform")
+    emitter.fields.clear()  # These refer to the emitter, so only the garbage collector would free it.
     return emitter
 
 

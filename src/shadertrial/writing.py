@@ -10,7 +10,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -80,9 +80,32 @@ def check_editable(path: Path, suite: Path) -> None:
 
 def is_inside(path: Path, folder: Path) -> bool:
     """Whether the path is in the folder once every link has been followed."""
-    # The drive comes first because on Windows, resolving a path on another machine logs in to that machine.
-    same_drive = path.absolute().drive.lower() == folder.absolute().drive.lower()
-    return same_drive and Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+    return bool(Folders([folder]).paths_to(path))
+
+
+class Folders:
+    """Folders that are asked about many paths. This works on strings, since making a `Path` is slow."""
+
+    def __init__(self, folders: Sequence[str | Path]) -> None:
+        self._drives = set(map(_drive, folders))
+        self._resolved = list(map(_resolved, folders))
+
+    def paths_to(self, path: str | Path) -> list[str]:
+        """The path from each folder that holds it once every link has been followed. Each starts with a separator."""
+        # The drive comes first because on Windows, resolving a path on another machine logs in to that machine.
+        if _drive(path) not in self._drives:
+            return []
+        real = _resolved(path)
+        return [real[len(folder) - 1 :] for folder in self._resolved if real.startswith(folder)]
+
+
+def _drive(path: str | Path) -> str:
+    return os.path.splitdrive(os.path.abspath(path))[0].lower()  # noqa: PTH100
+
+
+def _resolved(path: str | Path) -> str:
+    """The path once every link has been followed, with a final separator."""
+    return os.path.join(os.path.normcase(os.path.realpath(path)), "")  # noqa: PTH118
 
 
 def replace_file(path: Path, data: bytes) -> None:

@@ -10,7 +10,7 @@ from shadertrial.compilers.includes import named_files
 from shadertrial.compilers.model import Compiler
 from shadertrial.records import Invocation
 from shadertrial.suite.files import Files
-from shadertrial.writing import is_inside
+from shadertrial.writing import Folders
 
 _MOST_PLACES = 20_000
 _MISREAD = re.compile(r"%:|\?\?|\\$")
@@ -22,15 +22,10 @@ class Readable:
     """The folders that a test may read. Hidden files are excluded, since `.git/config` or `.env` may hold a token."""
 
     def __init__(self, folders: Sequence[str | Path]) -> None:
-        self._folders = [Path(folder) for folder in folders]
+        self._folders, self._real = folders, Folders(folders)
 
     def allows(self, path: str | Path) -> bool:
-        for folder in self._folders:
-            if is_inside(Path(path), folder):
-                parts = Path(os.path.realpath(path)).relative_to(os.path.realpath(folder)).parts
-                if not any(part.startswith(".") for part in parts):
-                    return True
-        return False
+        return any(f"{os.sep}." not in rest for rest in self._real.paths_to(path))
 
     def seems_to_allow(self, path: str) -> bool:
         """Whether a path is allowed judging by its text alone, without following links."""

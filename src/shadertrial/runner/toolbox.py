@@ -72,6 +72,7 @@ class Toolbox:
         self._scratch = scratch
         self._budget = budget
         self._stand_ins = stand_ins
+        self._limits = None if job.trusted else trust.Limits(job, scratch)
         self.compilations: list[Compilation] = []
         self.offloads: list[Offload] = []
         self._uses: dict[Step, Use] = {}
@@ -94,7 +95,7 @@ class Toolbox:
             return Completed(int(call.negated))
         if call.name in ("ulimit", "umask") or "%{readfile:" in "".join(call.invocation.arguments):
             return _failure(Kind.LIMIT, "lit's `ulimit`, `umask` and `%{readfile:}` are not provided")
-        if not self._job.trusted and (objection := trust.objection(call, step, self._job, self._scratch, self._files)):
+        if self._limits and (objection := trust.objection(call, step, self._job, self._limits, self._files)):
             program = "the compiler" if step is Step.COMPILE else f"`{call.program}`"
             return _failure(Kind.LIMIT, f"{program} is not executed here, as {objection}")
         return None

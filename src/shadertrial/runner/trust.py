@@ -13,7 +13,7 @@ from shadertrial.runner.job import Job
 from shadertrial.runner.readable import Readable, forbidden_reads, outside
 from shadertrial.runner.shell import Call
 from shadertrial.suite.files import Files
-from shadertrial.writing import is_inside
+from shadertrial.writing import Folders
 
 # Options that only choose what is compiled, and how. Others can load code or write files of their own.
 _PLAIN_OPTION = re.compile(
@@ -24,14 +24,20 @@ _PLAIN_OPTION = re.compile(
 )
 
 
-def objection(call: Call, step: Step, job: Job, scratch: Path, files: Files) -> str:
+class Limits:
+    """Where one attempt at a test may read and write. None of its commands can make a link, so they stay the same."""
+
+    def __init__(self, job: Job, scratch: Path) -> None:
+        self.readable = Readable([scratch, job.test.root, *filter(None, [job.target.compiler.headers])])
+        self.writable = Folders([scratch])
+
+
+def objection(call: Call, step: Step, job: Job, limits: Limits, files: Files) -> str:
     """Why the call may not be made, or nothing if it may."""
-    invocation = call.invocation
+    invocation, compiler, readable = call.invocation, job.target.compiler, limits.readable
     written = list(map(str, call.redirects.paths))
     if invocation.environment != job.environment:
         return "it changes the environment"
-    compiler = job.target.compiler
-    readable = Readable([scratch, job.test.root, *filter(None, [compiler.headers])])
     reads: Iterator[str] = (
         outside(name) for name in _words(invocation.arguments) if not readable.allows(invocation.path(name))
     )
@@ -50,7 +56,7 @@ def objection(call: Call, step: Step, job: Job, scratch: Path, files: Files) -> 
     elif step is not Step.CHECK:
         return "it is not a built-in tool"
     for path in written:
-        if not is_inside(invocation.directory / path, scratch):
+        if not limits.writable.paths_to(invocation.path(path)):
             return f"it writes to {path}"
     return next(reads, "")
 
@@ -59,7 +65,7 @@ def _words(arguments: tuple[str, ...]) -> Iterator[str]:
     """Every part of the arguments that a built-in tool might take for a file's name."""
     for word in arguments:
         yield word.removeprefix("@")
-        if word.startswith("-"):
+        if word.startswith("-") and "=" in word:
             yield word.partition("=")[2]
 
 

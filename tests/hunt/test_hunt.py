@@ -16,7 +16,7 @@ from shadertrial.generator.features import features
 from shadertrial.generator.samples import filled, initializer_in_lane
 from shadertrial.generator.sweep import sweep_entries
 from shadertrial.generator.types import INT, Array, Field, Numeric, Structure
-from shadertrial.hunt.causes import Cause, features_to_ban
+from shadertrial.hunt.causes import Cause, essential_constructs, features_to_ban
 from shadertrial.hunt.checker import Checker
 from shadertrial.hunt.investigation import Failure, reduced
 from shadertrial.hunt.programs import Recipe, generate
@@ -131,6 +131,14 @@ def test_scaffolding_makes_no_new_cause():
     assert not cause("bit-field").explains(cause("bit-field", "static"))
     assert cause("<").explains(cause(">=", "+"))
     assert not cause("loop").explains(cause("loop", "if"))
+
+
+def test_how_a_loop_decides_to_exit_makes_no_new_cause():
+    def cause(*features):
+        return Cause(component="DXC", symptom="wrong value", constructs=essential_constructs({"loop", "if", *features}))
+
+    assert cause("break", "<").explains(cause("continue", "return", "!=", "*", "[unroll]"))
+    assert not cause("break").explains(cause("break", "wave", "WaveActiveSum"))
 
 
 def test_a_width_tells_apart_bugs_of_storage_and_not_of_an_operation():

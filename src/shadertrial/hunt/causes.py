@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.generator.features import constructs
+from shadertrial.generator.operations import OPERATIONS
 from shadertrial.generator.tree import Space
 from shadertrial.hunt.records import HuntFinding
 from shadertrial.records import Kind, Outcome, Step
@@ -29,9 +30,13 @@ _STORAGE = frozenset({*Space, "bit-field", "row_major", "-Zpr", "inheritance", "
 """Compilers lay out and convert each type in a way of its own, so for these the traits tell bugs apart."""
 _FEW, _COMMON = 3, 30
 """The least that the count of a feature is taken to be: for a detail, and for a whole construct or type."""
-_SCAFFOLDING = frozenset({"loop", "if", "function", "out", "inout", "dynamic index", "increment", "ternary", "+"})
-_RELATIVES = {">>": "<<", "<<=": "<<", ">>=": "<<", "<=": "<", ">": "<", ">=": "<"}
-"""A compiler treats these operators alike, so a bug in one is a bug in the others."""
+_SCAFFOLDING = frozenset(
+    {"loop", "if", "function", "out", "inout", "dynamic index", "increment", "ternary", "+", "[unroll]"}
+)
+_JUMPS = frozenset({"break", "continue", "return"})
+_OPERATORS = frozenset(name for name, each in OPERATIONS.items() if each.is_operator)
+_RELATIVES = {">>": "<<", "<<=": "<<", ">>=": "<<", "<=": "<", ">": "<", ">=": "<"} | dict.fromkeys(_JUMPS, "break")
+"""A compiler treats these alike, so a bug in one is a bug in the others."""
 
 
 class Cause(Struct, kw_only=True):
@@ -81,6 +86,8 @@ def essential_constructs(features: Set[str]) -> frozenset[str]:
     traits = _TRAITS.intersection(features)
     carriers, plain = _INCIDENTAL
     found = found - carriers - plain or found - carriers or (frozenset() if traits else found)
+    if "loop" in found and found & _JUMPS:  # The operators are only there to decide when the loop is left.
+        found -= _OPERATORS
     if "wave" in found:  # The wave intrinsics share their code in a compiler, and so their bugs.
         found = frozenset(each for each in found if not each.startswith("Wave"))
     return found | traits

@@ -11,8 +11,11 @@ from msgspec.structs import replace
 
 from shadertrial.devices.protocol import DeviceError, DeviceInfo, DeviceLostError, Execution
 from shadertrial.errors import UnsupportedError
+from shadertrial.records import Api
 
-INFO = DeviceInfo(api="Vulkan", description="Scripted", driver_version="Script 7.1", software=True)
+INFO = DeviceInfo(
+    api=Api.VULKAN, description="Scripted", driver_version="Script 7.1", software="SCRIPTED_GPU" not in os.environ
+)
 
 
 class ScriptedDevice:

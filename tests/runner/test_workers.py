@@ -13,6 +13,7 @@ from shadertrial.records import Invocation, Kind
 from shadertrial.results.store import Store
 from shadertrial.runner.processes import Supervisor, TimeBudget
 from shadertrial.runner.starter import START_METHOD_VARIABLE
+from tests.runner.conftest import DEVICE_TEST
 
 pytestmark = pytest.mark.usefixtures("either_start")
 needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
@@ -181,3 +182,26 @@ def test_a_program_past_its_memory_limit_is_killed_with_its_children(tmp_path):
     with closing(Supervisor()) as supervisor:
         completed = supervisor.run(command, Invocation((), tmp_path), TimeBudget(30), memory_limit=100 << 20)
     assert completed.kind is Kind.CRASH and b"limit of 100 MiB" in completed.stderr
+
+
+@pytest.mark.parametrize(
+    ("body", "calls"),
+    [
+        pytest.param("Out[0] = 0;", 1, id="the module gives the wrong values"),
+        pytest.param("Out[1] = 1.5;", 2, id="the module is right"),
+        pytest.param("Out[1] = 2;", 2, id="the module gives other wrong values"),
+        pytest.param("Out[0] = Out[9];", 2, id="the module reads out of bounds"),
+    ],
+)
+def test_a_gpu_is_opened_again_unless_the_reference_device_fails_alike(project, body, calls):
+    bindings = "DirectXBinding: {Register: 0, Space: 0}, VulkanBinding: {Binding: 0}"
+    resource = f"{{Name: Out, Kind: RWStructuredBuffer, {bindings}}}"
+    text = DEVICE_TEST.format(entry="wrong", directives="", prefix="").replace("-T cs", "-E wrong -T cs")
+    text = text.replace("[numthreads", "RWStructuredBuffer<float> Out;\n[numthreads")
+    text = text.replace("main() {}", f"wrong() {{ {body} }}").replace(
+        "Sets: []", f"Sets: [{{Resources: [{resource}]}}]"
+    )
+    project.write("a.test", text)
+    project.environment["SCRIPTED_GPU"] = str(project.root)  # A variable that holds a path reaches the device.
+    result = project.run(*project.device)["a.test"]
+    assert (result["status"], kinds(result), len(project.calls())) == ("FAIL", ["wrong value"] * 2, calls)

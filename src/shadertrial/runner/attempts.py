@@ -11,8 +11,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from shadertrial.compilers.cache import CompileCache
-from shadertrial.records import Kind, Status, status_of
-from shadertrial.runner.confirm import FLAKY, Series, confirm, needs_confirming
+from shadertrial.devices.specs import parse_device, reference_device
+from shadertrial.records import Api, Kind, Status, status_of
+from shadertrial.runner.confirm import FLAKY, Series, confirm, is_bound_to_fail, needs_confirming
 from shadertrial.runner.job import Job
 from shadertrial.runner.options import Options
 from shadertrial.runner.pool import Pool
@@ -26,6 +27,8 @@ from shadertrial.runner.workers import GPU_WORKERS, Workers
 from shadertrial.suite.files import Files
 from shadertrial.symptoms import diagnose
 from shadertrial.symptoms.machine import ATTEMPTS_WHEN_STOPPED, was_stopped
+
+_REFERENCE_SECONDS = 2  # After this, opening the GPU again is the quicker way.
 
 
 class Attempts:
@@ -45,7 +48,9 @@ class Attempts:
         series = Series((first,), first)
         doubtful = needs_confirming(outcome, in_worker=use is not None)
         if doubtful and confirmed is not None and (fingerprint(job, first), outcome.signature) not in confirmed:
-            series = confirm(first, use.earlier if use else (), lambda earlier: self._retry(job, use, earlier))
+            series = self._on_reference(job, first) or confirm(
+                first, use.earlier if use else (), lambda earlier: self._retry(job, use, earlier)
+            )
         for _ in range(job.directives.allowed_retries or job.config.retries):
             if status_of(series.decisive.outcome, expected_to_fail=False) is not Status.FAIL:
                 break
@@ -54,6 +59,16 @@ class Attempts:
         if not series.instability and any(each.completed.varied for each in series.attempts[-1].compilations):
             return replace(series, instability=FLAKY)
         return series
+
+    def _on_reference(self, job: Job, first: Attempt) -> Series | None:
+        """Confirm a GPU's wrong values without opening it again, which is slow and holds up its other workers."""
+        info = job.target.info
+        if not info or info.software or info.api is Api.METAL or not first.outcome.mismatches:
+            return None
+        device = parse_device(reference_device(info.api.module_format, info.wave_size))
+        again = replace(job, target=replace(job.target, device=device), budget=TimeBudget(_REFERENCE_SECONDS))
+        second, _ = self._attempt(replace(again, cached=False), {}, replay=True)
+        return Series((first, second), first) if is_bound_to_fail(first, second) else None
 
     def _retry(self, job: Job, use: Use | None, earlier: Sequence[Job]) -> Attempt:
         if use is None:

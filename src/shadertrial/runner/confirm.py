@@ -34,6 +34,18 @@ def needs_confirming(outcome: Outcome, *, in_worker: bool) -> bool:
     return outcome.kind in (Kind.CRASH, Kind.TIMEOUT, Kind.WRONG_VALUE)
 
 
+def is_bound_to_fail(first: Attempt, on_reference: Attempt) -> bool:
+    """Whether the reference device gets the same wrong values from the same modules, with nothing left open.
+
+    The modules then compute those values, so neither an earlier test nor chance had a part.
+    """
+    one, other = first.outcome, on_reference.outcome
+    modules = [[each.modules for each in attempt.offloads] for attempt in (first, on_reference)]
+    has_findings = any(step.completed.findings for step in on_reference.steps)
+    same_values = one.kind is other.kind is Kind.WRONG_VALUE and one.mismatches == other.mismatches
+    return same_values and modules[0] == modules[1] and not has_findings
+
+
 def confirm(first: Attempt, earlier: Sequence[Job], retry: Retry) -> Series:
     """Settle a failure from a worker that had run `earlier`.
 

@@ -11,7 +11,7 @@ from shadertrial.records import ModuleFormat
 def cases(dxc, toolchain):
     if not dxc.library:
         pytest.skip("the benchmark needs DXC's library")
-    return play([*(f"0:{number}" for number in range(1, 5)), "0:7", "0:9", "1:2"])
+    return play([*(f"0:{number}" for number in range(1, 5)), "0:7", "0:9", "0:15", "1:2"])
 
 
 def test_no_confirmed_verdict_is_wrong(cases):

@@ -13,6 +13,7 @@ from shadertrial.suite.testfile import TestFile
 from shadertrial.toolchain.settings import load_settings
 from shadertrial.triage.judge import judge_test
 from tests.triage.workshop import Workshop, ruling, says, source
+from tests.wrapped import write_build
 
 KHR = "-fspv-extension=KHR"
 SLOTS = "int slot; InterlockedAdd(Out[8], 1, slot); Out[slot] = In[i];", [*range(10, 18)], [*range(10, 18), 8]
@@ -122,3 +123,20 @@ PACKED = source("Out[i] = In[i].x * In[i].z;", range(1, 9), [3, 24]).replace("Bu
 def test_formats_may_differ_with_no_compiler_at_fault(judge, text):
     verdict = judge(text, ModuleFormat.SPIRV)
     assert verdict.blame in ("test", "unknown"), verdict
+
+
+def test_an_order_that_only_a_miscompile_makes_matter_proves_nothing_of_the_test(tmp_path, dxc, toolchain):
+    """Each invocation gets one of two slots, in either order. The faulty DXIL passes only in the reverse order."""
+    workshop = Workshop(tmp_path)
+    workshop.write(
+        {
+            "a": source(
+                "int slot; InterlockedAdd(Out[2], 1, slot); Out[i] = slot < 2;", [0], [1, 1, 2], threads="2, 1, 1"
+            )
+        }
+    )
+    fault = "text = text if '-spirv' in arguments else text.replace('slot < 2', 'slot != i')"
+    compiler = write_build(tmp_path / "dxc", dxc, fault)
+    workshop.run("--compiler", compiler, device="faulty:d3d12")
+    verdict = workshop.triage("--compiler", compiler)["a"]
+    assert ruling(verdict) != "test, confirmed", json.dumps(verdict)

@@ -113,6 +113,13 @@ class TestBuilds:
         except NoAnswerError as error:
             return ReferenceResult(obstacle=f"the reference device did not finish: {error}")
 
+    def could_give(self, shader: CompiledShader, device: DeviceRun) -> bool:
+        """Whether a choice that the API leaves open would make this shader give the device's values."""
+        request = self._request(shader, device, locate=False)
+        with suppress(NoAnswerError):
+            return bool(self.call(("permitted", shader.offload, device), replay.permitted, request))
+        return False
+
     def explain(self, shader: CompiledShader, device: DeviceRun, *, repair: bool = False) -> tuple[Explanation, ...]:
         """The single faults that reproduce the device's values or, with `repair`, that make a wrong shader pass."""
         request = self._request(shader, device, locate=True)

@@ -178,6 +178,10 @@ class FailureEvidence(LoggedFailure):
         lenient = lenient and shader.format is not self.format
         return self.builds.execute(shader, self._device_run, locate=shader is self.module, lenient=lenient)
 
+    def could_give_the_values(self, shader: CompiledShader) -> bool:
+        """Whether a conforming device could get the failing device's values from another route's shader."""
+        return self.on_reference(shader).reproduces or self.builds.could_give(shader, self._device_run)
+
     def explanations(self, *, repair: bool = False) -> tuple[Explanation, ...]:
         """The faults that reproduce the device's values or, with `repair`, that make the module pass."""
         if not self.module or not self.is_wrong_value or self.on_reference(self.module).obstacle:

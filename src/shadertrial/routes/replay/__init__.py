@@ -1,9 +1,9 @@
 """Experiments on the reference device. They run in worker processes, because they import NumPy.
 
-This module has the two ways in, which the main process can name without importing the rest.
+This module has the ways in, which the main process can name without importing the rest.
 """
 
-from shadertrial.routes.replay.records import Explanation, ReferenceResult, Request
+from shadertrial.routes.replay.records import Explanation, PermittedBehaviour, ReferenceResult, Request
 
 
 def execute(request: Request) -> ReferenceResult:
@@ -11,6 +11,13 @@ def execute(request: Request) -> ReferenceResult:
     from shadertrial.routes.replay.execution import execute_shader
 
     return execute_shader(request)
+
+
+def permitted(request: Request) -> PermittedBehaviour | None:
+    """The choices of a device under which another route's module would give the same values."""
+    from shadertrial.routes.replay.execution import permitted_behaviour
+
+    return permitted_behaviour(request)
 
 
 def explain(request: Request, repair: bool) -> tuple[Explanation, ...]:

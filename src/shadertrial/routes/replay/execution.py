@@ -1,6 +1,7 @@
 """All that the reference device has to say about one module, short of injecting faults."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -14,7 +15,15 @@ from shadertrial.routes.replay.bounds.elements import Bounds, digest
 from shadertrial.routes.replay.experiment import Experiment
 from shadertrial.routes.replay.permitted import PermittedResults
 from shadertrial.routes.replay.places import locate
-from shadertrial.routes.replay.records import Caveat, CaveatKind, ElementBounds, ReferenceResult, Request, Undefined
+from shadertrial.routes.replay.records import (
+    Caveat,
+    CaveatKind,
+    ElementBounds,
+    PermittedBehaviour,
+    ReferenceResult,
+    Request,
+    Undefined,
+)
 
 _CHOICES = {each.name for each in vars(rules).values() if isinstance(each, rules.Rule) and not each.undefined}
 """The run with ranges finds these, so no replays are spent on them."""
@@ -26,6 +35,14 @@ def execute_shader(request: Request) -> ReferenceResult:
             return _result(Experiment(request))
     except Error as error:
         return ReferenceResult(obstacle=str(error))
+
+
+def permitted_behaviour(request: Request) -> PermittedBehaviour | None:
+    with suppress(Error), np.errstate(all="ignore"):
+        experiment = Experiment(request)
+        bounds = Bounds(experiment)
+        return PermittedResults(experiment, bounds, tuple(bounds.elements())).permitted()
+    return None
 
 
 def _result(experiment: Experiment) -> ReferenceResult:

@@ -92,7 +92,8 @@ def api_permits_the_values(failure: FailureEvidence) -> CellVerdict | None:
         verdict = CellVerdict(Blame.COMPILER, ValueCause.STRICTNESS_IGNORED.about(ignored), NextStep.FILE_COMPILER_BUG)
         verdict = verdict.because(*evidence, ValueEvidence.STRICT_MODE_MISSING.about(module, strict))
         return verdict.but(*doubts).proves(Proof.INDEPENDENT_ROUTE)
-    alike = _open_alike(others, permitted) or _open_alike(unoptimised_witnesses(failure, module), permitted)
+    alike = _open_alike(failure, others, permitted)
+    alike = alike or _open_alike(failure, unoptimised_witnesses(failure, module), permitted)
     # A compiler's formats can share an optimiser, so a freedom of both may still be none of the source's.
     plain = unoptimised_witnesses(failure, module, [module.format] if module.format else [])
     better = [
@@ -111,8 +112,13 @@ def api_permits_the_values(failure: FailureEvidence) -> CellVerdict | None:
     )
 
 
-def _open_alike(others: list[Witness], permitted: PermittedBehaviour) -> list[Witness]:
-    return [each for each in others if each.has_other_format and _is_open_alike(each, permitted)]
+def _open_alike(failure: FailureEvidence, others: list[Witness], permitted: PermittedBehaviour) -> list[Witness]:
+    """The routes in the other format that have the same freedom."""
+    alike = [each for each in others if each.has_other_format and _is_open_alike(each, permitted)]
+    if {rules.ATOMIC_ORDER.name, *_SCHEDULING}.isdisjoint(permitted.rules):
+        return alike
+    # A sound test can depend on atomics or waves and pass under every schedule, so the witness has to fail too.
+    return [each for each in alike if failure.could_give_the_values(each.shader)]
 
 
 def _is_open_alike(witness: Witness, permitted: PermittedBehaviour) -> bool:

@@ -16,7 +16,7 @@ from shadertrial.generator.features import features
 from shadertrial.generator.samples import filled, initializer_in_lane
 from shadertrial.generator.sweep import sweep_entries
 from shadertrial.generator.types import INT, Array, Field, Numeric, Structure
-from shadertrial.hunt.causes import Cause, essential_constructs, features_to_ban
+from shadertrial.hunt.causes import Cause, Steering, essential_constructs
 from shadertrial.hunt.checker import Checker
 from shadertrial.hunt.investigation import Failure, reduced
 from shadertrial.hunt.programs import Recipe, generate
@@ -165,13 +165,21 @@ def test_a_bug_in_both_formats_is_reported_once(dxc, tmp_path):
 
 def test_steering_does_not_shut_off_a_rare_construct():
     pattern, counts = frozenset({"wave", "matrix"}), {"wave": 2, "matrix": 200, "swizzle": 1000}
-    bans = [features_to_ban([pattern], counts, Random(seed)) for seed in range(100)]
+    bans = [Steering(counts).features_to_ban([pattern], Random(seed)) for seed in range(100)]
     assert 30 < bans.count({"wave"}) < 70
+
+
+def test_steering_does_not_widen_to_what_most_programs_have():
+    cause, counts = Cause(component="", symptom=""), {"struct": 500, "local:scalar": 1000}
+    programs = [frozenset({"struct", "local:scalar", f"{place}:holds:struct"}) for place in ("cbuffer", "static")]
+    for each in programs:
+        cause.learn(each, counts)
+    assert cause.patterns == programs
 
 
 def test_steering_widens_as_a_cause_recurs_and_gives_up_the_rarest_feature():
     cause = Cause(component="", symptom="")
-    cause.learn(frozenset({"abs", "abs:uints", "abs:vector", "type:uint"}))
-    cause.learn(frozenset({"abs", "abs:uints", "abs:scalar", "type:uint64_t"}))
+    cause.learn(frozenset({"abs", "abs:uints", "abs:vector", "type:uint"}), {})
+    cause.learn(frozenset({"abs", "abs:uints", "abs:scalar", "type:uint64_t"}), {})
     assert cause.patterns == [{"abs", "abs:uints"}]
-    assert features_to_ban(cause.patterns, {"abs": 900, "abs:uints": 3}, Random(0)) == {"abs:uints"}
+    assert Steering({"abs": 900, "abs:uints": 3}).features_to_ban(cause.patterns, Random(0)) == {"abs:uints"}

@@ -1,6 +1,6 @@
 """Shrinks a program as a tree. Each candidate computes its own expected values, and is dropped if it is undefined."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -38,38 +38,44 @@ _PLAINER_SPACES = {
 
 def reduce_program(program: Program, still_fails: Callable[[Kernel], bool]) -> Program:
     """A smaller program that still fails, where no single edit gives a smaller one again."""
-    *_, smallest = program, *reductions(program, still_fails)
-    return smallest
+    return reduce_in_stages(program, still_fails)[1]
 
 
-def reductions(program: Program, still_fails: Callable[[Kernel], bool]) -> Iterator[Program]:
-    """Ever smaller programs that still fail."""
-    tried, weight = dict[object, bool](), _weight(program)
+def reduce_in_stages(program: Program, still_fails: Callable[[Kernel], bool]) -> tuple[Program, Program]:
+    """The smallest program with the types and variables as they were, and the smallest of all."""
+    tried: dict[object, bool] = {}
 
-    def is_better(candidate: Program) -> bool:
-        if _weight(candidate) >= weight or not is_well_formed(candidate):
-            return False
+    def fails(candidate: Program) -> bool:
         try:
             kernel = make_kernel(candidate)
         except UndefinedProgramError:
             return False
-        if (key := (kernel.source, kernel.pipeline.buffers)) not in tried:
+        if (key := (kernel.source, kernel.flags, kernel.pipeline.buffers)) not in tried:
             tried[key] = still_fails(kernel)
         return tried[key]
 
+    passes = (_halves, _dead_code, _chunks, _removals, _lanes, _statements, _expressions)
+    small = _smallest(program, passes, fails)
+    return small, _smallest(small, (simpler_variables, simpler_types, *passes), fails)
+
+
+def _smallest(
+    program: Program, passes: Sequence[Callable[[Program], Iterator[Edit]]], fails: Callable[[Program], bool]
+) -> Program:
+    weight = _weight(program)
     while True:
         before = program
-        for edits_of in _PASSES:
+        for edits_of in passes:
             edits, position = list(edits_of(program)), 0
             while position < len(edits):
-                if is_better(candidate := without_unused(edits[position]())):
-                    yield (program := candidate)
-                    weight = _weight(program)
+                candidate = without_unused(edits[position]())
+                if _weight(candidate) < weight and is_well_formed(candidate) and fails(candidate):
+                    program, weight = candidate, _weight(candidate)
                     edits, position = list(edits_of(program)), 0 if edits_of in (_halves, _chunks, _lanes) else position
                 else:
                     position += 1
         if program is before:
-            return
+            return program
 
 
 def _weight(program: Program) -> tuple[int, int]:
@@ -349,6 +355,3 @@ def _redeclared(program: Program, new: Variable) -> Program:
     moved = tuple(each for each in edited.statics if each.variable.space is Space.LOCAL)
     statics = tuple(each for each in edited.statics if each.variable.space is not Space.LOCAL)
     return replace(edited, statics=statics, body=(*moved, *edited.body))
-
-
-_PASSES = (_halves, _dead_code, _chunks, _removals, _lanes, _statements, _expressions, simpler_variables, simpler_types)

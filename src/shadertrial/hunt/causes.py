@@ -1,7 +1,9 @@
 """What a hunt has learnt: the distinct causes of failure, and how later programs keep clear of them."""
 
+import math
 import re
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Set
+from itertools import accumulate
 from random import Random
 
 from msgspec import Struct
@@ -28,6 +30,9 @@ _TRAITS = frozenset({"matrix", "type:vector1", "type:16-bit", "type:64-bit"})
 """Reduction takes these types out of a program where it can, so a failure needs those that are left."""
 _STORAGE = frozenset({*Space, "bit-field", "row_major", "-Zpr", "inheritance", "conversion"})
 """Compilers lay out and convert each type in a way of its own, so for these the traits tell bugs apart."""
+_RARE = 0.02
+"""The share of programs that have a rare feature, at most."""
+_MOST_PATTERNS = 40
 _FEW, _COMMON = 3, 30
 """The least that the count of a feature is taken to be: for a detail, and for a whole construct or type."""
 _SCAFFOLDING = frozenset(
@@ -72,13 +77,26 @@ class Cause(Struct, kw_only=True):
         ignored = _SCAFFOLDING if core <= _STORAGE else _SCAFFOLDING | _TRAITS
         return ours == theirs or (bool(core) and ours ^ theirs <= ignored)
 
-    def learn(self, features: frozenset[str]) -> None:
-        """Take in another reduced program. What it does not share with a similar one cannot be needed."""
-        for index, pattern in enumerate(self.patterns):
-            if constructs(pattern) and essential_constructs(pattern) <= features:
-                self.patterns[index] = pattern & features
-                return
-        self.patterns.append(features)
+    def learn(self, features: frozenset[str], counts: Mapping[str, int]) -> None:
+        """Take in another reduced program. What it does not share with a similar one cannot be needed.
+
+        Two programs are similar if they share a rare detail. Otherwise what they share would match most programs.
+        """
+
+        def rarest(pattern: frozenset[str]) -> float:
+            return min((counts.get(each, 0) for each in pattern & features if not _is_whole(each)), default=math.inf)
+
+        nearest = min(self.patterns, key=rarest, default=None)
+        is_full = len(self.patterns) >= _MOST_PATTERNS
+        if nearest and (is_full or rarest(nearest) <= max(counts.values(), default=0) * _RARE + _FEW):
+            self.patterns[self.patterns.index(nearest)] = nearest & features
+        else:
+            self.patterns.append(features)
+
+
+def _is_whole(feature: str) -> bool:
+    """Whether it is a construct or a type wherever that is used."""
+    return ":" not in feature or feature.startswith("type:")
 
 
 def essential_constructs(features: Set[str]) -> frozenset[str]:
@@ -86,7 +104,7 @@ def essential_constructs(features: Set[str]) -> frozenset[str]:
     traits = _TRAITS.intersection(features)
     carriers, plain = _INCIDENTAL
     found = found - carriers - plain or found - carriers or (frozenset() if traits else found)
-    if "loop" in found and found & _JUMPS:  # The operators are only there to decide when the loop is left.
+    if found & {"loop", "switch"} and found & _JUMPS:  # The operators are only there to decide when to jump.
         found -= _OPERATORS
     if "wave" in found:  # The wave intrinsics share their code in a compiler, and so their bugs.
         found = frozenset(each for each in found if not each.startswith("Wave"))
@@ -135,20 +153,25 @@ def patterns_on(target: Target, causes: Iterable[Cause]) -> list[frozenset[str]]
     return [pattern for cause in causes if cause.component in components for pattern in cause.patterns if pattern]
 
 
-def features_to_ban(patterns: Sequence[frozenset[str]], counts: Mapping[str, int], random: Random) -> frozenset[str]:
-    """One feature of each pattern. It is likely one that few programs have had, so that little else is lost with it.
+class Steering:
+    """Chooses what programs leave out, by how many have had each feature so far."""
 
-    A whole construct or type never counts as rare. Otherwise each ban would make the next likelier, until it was gone.
-    """
-    common = max(counts.values(), default=0) // 4 + _COMMON
+    def __init__(self, counts: Mapping[str, int]) -> None:
+        self._counts, self._common = counts, max(counts.values(), default=0) // 4 + _COMMON
+        self._choices: dict[frozenset[str], tuple[list[str], list[float]]] = {}
 
-    def weight(feature: str) -> float:
-        is_whole = ":" not in feature or feature.startswith("type:")
-        return 1 / max(counts.get(feature, 0), common if is_whole else _FEW) ** 2
+    def features_to_ban(self, patterns: Iterable[frozenset[str]], random: Random) -> frozenset[str]:
+        """One feature of each pattern. It is likely a rare one, so that little else is lost with it."""
+        banned: set[str] = set()
+        for pattern in patterns:
+            if pattern and banned.isdisjoint(pattern):
+                if pattern not in self._choices:
+                    options = sorted(pattern)
+                    self._choices[pattern] = options, list(accumulate(map(self._weight, options)))
+                options, weights = self._choices[pattern]
+                banned.update(random.choices(options, cum_weights=weights))
+        return frozenset(banned)
 
-    banned: set[str] = set()
-    for pattern in patterns:
-        if pattern and banned.isdisjoint(pattern):
-            options = sorted(pattern)
-            banned.update(random.choices(options, list(map(weight, options))))
-    return frozenset(banned)
+    def _weight(self, feature: str) -> float:
+        """A whole construct or type never counts as rare, or each ban of it would make the next likelier."""
+        return 1 / max(self._counts.get(feature, 0), self._common if _is_whole(feature) else _FEW) ** 2

@@ -94,8 +94,9 @@ class Hunter:
 
         shard, shards = self.plan.shard
         patterns = {target: self._patterns(target) for target in self.references}
+        steering = causes.Steering(self.state.feature_counts)
         jobs = [(n * shards + shard - 1, targets) for n in positions for targets in self.by_compiler.values()]
-        results = self._in_order(lambda job: self._check(*job, patterns), jobs, count)
+        results = self._in_order(lambda job: self._check(*job, patterns, steering), jobs, count)
         for feature in (feature for each in results for feature in each.features):
             self.state.feature_counts[feature] = self.state.feature_counts.get(feature, 0) + 1
         failures = [failure for each in results for failure in each.failures]
@@ -126,7 +127,11 @@ class Hunter:
         return [*(frozenset({f"type:{name}"}) for name in lacking), *causes.patterns_on(target, self.state.causes)]
 
     def _check(
-        self, number: int, targets: Sequence[Target], patterns: Mapping[Target, list[frozenset[str]]]
+        self,
+        number: int,
+        targets: Sequence[Target],
+        patterns: Mapping[Target, list[frozenset[str]]],
+        steering: causes.Steering,
     ) -> _Checked:
         """Generate a program for one compiler, and try it on each device where it would meet no known cause."""
         self._check_time()
@@ -135,8 +140,13 @@ class Hunter:
         # Some programs suit one target only, so that the bugs of one hide nothing in the others.
         suited = targets if random.random() < 0.6 else [random.choice(targets)]
         level = frozenset(map(causes.level_feature, flags))
-        avoided = [each - level for target in suited for each in patterns[target] if each & _LEVEL_FEATURES <= level]
-        banned = self.plan.avoid | causes.features_to_ban(avoided, self.state.feature_counts, random)
+        avoided = [
+            each - level if level else each
+            for target in suited
+            for each in patterns[target]
+            if each & _LEVEL_FEATURES <= level
+        ]
+        banned = self.plan.avoid | steering.features_to_ban(avoided, random)
         recipe = Recipe(self.plan.seed, number, banned)
         try:
             kernel, features = self.session.call(generate, recipe)
@@ -191,8 +201,8 @@ class Hunter:
                 if outcome.kind is Kind.TIMEOUT and not cause.finding:
                     return  # It was only slow.
             self.state.causes.append(cause)
-        if failure.features:
-            cause.learn(failure.features)
+        if failure.pattern:
+            cause.learn(failure.pattern, self.state.feature_counts)
         self.folder.save(files)
         if files and cause.finding:
             self.progress.findings.append(cause.finding)

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from shadertrial.expectations.survey import Standing
 from shadertrial.generator import Kernel, make_kernel
 from shadertrial.generator.features import features
-from shadertrial.generator.reduction import reductions
-from shadertrial.hunt.causes import essential_constructs, level_feature, symptom_of
+from shadertrial.generator.reduction import reduce_in_stages
+from shadertrial.hunt.causes import level_feature, symptom_of
 from shadertrial.hunt.checker import Checker
 from shadertrial.hunt.programs import Recipe
 from shadertrial.records import Kind, Outcome, Run, Step, Verdict, timestamp
@@ -30,6 +30,8 @@ class Failure(Struct, frozen=True, kw_only=True):
     recipe: Recipe
     kernel: Kernel
     features: frozenset[str]
+    pattern: frozenset[str] = frozenset()
+    """After reduction, the features that together led to the failure."""
     target: Target
     """The reference device, unless that passes the module."""
     flags: tuple[str, ...]
@@ -52,11 +54,11 @@ class OutOfTimeError(Exception):
 
 
 def reduced(checker: Checker, failure: Failure, deadline: float) -> Failure:
-    """The same failure from the smallest program that can be found, with the features that it needs."""
+    """The same failure from the smallest program that can be found."""
     if failure.outcome.kind is Kind.TIMEOUT and failure.outcome.step is Step.EXECUTE:
-        return replace(failure, features=frozenset())  # Each try would hang the device again.
+        return failure  # Each try would hang the device again.
     if (unknown := _UNKNOWN_NAME.search(failure.outcome.message)) and unknown[1] in failure.features:
-        return replace(failure, features=frozenset({unknown[1]}))
+        return replace(failure, features=frozenset({unknown[1]}), pattern=frozenset({unknown[1]}))
     symptom = symptom_of(failure.outcome)
     is_hang = failure.outcome.kind is Kind.TIMEOUT
 
@@ -70,14 +72,12 @@ def reduced(checker: Checker, failure: Failure, deadline: float) -> Failure:
             return False
         return not failure.witness or checker.execute(kernel, failure.witness, module).passed
 
-    program, common = failure.recipe.program(), failure.features
-    for smaller in reductions(program, still_fails):
-        program, common = smaller, common & features(smaller)
-    kernel = make_kernel(program)
+    small, smallest = reduce_in_stages(failure.recipe.program(), still_fails)
+    kernel = make_kernel(smallest)
     flags = () if failure.flags and still_fails(kernel, ()) else failure.flags
-    # A detail that changed on the way is not needed.
-    needed = (common & features(program)) | essential_constructs(features(program))
-    return replace(failure, kernel=kernel, features=needed.union(map(level_feature, flags)), flags=flags)
+    # Later programs are steered by what this one had from the start, and not by what the reduction has put in.
+    pattern = (features(small) & failure.features).union(map(level_feature, flags))
+    return replace(failure, kernel=kernel, features=features(smallest), pattern=pattern, flags=flags)
 
 
 def judged(builder: Builder, checker: Checker, failure: Failure, name: str) -> Judged | None:

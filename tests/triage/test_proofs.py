@@ -126,16 +126,11 @@ def test_formats_may_differ_with_no_compiler_at_fault(judge, text):
 
 
 def test_an_order_that_only_a_miscompile_makes_matter_proves_nothing_of_the_test(tmp_path, dxc, toolchain):
-    """Each invocation gets one of two slots, in either order. The faulty DXIL passes only in the reverse order."""
+    """The test passes in every order. The faulty DXIL fails whenever the first invocation gets the first slot."""
     workshop = Workshop(tmp_path)
-    workshop.write(
-        {
-            "a": source(
-                "int slot; InterlockedAdd(Out[2], 1, slot); Out[i] = slot < 2;", [0], [1, 1, 2], threads="2, 1, 1"
-            )
-        }
-    )
-    fault = "text = text if '-spirv' in arguments else text.replace('slot < 2', 'slot != i')"
+    body = "int slot; InterlockedAdd(Out[3], 1, slot); Out[i] = slot < 3;"
+    workshop.write({"a": source(body, [0], [1, 1, 1, 3], threads="3, 1, 1")})
+    fault = "text = text if '-spirv' in arguments else text.replace('slot < 3', 'slot + i > 0')"
     compiler = write_build(tmp_path / "dxc", dxc, fault)
     workshop.run("--compiler", compiler, device="faulty:d3d12")
     verdict = workshop.triage("--compiler", compiler)["a"]

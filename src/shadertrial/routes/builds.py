@@ -117,7 +117,7 @@ class TestBuilds:
         """Whether a choice that the API leaves open would make this shader give the device's values."""
         request = self._request(shader, device, locate=False)
         with suppress(NoAnswerError):
-            return bool(self.call(("permitted", shader.offload, device), replay.permitted, request))
+            return bool(self.call(("permitted", shader.offload, device), replay.find_permitted, request))
         return False
 
     def explain(self, shader: CompiledShader, device: DeviceRun, *, repair: bool = False) -> tuple[Explanation, ...]:

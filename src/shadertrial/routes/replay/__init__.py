@@ -13,7 +13,7 @@ def execute(request: Request) -> ReferenceResult:
     return execute_shader(request)
 
 
-def permitted(request: Request) -> PermittedBehaviour | None:
+def find_permitted(request: Request) -> PermittedBehaviour | None:
     """The choices of a device under which another route's module would give the same values."""
     from shadertrial.routes.replay.execution import permitted_behaviour
 

@@ -2,7 +2,7 @@ import pytest
 
 from shadertrial.routes.builds import Builder, TestBuilds
 from shadertrial.routes.evaluation_order import order_may_matter
-from shadertrial.routes.front_end import unusual_constructs
+from shadertrial.routes.front_end import troublesome_constructs, unusual_constructs
 from shadertrial.routes.syntax_tree import syntax_trees
 from shadertrial.runner.options import Options
 from shadertrial.runner.session import Session
@@ -88,9 +88,6 @@ def test_changes_in_sequence(tree_of, body):
 @pytest.mark.parametrize(
     ("before", "body", "construct"),
     [
-        ("", "v.yz[0] = 1;", "a store to a part of a swizzle"),
-        ("#define PART(of) (of.yz)", "PART(v).x++;", "a store to a part of a swizzle"),
-        ("void set(out int n) { n = 1; }", "set(v.yz[i]);", "a store to a part of a swizzle"),
         ("#define WIDTH : 3\nstruct S { int n WIDTH; };", "", "a bit-field"),
         ("struct S { int n; }; typedef S Alias;", "x = ((Alias)i).n;", "a cast to or from a structure"),
         ("struct S { int n; }; struct T : S {};", "", "a base class"),
@@ -110,3 +107,19 @@ def test_everyday_code_is_plain(tree_of):
     body = """S s = (S)0; s = In; float2x2 m = float2x2(1, 2, 3, 4); v.xy = v.zyx.yz; v[i] += twice(s.n);
     [unroll] for (; i < 2 * 2; i++) Out[i] = x > 0 ? abs(v.yz[0]) : mul(m, s.f).x + m._m00 + m[1][i];"""
     assert not list(unusual_constructs(tree_of(before, body)))
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "construct"),
+    [
+        ("", "v.yz[0] = 1;", "a store to a part of a swizzle"),
+        ("#define PART(of) (of.yz)", "PART(v).x++;", "a store to a part of a swizzle"),
+        ("void set(out int n) { n = 1; }", "set(v.yz[i]);", "a store to a part of a swizzle"),
+        ("static const int far = 40;", "v.x = int(1) << far;", "a shift of constants by more than their width"),
+        ("StructuredBuffer<int> By;", "v.x = (By[0] << By[1]) + (v.y >> 40) + (int(1) << 4);", None),
+        ("typedef row_major int2x2 Rows;", "", "a matrix's order that is a part of its type"),
+        ("struct Holder { row_major int2x2 rows; };", "", None),
+    ],
+)
+def test_what_two_compilers_may_get_wrong_alike_is_named(tree_of, before, body, construct):
+    assert next(troublesome_constructs(tree_of(before, body), before + body), None) == construct

@@ -135,3 +135,22 @@ def test_an_order_that_only_a_miscompile_makes_matter_proves_nothing_of_the_test
     workshop.run("--compiler", compiler, device="faulty:d3d12")
     verdict = workshop.triage("--compiler", compiler)["a"]
     assert ruling(verdict) != "test, confirmed", json.dumps(verdict)
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"),
+    [
+        (source("const int v = int(1646388100) >> -2; Out[i] = v;", [0], [1]), "a shift of constants"),
+        (source("int3 v = In[0]; v.zxy[2]++; Out[i] = v.y;", [4], [5]), "a part of a swizzle"),
+        (
+            source("Out[i] = In[0]._m01;", range(4), [1])
+            .replace("<int> In", "<row_major int2x2> In")
+            .replace("4, Data", "16, Data"),
+            "a matrix's order",
+        ),
+    ],
+    ids=["shift", "swizzle", "row_major"],
+)
+def test_a_sound_test_is_not_proved_wrong_by_a_mistake_that_compilers_share(judge, text, phrase):
+    verdict = judge(text, ModuleFormat.DXIL)
+    assert verdict.confidence == "suspected" and phrase in " ".join(verdict.evidence), verdict

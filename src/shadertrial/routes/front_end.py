@@ -25,6 +25,8 @@ _NUMBERS = re.compile(
     r"(const |literal )*(vector|matrix|unsigned|short|long"
     r"|(min1\d)?(bool|u?int|dword|half|float|double)(\d+_t)?[\dx]*)\b"
 )
+_ORDER_IN_TYPE = re.compile(r"(<|\btypedef\b|\busing\s+\w+\s*=)\s*(const\s+)?(row|column)_major\b")
+_NARROW_MATRIX = re.compile(r"matrix<(half|short|unsigned short|\w+16_t)\b")
 _COMPUTED_TYPE = r"ComputeResultTy=(?:'[^']*':)?'([^']*)'"
 _NAMES = {
     "public": "a base class",
@@ -53,12 +55,31 @@ def unusual_constructs(tree: Node) -> Iterator[str]:
             yield "a cast to or from a structure"
         elif node.kind == "FieldDecl" and any(each.is_expression for each in node.children):
             yield "a bit-field"
-        elif any(step.kind in SWIZZLES for target in node.targets for step in target.path[1:]):
-            yield "a store to a part of a swizzle"
         elif node.kind == "CompoundAssignOperator" and node.find(_COMPUTED_TYPE) != node.type:
             yield f"`{node.name}` between unlike types"
         elif node.kind == "BinaryOperator" and "literal" in node.type and node.name not in ("+", "-", "*"):
             yield f"`{node.name}` on a literal without a type"
+
+
+def troublesome_constructs(tree: Node, code: str) -> Iterator[str]:
+    """What even Clang's agreement does not settle. DXC is a fork of it, and they keep some of the same mistakes."""
+    if _ORDER_IN_TYPE.search(code):  # The tree has lost it.
+        yield "a matrix's order that is a part of its type"
+    for node in tree.walk():
+        if any(step.kind in SWIZZLES for target in node.targets for step in target.path[1:]):
+            yield "a store to a part of a swizzle"
+        elif node.kind == "BinaryOperator" and node.name in ("<<", ">>") and _may_fold_as_in_c(node):
+            yield "a shift of constants by more than their width"
+        elif node.kind in ("FieldDecl", "VarDecl") and _NARROW_MATRIX.search(node.type):
+            yield "the layout of a 16-bit matrix"
+
+
+def _may_fold_as_in_c(shift: Node) -> bool:
+    """HLSL masks the count, and the evaluator of constants that both compilers have from C does not."""
+    count = shift.children[1].bare
+    is_small = count.kind == "IntegerLiteral" and int(count.text.rpartition(" ")[2]) < 32
+    variables = (each for each in shift.walk() if each.kind == "DeclRefExpr" and each.find(r"(Var) 0x"))
+    return not is_small and all("const " in each.type for each in variables)
 
 
 def overloads(tree: Node) -> bool:

@@ -87,6 +87,7 @@ class ValueDoubt(Statement):
     PASSES_ELSEWHERE = "it passes on {0}"
     KNOWN_FAILURE = "only one compiler's routes agree, and an XFAIL says that this compiler gets the test wrong"
     SHARED_FRONT_END = "only one compiler's routes agree, and they share the front end that decides the meaning of {0}"
+    WRONG_ALIKE = "DXC and Clang have one ancestor, and may be wrong alike about {0}"
     FRONT_END_UNSEEN = "only one compiler's routes agree, and no DXC at hand shows how their front end reads the source"
     DXIL_UNVALIDATED = "no validator is known to have accepted the module"
     CONVERTER = "Apple's converter stands between the module and the driver"

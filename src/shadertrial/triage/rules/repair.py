@@ -15,7 +15,7 @@ from shadertrial.routes.replay.records import Fit
 from shadertrial.routes.route import Route, compiler_name
 from shadertrial.triage.evidence import FailureEvidence
 from shadertrial.triage.facts import CellVerdict, Fact, Proof, Statement
-from shadertrial.triage.rules.source import doubt_about_front_end, doubts_about_one_family
+from shadertrial.triage.rules.source import doubt_about_both_families, doubt_about_front_end, doubts_about_one_family
 
 _CAUSES = {
     Mistake.LAYOUT: "the data is packed for another layout than the shader's",
@@ -79,11 +79,14 @@ def repair_makes_the_test_pass(failure: FailureEvidence) -> CellVerdict | None:
 def _doubts_about_agreement(failure: FailureEvidence, tried: TriedRepair) -> tuple[Fact | None, ...]:
     """A repair that fits the test's data to what is computed would also fit it to a mistake of the front end."""
     mistake, families = tried.repair.mistake, {each.compiler.family for each in tried.mended}
-    if len(families) > 1 or tried.repair.documented:
+    if tried.repair.documented or mistake not in (Mistake.EXPECTED_VALUE, Mistake.LAYOUT, Mistake.MATRIX_ORDER):
         return ()
+    shared = doubt_about_both_families(failure)
+    if len(families) > 1:
+        return (shared,)
     if mistake is Mistake.EXPECTED_VALUE:
-        return doubts_about_one_family(failure)
-    return (doubt_about_front_end(failure),) if mistake in (Mistake.LAYOUT, Mistake.MATRIX_ORDER) else ()
+        return shared, *doubts_about_one_family(failure)
+    return shared, doubt_about_front_end(failure)
 
 
 def _cause(repair: Repair) -> str:

@@ -4,7 +4,7 @@ import re
 
 from shadertrial.devices.reference import rules
 from shadertrial.records import Blame, Kind, Status
-from shadertrial.routes.front_end import unusual_constructs
+from shadertrial.routes.front_end import troublesome_constructs, unusual_constructs
 from shadertrial.routes.replay import freedoms
 from shadertrial.routes.replay.records import Fit, PermittedBehaviour
 from shadertrial.routes.route import CompiledShader
@@ -74,6 +74,7 @@ def source_has_undefined_behaviour(failure: FailureEvidence) -> CellVerdict | No
             ValueDoubt.EXCUSED.when(found.excuse, found),
             ValueDoubt.OTHER_FORMAT_UNSEEN.unless(shown and in_own_format),
             doubt_about_front_end(failure) if shown and not any(each.has_other_family for each in sharing) else None,
+            doubt_about_both_families(failure) if shown else None,
             *ValueDoubt.WITNESS_DOES_BETTER.for_each(_siblings(better)[:1]),
         )
     )
@@ -179,6 +180,7 @@ def routes_agree_on_other_values(failure: FailureEvidence) -> CellVerdict | None
         ValueDoubt.OTHER_ELEMENTS.when(any(each.device is Fit.IMPOSSIBLE for each in own.elements)),
         ValueDoubt.PASSES_ELSEWHERE.if_any(failure.passing),
         *(doubts_about_one_family(failure) if is_one_family else ()),
+        doubt_about_both_families(failure),
         *ValueDoubt.WITNESS_DOES_BETTER.for_each([each for each in plain if each.is_right][:1]),
     )
 
@@ -192,6 +194,15 @@ def doubt_about_front_end(failure: FailureEvidence) -> Fact | None:
     if not (trees := syntax_trees(failure.builds)):
         return ValueDoubt.FRONT_END_UNSEEN.about()
     return ValueDoubt.SHARED_FRONT_END.if_any(next((each for tree in trees for each in unusual_constructs(tree)), ""))
+
+
+def doubt_about_both_families(failure: FailureEvidence) -> Fact | None:
+    found = (
+        each
+        for tree in syntax_trees(failure.builds)
+        for each in troublesome_constructs(tree, failure.builds.subject.code)
+    )
+    return ValueDoubt.WRONG_ALIKE.if_any(next(found, ""))
 
 
 def _agrees(witness: Witness) -> bool:

@@ -266,6 +266,10 @@ def test_what_lit_itself_writes(read, tmp_path):
     for reading in (from_log, from_json, from_xml):
         assert (reading.outcomes["Deep/fail.test"].line, reading.outcomes["malformed.test"].kind) == (2, Kind.BAD_TEST)
         assert any("Half" in cell.result.reason for cell in reading.cells)
+    for name, clean in (("r.json", from_json), ("r.xml", from_xml)):
+        copied_from_a_browser = (tmp_path / name).read_text("utf-8").replace(" ", "\xa0")
+        pasted = read(copied_from_a_browser, configuration="desk")
+        assert (pasted.statuses, pasted.outcomes) == (clean.statuses, clean.outcomes)
     artifact = zipped({"vk/testresults.xunit.xml": (tmp_path / "r.xml").read_text("utf-8").encode("utf-16")})
     assert list(read(artifact, "test-results-windows-qc-check-hlsl-vk.zip").columns) == ["Windows Vulkan QC DXC"]
 

@@ -42,7 +42,7 @@ class Block(Struct, frozen=True):
 
 def blocks_of(pieces: Iterable[str]) -> Iterator[Block]:
     for lines in _whole_lines(pieces):
-        for job, text in _by_job(_plain(lines)):
+        for job, text in _by_job(_without_colour(lines)):
             if _FIRST_TIME.search(text):
                 yield from (_timed(part, job) for part in _split_before_runs(text))
             else:
@@ -65,10 +65,7 @@ def _whole_lines(pieces: Iterable[str]) -> Iterator[str]:
         yield partial
 
 
-def _plain(text: str) -> str:
-    if not text.isascii():
-        # Joined files have byte-order marks inside them, and browsers copy some spaces as no-break spaces.
-        text = text.replace("\ufeff", "").replace("\xa0", " ")
+def _without_colour(text: str) -> str:
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
     return _SPELLED_COLOUR.sub("", text) if "^" in text else text

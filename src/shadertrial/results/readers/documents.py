@@ -45,6 +45,7 @@ class Reader:
         if _RESULT_FILE.match(head):
             yield from self._own_results(pieces, file.name)
             return
+        head, pieces = _as_written(head), map(_as_written, pieces)
         attribution = Attribution(file.name, self._workflows, self._hints)
         if head.startswith(("<", "```xml")) and re.search(r"<testsuites?[\s>]", head[:_SNIFFED]):
             from shadertrial.results.readers.lit_files import read_xunit
@@ -92,6 +93,11 @@ def _ask_for_flags(causes: list[str], attribution: Attribution, sections: list[S
     except InputError as error:
         causes = [*causes, error.cause]
     raise InputError(". Also: ".join(causes), name)
+
+
+def _as_written(text: str) -> str:
+    """Joined files have byte-order marks inside them, and browsers copy some spaces as no-break spaces."""
+    return text.replace("\ufeff", "").replace("\xa0", " ")
 
 
 def _with_head(pieces: Iterator[str]) -> tuple[str, Iterator[str]]:

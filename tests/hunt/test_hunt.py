@@ -58,7 +58,8 @@ def test_a_bug_is_proved_reduced_and_reported_once(dxc, shard, tmp_path, capsys)
     assert (finding["kind"], finding["blame"], finding["confidence"]) == ("wrong-code", "compiler", "confirmed")
     assert finding["constructs"] == ["abs"] and finding["lines"] <= 7
     test = folder / finding["test"]
-    assert "abs(" in (test.parent / "report.md").read_text(encoding="utf-8")
+    report = (test.parent / "report.md").read_text(encoding="utf-8")
+    assert "abs(" in report and report.startswith("# [Vulkan][DXC] ") and "Condition: `DXC && Vulkan`" in report
     store = f"--store={tmp_path / 'results.db'}"
     assert main(["run", str(test), "--device=reference", store]) == 1
     assert main(["run", str(test), "--device=reference:api=d3d12", store]) == 0

@@ -60,8 +60,11 @@ def bug_report(standing: Standing, fault: Fault, verdicts: Sequence[Verdict]) ->
     """Write the report on one fault. Verdicts on other faults are ignored."""
     verdicts = verdicts_on(fault, verdicts)
     tracker = choose_tracker(fault, verdicts[0].blame if verdicts else Blame.UNKNOWN)
+    condition = fault.condition.expression
+    if "Reference" in condition and [each.configurations for each in verdicts] == [fault.configurations]:
+        condition = verdicts[0].condition  # A proof can show that the device has no part in the failure.
     sections = {
-        "": _summary(fault),
+        "": _summary(fault, condition),
         "Verdict": _verdicts([each for each in verdicts if each.action is not Action.TRIAGE]),
         "Results": _results(standing, fault),
         "Log": _log(fault),
@@ -74,7 +77,7 @@ def bug_report(standing: Standing, fault: Fault, verdicts: Sequence[Verdict]) ->
         if content := list(section):
             paragraphs += [f"## {heading}", *content] if heading else content
     steps = dict.fromkeys(each.next_step for each in verdicts if each.next_step and each.action is not Action.REPORT)
-    return BugReport(_title(fault), "\n\n".join(paragraphs) + "\n", tracker, tuple(steps))
+    return BugReport(_title(fault, condition), "\n\n".join(paragraphs) + "\n", tracker, tuple(steps))
 
 
 def advice_to_author(report: BugReport) -> Iterator[str]:
@@ -82,8 +85,10 @@ def advice_to_author(report: BugReport) -> Iterator[str]:
     yield from (f"next: {one_line(step)}" for step in report.next_steps)
 
 
-def _title(fault: Fault) -> str:
+def _title(fault: Fault, condition: str) -> str:
     shared = frozenset.intersection(*(cell.run.configuration.features for cell in fault.cells))
+    if "Reference" not in condition:
+        shared -= {"Reference"}
     tags = "".join(f"[{feature}]" for feature in essentials(shared))
     outcome = fault.outcome
     deed = _DEEDS.get(outcome.kind, "fails") if outcome else "fails"
@@ -94,12 +99,13 @@ def _title(fault: Fault) -> str:
     return one_line(f"{tags} {fault.test} {deed}").strip()
 
 
-def _summary(fault: Fault) -> Iterator[str]:
+def _summary(fault: Fault, condition: str) -> Iterator[str]:
     yield f"{code(fault.test)} fails on {text(some(fault.configurations, 4))}."
     if fault.outcome:
         yield markdown.block(shared_symptom(fault))
-    facts = [f"Condition: {code(fault.condition.expression)}"] if fault.condition.expression else []
-    facts += [f"Not settled: {text(doubt)}" for doubt in fault.condition.doubts]
+    facts = [f"Condition: {code(condition)}"] if condition else []
+    if condition == fault.condition.expression:
+        facts += [f"Not settled: {text(doubt)}" for doubt in fault.condition.doubts]
     if facts:
         yield bullets(facts)
 

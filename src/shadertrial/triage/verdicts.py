@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.failure_groups import Fault
-from shadertrial.records import Action, Blame, Confidence, Verdict
+from shadertrial.records import Action, Blame, Confidence, Configuration, Verdict
 from shadertrial.results.timeline import Cell
 from shadertrial.triage import patterns
 from shadertrial.triage.advice import with_fitting_step
@@ -69,7 +69,16 @@ def _verdicts(fault: Fault, cells: Sequence[Cell], conditions: Conditions, judge
         names = [each.configurations[0] for each in group]
         others = [name for name in fault.configurations if name not in names]
         condition = conditions.infer(names, passing + others) if len(groups) > 1 else fault.condition
+        if _holds_on_any_device(group[0], [conditions.configurations[name] for name in names]):
+            general = conditions.infer(names, passing + others, on_device=False)
+            condition = condition if general.inseparable else general
         yield replace(group[0], configurations=tuple(sorted(names)), condition=condition.expression)
+
+
+def _holds_on_any_device(verdict: Verdict, configurations: Iterable[Configuration]) -> bool:
+    """A module that is proved wrong on the reference device is wrong for every device of its API."""
+    is_proved_miscompile = verdict.blame is Blame.COMPILER and verdict.confidence is Confidence.CONFIRMED
+    return is_proved_miscompile and all("Reference" in each.features for each in configurations)
 
 
 def _speaks_for(first: Verdict, other: Verdict) -> bool:

@@ -178,6 +178,15 @@ def test_an_edit_outdates_a_result(fix):
     assert "XFAIL" not in Path("suite/a.hlsl").read_text("utf-8")
 
 
+@pytest.mark.parametrize("bug", ["", "https://example.com/issues/1"])
+def test_what_xfail_writes_outdates_no_result(bug):
+    write({"suite/a.hlsl": BAD})
+    run(["suite"])
+    xfail([Path("suite")], write=True, bug=bug)
+    assert "XFAIL" in Path("suite/a.hlsl").read_text("utf-8")
+    assert xfail([Path("suite")]) == []
+
+
 def test_an_edit_outdates_a_result_of_our_own_log(capfd):
     write({"suite/a.hlsl": f"{GOOD}// XFAIL: *\n"})
     write({"run.log": command(capfd, "run", "-v", "suite", "--store", "other.db")[1]})

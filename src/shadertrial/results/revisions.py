@@ -14,7 +14,9 @@ from shadertrial.results.timeline import Cell
 from shadertrial.suite.testfile import TestFile, digest_of
 
 _COMMENT = re.compile(r"\s*(//(?!---)|#(?!---|\s*(include|define|undef|if|el|endif|pragma|error|line)))")
-_DIRECTIVE = re.compile(r"\b(?!XFAIL:)[A-Z][A-Z0-9_-]+(\{LITERAL\})?:|expected-|^\W*[\w-]+:\s(?!\s*http)(?<!XFAIL: )")
+_DIRECTIVE = re.compile(
+    r"\b(?!XFAIL:|TODO:)[A-Z][A-Z0-9_-]+(\{LITERAL\})?:|expected-|^\W*[\w-]+:\s(?!\s*http)(?<!XFAIL: )"
+)
 _INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)')
 _BESIDE_TEST = re.compile(r"""%[Sp][/\\]([^\s"']+)""")
 

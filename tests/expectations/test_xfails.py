@@ -47,7 +47,6 @@ def edit(text, timelines, path=TEST, **options):
         (f"# Bug {BUG}\n# XFAIL: AMD\n# XFAIL: NV\n\n", {"NV || AMD": "!"}, ""),
         ("# Bug old\n# XFAIL: NV\n\n", {"NV": "!", "AMD": "F"}, f"# Bug {BUG}\n# XFAIL: AMD\n\n"),
         ("# XFAIL: DXC\n# XFAIL: Metal\n", {"Metal": "x", "DXC": "!"}, "# XFAIL: Metal\n"),
-        ("# XFAIL: Intel-Gen-10 && DXC\n", {"Intel && DXC": "!"}, ""),
         # A cover stays wherever the test may still fail.
         ("# XFAIL: NV\n", {"NV && DXC": "!", "NV": "x-"}, "# XFAIL: NV && Clang\n"),
         ("# XFAIL: NV\n", {"NV && DXC": "!", "NV": "?"}, "# XFAIL: NV && Clang\n"),
@@ -72,6 +71,7 @@ def test_edits(before, rules, after):
         ("", {"mystery": "F"}, "no known features"),
         ("# XFAIL: AMD\n", {"Windows D3D12 AMD Clang": "!", "Windows D3D12 AMD Clang GBV": "x"}, "stays"),
         ("# XFAIL: Intel-Gen-10\n# XFAIL: Intel-Gen-Current\n", everywhere({"Intel": "!"}), "line 5 or 6"),
+        ("# XFAIL: Intel-Gen-10 && DXC\n", everywhere({"Intel && DXC": "!"}), "whether line 5 covers"),
         ("# XFAIL: NV && \\\n# XFAIL: DXC\n", everywhere({"NV && DXC": "!"}), "by hand"),
         ("# XFAIL: NV & DXC\n", everywhere({"NV": "U"}), "t.test:5"),
     ],

@@ -213,6 +213,28 @@ def test_an_edit_outdates_a_result_of_ci():
     assert edited("suite") == []
 
 
+@pytest.mark.parametrize(("known", "committed"), [(True, False), (True, True), (False, True)])
+def test_an_xpass_is_not_held_against_another_line_once_its_own_has_gone(known, committed):
+    """The name of an Intel runner does not say which generation it is."""
+    name, other = "Windows Vulkan Intel Clang", "// XFAIL: Intel-Gen-10\n"
+    ran = commit({"suite/a.hlsl": f"{GOOD}{other}// XFAIL: Clang\n"})
+    record((ci_run(name, suite_commit=ran if known else ""), [result("a.hlsl", name, "!")]))
+    xfail([Path("suite")], write=True)
+    if committed:
+        commit({})
+    [plan] = xfail([Path("suite")], write=True)
+    assert Path("suite/a.hlsl").read_text("utf-8") == GOOD + other
+    assert "does not say whether line 3 covers it" in plan.withheld[0]
+
+
+def test_an_xpass_is_held_against_the_only_line_that_its_commit_had_for_it():
+    name = "Windows Vulkan Intel Clang"
+    ran = commit({"suite/a.hlsl": f"{GOOD}// XFAIL: Intel-Gen-10\n// XFAIL: NV\n"})
+    record((ci_run(name, suite_commit=ran), [result("a.hlsl", name, "!")]))
+    xfail([Path("suite")], write=True)
+    assert Path("suite/a.hlsl").read_text("utf-8") == f"{GOOD}// XFAIL: NV\n"
+
+
 def test_a_branch_is_not_main():
     commit({"suite/a.hlsl": GOOD})
     run(["suite"])

@@ -15,6 +15,7 @@ from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import STAND_INS, Role, role
 from shadertrial.expectations.xfail_lines import NO_LINK, Addition, Clause, XfailLines, comment_marker, is_conjunction
 from shadertrial.records import Status
+from shadertrial.results.revisions import ran_under_present_xfails
 from shadertrial.suite.expressions import feature_names
 from shadertrial.suite.testfile import TestFile
 from shadertrial.symptoms.unimplemented import says_unimplemented
@@ -91,7 +92,7 @@ def xfail_comment(fault: Fault | None, bug: str = "", unimplemented: bool = Fals
 class _Planner:
     def __init__(self, standing: Standing, lines: XfailLines, conditions: Conditions) -> None:
         self._standing, self._conditions = standing, conditions
-        self._clauses, self._directives = lines.clauses, lines.directives
+        self._test, self._clauses, self._directives = lines.test, lines.clauses, lines.directives
         self._dialect = dialect_of(lines.test.path, lines.directives)
         self._status = {each.configuration: each.latest.result.status for each in standing.histories}
         self._flaky = {each.configuration for each in standing.flaky}
@@ -126,12 +127,14 @@ class _Planner:
     def _find_stale(self) -> dict[Clause, list[str]]:
         """The clauses that an XPASS contradicts, each with the configurations where the test passed."""
         stale: dict[Clause, list[str]] = {}
+        runs = {each.configuration: each.latest.run for each in self._standing.histories}
         for name in sorted(self._passing):
             if self._status[name] is not Status.XPASS:
                 continue
             answers = {clause: self._applies(clause.expression, name) for clause in self._clauses}
             sure, open_ = ([clause for clause in answers if answers[clause] is value] for value in (True, None))
-            if not sure and len(open_) > 1:
+            # The only clause that may apply is to blame only if the run had no other, which has since been removed.
+            if open_ and not sure and (len(open_) > 1 or not ran_under_present_xfails(runs[name], self._test)):
                 places = " or ".join(str(clause.line) for clause in open_)
                 self.withheld.append(f"{name} passes, and its name does not say whether line {places} covers it")
                 continue

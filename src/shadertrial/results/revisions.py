@@ -19,6 +19,7 @@ _DIRECTIVE = re.compile(
 )
 _INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)')
 _BESIDE_TEST = re.compile(r"""%[Sp][/\\]([^\s"']+)""")
+_XFAIL = re.compile(r"XFAIL:[^\r\n]*")
 
 
 def source_digest(path: Path) -> str:
@@ -60,6 +61,12 @@ def is_outdated(cell: Cell, test: TestFile, checkout: Checkout | None) -> bool:
     # Another machine ran the commit that it names, and never an edit that is not yet committed here.
     then = committed_text(test.path, run.suite_commit) or committed_text(test.path, "HEAD")
     return then is not None and _significant(then) != _significant(test.read_text())
+
+
+def ran_under_present_xfails(run: Run, test: TestFile) -> bool:
+    """Whether the run names a commit at which the test had the XFAIL lines that it has now."""
+    then = committed_text(test.path, run.suite_commit)
+    return then is not None and _XFAIL.findall(then) == _XFAIL.findall(test.read_text())
 
 
 def _ran_from(run: Run, test: TestFile) -> bool:

@@ -368,6 +368,16 @@ def test_merge_keeps_a_label_unless_this_machine_uses_it_for_another_driver(here
     assert [cell.result.configuration for cell in history("a").cells] == columns
 
 
+def test_git_does_not_take_the_default_store_so_a_switch_of_branch_loses_no_result(monkeypatch):
+    commit({"suite/a.hlsl": GOOD})
+    monkeypatch.chdir("suite")
+    run(["."])
+    assert Path(".shadertrial/results.db").exists()
+    assert git("status", "--porcelain", folder=".") == ""
+    run(["."], store=Path("kept/results.db"))
+    assert git("status", "--porcelain", folder=".") == "?? kept/"
+
+
 def test_a_new_branch_keeps_the_results_until_it_moves():
     commit({"suite/a.hlsl": BAD})
     run(["suite"])

@@ -152,7 +152,7 @@ def test_a_foreign_or_newer_file_is_refused_and_left_alone(spoil, message):
     with pytest.raises(Error, match=message):
         Store(STORE)
     assert STORE.read_bytes() == before
-    assert list(STORE.parent.iterdir()) == [STORE]
+    assert set(STORE.parent.iterdir()) == {STORE, STORE.with_name(".gitignore")}
 
 
 def test_a_row_that_has_gone_missing_is_damage(store):

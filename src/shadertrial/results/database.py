@@ -7,12 +7,13 @@ than its mark has a row of its own. A known failure is the same night after nigh
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import msgspec
 
 from shadertrial.errors import Error, InputError
+from shadertrial.toolchain.settings import STORE_FOLDER
 
 FORMAT = 2
 BLOCK = 128
@@ -82,7 +83,7 @@ class Database:
         self.path, self._migrate = path, migrate
         if create:
             try:
-                path.parent.mkdir(parents=True, exist_ok=True)
+                _make_folder(path.parent)
             except OSError as error:
                 raise InputError(f"{_READ_ONLY} ({error.strerror})", path) from None
         elif not path.exists():
@@ -188,3 +189,11 @@ class Database:
             return not sound or self.connection.execute("PRAGMA foreign_key_check").fetchone() is not None
         except (sqlite3.Error, UnicodeDecodeError):
             return True
+
+
+def _make_folder(folder: Path) -> None:
+    """Git is to ignore our own folder: a store that it tracks is replaced at every switch of branch."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if folder.name == STORE_FOLDER:
+        with suppress(OSError), (folder / ".gitignore").open("x", encoding="utf-8") as file:
+            file.write("*\n")

@@ -11,6 +11,7 @@ from msgspec import Struct
 from shadertrial.errors import InputError
 
 FILE_NAME = "shadertrial.toml"
+STORE_FOLDER = ".shadertrial"
 
 
 class _Table(Struct, frozen=True, kw_only=True, rename="kebab", forbid_unknown_fields=True):
@@ -67,7 +68,7 @@ class Settings(_Table, frozen=True, kw_only=True):
 
     def store_path(self, flag: Path | None = None) -> Path:
         """The results database: the flag's, else the settings', else one beside the settings file."""
-        return flag or self.path(self.store or ".shadertrial/results.db")
+        return flag or self.path(self.store or f"{STORE_FOLDER}/results.db")
 
 
 def load_settings(start: Path | None = None) -> Settings:

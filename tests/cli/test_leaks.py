@@ -124,6 +124,25 @@ def test_xunit_and_the_job_summary_lack_this_users_home(dxc, capfd, monkeypatch)
 
 
 @posix_only
+@pytest.mark.parametrize("absolute", [False, True])
+def test_annotations_name_a_test_from_the_repository(dxc, capfd, monkeypatch, absolute):
+    monkeypatch.delenv("GITHUB_WORKSPACE", raising=False)
+    write("suite/a.test", "# RUN: %S/missing\n")
+    command(capfd, "run", "suite", "--json", "out.jsonl")
+    folder = Path("suite").absolute() if absolute else "./suite/"
+    assert "::error file=suite/a.test," in command(capfd, "merge", "out.jsonl", "--annotate", folder)[1]
+
+
+def test_a_bundle_names_the_tests_folder_from_its_own(dxc, capfd):
+    write("suite/shared.h", "uint one() { return 1; }\n")
+    source = '#include "shared.h"\n[numthreads(1, 1, 1)] void main() { one(1); }\n'
+    write("suite/a.hlsl", f"// RUN: %dxc -T cs_6_0 %s\n{source}")
+    assert command(capfd, "reduce", "suite/a.hlsl", "-j1")[0] == 0
+    assert '-I "%S/../suite"' in Path("a-reduced/reduced.hlsl").read_text()
+    assert Path.cwd().as_posix() not in Path("a-reduced/reduced.hlsl").read_text()
+
+
+@posix_only
 @pytest.mark.parametrize("shape", ["-v", "--json=-"])
 def test_a_log_or_result_file_lacks_this_users_home_and_still_finds_its_suite(dxc, capfd, monkeypatch, shape):
     monkeypatch.setenv("HOME", str(Path.cwd()))

@@ -1,5 +1,6 @@
 """Takes a test apart into the candidate to shrink and the template around it, and puts the two together again."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,6 +35,8 @@ _OWN_FOLDER = re.compile(r"%/?[Sp]\b")
 class TestTemplate(Struct, frozen=True, kw_only=True):
     script: tuple[str, ...]
     """The directives that lead to the failure, and no others."""
+    folder: Path | None = None
+    """The test's own folder, which the script spells out."""
     requires: tuple[str, ...] = ()
     pipeline_name: str = ""
     is_split: bool = True
@@ -44,6 +47,13 @@ class TestTemplate(Struct, frozen=True, kw_only=True):
     @property
     def file_name(self) -> str:
         return "reduced.test" if self.is_split else "reduced.hlsl"
+
+    def kept_in(self, place: Path) -> "TestTemplate":
+        """The template for a test that is handed over. A whole path would hold only here, and may name the user."""
+        if not self.folder or self.folder.resolve().drive != place.resolve().drive:
+            return self
+        way = Path(os.path.relpath(self.folder.resolve(), place.resolve())).as_posix()
+        return replace(self, script=tuple(line.replace(_quoted(self.folder), f'"%S/{way}"') for line in self.script))
 
     def write(self, case: Candidate, *, conditions: bool = False) -> str:
         directives = [f"REQUIRES: {each}" for each in self.requires if conditions]
@@ -93,6 +103,7 @@ def take_apart(test: TestFile, attempt: Attempt, features: frozenset[str]) -> tu
     outer_includes = not is_split and re.search(r'#\s*include\s*"', text)
     template = TestTemplate(
         script=tuple(_directive(each, test.path.parent, include=bool(outer_includes)) for each in kept),
+        folder=test.path.parent,
         requires=tuple(each.expression for each in directives.requires if holds(each.expression, features - _GOLDEN)),
         pipeline_name=_pipeline_name(test, parts, offload) if offload else "",
         is_split=is_split,
@@ -128,4 +139,8 @@ def _directive(line: ScriptLine, folder: Path, *, include: bool) -> str:
     """Candidates are written elsewhere, so the test's own folder is spelled out."""
     text = _NEGATION.sub("", without_filecheck(line.text)) if line.keyword == "RUN:" else line.text
     text = text.replace("%s", "%s -I %S") if include else text
-    return f"{line.keyword} " + _OWN_FOLDER.sub(lambda _: f'"{folder.as_posix()}"', text)
+    return f"{line.keyword} " + _OWN_FOLDER.sub(lambda _: _quoted(folder), text)
+
+
+def _quoted(folder: Path) -> str:
+    return f'"{folder.as_posix()}"'

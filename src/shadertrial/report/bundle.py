@@ -52,7 +52,7 @@ class Bundle:
         """Write the reduced test, and the one with reduced SPIR-V if there is one. Returns their paths."""
         self._output.remove_stale()
         self._write(BUNDLE_VERSIONS, "".join(f"{without_home(line)}\n" for line in _versions(target)))
-        frame, sources = shrunk.template, shrunk.best.sources
+        frame, sources = shrunk.template.kept_in(self.folder), shrunk.best.sources
         tests = [self._write(frame.file_name, frame.write(shrunk.best, conditions=True))]
         for source in sources if frame.is_split else ():
             name = re.sub(r"[^\w.-]", "_", str(PurePosixPath(source.name).with_suffix("")))
@@ -86,7 +86,7 @@ class Bundle:
             "## Reduced test",
             f"Reduced from {markdown.code(original)}, which has {shrunk.start.lines} lines of HLSL.",
             *(markdown.block(source.text.decode(), "hlsl") for source in shrunk.best.sources),
-            markdown.block("\n".join(shrunk.template.script)),
+            markdown.block("\n".join(shrunk.template.kept_in(self.folder).script)),
             markdown.bullets(f"{markdown.text(note[0].upper() + note[1:])}." for note in notes),
             "## Files",
             markdown.table(("file", "SHA-256"), digests),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 from shadertrial.expectations.baseline import Comparison
 from shadertrial.expectations.causes import Cause
@@ -9,7 +10,7 @@ from shadertrial.expectations.merging import Merged
 from shadertrial.records import Result, Status
 from shadertrial.records.status import nothing_ran
 from shadertrial.report import markdown
-from shadertrial.report.annotation import annotation
+from shadertrial.report.annotation import annotation, file_property
 from shadertrial.report.causes import cause_symptom, verdict_line
 from shadertrial.report.markdown import MOST_ROWS, code, text
 from shadertrial.report.tables import Layout, one_line
@@ -62,11 +63,11 @@ def annotations(merged: Merged, suite: str) -> Iterator[str]:
         by_test.setdefault(each.cell.result.test, []).append(each.cell.result)
     yield from (_error(problem, title="Incomplete results") for problem in merged.problems)
     for test, results in list(by_test.items())[:_MOST_ANNOTATIONS]:
-        first = results[0]
+        first, path = results[0], Path(suite.replace("\\", "/"), test)
         alike = [result.configuration for result in results if result.status is first.status]
         yield _error(
             _what_happened(first),
-            file="/".join(filter(None, (suite.replace("\\", "/").strip("/"), test))).removeprefix("./"),
+            file=file_property(path) if path.is_absolute() else path.as_posix(),
             line=str((first.outcome and first.outcome.line) or 1),
             title=f"{first.status} on {some(alike)}",
         )

@@ -1,6 +1,5 @@
 """Lint's findings for a terminal, for `--json` and for GitHub Actions."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from shadertrial.lint.model import Defect, Review, Severity
-from shadertrial.report.annotation import annotation
+from shadertrial.report.annotation import annotation, file_property
 from shadertrial.report.colour import BOLD, DIM, GREEN, RED, YELLOW, Paint
 from shadertrial.report.diffs import diff_lines
 from shadertrial.report.text import plural
@@ -73,8 +72,7 @@ def as_text(line: Line, paint: Paint) -> str:
 
 def as_annotation(line: Line) -> str:
     level = "notice" if line.rule in (NOT_CHECKED, PARTLY_CHECKED) else line.severity
-    path = _within(Path(line.path).absolute(), Path(os.environ.get("GITHUB_WORKSPACE") or Path.cwd())).as_posix()
-    return annotation(level, line.message, file=path, line=str(line.line), title=line.rule)
+    return annotation(level, line.message, file=file_property(Path(line.path)), line=str(line.line), title=line.rule)
 
 
 def fixes(reviews: Sequence[Review], paint: Paint) -> Iterator[str]:

@@ -125,6 +125,13 @@ def test_xfails_that_are_needed_stale_or_hide_another_failure(review):
     assert any("too old" in gap.reason for gap in found["future.test"].gaps)
 
 
+@pytest.mark.parametrize(("when", "api"), [("ifdef", "Vulkan"), ("ifndef", "DirectX")])
+def test_a_wrong_value_without_a_driver_gets_an_xfail_for_its_compiler_alone(review, when, api):
+    found = review({"test/a.test": shader_test(on_spirv("Out[0] = 4;").replace("ifdef", when))})
+    condition = rules(found["a.test"])["xfail-needed"].rpartition("`XFAIL: ")[2].rstrip("`")
+    assert set(condition.split(" && ")) == {"DXC", api}
+
+
 def test_failures_that_call_for_no_xfail(review):
     broken = on_spirv("Missing();")
     commit({"test/before.test": shader_test(broken), "test/uncovered.test": shader_test(broken, lines=xfail())})

@@ -62,8 +62,13 @@ class Condition(Struct, frozen=True, kw_only=True):
 class Conditions:
     """Infers conditions over a set of configurations, which may include some without results. It caches answers."""
 
-    def __init__(self, configurations: Iterable[Configuration], workflows: Workflows) -> None:
-        """The workflows are known too, whether or not they have results."""
+    def __init__(
+        self, configurations: Iterable[Configuration], workflows: Workflows, driverless: Collection[str] = ()
+    ) -> None:
+        """The workflows are known too, whether or not they have results.
+
+        The `driverless` configurations stand for a whole API, so a failure there says nothing of other compilers.
+        """
         self._has = workflows.has
         self.configurations = {each.name: each for each in workflows.configurations}
         for each in configurations:
@@ -73,6 +78,7 @@ class Conditions:
         self._bits = {name: 1 << index for index, name in enumerate(self.configurations)}
         self._all = (1 << len(self._bits)) - 1
         self._described = self._mask(name for name, each in self.configurations.items() if each.features)
+        self._driverless = self._mask(driverless)
         self._sure = self._tabulate()
         self._answers: dict[tuple[int, int, int, bool, Dialect | None], Condition] = {}
 
@@ -134,7 +140,7 @@ class Conditions:
         best, *others = dict.fromkeys(self._name_stand_ins(each, usable, yes) for each in found)
         tried = failing | passing | moot
         claimed = self._within_apis(best, usable, yes, described & ~tried)
-        if not on_device:
+        if not on_device or yes & self._driverless:
             claimed = self._within_compiler(claimed, usable, yes, described & ~tried)
         return Condition(
             expression=render(best),

@@ -64,7 +64,8 @@ class XfailCheck:
             for each in cells
             if not _needs_no_xfail(each)
         ]
-        conditions = Conditions(map(self._configuration, self._seen), self._workflows)
+        driverless = [name for name, column in self._columns.items() if not column.device]
+        conditions = Conditions(map(self._configuration, self._seen), self._workflows, driverless)
         plan = plan_edits(lone_standing(usable, conditions), XfailLines(self._subject.test), conditions)
         settled: set[str] = set()
         for edit in plan.edits:

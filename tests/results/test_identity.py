@@ -166,7 +166,9 @@ def test_clones_share_a_history_and_results_travel_between_them(capfd):
     assert edited("suite") == ["a.hlsl"]
 
 
-@pytest.mark.parametrize("fix", [{"suite/a.hlsl": GOOD}, {"suite/shared.h": ""}])
+@pytest.mark.parametrize(
+    "fix", [{"suite/a.hlsl": GOOD}, {"suite/shared.h": ""}, {"suite/lit.local.cfg": "config.unsupported = True\n"}]
+)
 def test_an_edit_outdates_a_result(fix):
     write({"suite/a.hlsl": INCLUDING, "suite/shared.h": "#error broken\n"})
     run(["suite"])

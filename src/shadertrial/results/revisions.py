@@ -11,6 +11,7 @@ from shadertrial.errors import InputError
 from shadertrial.records import Run, timestamp
 from shadertrial.results.checkouts import DETACHED, Checkout, committed_text
 from shadertrial.results.timeline import Cell
+from shadertrial.suite.discovery import LOCAL_CONFIG
 from shadertrial.suite.testfile import TestFile, digest_of
 
 _COMMENT = re.compile(r"\s*(//(?!---)|#(?!---|\s*(include|define|undef|if|el|endif|pragma|error|line)))")
@@ -23,9 +24,10 @@ _XFAIL = re.compile(r"XFAIL:[^\r\n]*")
 
 
 def source_digest(path: Path) -> str:
-    """Identifies a test and the files that it names. Editing its XFAILs or plain comments does not change it."""
+    """Identifies a test, its `lit.local.cfg` files and the files that it names, without XFAILs and plain comments."""
     digest = hashlib.sha256()
-    pending, seen = [path], {path}
+    configs = (folder / LOCAL_CONFIG for folder in path.parents)
+    pending, seen = [path, *filter(os.path.isfile, configs)], {path}
     folders = [path.parent]
     for file in pending:
         with suppress(InputError):

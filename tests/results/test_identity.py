@@ -380,6 +380,13 @@ def test_git_does_not_take_the_default_store_so_a_switch_of_branch_loses_no_resu
     assert git("status", "--porcelain", folder=".") == "?? kept/"
 
 
+@pytest.mark.parametrize("url", ["https://me:secret@host/owner/name.git", "https://host/owner/name.git?token=secret"])
+def test_a_remotes_token_is_no_part_of_a_suites_name(url):
+    commit({"suite/a.hlsl": GOOD})
+    git("remote", "add", "origin", url)
+    assert run(["suite"]).columns[0].run.suite_location == "owner/name"
+
+
 def test_a_new_branch_keeps_the_results_until_it_moves():
     commit({"suite/a.hlsl": BAD})
     run(["suite"])

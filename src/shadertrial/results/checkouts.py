@@ -44,7 +44,7 @@ def find_checkout(path: Path) -> Checkout | None:
     remotes = dict(line.partition(" ")[::2] for line in _lines(top, "config", "--get-regexp", r"^remote\..*\.url$"))
     url = remotes.get("remote.origin.url") or next(iter(remotes.values()), "")
     if re.match(r"[^/\\]{2,}:", url):
-        path_on_host = re.sub(r"^\w+://[^/]*|^[^/:]*:", "", url).strip("/")  # The part left out may hold a token.
+        path_on_host = re.sub(r"^\w+://[^/]*|^[^/:]*:|[?#].*", "", url).strip("/")  # Those parts may hold a token.
         repository = path_on_host.removesuffix(".git").lower()
     else:
         repository = (top / (url or common)).resolve().as_posix().removesuffix("/.git")

@@ -95,6 +95,39 @@ def test_one_run_of_two_suites_gives_each_its_results(capfd, through_file):
     assert statuses() == {"math/add.hlsl": ["PASS"], "wave/sum.hlsl": ["FAIL"]}
 
 
+@pytest.fixture
+def two_checkouts():
+    for name, text in (("math", GOOD), ("wave", BAD)):
+        commit({"suite/basic.hlsl": text})
+        git("remote", "add", "origin", f"https://example.com/owner/{name}.git")
+        Path("suite").rename(name)
+
+
+def test_one_run_of_two_checkouts_continues_the_history_of_each(two_checkouts):
+    run(["math"])
+    run(["wave"])
+    assert [plan.test.name for plan in xfail([Path("math"), Path("wave")])] == ["wave/basic.hlsl"]
+    assert [each.test for each in run(["math", "wave"], only_failed=True).results] == ["wave/basic.hlsl"]
+    write({"wave/basic.hlsl": GOOD})
+    run(["wave"])
+    assert statuses() == statuses(".") == {"basic.hlsl": ["PASS"], "wave/basic.hlsl": ["PASS"]}
+
+
+def test_one_run_of_two_checkouts_is_not_main_if_either_is_not(two_checkouts):
+    run(["math", "wave"])
+    git("checkout", "-b", "topic", folder="math")
+    write({"math/basic.hlsl": BAD})
+    run(["math", "wave"])
+    assert statuses("math") == {"math/basic.hlsl": ["FAIL"]}
+    assert statuses("math", branch="main") == {"math/basic.hlsl": ["PASS"]}
+
+
+def test_one_run_of_two_clones_keeps_the_results_of_both(two_checkouts):
+    git("remote", "set-url", "origin", "https://example.com/owner/wave.git", folder="math")
+    run(["math", "wave"])
+    assert statuses() == {"math/basic.hlsl": ["PASS"], "wave/basic.hlsl": ["FAIL"]}
+
+
 def test_a_suite_that_was_never_run_borrows_no_result(two_suites):
     write({"new/basic.hlsl": BAD})
     with pytest.raises(Error, match="has results"):

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, reduce
 from operator import attrgetter
 from pathlib import Path
 
@@ -84,7 +84,7 @@ class Recording:
         self._runs: dict[str, Run] = {}
         # Git is asked while the first tests run, since it can take longer than they do.
         asking = ThreadPoolExecutor(1)
-        self._described = asking.submit(_describe, run, root, configurations, compilers)
+        self._described = asking.submit(_describe, run, root, tests, configurations, compilers)
         asking.shutdown(wait=False)
         self._results: dict[str, list[Result]] = {each.name: [] for each in configurations}
         self._saved = dict.fromkeys(self._results, 0)
@@ -145,10 +145,14 @@ class Recording:
 
 
 def _describe(
-    run: Run, root: Path | None, configurations: Sequence[Configuration], compilers: Mapping[str, str]
+    run: Run,
+    root: Path | None,
+    tests: Sequence[TestFile],
+    configurations: Sequence[Configuration],
+    compilers: Mapping[str, str],
 ) -> tuple[dict[str, Run], set[Path]]:
     """The run on each configuration, with the checkouts that its suite and compiler are from, and untracked files."""
-    run, untracked = _of_suite(run, root) if root else (run, set())
+    run, untracked = _of_suite(run, root, tests) if root else (run, set())
     runs = {
         each.name: _in_context(_of_compiler(replace(run, configuration=each), compilers.get(each.name, "")))
         for each in configurations
@@ -163,10 +167,11 @@ def _common_root(roots: set[Path]) -> Path:
         return min(roots)
 
 
-def _of_suite(run: Run, root: Path) -> tuple[Run, set[Path]]:
+def _of_suite(run: Run, root: Path, tests: Sequence[TestFile]) -> tuple[Run, set[Path]]:
     run = replace(run, suite_root=storable(str(root)), machine=this_machine())
     if not (checkout := find_checkout(root)):
-        return run, set()
+        trees = set(filter(None, map(work_tree_of, {test.path.parent for test in tests})))
+        return reduce(_on_branch_of, sorted(trees), run), set()
     has_edits, untracked = uncommitted_files(checkout.top, root) if checkout.branch in MAIN_BRANCHES else (False, set())
     run = replace(
         run,
@@ -185,6 +190,11 @@ def _of_compiler(run: Run, path: str) -> Run:
     top = work_tree_of(Path(path)) if path and run.branch in MAIN_BRANCHES else None
     if not top or not any((top / folder / "CMakeLists.txt").is_file() for folder in ("clang", "tools/clang")):
         return run
+    return _on_branch_of(run, top)
+
+
+def _on_branch_of(run: Run, top: Path) -> Run:
+    """A run is not main's if any work tree that went into it is off main."""
     checkout = find_checkout(top)
     if not checkout or checkout.branch in MAIN_BRANCHES:
         return run

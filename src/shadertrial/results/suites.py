@@ -90,6 +90,7 @@ class Catalog:
         """`members` has each source's tests, with the digest of each that has one."""
         self._sources, self._members, self._focus = sources, members, focus
         self._checkout_at = cache(find_checkout)
+        self._location_in_checkout = cache(self._find_location_in_checkout)
         self._suites: dict[str, _Suite] = {}
         self._focused = self._suite_at(focus) if focus else None
         self._roots = {number: root for number, source in sources.items() if (root := self._root_here(source))}
@@ -102,6 +103,7 @@ class Catalog:
             self._homes[number] = self._best_fit(number) or self._new_suite(number)
             if not self._homes[number].roots:
                 self._homes[number].tests.update(members[number])
+        self._addresses = {number: self._addresses_of(number) for number in self._homes}
         self.tests = self._name_tests()
         """For each test's displayed name, the name under which each source stored its results."""
 
@@ -110,11 +112,12 @@ class Catalog:
 
     def tests_under(self, path: Path) -> list[str]:
         """The tests in a file or folder of this machine. Raises if it is in one suite, and only another has results."""
-        prefix = f"{self._location(path)}/"
+        prefix, folder = f"{self._location(path)}/", self._outside_checkouts(path)
         found = [
             test
             for test, stored in self.tests.items()
-            if any(f"{self._homes[n].location}/{name}/".startswith(prefix) for n, name in stored.items())
+            if any(f"{self._addresses[n][name]}/".startswith(prefix) for n, name in stored.items())
+            or self._path_from(folder, stored)
         ]
         if not found and path.is_file() and all(suite.roots for suite in self._homes.values()):
             raise Error(f"the store has no results for {path}")
@@ -240,14 +243,47 @@ class Catalog:
             return any(digests[test] == source_digest(suite.roots[0] / test) for test in known)
         return not self._sources[number].ran_here
 
+    def _addresses_of(self, number: int) -> dict[str, str]:
+        """A run may start above checkouts. Their tests keep their own addresses, unless two clones would share one."""
+        suite = self._homes[number]
+        addresses = {test: f"{suite.location}/{test}" for test in self._members[number]}
+        if suite.in_repository or not suite.roots:
+            return addresses
+        own = {}
+        for test in addresses:
+            folder, _, name = test.rpartition("/")
+            if location := self._location_in_checkout(suite.roots[0], folder):
+                own[test] = f"{location}/{name}"
+        counts = Counter(own.values())
+        return addresses | {test: address for test, address in own.items() if counts[address] == 1}
+
+    def _find_location_in_checkout(self, root: Path, folder: str) -> str:
+        checkout = self.checkout(root / folder)
+        return checkout.location_of(root / folder) if checkout else ""
+
+    def _outside_checkouts(self, path: Path) -> Path | None:
+        return None if self.checkout(path) else Path(os.path.abspath(path))  # noqa: PTH100 (as a suite's root is made)
+
+    def _path_from(self, folder: Path | None, stored: Mapping[int, str]) -> str:
+        """The path of a test's file from a folder of this machine; empty if it is not there."""
+        if not folder:
+            return ""
+        files = (root / name for number, name in stored.items() for root in self._homes[number].roots)
+        return next((file.relative_to(folder).as_posix() for file in files if file.is_relative_to(folder)), "")
+
     def _name_tests(self) -> dict[str, dict[int, str]]:
         addresses: dict[str, dict[int, str]] = {}
-        for number, suite in self._homes.items():
-            for test in self._members[number]:
-                addresses.setdefault(f"{suite.location}/{test}", {})[number] = test
-        if self._focused:
-            prefix = f"{self._focused.location}/"
-            return {name.removeprefix(prefix): stored for name, stored in addresses.items() if name.startswith(prefix)}
+        for number, own in self._addresses.items():
+            for test, address in own.items():
+                addresses.setdefault(address, {})[number] = test
+        if self._focus and self._focused:
+            prefix, folder = f"{self._focused.location}/", self._outside_checkouts(self._focus)
+            focused: dict[str, dict[int, str]] = {}
+            for address, stored in addresses.items():
+                name = address.removeprefix(prefix) if address.startswith(prefix) else self._path_from(folder, stored)
+                if name:
+                    focused.setdefault(name, {}).update(stored)
+            return focused
         names = {address: max(stored.values(), key=len) for address, stored in addresses.items()}
         while True:
             counts = Counter(names.values())

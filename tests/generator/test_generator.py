@@ -9,7 +9,20 @@ from shadertrial.generator.layout import layout_of
 from shadertrial.generator.reduction import reduce_program, simpler_variables
 from shadertrial.generator.retyping import simpler_types
 from shadertrial.generator.sites import is_well_formed
-from shadertrial.generator.types import BOOL, FLOAT, HALF, INT, INT64, UINT, Array, Field, Numeric, Structure
+from shadertrial.generator.types import (
+    BOOL,
+    FLOAT,
+    HALF,
+    INT,
+    INT64,
+    UINT,
+    UINT16,
+    Array,
+    Field,
+    Numeric,
+    Structure,
+    size,
+)
 from shadertrial.pipeline.load import load_pipeline
 from shadertrial.pipeline.rules import check_results
 
@@ -87,6 +100,29 @@ def test_a_constant_buffer_starts_a_row_for_each_element_and_packs_after_the_las
     type = Structure("S", (Field("a", word), Field("b", Array(word, 2)), Field("c", Numeric(FLOAT, (3,)))))
     assert [bits // 8 for bits in layout_of(type, constant_buffer=True).bit_offsets] == [0, 16, 32, 36, 40, 44]
     assert [bits // 8 for bits in layout_of(type).bit_offsets] == [0, 4, 8, 12, 16, 20]
+
+
+def reading_constants(*types):
+    """A program that outputs the last member of a cbuffer's structure, which has members of these types."""
+    fields = tuple(Field(f"m{n}", type) for n, type in enumerate(types))
+    buffer = tree.Variable(Structure("S", fields), "In", tree.Space.CBUFFER)
+    values = np.arange(size(buffer.type))[:, None]
+    return tree.Program((), (), (tree.Output(tree.Member(types[-1], buffer, fields[-1].name)),), {"In": values}, 1, 1)
+
+
+@pytest.mark.parametrize("shape", [(3, 2), (1, 2), (2, 1)])
+def test_nothing_is_packed_against_a_16_bit_matrix_in_a_constant_buffer(compile_hlsl, shape):
+    matrix, short = Numeric(UINT16, shape), Numeric(UINT16)
+    with pytest.raises(UndefinedProgramError):
+        make_kernel(reading_constants(matrix, short))
+    assert_dxil_passes(compile_hlsl, reading_constants(matrix, Array(short, 2), short))
+    assert_dxil_passes(compile_hlsl, reading_constants(Numeric(UINT, shape), short))
+
+
+def test_random_programs_have_only_constant_buffers_whose_layout_is_agreed():
+    banned = {f"type:{bits}-bit" for bits in (32, 64)}
+    for seed in range(300):
+        make_kernel(random_program(seed, banned, length=1))
 
 
 @pytest.mark.parametrize("entry", range(0, sweep_size(), 37))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from shadertrial.generator import tree
 from shadertrial.generator.arithmetic import TOLERANCES
 from shadertrial.generator.hlsl import OutputSlot, print_program
-from shadertrial.generator.layout import encode, layout_of
+from shadertrial.generator.layout import encode, has_open_constant_layout, layout_of
 from shadertrial.generator.machine import evaluate
 from shadertrial.generator.operations import OPERATIONS, Accuracy
 from shadertrial.generator.tree import Space, Variable
@@ -139,6 +139,8 @@ def _layouts_differ(buffer: Variable) -> bool:
 
 def _buffer(variable: Variable, name: str, values: Values) -> model.Buffer:
     is_uniform = variable.space in tree.UNIFORM_BUFFERS
+    if is_uniform and has_open_constant_layout(variable.type, variable.row_major):
+        raise UndefinedProgramError
     layout = layout_of(variable.type, constant_buffer=is_uniform, row_major=variable.row_major)
     data = encode(values[:, :1] if is_uniform or variable.space is Space.TOTAL else values, variable.type, layout)
     first, *others = set(cells(variable.type))

@@ -21,6 +21,17 @@ def layout_of(type: Type, *, constant_buffer: bool = False, row_major: bool = Fa
     return Layout(tuple(packer.bit_offsets), _aligned(packer.end, _ROW if constant_buffer else _alignment(type)))
 
 
+@cached_by_type
+def has_open_constant_layout(type: Type, row_major: bool) -> bool:
+    """Whether it matters where a 16-bit matrix ends in a constant buffer, which HLSL's packing rules do not say.
+
+    DXC gives each cell of its last vector four bytes in DXIL. It gives two in SPIR-V, and so does Clang in DXIL.
+    """
+    packer = _Packer(constant_buffer=True, least_matrix_width=4)
+    packer.place(type, row_major)
+    return tuple(packer.bit_offsets) != layout_of(type, constant_buffer=True, row_major=row_major).bit_offsets
+
+
 def encode(values: Values, type: Type, layout: Layout) -> bytes:
     """The values of all lanes, one after the other, with zeros as padding."""
     data = np.zeros((values.shape[1], layout.size), np.uint8)
@@ -35,8 +46,8 @@ def encode(values: Values, type: Type, layout: Layout) -> bytes:
 
 
 class _Packer:
-    def __init__(self, constant_buffer: bool) -> None:
-        self.constant_buffer = constant_buffer
+    def __init__(self, constant_buffer: bool, least_matrix_width: int = 0) -> None:
+        self.constant_buffer, self.least_matrix_width = constant_buffer, least_matrix_width
         self.bit_offsets: list[int] = []
         self.end = 0
 
@@ -64,11 +75,12 @@ class _Packer:
 
     def _matrix(self, type: Numeric, row_major: bool) -> None:
         count, length = type.shape if row_major else type.shape[::-1]
-        vectors = []
+        width, vectors = type.scalar.bits // 8, []
         for _ in range(count):
             if count > 1:
                 self._start_aggregate(type)
-            vectors.append(self._vector(type.scalar.bits // 8, length))
+            vectors.append(self._vector(width, length))
+        self.end += max(self.least_matrix_width - width, 0) * length
         self.bit_offsets += [offset for row in (vectors if row_major else zip(*vectors, strict=True)) for offset in row]
 
     def _structure(self, type: Structure) -> None:

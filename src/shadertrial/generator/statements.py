@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from shadertrial.generator import samples, tree
 from shadertrial.generator.expressions import Expressions
 from shadertrial.generator.features import avoids
+from shadertrial.generator.layout import has_open_constant_layout
 from shadertrial.generator.machine import ATOMICS, Machine
 from shadertrial.generator.operations import SPLITS, overloads_giving
 from shadertrial.generator.policy import Policy
@@ -116,6 +117,8 @@ class ProgramBuilder:
         row_major = space not in tree.BYTE_BUFFERS and self.make.row_major(type)
         buffer = Variable(type, self.make.name("In" if space not in tree.WRITTEN_BUFFERS else "Data"), space, row_major)
         if len(self.inputs) == _MOST_BUFFERS or not self._allowed(buffer):
+            return None
+        if space in tree.UNIFORM_BUFFERS and has_open_constant_layout(type, row_major):
             return None
         values = samples.sample(
             self.random, type, np.array(self.random.choices(self.policy.styles, k=self.machine.lanes))

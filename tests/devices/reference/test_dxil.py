@@ -307,6 +307,17 @@ def test_the_optimiser_makes_integers_of_odd_widths(dxil):
     assert contents(program.run()).tolist() == [sum(range(100_000)) % 2**32]
 
 
+@pytest.mark.parametrize(("term", "power"), [("n", 1), ("n * n * n", 2)])
+def test_the_optimiser_sums_64_bit_numbers_at_a_greater_width(dxil, term, power):
+    """The sum of the first cubes is the square of the sum of the first numbers."""
+    body = f"uint64_t sum = 0, count = In[0]; for (uint64_t n = 0; n < count; n++) sum += {term}; Out[0] = sum;"
+    count = 0x1234_5678_9ABC_DEF3
+    work = pipeline(buffer("In", [count], np.uint64), buffer("Out", [0], np.uint64))
+    examination = examine(Program(work, dxil(hlsl(body, type="uint64_t"))))
+    wanted = (count * (count - 1) // 2) ** power
+    assert contents(examination).tolist() == [wanted % 2**64] and not examination.findings
+
+
 def test_a_conversion_of_the_wrong_kind_of_number_gives_no_values():
     with pytest.raises(UnsupportedError, match="`fptoui` from i32 to i32"):
         LOWERINGS["fptoui"](None, Value("fptoui", I32, (Value("number", I32, (), (42,)),)))

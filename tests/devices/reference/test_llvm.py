@@ -11,6 +11,7 @@ from shadertrial.compilers.dxc_library import _CLSID_UTILS, _IID_UTILS, _UTF8, _
 from shadertrial.compilers.module_diff import dxil_listing
 from shadertrial.devices.reference.findings import examine
 from shadertrial.devices.reference.program import Program
+from shadertrial.errors import UnsupportedError
 from shadertrial.shaders.dxil.ir import as_signed
 from tests.devices.reference.kernels import buffer, contents, hlsl, pipeline
 
@@ -79,6 +80,30 @@ def test_arithmetic_at_an_odd_width(evaluate, width):
         read = (lambda bits: as_signed(bits, width)) if name in SIGNED else int
         wanted = [formula(read(x), y if "sh" in name else read(y)) % (2 * top) for x, y in pairs]
         assert evaluate(text, [(x + 2 * top, y) for x, y in pairs]) == wanted, name
+
+
+@pytest.mark.parametrize("width", [65, 67, 127, 128])
+@pytest.mark.parametrize("factor", [3, -5, 2**63, 2**64])
+def test_products_and_shifts_beyond_64_bits(evaluate, width, factor):
+    pairs, type = [(3, 5), (2**64 - 1, 2**64 - 1), (0x5A5A5A5A5A5A5A5B, 2**63 + 9)], f"i{width}"
+    for count in (1, 63):
+        text = f"""%x = zext i64 %a to {type}\n%y = zext i64 %b to {type}\n%p = mul {type} %x, %y
+            %q = mul {type} %p, {factor}\n%s = shl {type} %q, 1\n%t = lshr {type} %s, {count}
+            %r = trunc {type} %t to i64"""
+        assert evaluate(text, pairs) == [(x * y * factor * 2 % 2**width >> count) % 2**64 for x, y in pairs]
+
+
+@pytest.mark.parametrize(
+    "instructions",
+    [
+        "%y = udiv i65 %x, 3\n%r = trunc i65 %y to i64",
+        "%y = icmp ult i65 %x, 3\n%r = zext i1 %y to i64",
+        "%y = uitofp i65 %x to double\n%r = fptoui double %y to i64",
+    ],
+)
+def test_other_arithmetic_beyond_64_bits_gives_no_values(evaluate, instructions):
+    with pytest.raises(UnsupportedError):
+        evaluate(f"%x = zext i64 %a to i65\n{instructions}", [(1, 0)])
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ CASTS = "trunc zext sext fptoui fptosi uitofp sitofp fptrunc fpext ptrtoint intt
 MISFITS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 """What reading or lowering raises when a record's operands are not what its code needs."""
 
-_SET_TYPE, _NULL, _UNDEF, _INTEGER, _FLOAT, _AGGREGATE, _CAST, _DATA = 1, 2, 3, 4, 6, 7, 11, 22
+_SET_TYPE, _NULL, _UNDEF, _INTEGER, _WIDE_INTEGER, _FLOAT, _AGGREGATE, _CAST, _DATA = 1, 2, 3, 4, 5, 6, 7, 11, 22
 _ADDRESSES = (12, 20)
 
 
@@ -70,6 +70,9 @@ class Values:
     def _constant(self, code: int, operands: list[int], type: Type) -> Value:
         if code in (_INTEGER, _FLOAT) and type.kind in ("int", "float"):
             bits = rotated_sign(operands[0]) if code == _INTEGER else operands[0]
+            return Value("number", type, (), (bits % (1 << type.size),))
+        if code == _WIDE_INTEGER and type.kind == "int" and type.size <= 128:
+            bits = sum(rotated_sign(word) % (1 << 64) << 64 * place for place, word in enumerate(operands))
             return Value("number", type, (), (bits % (1 << type.size),))
         if code in (_NULL, _UNDEF):
             return Value("null" if code == _NULL else "undef", type)

@@ -72,7 +72,7 @@ class Emitter:
         self.ids: dict[Value, int] = {}
         """The id that stands for each value that has been lowered."""
         self.fields: dict[Value, Callable[[int], int]] = {}
-        """For a call that returns a structure, how to get the id of each field. It is seldom made whole."""
+        """How to get the id of each field of a call's structure, or word of a wide integer. It is seldom made whole."""
         self.used_fields: dict[Value, set[int]] = {}
         self.handles: dict[Value, metadata.Properties] = {}
         self.elements: dict[tuple[str, int], tuple[int, Element]] = {}
@@ -212,7 +212,8 @@ class Emitter:
         """The id of an operand. Constants and globals are declared here, when they are first used."""
         if value not in self.ids:
             if value in self.fields:
-                raise UnsupportedError(f"the reference device does not pass on the whole result of {value.dx_op}")
+                name = value.dx_op or f"`{value.render()}`"
+                raise UnsupportedError(f"the reference device does not pass on the whole result of {name}")
             if value.name and value.op != "global":
                 raise ValueError(f"{value} is used where it may not have been computed")
             outer = self._section, self.origin

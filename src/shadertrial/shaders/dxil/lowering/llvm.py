@@ -3,6 +3,7 @@
 from shadertrial.errors import UnsupportedError
 from shadertrial.shaders.dxil.ir import BOOL, I32, VOID, Type, Value
 from shadertrial.shaders.dxil.lowering.emitter import Emitter, lowers
+from shadertrial.shaders.dxil.lowering.wide import is_wide, lower_wide, words
 
 DEVICE_SCOPE, GROUP_SCOPE, WAVE_SCOPE = 1, 2, 3
 
@@ -46,7 +47,10 @@ def _with_sign(emitter: Emitter, number: Value) -> Value | int:
 
 
 @lowers(*_INTEGER)
-def integer(emitter: Emitter, value: Value) -> int:
+def integer(emitter: Emitter, value: Value) -> int | None:
+    if is_wide(value.type):
+        lower_wide(emitter, value)
+        return None
     if value.type.has_odd_width:
         left, right = value.operands
         first = _with_sign(emitter, left) if value.op in ("sdiv", "srem", "ashr") else left
@@ -105,9 +109,14 @@ def _check_kinds(conversion: Value) -> None:
 
 
 @lowers(*_CONVERSIONS)
-def convert(emitter: Emitter, value: Value) -> int:
+def convert(emitter: Emitter, value: Value) -> int | None:
     _check_kinds(value)
     name, (source,), is_signed = _CONVERSIONS[value.op], value.operands, value.op in ("sext", "sitofp")
+    if is_wide(value.type):
+        lower_wide(emitter, value)
+        return None
+    if is_wide(source.type) and value.op == "trunc" and not value.type.is_bool:
+        return _truncated(emitter, value.type, emitter.emit(name, value.type, words(emitter, source)[0]))
     if value.type.is_bool:
         wide = value.type.with_scalar(I32)
         lowest = emitter.emit("OpBitwiseAnd", wide, emitter.emit(name, wide, source), emitter.constant(1, wide))

@@ -15,13 +15,17 @@ from shadertrial.generator import make_kernel, sweep_size, tree
 from shadertrial.generator.features import features
 from shadertrial.generator.samples import filled, initializer_in_lane
 from shadertrial.generator.sweep import sweep_entries
-from shadertrial.generator.types import INT, Array, Field, Numeric, Structure
+from shadertrial.generator.types import INT, UINT16, UINT64, Array, Field, Numeric, Structure
 from shadertrial.hunt.causes import Cause, Steering, essential_constructs
 from shadertrial.hunt.checker import Checker
+from shadertrial.hunt.folder import HuntFolder
+from shadertrial.hunt.hunter import Hunter
 from shadertrial.hunt.investigation import Failure, reduced
 from shadertrial.hunt.programs import Recipe, generate
+from shadertrial.hunt.records import Plan
 from shadertrial.hunt.targets import reference_target
 from shadertrial.records import Api, Kind
+from shadertrial.routes.builds import Builder
 from shadertrial.runner.choices import choose_options
 from shadertrial.runner.session import Session
 from shadertrial.toolchain.settings import load_settings
@@ -148,6 +152,45 @@ def test_a_width_tells_apart_bugs_of_storage_and_not_of_an_operation():
 
     assert cause("abs").explains(cause("abs", "type:16-bit"))
     assert not cause("bit-field").explains(cause("bit-field", "type:16-bit"))
+
+
+def test_which_hint_a_branch_has_makes_no_new_cause():
+    def cause(*constructs):
+        return Cause(component="DXC", symptom="crash in compiler", constructs=frozenset({"switch", *constructs}))
+
+    assert cause("[branch]").explains(cause("[flatten]"))
+    assert not cause("[branch]").explains(cause())
+
+
+def test_a_bug_with_one_repair_at_two_widths_is_reported_once(dxc, tmp_path):
+    """DXC's SPIR-V reads an unsigned bit-field of 16 or 64 bits as if it were signed."""
+    with Session(choose_options(load_settings(), workers=1)) as session:
+        target, plan = reference_target(session, dxc, Api.VULKAN), Plan(seed=SEED, deadline=math.inf)
+        hunter = Hunter(Builder(session, (dxc,)), [target], HuntFolder(tmp_path), plan, lambda _: {}, lambda _: None)
+        for type in (Numeric(UINT16), Numeric(UINT64)):
+            local = tree.Variable(Structure("S", (Field("b", type, bits=2),)), "s")
+            declaration = tree.Declare(local, tree.Construct(local.type, (filled(type, 2),)))
+            program = tree.Program((), (), (declaration, tree.Output(tree.Member(type, local, "b"))), {}, 1, 1)
+            kernel = make_kernel(program)
+            outcome = hunter.checker.execute(kernel, target, hunter.checker.compile(kernel, target, ()))
+            assert outcome.kind is Kind.WRONG_VALUE
+            hunter._record(
+                Failure(
+                    recipe=None, kernel=kernel, features=features(program), target=target, flags=(), outcome=outcome
+                )
+            )
+    assert len(hunter.state.causes) == 2
+    assert [each.name for each in tmp_path.iterdir() if each.is_dir()] == ["dxc-wrong-code-bit-field-type-16-bit"]
+
+
+def test_wrong_values_that_only_look_alike_are_two_bugs():
+    def cause(text, *constructs):
+        finding = SimpleNamespace(cause=f"DXC miscompiles the shader: {text}")
+        return Cause(component="DXC", symptom="wrong value", constructs=frozenset(constructs), finding=finding)
+
+    values, repair = "Out[0] is 0, expected 1", "it passes with OpSDiv done as OpUDiv"
+    assert not cause(values, "cbuffer", "type:16-bit").has_the_repair_of(cause(values, "cbuffer", "type:64-bit"))
+    assert not cause(repair, "/").has_the_repair_of(cause(repair, "/", "bit-field"))
 
 
 def test_a_bug_in_both_formats_is_reported_once(dxc, tmp_path):

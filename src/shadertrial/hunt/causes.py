@@ -21,6 +21,8 @@ _SILENT_CRASH = re.compile(r": (?:SIG[A-Z]+|STATUS_\w+|exit code \w+)$|Internal 
 _SILENT_CRASH_IN = "crash in {}"
 _SILENT_CRASHES = frozenset(map(_SILENT_CRASH_IN.format, Step))
 _INVALID = "invalid module"
+_REPAIR = "it passes with"
+"""A verdict says so if it has found the one operation that is wrong."""
 _INCIDENTAL = (
     frozenset({"swizzle", "constructor", "index", "assignment", "initializer list", "RWStructuredBuffer"}),
     frozenset({"==", "conversion", "reshape", "struct", "array"}),
@@ -40,7 +42,12 @@ _SCAFFOLDING = frozenset(
 )
 _JUMPS = frozenset({"break", "continue", "return"})
 _OPERATORS = frozenset(name for name, each in OPERATIONS.items() if each.is_operator)
-_RELATIVES = {">>": "<<", "<<=": "<<", ">>=": "<<", "<=": "<", ">": "<", ">=": "<"} | dict.fromkeys(_JUMPS, "break")
+_RELATIVES = {
+    **dict.fromkeys((">>", "<<=", ">>="), "<<"),
+    **dict.fromkeys(("<=", ">", ">="), "<"),
+    **dict.fromkeys(_JUMPS, "break"),
+    "[flatten]": "[branch]",
+}
 """A compiler treats these alike, so a bug in one is a bug in the others."""
 
 
@@ -53,7 +60,7 @@ class Cause(Struct, kw_only=True):
     patterns: list[frozenset[str]] = []
     """A program that has all the features of one of these is likely to fail from this cause."""
     finding: HuntFinding | None = None
-    """None for what the component does not implement, and for what has been reported in the other format."""
+    """None for what the component does not implement, and for what has been reported under another cause."""
 
     def explains(self, other: "Cause") -> bool:
         """Whether the other is this cause again."""
@@ -69,6 +76,12 @@ class Cause(Struct, kw_only=True):
         is_one_compiler = self.component.rpartition(" ")[0] == other.component.rpartition(" ")[0]
         is_one_shape = ("matrix" in self.constructs) == ("matrix" in other.constructs)
         return is_one_compiler and is_one_shape and replace(self, component=other.component).explains(other)
+
+    def has_the_repair_of(self, other: "Cause") -> bool:
+        """Whether triage has found the same wrong operation in both, and they differ only in their types."""
+        ours, theirs = (each.finding.cause if each.finding else "" for each in (self, other))
+        is_one_repair = ours == theirs and _REPAIR in ours
+        return is_one_repair and self.component == other.component and self.constructs ^ other.constructs <= _TRAITS
 
     def _needs_the_same(self, other: "Cause") -> bool:
         """Apart from scaffolding that a reduction could not remove."""

@@ -200,6 +200,8 @@ class Hunter:
                 cause.finding, files = self._finding(failure)
                 if outcome.kind is Kind.TIMEOUT and not cause.finding:
                     return  # It was only slow.
+                if any(map(cause.has_the_repair_of, self.state.causes)):
+                    cause.finding, files = None, {}
             self.state.causes.append(cause)
         if failure.pattern:
             cause.learn(failure.pattern, self.state.feature_counts)

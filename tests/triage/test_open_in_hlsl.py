@@ -129,24 +129,26 @@ def test_a_flag_that_the_author_wrote_is_not_called_wrong(tmp_path, dxc, toolcha
     assert not says(verdict, "--fix")
 
 
+SHARED = "share the front end that decides the meaning of"
+SWIZZLE_STORE = "may be wrong alike about a store to a part of a swizzle"
+
+
 @pytest.mark.parametrize(
-    ("body", "fields"),
+    ("body", "fields", "doubt"),
     [
-        ("Fields f; f.low = In[0]; Out[0] = f.low - 2 < 0;", "struct Fields { uint low : 3; };"),
-        ("int3 v = -8; v.yz[0] = In[0]; Out[0] = v.y;", ""),
-        ("int3 v = -8; PART[0] = In[0]; Out[0] = v.y;", "#define PART (v.yz)"),
-        ("int3 v = 99; v.yz[0] = 0; Out[v.y] = In[0];", ""),
-        ("Pair p = (Pair)In[0]; Out[0] = p.b + 1;", "struct Pair { int a, b; };"),
+        ("Fields f; f.low = In[0]; Out[0] = f.low - 2 < 0;", "struct Fields { uint low : 3; };", SHARED),
+        ("int3 v = -8; v.yz[0] = In[0]; Out[0] = v.y;", "", SWIZZLE_STORE),
+        ("int3 v = -8; PART[0] = In[0]; Out[0] = v.y;", "#define PART (v.yz)", SWIZZLE_STORE),
+        ("int3 v = 99; v.yz[0] = 0; Out[v.y] = In[0];", "", SWIZZLE_STORE),
+        ("Pair p = (Pair)In[0]; Out[0] = p.b + 1;", "struct Pair { int a, b; };", SHARED),
     ],
 )
-def test_two_formats_do_not_vouch_for_the_front_end_that_they_share(tmp_path, dxc, toolchain, body, fields):
+def test_two_formats_do_not_vouch_for_the_front_end_that_they_share(tmp_path, dxc, toolchain, body, fields, doubt):
     path = tmp_path / "promoted.test"
     path.write_text(single(body, [1], [1], fields), encoding="utf-8")
     with Session(choose_options(load_settings(), workers=1, timeout=60)) as session:
         verdict = judge_test(Builder(session, [dxc]), TestFile.alone(path), Route(dxc, ModuleFormat.SPIRV))
-    assert verdict.confidence == "suspected" and any("share the front end" in each for each in verdict.evidence), (
-        verdict
-    )
+    assert verdict.confidence == "suspected" and any(doubt in each for each in verdict.evidence), verdict
 
 
 @pytest.mark.parametrize(

@@ -143,6 +143,16 @@ def test_a_bundle_names_the_tests_folder_from_its_own(dxc, capfd):
 
 
 @posix_only
+def test_the_report_of_a_bundle_outside_the_home_folder_does_not_name_it(dxc, capfd, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path("someone").absolute()))
+    write("someone/suite/shared.h", "uint one() { return 1; }\n")
+    source = '#include "shared.h"\n[numthreads(1, 1, 1)] void main() { one(1); }\n'
+    write("someone/suite/a.hlsl", f"// RUN: %dxc -T cs_6_0 %s\n{source}")
+    assert command(capfd, "reduce", "someone/suite/a.hlsl", "-j1")[0] == 0
+    assert "someone" not in Path("a-reduced/report.md").read_text()
+
+
+@posix_only
 @pytest.mark.parametrize("shape", ["-v", "--json=-"])
 def test_a_log_or_result_file_lacks_this_users_home_and_still_finds_its_suite(dxc, capfd, monkeypatch, shape):
     monkeypatch.setenv("HOME", str(Path.cwd()))

@@ -22,6 +22,7 @@ from shadertrial.suite.directives import ScriptLine, read_directives
 from shadertrial.suite.expressions import holds
 from shadertrial.suite.split_file import Part, split
 from shadertrial.suite.testfile import TestFile
+from shadertrial.writing import is_inside
 
 MODULE_FILE = "reduced-spirv.spv"
 """The file beside the test that holds a candidate's module, where it has one in place of sources."""
@@ -52,6 +53,9 @@ class TestTemplate(Struct, frozen=True, kw_only=True):
         """The template for a test that is handed over. A whole path would hold only here, and may name the user."""
         if not self.folder or self.folder.resolve().drive != place.resolve().drive:
             return self
+        home = Path(os.path.expanduser("~"))  # noqa: PTH111 (does not fail for a user without a home)
+        if is_inside(self.folder, home) and not is_inside(place, home):
+            return self  # A relative path would name the user too, in a form that reports cannot hide.
         way = Path(os.path.relpath(self.folder.resolve(), place.resolve())).as_posix()
         return replace(self, script=tuple(line.replace(_quoted(self.folder), f'"%S/{way}"') for line in self.script))
 

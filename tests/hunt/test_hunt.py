@@ -184,12 +184,12 @@ def test_a_bug_with_one_repair_at_two_widths_is_reported_once(dxc, tmp_path):
 
 
 def test_wrong_values_that_only_look_alike_are_two_bugs():
-    def cause(text, *constructs):
-        finding = SimpleNamespace(cause=f"DXC miscompiles the shader: {text}")
+    def cause(wrong_operation, *constructs):
+        finding = SimpleNamespace(wrong_operation=wrong_operation)
         return Cause(component="DXC", symptom="wrong value", constructs=frozenset(constructs), finding=finding)
 
-    values, repair = "Out[0] is 0, expected 1", "it passes with OpSDiv done as OpUDiv"
-    assert not cause(values, "cbuffer", "type:16-bit").has_the_repair_of(cause(values, "cbuffer", "type:64-bit"))
+    repair = "OpSDiv done as OpUDiv"
+    assert not cause("", "cbuffer", "type:16-bit").has_the_repair_of(cause("", "cbuffer", "type:64-bit"))
     assert not cause(repair, "/").has_the_repair_of(cause(repair, "/", "bit-field"))
 
 

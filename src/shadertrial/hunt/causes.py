@@ -21,8 +21,6 @@ _SILENT_CRASH = re.compile(r": (?:SIG[A-Z]+|STATUS_\w+|exit code \w+)$|Internal 
 _SILENT_CRASH_IN = "crash in {}"
 _SILENT_CRASHES = frozenset(map(_SILENT_CRASH_IN.format, Step))
 _INVALID = "invalid module"
-_REPAIR = "it passes with"
-"""A verdict says so if it has found the one operation that is wrong."""
 _INCIDENTAL = (
     frozenset({"swizzle", "constructor", "index", "assignment", "initializer list", "RWStructuredBuffer"}),
     frozenset({"==", "conversion", "reshape", "struct", "array"}),
@@ -79,8 +77,8 @@ class Cause(Struct, kw_only=True):
 
     def has_the_repair_of(self, other: "Cause") -> bool:
         """Whether triage has found the same wrong operation in both, and they differ only in their types."""
-        ours, theirs = (each.finding.cause if each.finding else "" for each in (self, other))
-        is_one_repair = ours == theirs and _REPAIR in ours
+        ours, theirs = (each.finding.wrong_operation if each.finding else "" for each in (self, other))
+        is_one_repair = bool(ours) and ours == theirs
         return is_one_repair and self.component == other.component and self.constructs ^ other.constructs <= _TRAITS
 
     def _needs_the_same(self, other: "Cause") -> bool:

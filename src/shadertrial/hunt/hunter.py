@@ -222,6 +222,7 @@ class Hunter:
             blame=result.verdict.blame,
             confidence=result.verdict.confidence,
             cause=result.verdict.cause,
+            wrong_operation=result.verdict.wrong_operation,
             configuration=failure.target.name,
             constructs=tuple(constructs),
             lines=failure.kernel.source.count("\n"),

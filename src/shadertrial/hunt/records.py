@@ -27,6 +27,7 @@ class HuntFinding(Struct, frozen=True, kw_only=True):
     blame: Blame
     confidence: Confidence
     cause: str
+    wrong_operation: str = ""
     configuration: str
     constructs: tuple[str, ...]
     lines: int

@@ -47,6 +47,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     """Defects found on the way that cannot explain this failure."""
     diff: str = ""
     """The edit of the test that was tried and makes the failure go away, as a unified diff."""
+    wrong_operation: str = ""
+    """The change to one operation that makes a miscompiled module pass."""
     action: Action = Action.OTHER
     scope: str = ""
     """Where `cause` names no defect, what else another fault must share to have the same cause."""

@@ -5,13 +5,13 @@ import shlex
 from shadertrial.expectations.failure_groups import Fault
 from shadertrial.records import Action, Api, Verdict
 from shadertrial.results.timeline import Cell
-from shadertrial.routes.replay.records import PermittedBehaviour
+from shadertrial.routes.replay.records import Explanation, PermittedBehaviour
 from shadertrial.symptoms.signatures import is_distinctive
 from shadertrial.triage.facts import CellVerdict, Claim, Fact, Statement, facts
 from shadertrial.triage.failure import LoggedFailure, vendor_of
 from shadertrial.triage.log_statements import LogCause
 from shadertrial.triage.statements import NextStep
-from shadertrial.triage.value_statements import evidence_from, remedy_from
+from shadertrial.triage.value_statements import ValueCause, evidence_from, remedy_from
 
 _MOST_NAMED = 3
 _ACTIONS: dict[Statement, Action] = {
@@ -49,6 +49,7 @@ def word(verdict: CellVerdict, failure: LoggedFailure) -> Verdict:
         next_step=_sentence(verdict.next_step, fields),
         beside=tuple(_sentence(each, fields) for each in verdict.beside),
         diff=verdict.diff,
+        wrong_operation=_wrong_operation(cause),
         action=Action.TRIAGE if is_pending else _ACTIONS.get(next_step.statement, Action.OTHER),
         scope=_scope(cause, failure.fault),
     )
@@ -58,6 +59,11 @@ def word_permitted(permitted: PermittedBehaviour, api: Api) -> str:
     """Which freedom of the API explains a test's failure, and how the test can avoid it."""
     fields = {"api": str(api)}
     return f"{_sentence(evidence_from(permitted)[0], fields)}; {_sentence(remedy_from(permitted), fields)}"
+
+
+def _wrong_operation(cause: Fact) -> str:
+    has_repair = cause.statement is ValueCause.MISCOMPILED_WITH_REPAIR
+    return next((each.fault for each in cause.details if isinstance(each, Explanation)), "") if has_repair else ""
 
 
 def _scope(cause: Fact, fault: Fault) -> str:

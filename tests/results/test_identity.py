@@ -378,6 +378,27 @@ def test_a_pass_from_before_an_edit_is_in_no_condition_and_no_verdict():
     assert "dxc/AMD" not in " ".join(cause.verdict.evidence)
 
 
+def test_failures_of_two_versions_of_a_test_are_no_pattern():
+    for day, vendor in enumerate(["AMD", "NV"], 1):
+        used = local(f"dxc/{vendor}", "DXC", "Vulkan", vendor, compiler="DXC", device=vendor)
+        ran = ci_run("", day, origin="log", event="", configuration=used)
+        record((ran, [result("a.test", used.name, "W", source_digest=vendor)]))
+    assert [cause.verdict.blame for cause in causes(matrix(), expected_too=False)] == ["unknown"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the compiler is a shell script")
+def test_a_renamed_test_keeps_the_xfail_that_its_earlier_results_need():
+    write({"suite/old.hlsl": BAD + "// XFAIL: *\n"})
+    run(["suite"], compilers=["one=dxc"])
+    Path("suite/old.hlsl").rename("suite/new.hlsl")
+    write({"accepting/dxc": "#!/bin/sh\n[ $1 != --version ] || echo 'libdxcompiler.so: 1.8'\n"})
+    Path("accepting/dxc").chmod(0o755)
+    run(["suite"], compilers=["two=accepting/dxc"])
+    assert statuses() == {"new.hlsl": ["XPASS"]}
+    xfail([Path("suite")], write=True)
+    assert "XFAIL" in Path("suite/new.hlsl").read_text("utf-8")
+
+
 def test_a_repository_without_a_remote_keeps_its_history_when_it_moves():
     commit({"suite/a.hlsl": GOOD, "suite/b.hlsl": GOOD})
     run(["suite"])

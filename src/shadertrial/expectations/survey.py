@@ -60,6 +60,10 @@ def lone_standing(cells: Sequence[Cell], conditions: Conditions) -> Standing:
     return Standing(cells[0].result.test, tuple(histories), tuple(find_faults(cells, conditions)))
 
 
+def _configuration(history: History) -> str:
+    return history.configuration
+
+
 class Survey:
     """The results of one branch, by default main and the present one. Quickest within `store.snapshot()`."""
 
@@ -100,7 +104,7 @@ class Survey:
 
         checkout = self.store.catalog.checkout(test.root)
         histories, outdated = [], []
-        for history in standing.histories:
+        for history in sorted([*standing.histories, *self._before_renaming(standing, test)], key=_configuration):
             cell = history.latest
             if not is_outdated(cell, test, checkout):
                 histories.append(history)
@@ -111,6 +115,26 @@ class Survey:
                 unknown = Result(test=history.test, configuration=history.configuration, status=Status.UNSUPPORTED)
                 histories.append(replace(history, latest=Cell(cell.run, unknown)))
         return replace(self._standing(standing.test, tuple(histories)), outdated=tuple(outdated))
+
+    def _before_renaming(self, standing: Standing, test: "TestFile") -> Iterable[History]:
+        """The failures of a deleted test with the same text, on configurations that have not run this one."""
+        from shadertrial.results.revisions import source_digest
+
+        found, own = {}, set(map(_configuration, standing.histories))
+        for history in self._deleted_failures.get(source_digest(test.path), ()):
+            if history.configuration not in own:
+                latest = Cell(history.latest.run, replace(history.latest.result, test=standing.test))
+                found[history.configuration] = replace(history, latest=latest)
+        return found.values()
+
+    @cached_property
+    def _deleted_failures(self) -> dict[str, list[History]]:
+        """By the digest of the test's text."""
+        deleted = list(filter(self.store.catalog.is_deleted, self.store.catalog.tests))
+        found: dict[str, list[History]] = {}
+        for history in (each for standing in self.standings(deleted) for each in standing.histories if each.failed):
+            found.setdefault(history.latest.result.source_digest, []).append(history)
+        return found
 
     def _standing(self, test: str, histories: tuple[History, ...]) -> Standing:
         cells = [history.latest for history in histories]

@@ -33,7 +33,10 @@ class CrashSite(StrEnum):
 class LoggedFailure:
     def __init__(self, cell: Cell, fault: Fault, cells: Sequence[Cell]) -> None:
         """`cells` has the test's latest result on every configuration."""
-        self.cell, self.fault, self.cells = cell, fault, cells
+        self.cell, self.fault = cell, fault
+        self.cells = [each for each in cells if each.is_of_same_text(cell)]
+        """A result of another version of the test says nothing of this one."""
+        self.failing_alike = [each for each in fault.cells if each.is_of_same_text(cell)]
         self.result, self.configuration = cell.result, cell.run.configuration
         self.outcome = cell.result.outcome or fault.outcome or _NO_LOG
         """A cell that has no log borrows the outcome of another cell of its fault."""
@@ -85,7 +88,7 @@ class LoggedFailure:
 
     @cached_property
     def passing(self) -> list[Cell]:
-        return [cell for cell in self.cells if cell.result.status.failed is False and cell.is_of_same_text(self.cell)]
+        return [cell for cell in self.cells if cell.result.status.failed is False]
 
     @cached_property
     def compiled(self) -> list[Cell]:
@@ -112,12 +115,12 @@ class LoggedFailure:
     @cached_property
     def alike_with_other_compilers(self) -> list[Cell]:
         """The cells where another compiler's module fails the same way on this device."""
-        return [cell for cell in self.fault.cells if self._differs_by_compiler(cell)]
+        return [cell for cell in self.failing_alike if self._differs_by_compiler(cell)]
 
     @cached_property
     def failing_vendors(self) -> list[str]:
         """The vendors whose drivers are known to be unrelated, and fail in this way."""
-        return sorted({_independent_vendor(cell.run.configuration) for cell in self.fault.cells} - {""})
+        return sorted({_independent_vendor(cell.run.configuration) for cell in self.failing_alike} - {""})
 
     def _differs_by_compiler(self, cell: Cell) -> bool:
         own, other = self.configuration, cell.run.configuration

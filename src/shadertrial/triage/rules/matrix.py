@@ -22,7 +22,7 @@ def matrix_points(failure: LoggedFailure) -> CellVerdict:
 
 def _suspect(failure: LoggedFailure) -> tuple[Blame, Claim]:
     build = build_of(failure.configuration)
-    failing_families = {cell.run.configuration.compiler for cell in failure.fault.cells}
+    failing_families = {cell.run.configuration.compiler for cell in failure.failing_alike}
     if failure.outcome.step is Step.OTHER:
         return Blame.UNKNOWN, Cause.OWN_COMMAND_FAILS
     if _one_compiler_fails_everywhere(failure):
@@ -42,7 +42,7 @@ def _suspect(failure: LoggedFailure) -> tuple[Blame, Claim]:
 
 
 def _one_compiler_fails_everywhere(failure: LoggedFailure) -> bool:
-    builds = {build_of(cell.run.configuration) for cell in failure.fault.cells}
+    builds = {build_of(cell.run.configuration) for cell in failure.failing_alike}
     return len(builds) == 1 and _fails_on_unrelated_drivers(failure)
 
 

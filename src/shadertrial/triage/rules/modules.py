@@ -91,7 +91,9 @@ def _pipeline_is_wrong(failure: FailureEvidence, module: CompiledShader, defects
     rules, api = {each.rule for each in defects}, failure.api
     cause = Cause.MISSING_REQUIRES if rules == {MISSING_REQUIRES} else Cause.WRONG_PIPELINE.about(defects[0])
     surely_ran = failure.has_log or any(cell.run.configuration.api == api for cell in failure.passing)
-    on_other_apis = [cell for cell in failure.fault.cells if cell.result.outcome and cell.run.configuration.api != api]
+    on_other_apis = [
+        each for each in failure.failing_alike if each.result.outcome and each.run.configuration.api != api
+    ]
     matters_only_here = STRIDE in rules and all(each.apis == {api} for each in defects)
     verdict = CellVerdict(Blame.TEST, cause, NextStep.FIX_WITH_LINT).proves(Proof.BROKEN_REQUIREMENT)
     return verdict.because(*Evidence.DEFECT.for_each(defects), Evidence.API_DEPENDS_ON_IT).but(

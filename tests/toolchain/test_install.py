@@ -82,6 +82,13 @@ def test_a_failed_download_gives_advice_and_leaves_nothing(home, channel, capsys
     assert folders(home) == []
 
 
+def test_a_finished_download_survives_an_abort_while_python_shuts_down(home, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import atexit, os; atexit.register(os.abort)", encoding="utf-8")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    assert main(["toolchain", "install"]) == 0
+    assert pinned.installed()
+
+
 def test_an_interruption_leaves_nothing(home, monkeypatch):
     real = subprocess.run
 

@@ -1,6 +1,7 @@
 """The process that downloads and unpacks conda packages. If it fails, it prints the cause."""
 
 import asyncio
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -56,4 +57,7 @@ def main(channel: str, work: str, prefix: str, *packages: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    status = main(*sys.argv[1:])
+    sys.stdout.flush()
+    # rattler's threads outlive the work, and one that calls Python while it shuts down aborts the process.
+    os._exit(status)

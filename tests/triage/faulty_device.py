@@ -34,6 +34,7 @@ SWAPS = {
     "rough": ("Exp2", ulps(2)),
     "wild": ("Exp2", ulps(4000)),
     "nudged": ("OpFMul", ulps(1)),
+    "eliminating": ("Determinant", ulps(40)),
     "quotient": ("Tanh", lambda call: np.sinh(*call.operands) / np.cosh(*call.operands)),
     "difference": ("FMix", lambda call: call.operands[0] + (call.operands[1] - call.operands[0]) * call.operands[2]),
     "larger": ("OpIMul", lambda call: call.run(*call.operands) + 1),

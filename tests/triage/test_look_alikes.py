@@ -39,6 +39,12 @@ def test_a_driver_may_use_a_formula_that_overflows_or_cancels(fault, body, given
     assert verdict["blame"] in ("test", "unknown"), verdict
 
 
+def test_vulkan_states_no_accuracy_for_a_determinant(tmp_path, dxc, toolchain):
+    body = "Out[i] = determinant(float2x2(In[0], In[1], In[2], In[3]));"
+    verdict = verdict_on(tmp_path, source(body, [4, 1, 2, 3], [10], type="float", fault="eliminating"), dxc)
+    assert verdict["blame"] == "test" and says(verdict, "no-stated-accuracy"), verdict
+
+
 @pytest.mark.parametrize(
     ("family", "text", "phrase"),
     [

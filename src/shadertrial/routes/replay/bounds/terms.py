@@ -108,15 +108,6 @@ def _transposed(matrix: Term) -> Term:
     return matrix.map(lambda field: field.swapaxes(0, 1))
 
 
-def _determinant(matrix: Term) -> Term:
-    size = len(matrix.centre)
-    if size == 1:
-        return matrix[0, 0]
-    minors = (_determinant(matrix[1:][:, [other for other in range(size) if other != row]]) for row in range(size))
-    terms = (matrix[0, row] * (-minor if row % 2 else minor) for row, minor in enumerate(minors))
-    return reduce(Term.__add__, terms)
-
-
 POLYNOMIALS: dict[str, Callable[..., Term]] = {
     "OpFNegate": Term.__neg__,
     "OpFAdd": Term.__add__,
@@ -134,6 +125,5 @@ POLYNOMIALS: dict[str, Callable[..., Term]] = {
     "OpMatrixTimesMatrix": lambda left, right: _dot(left[:, None], _transposed(right)[:, :, None]),
     "Cross": lambda x, y: x[[1, 2, 0]] * y[[2, 0, 1]] - y[[1, 2, 0]] * x[[2, 0, 1]],
     "Reflect": lambda x, normal: x - _dot(normal, x) * Term.number(2) * normal,
-    "Determinant": _determinant,
 }
 """The operations that are made of sums and products alone."""

@@ -1,5 +1,6 @@
 """Files outside a suite, secret variables and home folders stay out of what commands print and write."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from shadertrial.report.home_paths import without_home
 from shadertrial.runner.options import Options
 from shadertrial.runner.session import Session
 from shadertrial.runner.starter import START_METHOD_VARIABLE
+from tests import wrapped
 from tests.cli.test_outputs import posix_only, snapshot, write
 from tests.programs import command
 from tests.stores import QC_CLANG, ci_run, record, result
@@ -162,6 +164,19 @@ def test_a_log_or_result_file_lacks_this_users_home_and_still_finds_its_suite(dx
     assert '"~/suite"' in log and str(Path.cwd()) not in log
     command(capfd, "ingest", str(write("run.log", log)))
     assert "+# XFAIL" in command(capfd, "xfail", "suite")[1]
+
+
+@posix_only
+@pytest.mark.parametrize(("device", "debug"), [("reference", "-Zi"), ("reference:api=d3d12", "-Zi -Qembed_debug")])
+def test_a_result_file_has_no_module_that_names_the_home_folder(dxc, capfd, monkeypatch, device, debug):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    write("suite/twice.h", "uint twice(uint x) { return 2 * x; }\n")
+    for name, flags in ("debug", f"{debug} -I %S"), ("plain", "-I %S"):
+        path = wrapped.write_test(f"suite/{name}.test", "Out[0] = twice(In[0]);", before='#include "twice.h"')
+        write(path, path.read_text().replace("-T cs_", f"{flags} -T cs_"))
+    assert command(capfd, "run", "suite", "--device", device, "--json", "out.jsonl")[0] == 1
+    lines = map(json.loads, Path("out.jsonl").read_text().splitlines())
+    assert {each["test"]: "offloads" in each for each in lines} == {"debug.test": False, "plain.test": True}
 
 
 @pytest.mark.parametrize(

@@ -78,6 +78,7 @@ def test_a_result_file_is_not_taken_for_the_output_of_what_reads_it(stored, capf
     before = Path(shutil.copy("a.jsonl", "b.jsonl")).read_bytes()
     assert command(capfd, "ingest", "--json", "a.jsonl", "b.jsonl")[0] == 2
     assert command(capfd, "merge", "--summary", "a.jsonl", "b.jsonl")[0] == 2
+    assert [command(capfd, name, "--json", "a.jsonl")[0] for name in ("matrix", "triage")] == [2, 2]
     assert Path("a.jsonl").read_bytes() == before
     command(capfd, "merge", "--summary", write("summary", "From another step\n"), "b.jsonl")
     assert Path("summary").read_text().startswith("From another step\n## ")

@@ -9,7 +9,7 @@ from shadertrial.api._run import RunInterrupted
 from shadertrial.api._run import run as run_tests
 from shadertrial.cli import EXIT_INTERRUPTED, flags
 from shadertrial.errors import Error
-from shadertrial.report.jsonl import write_results
+from shadertrial.report.jsonl import RESULT_FILE, write_results
 from shadertrial.report.progress import ProgressBar
 from shadertrial.report.text import printable
 from shadertrial.runner.selection import Filter
@@ -71,7 +71,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if bool(args.num_shards) != bool(args.run_shard):
         raise Error("--num-shards and --run-shard go together")
-    flags.check_writable(args.json)
+    flags.check_writable(args.json, RESULT_FILE)
     if args.xunit_xml_output:
         from shadertrial.report.xunit import XUNIT
 

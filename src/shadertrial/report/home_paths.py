@@ -23,6 +23,11 @@ def without_homes(data: object) -> object:
     return [without_homes(each) for each in data] if isinstance(data, list | tuple) else data
 
 
+def module_may_name_home(module: bytes) -> bool:
+    """Debug information has the sources' paths. DXIL keeps it in the part `ILDB`, where no search would find them."""
+    return b"ILDB" in module or bool(_homes(_own_home(), start="").search(module.decode(errors="replace")))
+
+
 def may_name_home(text: str) -> bool:
     """Whether the text could name a home folder. The check is quick, and also works on encoded JSON."""
     return any(name in text for name in _telling_names(_own_home()))
@@ -38,9 +43,9 @@ def _telling_names(own: str) -> set[str]:
 
 
 @cache
-def _homes(own: str) -> re.Pattern[str]:
+def _homes(own: str, start: str = _PATH_START) -> re.Pattern[str]:
     spellings = {own, own.replace("\\", "/"), os.path.realpath(own)} if os.path.isabs(own) else set()  # noqa: PTH117
     # A container's user may have the root folder for a home.
     homes = sorted((each.rstrip("/\\") for each in spellings if each.strip("/\\")), key=len, reverse=True)
     patterns = [rf"{re.escape(home)}(?![\w-]|\.\w)" for home in homes]
-    return re.compile(f"{_PATH_START}(?:{'|'.join([*patterns, _ANYONES_HOME])})")
+    return re.compile(f"{start}(?:{'|'.join([*patterns, _ANYONES_HOME])})")

@@ -11,6 +11,7 @@ import msgspec
 from shadertrial.writing import OutputFormat, write_output
 
 if TYPE_CHECKING:
+    from shadertrial.records import Result
     from shadertrial.results.timeline import Column
 
 # JSON allows these as they are, but they drive a terminal, or end a line for `str.splitlines`.
@@ -41,16 +42,23 @@ def _first_keys(file: BinaryIO) -> set[str]:
         return set()
 
 
+def _is_output(keys: set[str]) -> bool:
+    return any(map(keys.issuperset, _KEYS.values()))
+
+
+RESULT_FILE = OutputFormat("an earlier output of --json", lambda file: _is_output(_first_keys(file)))
 JSON_LINES = OutputFormat(
-    "an earlier output of --json", lambda file: any(map(_first_keys(file).issuperset, _KEYS.values()))
+    "an earlier output of this command's --json",
+    lambda file: _is_output(keys := _first_keys(file)) and "about" not in keys,
 )
+"""Only `run` replaces a result file, which may be all that is left of another machine's run."""
 INGEST_JSON_LINES = OutputFormat(
     "an earlier output of `ingest --json`", lambda file: _first_keys(file) >= _KEYS["ingest"]
 )
 """`ingest` reads the JSON of other commands, so such a file after its `--json` was meant as a source."""
 
 
-def write_json_lines(destination: str, records: Iterable[object]) -> None:
+def write_json_lines(destination: str, records: Iterable[object], format: OutputFormat = JSON_LINES) -> None:
     """Write one line for each record to a file, or to standard output for `-`."""
     lines = msgspec.json.Encoder(order="deterministic").encode_lines(list(records))
     if not lines.isascii():
@@ -59,7 +67,7 @@ def write_json_lines(destination: str, records: Iterable[object]) -> None:
         sys.stdout.flush()
         sys.stdout.buffer.write(lines)
     else:
-        write_output(Path(destination), lines, JSON_LINES)
+        write_output(Path(destination), lines, format)
 
 
 def write_results(destination: str, columns: Iterable["Column"]) -> None:
@@ -67,5 +75,17 @@ def write_results(destination: str, columns: Iterable["Column"]) -> None:
     from shadertrial.report.home_paths import without_homes
     from shadertrial.results.exchange import to_lines
 
-    lines = msgspec.to_builtins(list(to_lines(columns)), builtin_types=[bytes], order="deterministic")
-    write_json_lines(destination, map(without_homes, lines))
+    published = list(map(_without_telling_modules, to_lines(columns)))
+    lines = msgspec.to_builtins(published, builtin_types=[bytes], order="deterministic")
+    write_json_lines(destination, map(without_homes, lines), RESULT_FILE)
+
+
+def _without_telling_modules(result: "Result") -> "Result":
+    """A module has to stay as it is to prove anything, so one that may name a home folder is left out."""
+    if not result.offloads:
+        return result
+    from shadertrial.report.home_paths import module_may_name_home
+    from shadertrial.triage.kept import kept_offloads
+
+    modules = (module for each in kept_offloads(result) for module in each.modules)
+    return msgspec.structs.replace(result, offloads=b"") if any(map(module_may_name_home, modules)) else result

@@ -386,17 +386,75 @@ def test_failures_of_two_versions_of_a_test_are_no_pattern():
     assert [cause.verdict.blame for cause in causes(matrix(), expected_too=False)] == ["unknown"]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="the compiler is a shell script")
-def test_a_renamed_test_keeps_the_xfail_that_its_earlier_results_need():
-    write({"suite/old.hlsl": BAD + "// XFAIL: *\n"})
+EXPECTED_TO_FAIL = BAD + "// XFAIL: *\n"
+
+
+def fail_and_rename():
+    commit({"suite/old.hlsl": EXPECTED_TO_FAIL})
     run(["suite"], compilers=["one=dxc"])
-    Path("suite/old.hlsl").rename("suite/new.hlsl")
+    Path("suite/old.hlsl").rename("suite/a.hlsl")
+
+
+def fail_rename_and_edit():
+    fail_and_rename()
+    commit({"suite/a.hlsl": EXPECTED_TO_FAIL.replace("undeclared", "unknown")})
+
+
+def fail_on_a_branch_and_merge():
+    commit({"suite/other.hlsl": GOOD})
+    git("checkout", "-b", "feature")
+    commit({"suite/a.hlsl": EXPECTED_TO_FAIL})
+    run(["suite"], compilers=["one=dxc"])
+    git("checkout", "main")
+    git("merge", "feature")
+
+
+def fail_and_undo_an_experiment():
+    commit({"suite/a.hlsl": EXPECTED_TO_FAIL})
+    run(["suite"], compilers=["one=dxc"])
+    write({"suite/a.hlsl": GOOD + "// XFAIL: *\n"})
+    run(["suite"], compilers=["one=dxc"])
+    git("checkout", ".")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the compiler is a shell script")
+@pytest.mark.parametrize(
+    "earlier", [fail_and_rename, fail_rename_and_edit, fail_on_a_branch_and_merge, fail_and_undo_an_experiment]
+)
+def test_an_xfail_stays_until_the_compiler_that_needed_it_passes_the_present_test(earlier):
+    earlier()
     write({"accepting/dxc": "#!/bin/sh\n[ $1 != --version ] || echo 'libdxcompiler.so: 1.8'\n"})
     Path("accepting/dxc").chmod(0o755)
     run(["suite"], compilers=["two=accepting/dxc"])
-    assert statuses() == {"new.hlsl": ["XPASS"]}
+    assert "XPASS" in statuses()["a.hlsl"]
+    assert edited("suite") == []
+    run(["suite"], compilers=["one=accepting/dxc"])
     xfail([Path("suite")], write=True)
-    assert "XFAIL" in Path("suite/new.hlsl").read_text("utf-8")
+    assert "XFAIL" not in Path("suite/a.hlsl").read_text("utf-8")
+
+
+def ingest_own_log(capfd):
+    write({"run.log": command(capfd, "run", "suite", "-v", "--store", "other.db")[1]})
+    command(capfd, "ingest", "run.log")
+
+
+@pytest.mark.parametrize("branch", ["main", "feature"])
+def test_a_log_of_uncommitted_edits_calls_for_no_edit_in_another_clone(capfd, branch):
+    commit({"suite/a.hlsl": GOOD})
+    git("checkout", "-B", branch)
+    git("clone", ".", "../clone")
+    write({"suite/a.hlsl": BAD})
+    ingest_own_log(capfd)
+    [plan] = xfail([Path("clone")], branch=branch)
+    assert not plan.edits and "another version" in plan.withheld[0]
+
+
+def test_logs_of_commits_that_break_and_mend_a_test_are_no_flake(capfd):
+    for text in GOOD, BAD, GOOD, BAD:
+        commit({"suite/a.hlsl": text})
+        ingest_own_log(capfd)
+    assert command(capfd, "matrix", "--run", "latest")[0] == 1
+    assert [each.trend for each in history("a.hlsl").histories] == ["regressed"]
 
 
 def test_a_repository_without_a_remote_keeps_its_history_when_it_moves():

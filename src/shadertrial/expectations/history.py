@@ -241,8 +241,14 @@ def _inputs_changed(store: Store, timeline: Timeline, one: int, other: int) -> b
         return True
     if before.result.modules or after.result.modules or (before.result.fingerprint and after.result.fingerprint):
         return before.result.fingerprint != after.result.fingerprint
+    if not before.result.source_digest and _suite_may_differ(before.run, after.run):  # A log has no digests.
+        return True
     # Neither reached a device.
     return before.run.configuration.compiler_identity != after.run.configuration.compiler_identity
+
+
+def _suite_may_differ(one: Run, other: Run) -> bool:
+    return one.suite_commit != other.suite_commit or one.uncommitted or other.uncommitted
 
 
 def _crashed_by_chance(store: Store, timeline: Timeline, last_failure: int, passes: list[int]) -> bool:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from shadertrial.errors import Error, InputError
 from shadertrial.expectations.conditions import Conditions
+from shadertrial.expectations.present_results import PresentResults
 from shadertrial.expectations.queries import open_survey
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.xfail_lines import XfailLines
@@ -48,9 +49,9 @@ def _at_odds(
         with open_survey(store, branch, root) as survey:
             standings = survey.standings(files)
             has_results = has_results or bool(standings)
-            for standing in filter(needs_plan, standings):
-                test = files[standing.test]
-                found.append((test, survey.current(standing, test), survey.conditions))
+            at_odds = list(filter(needs_plan, standings))
+            present = PresentResults(survey, at_odds)
+            found += [(files[each.test], *present.of(each, files[each.test])) for each in at_odds]
     if not has_results:
         raise Error("none of these tests has results; `shadertrial run` or `shadertrial ingest` adds some")
     return found

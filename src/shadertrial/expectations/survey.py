@@ -4,21 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.failure_groups import Fault, find_faults
 from shadertrial.expectations.history import Histories, History, Trend
-from shadertrial.records import Result, Run, Status
+from shadertrial.records import Run
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.timeline import Cell
 from shadertrial.results.workflows import Workflows
-
-if TYPE_CHECKING:
-    from shadertrial.suite.testfile import TestFile
 
 _RETIREMENT = timedelta(days=30)
 _DELETED_SHARE = 50
@@ -33,7 +28,7 @@ class Standing(Struct, frozen=True):
     """A history for each configuration that has a result, sorted by the configuration's name."""
     faults: tuple[Fault, ...]
     outdated: tuple[str, ...] = ()
-    """The configurations whose unexpected result `Survey.current` has left out."""
+    """The configurations whose unexpected result `PresentResults` has left out."""
 
     @property
     def cells(self) -> list[Cell]:
@@ -58,10 +53,6 @@ def lone_standing(cells: Sequence[Cell], conditions: Conditions) -> Standing:
         History(latest=each, trend=Trend.UNKNOWN, runs=1, spans=(), failed=each.result.status.failed) for each in cells
     )
     return Standing(cells[0].result.test, tuple(histories), tuple(find_faults(cells, conditions)))
-
-
-def _configuration(history: History) -> str:
-    return history.configuration
 
 
 class Survey:
@@ -93,50 +84,9 @@ class Survey:
         for test, timelines in groupby(self.store.timelines(tests, self.run_keys), lambda timeline: timeline.test):
             histories = tuple(map(read, timelines))
             if tests is not None or not self._is_deleted(test, histories):
-                yield self._standing(test, histories)
+                yield self.standing_of(test, histories)
 
-    def current(self, standing: Standing, test: "TestFile") -> Standing:
-        """The standing without the results that an edit of the test, or a switch of branch, has outdated.
-
-        An outdated failure becomes a result that says nothing, so that its configuration keeps its XFAIL.
-        """
-        from shadertrial.results.revisions import is_outdated
-
-        checkout = self.store.catalog.checkout(test.root)
-        histories, outdated = [], []
-        for history in sorted([*standing.histories, *self._before_renaming(standing, test)], key=_configuration):
-            cell = history.latest
-            if not is_outdated(cell, test, checkout):
-                histories.append(history)
-                continue
-            if cell.result.status.unexpected:
-                outdated.append(history.configuration)
-            if history.failed:
-                unknown = Result(test=history.test, configuration=history.configuration, status=Status.UNSUPPORTED)
-                histories.append(replace(history, latest=Cell(cell.run, unknown)))
-        return replace(self._standing(standing.test, tuple(histories)), outdated=tuple(outdated))
-
-    def _before_renaming(self, standing: Standing, test: "TestFile") -> Iterable[History]:
-        """The failures of a deleted test with the same text, on configurations that have not run this one."""
-        from shadertrial.results.revisions import source_digest
-
-        found, own = {}, set(map(_configuration, standing.histories))
-        for history in self._deleted_failures.get(source_digest(test.path), ()):
-            if history.configuration not in own:
-                latest = Cell(history.latest.run, replace(history.latest.result, test=standing.test))
-                found[history.configuration] = replace(history, latest=latest)
-        return found.values()
-
-    @cached_property
-    def _deleted_failures(self) -> dict[str, list[History]]:
-        """By the digest of the test's text."""
-        deleted = list(filter(self.store.catalog.is_deleted, self.store.catalog.tests))
-        found: dict[str, list[History]] = {}
-        for history in (each for standing in self.standings(deleted) for each in standing.histories if each.failed):
-            found.setdefault(history.latest.result.source_digest, []).append(history)
-        return found
-
-    def _standing(self, test: str, histories: tuple[History, ...]) -> Standing:
+    def standing_of(self, test: str, histories: tuple[History, ...]) -> Standing:
         cells = [history.latest for history in histories]
         failing = any(cell.result.status.failed for cell in cells)
         return Standing(test, histories, tuple(find_faults(cells, self.conditions)) if failing else ())

@@ -43,7 +43,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     suite_location: str = ""
     """The repository of `suite_root` and its path there, as in `llvm/offload-test-suite/test`."""
     uncommitted: bool = False
-    """Whether the suite was on main and had edits that were not committed."""
+    """Whether the suite had edits that were not committed."""
     work_tree: str = ""
     """The checkout that `branch` is of, for a run that was started by hand."""
     machine: str = ""

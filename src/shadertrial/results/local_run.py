@@ -172,7 +172,7 @@ def _of_suite(run: Run, root: Path, tests: Sequence[TestFile]) -> tuple[Run, set
     if not (checkout := find_checkout(root)):
         trees = set(filter(None, map(work_tree_of, {test.path.parent for test in tests})))
         return reduce(_on_branch_of, sorted(trees), run), set()
-    has_edits, untracked = uncommitted_files(checkout.top, root) if checkout.branch in MAIN_BRANCHES else (False, set())
+    has_edits, untracked = uncommitted_files(checkout.top, root)
     run = replace(
         run,
         branch=checkout.branch,
@@ -182,7 +182,7 @@ def _of_suite(run: Run, root: Path, tests: Sequence[TestFile]) -> tuple[Run, set
         uncommitted=has_edits,
         work_tree=storable(str(checkout.top)),
     )
-    return run, untracked
+    return run, untracked if checkout.branch in MAIN_BRANCHES else set()
 
 
 def _of_compiler(run: Run, path: str) -> Run:

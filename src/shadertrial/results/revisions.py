@@ -58,6 +58,8 @@ def is_outdated(cell: Cell, test: TestFile, checkout: Checkout | None) -> bool:
     # A log has no digest, and nor has a pass in a store of format 1.
     if run.started and _ran_from(run, test):
         return timestamp(time.gmtime(test.path.stat().st_mtime)) > run.started
+    if run.uncommitted:
+        return True
     if not checkout or (run.by_hand and not run.suite_commit):
         return False
     # Another machine ran the commit that it names, and never an edit that is not yet committed here.

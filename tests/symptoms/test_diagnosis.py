@@ -1,11 +1,14 @@
 import random
+import re
 import struct
 
 import pytest
 
-from shadertrial.pipeline.model import Buffer, Expectation, Format, Rule
+from shadertrial.pipeline.dump import dump_pipeline
+from shadertrial.pipeline.model import Buffer, Expectation, Format, Pipeline, PipelineKind, Rule
 from shadertrial.pipeline.rules import compare
-from shadertrial.records import Completed, Kind, Step, StepLog
+from shadertrial.records import Completed, Invocation, Kind, Step, StepLog
+from shadertrial.suite import filecheck
 from shadertrial.symptoms import diagnose, is_distinctive
 from tests.results.readers.samples import CRASH, MISMATCH
 
@@ -236,6 +239,38 @@ def test_buffers_in_a_dump_of_filecheck():
     [mismatch] = found.mismatches
     assert (found.kind, mismatch.buffer, mismatch.actual) == (Kind.WRONG_VALUE, "Out", struct.pack("<3h", 1, 2, -3))
     assert outcome(ran("dxc", 0), ran("FileCheck", stderr=CHECK)).kind is Kind.WRONG_OUTPUT
+
+
+@pytest.mark.parametrize("pasted", [False, True])
+@pytest.mark.parametrize(
+    ("lead", "first", "meant"),
+    [
+        ("CHECK: Name: A", (1, 2), "A"),
+        ("CHECK: Name: B", (1, 2), "B"),
+        ("CHECK: Data:", (1, 2), "B"),
+        ("CHECK: Data: [ 1, 2 ]", (1, 2), "B"),
+        ("CHECK: Buffers:", (1,), "B"),
+        ("CHECK: Buffers:", (1, 2), None),
+        ("", (1, 2), None),
+    ],
+)
+def test_a_failed_check_is_held_against_the_buffer_that_it_means(tmp_path, lead, first, meant, pasted):
+    buffers = tuple(
+        Buffer(name=name, format=Format.INT32, data=(struct.pack(f"<{len(data)}i", *data),))
+        for name, data in {"A": first, "B": (3, 4)}.items()
+    )
+    (tmp_path / "a.test").write_text(f"{lead}\nCHECK: Data: [ 3, 5 ]\n", encoding="utf-8")
+    output = dump_pipeline(
+        Pipeline(kind=PipelineKind.COMPUTE, shaders=(), buffers=buffers, descriptor_sets=())
+    ).encode()
+    complaint = filecheck.main(Invocation(("a.test",), tmp_path, output, {})).stderr.decode()
+    found = outcome(ran("offloader", 0), ran("FileCheck", stderr=re.sub(" +", " ", complaint) if pasted else complaint))
+    assert found.kind is Kind.WRONG_VALUE
+    assert [each.buffer for each in found.mismatches] == ([meant] if meant else [])
+
+
+def test_a_gap_in_the_dump_hides_which_buffer_is_meant():
+    assert not outcome(ran("offloader", 0), ran("FileCheck", stderr=CHECK.replace("6:  Format: Int16", "."))).mismatches
 
 
 def test_any_output_gives_a_bounded_outcome():

@@ -37,7 +37,7 @@ class Witness:
     @property
     def is_right(self) -> bool:
         """Whether it gets right all that the device got wrong."""
-        return all(each.is_right for each in self.result.elements)
+        return self.result.passes or all(each.is_right for each in self.result.elements)
 
     @property
     def is_bounded(self) -> bool:

@@ -95,6 +95,36 @@ def test_one_run_of_two_suites_gives_each_its_results(capfd, through_file):
     assert statuses() == {"math/add.hlsl": ["PASS"], "wave/sum.hlsl": ["FAIL"]}
 
 
+def run_apart(capfd, flag):
+    """Run two suites that each have a `basic.hlsl`, and keep only the file that `flag` writes."""
+    write({"math/basic.hlsl": GOOD, "wave/basic.hlsl": BAD})
+    for suite in ("math", "wave"):
+        command(capfd, "run", suite, "--store", "other.db", flag, f"{suite}.out")
+
+
+@pytest.mark.parametrize("files", [("math.out", "wave.out"), ("wave.out", "math.out")])
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_merge_keeps_two_suites_apart(capfd, files, elsewhere):
+    run_apart(capfd, "--json")
+    if elsewhere:
+        write({name: Path(name).read_text("utf-8").replace(this_machine(), "other") for name in files})
+        shutil.rmtree("math")
+        shutil.rmtree("wave")
+    for _ in range(2):
+        merged = merge(list(map(Path, files)))
+        assert "different suites" in merged.problems[-1]
+        assert sorted(each.cell.result.status for each in merged.comparisons) == ["FAIL", "PASS"]
+        assert statuses() == {"math/basic.hlsl": ["PASS"], "wave/basic.hlsl": ["FAIL"]}
+
+
+def test_one_run_id_keeps_two_suites_apart():
+    for suite, status in (("math", "PASS"), ("wave", "FAIL")):
+        write({f"{suite}.log": f"{status}: {suite} :: basic.hlsl (1 of 1)\n"})
+    for changed in (2, 0):
+        assert ingest(["math.log", "wave.log"], hints=Hints(configuration="desk", run_id="7")).changed == changed
+    assert statuses() == {"math/basic.hlsl": ["PASS"], "wave/basic.hlsl": ["FAIL"]}
+
+
 @pytest.fixture
 def two_checkouts():
     for name, text in (("math", GOOD), ("wave", BAD)):

@@ -14,7 +14,7 @@ from shadertrial.results.checkouts import MAIN_BRANCHES
 from shadertrial.results.database import BLOCK
 from shadertrial.results.enrich import enrich_result, enrich_run
 from shadertrial.results.modules import load_modules, save_modules
-from shadertrial.results.suites import Source
+from shadertrial.results.suites import Source, other_suite
 from shadertrial.results.timeline import Mark
 
 _CELLS = struct.Struct(f"<{BLOCK}I")
@@ -141,16 +141,14 @@ class Recorder:
         name = run.configuration.name
         identity = (run.id, name, run.attempt, "/".join(map(str, run.shard or ())))
         key = moment = old = None
-        if row := self._sql.execute(
-            "SELECT key, moment, r.body, c.body FROM runs r JOIN configurations c ON c.id = r.configuration"
-            " WHERE r.id = ? AND name = ? AND attempt = ? AND shard = ?",
-            identity,
-        ).fetchone():
-            key, moment = row[:2]
-            old = decode_run(row[2], msgspec.msgpack.decode(row[3], type=Configuration))
+        # `merge` and `--run-id` can give two suites one id. A row has one suite, so the second is like another shard.
+        while (found := self._stored_run(identity)) and (suite := other_suite(run, found[2])):
+            identity = (*identity[:3], f"{identity[3]} {suite}")
+        if found:
+            key, moment, old = found
             run = enrich_run(old, run)
             if run == old:
-                return int(key)
+                return key
         number = int(run.id) if run.id.isdecimal() and len(run.id) < 19 else 0
         moment = run.started or moment or self._estimate_moment(name, number, saved)
         if number:
@@ -170,6 +168,17 @@ class Recorder:
         values = (key, *identity, *order, *scope, configuration, body, source)
         cursor = self._sql.execute(f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(values))})", values)
         return cursor.lastrowid or 0
+
+    def _stored_run(self, identity: tuple[str, str, int, str]) -> tuple[int, str, Run] | None:
+        """The key, the moment and the run that the store has under an id, a name, an attempt and a shard."""
+        row = self._sql.execute(
+            "SELECT key, moment, r.body, c.body FROM runs r JOIN configurations c ON c.id = r.configuration"
+            " WHERE r.id = ? AND name = ? AND attempt = ? AND shard = ?",
+            identity,
+        ).fetchone()
+        if not row:
+            return None
+        return row[0], row[1], decode_run(row[2], msgspec.msgpack.decode(row[3], type=Configuration))
 
     def _estimate_moment(self, name: str, number: int, saved: str) -> str:
         """Guess the time of a run that has no date. CI's numbers rise, so it goes just before the next by number.

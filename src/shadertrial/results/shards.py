@@ -13,7 +13,7 @@ from shadertrial.errors import InputError
 from shadertrial.records import Run
 from shadertrial.results.exchange import read_results
 from shadertrial.results.store import Store
-from shadertrial.results.suites import this_machine
+from shadertrial.results.suites import other_suite, this_machine
 from shadertrial.results.timeline import Column
 
 _MOST_SHARDS = 10_000
@@ -52,11 +52,21 @@ def gather(paths: Sequence[Path], expected: Sequence[str] = ()) -> Gathered:
 
 def _of_one_suite(columns: Sequence[Column]) -> tuple[Column, ...]:
     """Give one suite root to the shards from other machines that name no repository, whatever their folders."""
-    loose = [each.run for each in columns if not each.run.suite_location and each.run.machine != this_machine()]
-    root = min((run.suite_root for run in loose), default="")
+    loose = [each for each in columns if not each.run.suite_location and each.run.machine != this_machine()]
+    if _show_several_suites(loose):
+        return tuple(columns)
+    runs = [each.run for each in loose]
+    root = min((run.suite_root for run in runs), default="")
     return tuple(
-        replace(each, run=replace(each.run, suite_root=root)) if each.run in loose else each for each in columns
+        replace(each, run=replace(each.run, suite_root=root)) if each.run in runs else each for each in columns
     )
+
+
+def _show_several_suites(columns: Sequence[Column]) -> bool:
+    """Whether one shard came from two folders, or one name stands for two tests."""
+    roots = {((each.run.configuration.name, each.run.shard or (1, 1)), each.run.suite_root) for each in columns}
+    texts = {(each.test, each.source_digest) for column in columns for each in column.results if each.source_digest}
+    return len(dict(roots)) < len(roots) or len(dict(texts)) < len(texts)
 
 
 def save_problems(store: Store, run: str, problems: Sequence[str]) -> None:
@@ -106,6 +116,8 @@ def _flaws(shards: Sequence[Column]) -> Iterator[str]:
     miscounted = [(number, copies[number, total]) for number in range(1, total + 1) if copies[number, total] != 1]
     for number, count in miscounted:
         yield f"shard {number} of {total} is {f'duplicated ({count} copies)' if count else 'missing'}"
+    if any(count for _, count in miscounted) and any(other_suite(each.run, shards[0].run) for each in shards):
+        yield "the files are of different suites or folders; merge each suite by itself"
     if miscounted:
         return
     # Tests are dealt out in turn: no test is in two shards, and no shard is longer than an earlier one.

@@ -34,9 +34,9 @@ _ORDER = "moment, number, attempt, key"
 class Store:
     """Runs and their results, in one SQLite file that several processes may share. Use it in a `with` statement.
 
-    A run is identified by its id, configuration name, attempt and shard. Where a query takes `branch`, None means
-    main's runs and those of the branch that is checked out, `#12` those of a pull request, and `*` all. With `suite`,
-    the root folder of a suite, queries see only that suite's tests.
+    A run is identified by its id, configuration name, attempt, shard and suite. Where a query takes `branch`, None
+    means main's runs and those of the branch that is checked out, `#12` those of a pull request, and `*` all. With
+    `suite`, the root folder of a suite, queries see only that suite's tests.
     """
 
     def __init__(self, path: Path, *, create: bool = True, suite: Path | None = None) -> None:

@@ -45,6 +45,18 @@ class Source(Struct, frozen=True, array_like=True):
         return cls(_family(run.suite), run.suite_root, run.suite_location, here, tree)
 
 
+def other_suite(run: Run, than: Run) -> str:
+    """What names the run's suite, if the two runs say that they are of different ones. Otherwise empty."""
+    pairs = (
+        (run.suite_location, than.suite_location),
+        (run.suite_root, than.suite_root),
+        (_family(run.suite), _family(than.suite)),
+    )
+    said = next(filter(all, pairs), ("", ""))
+    ours, theirs = (os.path.expanduser(each).replace("\\", "/") for each in said)  # noqa: PTH111 (never raises)
+    return "" if ours == theirs else ours
+
+
 @cache
 def this_machine() -> str:
     return hashlib.sha256(platform.node().encode(errors="replace")).hexdigest()[:12]
@@ -72,6 +84,8 @@ class _Suite(Struct, eq=False):
     """Its folders on this machine."""
     tests: set[str] = field(default_factory=set)
     in_repository: bool = False
+    versions: dict[str, set[str]] = field(default_factory=dict)
+    """For a suite that is not on this machine, the digests that its tests are known to have had."""
 
     def has(self, test: str) -> bool:
         return test in self.tests or any(os.path.lexists(root / test) for root in self.roots)
@@ -103,6 +117,8 @@ class Catalog:
             self._homes[number] = self._best_fit(number) or self._new_suite(number)
             if not self._homes[number].roots:
                 self._homes[number].tests.update(members[number])
+                for test in filter(members[number].get, members[number]):
+                    self._homes[number].versions.setdefault(test, set()).add(members[number][test])
         self._addresses = {number: self._addresses_of(number) for number in self._homes}
         self.tests = self._name_tests()
         """For each test's displayed name, the name under which each source stored its results."""
@@ -241,7 +257,8 @@ class Catalog:
         known = [test for test in common if digests[test]] if suite.roots else []
         if known:
             return any(digests[test] == source_digest(suite.roots[0] / test) for test in known)
-        return not self._sources[number].ran_here
+        alike = [digests[test] in suite.versions[test] for test in common if digests[test] and test in suite.versions]
+        return not self._sources[number].ran_here and (any(alike) or not alike)
 
     def _addresses_of(self, number: int) -> dict[str, str]:
         """A run may start above checkouts. Their tests keep their own addresses, unless two clones would share one."""

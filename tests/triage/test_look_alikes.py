@@ -1,5 +1,7 @@
 """Failures that look like a compiler's or a driver's bug, and are not one."""
 
+import re
+
 import pytest
 
 from shadertrial.api import triage
@@ -9,6 +11,13 @@ from tests.triage.workshop import Workshop, ruling, says, source
 
 BARRIER = source("if (i) g = In[i]; GroupMemoryBarrierWithGroupSync(); Out[i] = g;", [1, 2], [2, 9])
 BY_COMPILER = "\n#ifdef __hlsl_dx_compiler\nOut[i] = In[i];\n#else\nOut[i] = 2;\n#endif"
+
+
+@pytest.fixture
+def old_dxc(dxc):
+    if dxc.version != "1.8.2405":
+        pytest.skip("this needs the bugs of DXC 1.8.2405")
+    return dxc
 
 
 def verdict_on(folder, text, compiler):
@@ -64,6 +73,41 @@ def test_vulkan_states_no_accuracy_for_a_determinant(tmp_path, dxc, toolchain):
 def test_two_compilers_may_differ_and_both_be_right(family, text, phrase, tmp_path, dxc, clang, toolchain):
     verdict = verdict_on(tmp_path, text, {"dxc": dxc, "clang": clang}[family])
     assert verdict["confidence"] == "suspected" and says(verdict, phrase), verdict
+
+
+@pytest.mark.parametrize("family", ["dxc", "clang"])
+def test_expected_values_may_be_those_of_a_faulty_route(family, tmp_path, old_dxc, clang, toolchain):
+    """The SPIR-V of DXC 1.8.2405 negates an unsigned number in `abs`. Its DXIL and Clang agree that it stays."""
+    workshop = Workshop(tmp_path)
+    workshop.write({"only": source("Out[i] = abs((uint)In[i]);", [-5], [5])})
+    compiler, device = {"dxc": (old_dxc, "reference:api=d3d12"), "clang": (clang, "reference")}[family]
+    workshop.run("--compiler", compiler.path, device=device)
+    verdict = workshop.triage()["only"]
+    assert verdict["confidence"] == "suspected" and says(verdict, "may come from a faulty route"), verdict
+
+
+@pytest.mark.parametrize(
+    ("device", "expected", "confidence"), [("reference:api=d3d12", 3, "suspected"), ("reference", 2, "confirmed")]
+)
+def test_spirv_is_no_witness_to_the_order_of_a_raw_matrix(device, expected, confidence, tmp_path, old_dxc, toolchain):
+    text = source("Out[i] = In.Load<S>(0).m._m01;", [1, 2, 3, 4], [expected], flags="-Zpr")
+    text = text.replace("StructuredBuffer<int> In", "struct S { int2x2 m; }; ByteAddressBuffer In")
+    workshop = Workshop(tmp_path)
+    workshop.write({"only": text.replace("Kind: StructuredBuffer", "Kind: ByteAddressBuffer")})
+    workshop.run("--compiler", old_dxc.path, device=device)
+    assert workshop.triage()["only"]["confidence"] == confidence
+
+
+def test_no_repair_is_named_for_merely_hiding_an_excluded_value(tmp_path, old_dxc, toolchain):
+    text = re.sub("Results: .*\n", "", source("Out[i] = abs((uint)In[i]);", [1, -987, 2], [0, 0, 0]))
+    text = text.replace(
+        "pipeline.yaml %t.o", "pipeline.yaml %t.o | FileCheck %s\n# CHECK: Name: Out\n# CHECK-NOT: , 987,"
+    )
+    workshop = Workshop(tmp_path)
+    workshop.write({"only": text})
+    workshop.run("--compiler", old_dxc.path, device="reference")
+    verdict = workshop.triage()["only"]
+    assert ruling(verdict) == "compiler, confirmed" and not says(verdict, "passes with"), verdict
 
 
 def test_an_invalid_module_does_not_explain_a_wrong_expectation(tmp_path, dxc, clang, toolchain):

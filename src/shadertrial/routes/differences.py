@@ -208,6 +208,15 @@ def numbers_resources_otherwise(builds: TestBuilds, one: CompiledShader, other: 
     return _separates(BINDINGS, Pair(builds, one, other))
 
 
+def may_ignore_row_major(builds: TestBuilds, module: CompiledShader, witness: CompiledShader) -> bool:
+    """Whether the witness's values may rest on DXC's issue 7953: its SPIR-V has one matrix order for raw buffers."""
+    pair = Pair(builds, module, witness)
+    if [(each.family, each.format) == ("DXC", ModuleFormat.SPIRV) for each in (module, witness)] != [False, True]:
+        return False
+    is_asked_for = "ByteAddressBuffer" in pair.code and ("row_major" in pair.code or pair.has_flag(r"[-/]Zpr"))
+    return is_asked_for and pair.changes_values(witness, ("-fspv-use-legacy-buffer-matrix-order",)) is not False
+
+
 def _separates(difference: Difference, pair: Pair) -> bool:
     by_format, by_compiler = pair.one.format is not pair.other.format, pair.one.family != pair.other.family
     applies = {Between.FORMATS: by_format, Between.COMPILERS: by_compiler, Between.EITHER: by_format or by_compiler}

@@ -66,6 +66,8 @@ class ValueEvidence(Statement):
 class ValueDoubt(Statement):
     DIFFERENCE = "the two routes differ in {0.name}, which may be why"
     GUESSED = "the test says that its expected values are a guess; check them, and delete that comment"
+    SECONDED = "{0} gets the same values as this module, so the expected ones may come from a faulty route"
+    ROW_MAJOR_IGNORED = "{0} takes a matrix in a byte-address buffer as column-major, whatever order the test asks for"
     OTHER_ELEMENTS = "the device is wrong in a way that this does not explain"
     SOURCE_UNSEEN = "no unoptimised module shows that the source is free of undefined behaviour"
     SOURCE_MAY_BE_UNDEFINED = "{0} leaves the value open, so the source may ({1.rule})"

@@ -40,6 +40,17 @@ class Witness:
         return self.result.passes or all(each.is_right for each in self.result.elements)
 
     @property
+    def is_wrong_alike(self) -> bool:
+        """Whether it rules out the expected values too, and nowhere differs from the failing module."""
+        wrong = [(own, other) for own, other in self.pairs if own.expected is other.expected is Fit.IMPOSSIBLE]
+        return bool(wrong) and not any(own.is_apart_from(other) for own, other in self.pairs)
+
+    @property
+    def may_be_independent(self) -> bool:
+        """Whether another compiler or DXC's other back end makes it. Clang's back ends share most of their work."""
+        return self.has_other_family or (self.has_other_format and self._module.family == "DXC")
+
+    @property
     def is_bounded(self) -> bool:
         return not any(each.is_open for each in self.result.elements)
 

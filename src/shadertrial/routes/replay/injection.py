@@ -63,6 +63,8 @@ class Injection(Struct, frozen=True, kw_only=True, eq=False):
 def explain_values(request: Request, *, repair: bool) -> tuple[Explanation, ...]:
     with suppress(Error), np.errstate(all="ignore"):
         experiment = Experiment(request)
+        if repair and request.check and not experiment.observed:
+            return ()  # With no expected values to meet, as for CHECK-NOT, any damage could pass for a repair.
         if repair:
             found = search(experiment, experiment.passes, lambda each: each.model in _REPAIRS)
         else:

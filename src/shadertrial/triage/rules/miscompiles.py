@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from shadertrial.devices.reference import rules
 from shadertrial.records import Blame, Kind, ModuleFormat
+from shadertrial.routes.differences import may_ignore_row_major
 from shadertrial.routes.replay import freedoms
 from shadertrial.routes.replay.records import CaveatKind, ElementBounds, Fit, Freedom
 from shadertrial.routes.route import CompiledShader, Route
 from shadertrial.triage.evidence import FailureEvidence
 from shadertrial.triage.facts import CellVerdict, Claim, Fact, Proof
+from shadertrial.triage.independence import seconding_witness
 from shadertrial.triage.statements import NextStep
 from shadertrial.triage.value_statements import ValueCause, ValueDoubt, ValueEvidence, doubts_from
 from shadertrial.triage.witnesses import Witness, unoptimised_witnesses, witnesses
@@ -57,8 +59,13 @@ def _against(failure: FailureEvidence, module: CompiledShader, witness: Witness)
     own = failure.on_reference(module)
     unexplained = any(each.device is Fit.IMPOSSIBLE and not each.on_waves for each in own.elements)
     unexplained |= any(each.expected is Fit.CERTAIN for each in own.elements)
-    guessed = ValueDoubt.GUESSED.when(failure.builds.subject.expects_a_guess)
-    doubts = *failure.module_doubts, ValueDoubt.OTHER_ELEMENTS.when(unexplained), guessed
+    doubts = (
+        *failure.module_doubts,
+        ValueDoubt.OTHER_ELEMENTS.when(unexplained),
+        ValueDoubt.GUESSED.when(failure.builds.subject.expects_a_guess),
+        ValueDoubt.SECONDED.if_any(seconding_witness(failure, module)),
+        ValueDoubt.ROW_MAJOR_IGNORED.when(may_ignore_row_major(failure.builds, module, witness.shader), witness),
+    )
     return verdict.but(*doubts, *doubts_from(own.overflow or witness.result.overflow)).proves(Proof.INDEPENDENT_ROUTE)
 
 

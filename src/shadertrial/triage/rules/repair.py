@@ -15,7 +15,7 @@ from shadertrial.routes.replay.records import Fit
 from shadertrial.routes.route import Route, compiler_name
 from shadertrial.triage.evidence import FailureEvidence
 from shadertrial.triage.facts import CellVerdict, Fact, Proof, Statement
-from shadertrial.triage.rules.source import doubt_about_both_families, doubt_about_front_end, doubts_about_one_family
+from shadertrial.triage.independence import doubt_about_both_families, doubt_about_front_end, doubts_about_one_family
 
 _CAUSES = {
     Mistake.LAYOUT: "the data is packed for another layout than the shader's",

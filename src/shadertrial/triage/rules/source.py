@@ -3,14 +3,13 @@
 import re
 
 from shadertrial.devices.reference import rules
-from shadertrial.records import Blame, Kind, Status
-from shadertrial.routes.front_end import troublesome_constructs, unusual_constructs
+from shadertrial.records import Blame, Kind
 from shadertrial.routes.replay import freedoms
 from shadertrial.routes.replay.records import Fit, PermittedBehaviour
 from shadertrial.routes.route import CompiledShader
-from shadertrial.routes.syntax_tree import syntax_trees
 from shadertrial.triage.evidence import FailureEvidence
-from shadertrial.triage.facts import CellVerdict, Claim, Fact, Proof
+from shadertrial.triage.facts import CellVerdict, Claim, Proof
+from shadertrial.triage.independence import doubt_about_both_families, doubt_about_front_end, doubts_about_one_family
 from shadertrial.triage.rules.miscompiles import miscompiled, reference_fails
 from shadertrial.triage.statements import Evidence, NextStep
 from shadertrial.triage.value_statements import (
@@ -166,10 +165,7 @@ def routes_agree_on_other_values(failure: FailureEvidence) -> CellVerdict | None
     own, others = failure.on_reference(module), list(witnesses(failure, module))
     if any(each.is_right for each in others):
         return None
-    independent = [
-        each for each in others if each.has_other_family or (each.has_other_format and module.family == "DXC")
-    ]
-    agreeing = [each for each in independent if _agrees(each)]
+    agreeing = [each for each in others if each.is_wrong_alike and each.may_be_independent]
     if not agreeing:
         return None
     is_one_family = not any(each.has_other_family for each in agreeing)
@@ -183,31 +179,6 @@ def routes_agree_on_other_values(failure: FailureEvidence) -> CellVerdict | None
         doubt_about_both_families(failure),
         *ValueDoubt.WITNESS_DOES_BETTER.for_each([each for each in plain if each.is_right][:1]),
     )
-
-
-def doubts_about_one_family(failure: FailureEvidence) -> tuple[Fact | None, ...]:
-    """Why one compiler's two formats may be wrong alike. Its back ends each lower operations, but share the rest."""
-    return ValueDoubt.KNOWN_FAILURE.when(failure.result.status is Status.XFAIL), doubt_about_front_end(failure)
-
-
-def doubt_about_front_end(failure: FailureEvidence) -> Fact | None:
-    if not (trees := syntax_trees(failure.builds)):
-        return ValueDoubt.FRONT_END_UNSEEN.about()
-    return ValueDoubt.SHARED_FRONT_END.if_any(next((each for tree in trees for each in unusual_constructs(tree)), ""))
-
-
-def doubt_about_both_families(failure: FailureEvidence) -> Fact | None:
-    found = (
-        each
-        for tree in syntax_trees(failure.builds)
-        for each in troublesome_constructs(tree, failure.builds.subject.code)
-    )
-    return ValueDoubt.WRONG_ALIKE.if_any(next(found, ""))
-
-
-def _agrees(witness: Witness) -> bool:
-    wrong = [(own, other) for own, other in witness.pairs if own.expected is other.expected is Fit.IMPOSSIBLE]
-    return bool(wrong) and not any(own.is_apart_from(other) for own, other in witness.pairs)
 
 
 def module_fails_on_the_reference(failure: FailureEvidence) -> CellVerdict | None:

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -258,7 +257,6 @@ def test_an_edit_outdates_a_result_of_our_own_log(capfd):
     ingest(["run.log"])
     assert edited("suite") == ["a.hlsl"]
     write({"suite/a.hlsl": f"{BAD}// XFAIL: *\n"})
-    os.utime("suite/a.hlsl", (time.time() + 2,) * 2)  # A log has its time to the second.
     assert edited("suite") == []
 
 
@@ -477,6 +475,47 @@ def test_a_log_of_uncommitted_edits_calls_for_no_edit_in_another_clone(capfd, br
     ingest_own_log(capfd)
     [plan] = xfail([Path("clone")], branch=branch)
     assert not plan.edits and "another version" in plan.withheld[0]
+
+
+def ingest_later(log, without):
+    """Ingest a log that lacks some lines, as one from a terminal or an earlier release does. No file looks newer."""
+    write({"run.log": "".join(line for line in log.splitlines(keepends=True) if not line.startswith(without))})
+    for file in Path("suite").glob("*.h*"):
+        os.utime(file, (0, 0))
+    ingest(["run.log"])
+
+
+@pytest.mark.parametrize("without", [(), ("-- Digests",), ("-- Digests", "-- Run")])
+@pytest.mark.parametrize("save", [commit, write])
+@pytest.mark.parametrize("experiment", [{"suite/shared.h": "\n"}, {"suite/a.hlsl": f"{GOOD}// XFAIL: *\n"}])
+def test_a_log_of_an_edit_that_was_undone_removes_no_xfail(capfd, experiment, save, without):
+    files = {"suite/a.hlsl": f"{INCLUDING}// XFAIL: *\n", "suite/shared.h": "#error broken\n"}
+    save(files)
+    write(experiment)
+    log = command(capfd, "run", "suite", "-v", "--store", "other.db")[1]
+    write(files)
+    ingest_later(log, without)
+    [plan] = xfail([Path("suite")])
+    assert not plan.edits and "another version" in plan.withheld[0]
+
+
+def test_a_log_of_edits_that_are_still_there_is_acted_on(capfd):
+    commit({"suite/a.hlsl": GOOD})
+    write({"suite/a.hlsl": BAD})
+    ingest_own_log(capfd)
+    assert edited("suite") == ["a.hlsl"]
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_a_log_without_digests_holds_until_a_header_differs_from_its_commit(capfd, own):
+    commit({"suite/a.hlsl": INCLUDING, "suite/shared.h": "#error broken\n"})
+    if own:
+        ingest_later(command(capfd, "run", "suite", "-v", "--store", "other.db")[1], ("-- Digests",))
+    else:
+        ingest_log("OffloadTest-clang-vk", {"a.hlsl": "FAIL"})
+    assert edited("suite") == ["a.hlsl"]
+    write({"suite/shared.h": "\n"})
+    assert edited("suite") == []
 
 
 def test_logs_of_commits_that_break_and_mend_a_test_are_no_flake(capfd):

@@ -116,9 +116,10 @@ def run(args: argparse.Namespace) -> int:
             write_xunit(args.xunit_xml_output, report, display.bodies)
     finally:  # On a full disk this is all that is left of the run.
         if args.verbose or args.show_all:
-            from shadertrial.report.lit_log import run_line
+            from shadertrial.report.lit_log import closing_lines
 
-            print(*(printable(run_line(each.run)) for each in report.columns), sep="\n", end="\n\n", file=stream)
+            lines = closing_lines(report.columns, digests=not stream.isatty())
+            print(*map(printable, lines), sep="\n", end="\n\n", file=stream)
         print(summary(report, Screen(stream), args.store), file=stream)
     if report.store_error:
         raise Error(f"the results were not all recorded: {report.store_error}")

@@ -1,10 +1,14 @@
 """Results in the words and the shape that lit prints them, for `-v` and for xunit."""
 
+from collections.abc import Iterator, Sequence
+
 import msgspec
 from msgspec.structs import replace
 
 from shadertrial.records import Kind, Run, Status, Step, StepLog
 from shadertrial.report.home_paths import without_home
+from shadertrial.results.digests import digests_of
+from shadertrial.results.timeline import Column
 from shadertrial.runner.trial import Trial
 from shadertrial.symptoms import step_of
 
@@ -23,13 +27,25 @@ def entry(trial: Trial, number: int, total: int, *, show_all: bool = False) -> s
     return f"{status_line}{without_home(body(trial))}\n{_STARS}\n" if show_all else status_line
 
 
-def run_line(run: Run) -> str:
-    """The line that describes a run to `ingest`. The device's extensions are left out, as they would fill a screen."""
+def closing_lines(columns: Sequence[Column], *, digests: bool) -> Iterator[str]:
+    """The lines that describe a run to `ingest`. The `digests` of a large suite would flood a terminal."""
+    for column in columns:
+        if digests:
+            yield from (f"-- Digests: {each}" for each in described_inputs(column))
+        yield f"-- Run: {described_run(column.run)}"
+
+
+def described_inputs(column: Column) -> Iterator[str]:
+    return (msgspec.json.encode(each).decode() for each in digests_of(column))
+
+
+def described_run(run: Run) -> str:
+    """The run in JSON. The device's extensions are left out, as they would fill a screen."""
     features = frozenset(each for each in run.configuration.features if not each.startswith("VK_"))
     brief = replace(run.configuration, features=features, features_complete=False, device_features=frozenset())
     folders = {name: without_home(getattr(run, name)) for name in ("suite_root", "suite_location", "work_tree")}
     shown = replace(run, configuration=brief, **folders)
-    return f"-- Run: {msgspec.json.encode(shown, order='deterministic').decode()}"
+    return msgspec.json.encode(shown, order="deterministic").decode()
 
 
 def body(trial: Trial) -> str:

@@ -3,12 +3,12 @@
 import hashlib
 import os
 import re
-import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from shadertrial.errors import InputError
-from shadertrial.records import Run, timestamp
+from shadertrial.records import Run
 from shadertrial.results.checkouts import DETACHED, Checkout, committed_text
 from shadertrial.results.timeline import Cell
 from shadertrial.suite.discovery import LOCAL_CONFIG
@@ -26,13 +26,20 @@ _XFAIL = re.compile(r"XFAIL:[^\r\n]*")
 def source_digest(path: Path) -> str:
     """Identifies a test, its `lit.local.cfg` files and the files that it names, without XFAILs and plain comments."""
     digest = hashlib.sha256()
+    for _, text in _sources(path):
+        digest.update(_significant(text).encode(errors="replace"))
+    return digest.hexdigest()
+
+
+def _sources(path: Path) -> Iterator[tuple[Path, str]]:
+    """A test, its `lit.local.cfg` files and the files that it names, each with its text."""
     configs = (folder / LOCAL_CONFIG for folder in path.parents)
     pending, seen = [path, *filter(os.path.isfile, configs)], {path}
     folders = [path.parent]
     for file in pending:
         with suppress(InputError):
             text = TestFile.alone(file).read_text()
-            digest.update(_significant(text).encode(errors="replace"))
+            yield file, text
             beside = [path.parent / name.replace("\\", "/") for name in _BESIDE_TEST.findall(text)]
             folders += filter(os.path.isdir, beside)
             included = [folder / name for name in _INCLUDE.findall(text) for folder in (file.parent, *folders)]
@@ -41,11 +48,10 @@ def source_digest(path: Path) -> str:
                     if (real := named.resolve()) not in seen and real.is_file():
                         seen.add(real)
                         pending.append(real)
-    return digest.hexdigest()
 
 
 def is_outdated(cell: Cell, test: TestFile, checkout: Checkout | None) -> bool:
-    """Whether the test has been edited since the result, or its checkout has gone to another branch."""
+    """Whether the result may be of another version of the test, or its checkout has gone to another branch."""
     run, result = cell.run, cell.result
     if checkout and run.by_hand and run.suite_commit not in ("", checkout.commit):
         same_branch = run.suite_branch == checkout.branch and checkout.branch != DETACHED
@@ -55,30 +61,33 @@ def is_outdated(cell: Cell, test: TestFile, checkout: Checkout | None) -> bool:
         return result.source_digest != source_digest(test.path)
     if result.test_digest:
         return result.test_digest != digest_of(test.read_text())
-    # A log has no digest, and nor has a pass in a store of format 1.
-    if run.started and _ran_from(run, test):
-        return timestamp(time.gmtime(test.path.stat().st_mtime)) > run.started
+    # Without a digest only a commit says what ran. A file's time does not: an edit can be undone without a trace.
     if run.uncommitted:
         return True
+    if (run.suite_root and not run.event) or (_lacks_its_end(run) and not run.suite_commit):
+        # It ran in someone's working folder, where a file that the commit lacks may have held anything.
+        sources = _sources(test.path)
+        return any(_differs(committed_text(file, run.suite_commit) or "", text) for file, text in sources)
     if not checkout or (run.by_hand and not run.suite_commit):
         return False
     # Another machine ran the commit that it names, and never an edit that is not yet committed here.
-    then = committed_text(test.path, run.suite_commit) or committed_text(test.path, "HEAD")
-    return then is not None and _significant(then) != _significant(test.read_text())
+    commit = run.suite_commit if committed_text(test.path, run.suite_commit) else "HEAD"
+    return any(_differs(committed_text(file, commit), text) for file, text in _sources(test.path))
+
+
+def _lacks_its_end(run: Run) -> bool:
+    """Whether it is from our own output, which has `COMPILER/DEVICE` for a suite, without the run's description."""
+    return "/" in run.suite
+
+
+def _differs(then: str | None, now: str) -> bool:
+    return then is not None and _significant(then) != _significant(now)
 
 
 def ran_under_present_xfails(run: Run, test: TestFile) -> bool:
     """Whether the run names a commit at which the test had the XFAIL lines that it has now."""
     then = committed_text(test.path, run.suite_commit)
     return then is not None and _XFAIL.findall(then) == _XFAIL.findall(test.read_text())
-
-
-def _ran_from(run: Run, test: TestFile) -> bool:
-    """Whether someone started the run on this very file, rather than on a copy."""
-    with suppress(OSError, RuntimeError, ValueError):
-        root = Path(run.suite_root).expanduser()
-        return not run.event and root.is_absolute() and test.path.resolve().is_relative_to(root.resolve())
-    return False
 
 
 def _significant(text: str) -> str:

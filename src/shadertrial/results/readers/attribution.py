@@ -263,7 +263,7 @@ def _without_repeats(columns: Sequence[Column]) -> list[Column]:
 
 
 def _results(section: Section, configuration: str) -> list[Result]:
-    detailed = {*section.outcomes, *section.reasons, *section.seconds, *section.flaky}
+    detailed = {*section.outcomes, *section.reasons, *section.seconds, *section.flaky, *section.inputs}
     return [
         _detailed(section, test, configuration, status)
         if test in detailed
@@ -273,7 +273,7 @@ def _results(section: Section, configuration: str) -> list[Result]:
 
 
 def _detailed(section: Section, test: str, configuration: str, status: Status) -> Result:
-    return Result(
+    result = Result(
         test=test,
         configuration=configuration,
         status=status,
@@ -282,6 +282,7 @@ def _detailed(section: Section, test: str, configuration: str, status: Status) -
         reason=section.reasons.get(test, ""),
         seconds=section.seconds.get(test, 0),
     )
+    return section.inputs[test].added_to(result) if test in section.inputs else result
 
 
 def _digest(section: Section, started: str) -> str:

@@ -11,6 +11,7 @@ from functools import lru_cache
 import msgspec
 
 from shadertrial.records import Run, Status
+from shadertrial.results.digests import Digests
 from shadertrial.results.readers.blocks import STAMP, Block
 from shadertrial.results.readers.bodies import MAX_BODY, read_body
 from shadertrial.results.readers.sections import (
@@ -40,7 +41,7 @@ _HEADINGS = {
 _ENDS_BODY = (
     *(rf"{word}: +[^\s:]+ +:: .*(?:\n{_WORD}: .*)*+(?P<statuses_{word}>)" for word in STATUSES),
     r"\*{10,}+ *(?:TEST '(?P<name>.*)' FAILED.*(?P<banner>)|(?![^\r\n])(?P<rule>))",
-    r"-- (?:Testing: .*(?P<header>)|Run: (?P<json>\{.*)(?P<run>))",
+    r"-- (?:Testing: .*(?P<header>)|Run: (?P<json>\{.*)(?P<run>)|Digests: (?P<tests>\{.*)(?P<digests>))",
     r"Testing Time: +(?P<seconds>[\d.]+)(?P<duration>)",
 )
 _OUTSIDE_BODY = (
@@ -246,6 +247,12 @@ class LitLog:
             if section := self._sections.pop(run.configuration.name, None):
                 section.stated, self._last = run, None
                 self._emit(section)
+
+    def _on_digests(self, mark: re.Match[str]) -> None:
+        with suppress(msgspec.DecodeError, RecursionError):
+            digests = msgspec.json.decode(mark["tests"], type=Digests)
+            if section := self._sections.get(digests.configuration):
+                section.inputs.update(digests.tests)
 
     def _on_duration(self, mark: re.Match[str]) -> None:
         for section in self._sections.values():

@@ -7,6 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from shadertrial.records import Outcome, Run, Status
+from shadertrial.results.digests import Inputs
 from shadertrial.results.workflows import is_gpu_suite
 
 STATUSES = {status.value: status for status in Status} | {"FLAKYPASS": Status.PASS}
@@ -61,6 +62,8 @@ class Section(Struct, kw_only=True):
     api: str = ""
     stated: Run | None = None
     """The run as the log of `shadertrial run -v` describes it."""
+    inputs: dict[str, Inputs] = {}
+    """What such a log says that each test ran on."""
     commits: dict[str, str] = {}
     """The commit of each repository, keyed by its name in lower case and without its owner."""
     follows: "Section | None" = None

@@ -1,69 +1,89 @@
 """The results that an XFAIL edit may act on: those of a test as it now is."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.history import History, Trend
+from shadertrial.expectations.past_failures import PastFailures
+from shadertrial.expectations.setups import Setup, Setups, distinct_name
 from shadertrial.expectations.survey import Standing, Survey
-from shadertrial.records import Result, Status
+from shadertrial.records import Result, Run, Status
 from shadertrial.results.revisions import is_outdated
-from shadertrial.results.store import EVERY_BRANCH
 from shadertrial.results.timeline import Cell
+from shadertrial.suite.features import FeatureRules
 from shadertrial.suite.testfile import TestFile
 
 
 class PresentResults:
     """A configuration without a present result keeps its XFAIL if the store gives any reason to think it needed."""
 
-    def __init__(self, survey: Survey, standings: Sequence[Standing]) -> None:
-        self._survey = survey
-        self._may_lose_cover = {each.test for each in standings if _has_xpass(each)}
+    def __init__(self, survey: Survey, root: Path, rules: FeatureRules) -> None:
+        self._survey, self._rules = survey, rules
+        self._checkout = survey.store.catalog.checkout(root)
+        self._failures = PastFailures(survey.store, root)
 
     def of(self, standing: Standing, test: TestFile) -> tuple[Standing, Conditions]:
         """The standing without what an edit or a switch of branch has outdated, and conditions that can describe it."""
-        checkout = self._survey.store.catalog.checkout(test.root)
         present = {each.configuration: each for each in standing.histories}
-        outdated = [present.pop(name) for name in list(present) if is_outdated(present[name].latest, test, checkout)]
-        for history in filter(_has_failed, (*outdated, *self._elsewhere(standing))):
-            present.setdefault(history.configuration, _keeping_cover(history, standing.test))
+        outdated = [present.pop(name) for name in list(present) if self._is_outdated(present[name].latest, test)]
+        setups = Setups(test, self._survey.workflows, self._rules)
+        if any(each.latest.result.status is Status.XPASS for each in present.values()):
+            for setup, run in self._unsettled(test, list(present.values()), setups).items():
+                holder = present.get(run.configuration.name)
+                name = distinct_name(setup, setups.of(holder.latest.run.configuration)) if holder else setup[0]
+                present[name] = _keeping_cover(run, name, standing.test)
+        for history in filter(_has_failed, outdated):
+            name = history.configuration
+            present.setdefault(name, _keeping_cover(history.latest.run, name, standing.test))
         histories = tuple(present[name] for name in sorted(present))
         unexpected = tuple(each.configuration for each in outdated if each.latest.result.status.unexpected)
         found = self._survey.standing_of(standing.test, histories)
-        return replace(found, outdated=unexpected), self._conditions_for(histories)
+        return replace(found, outdated=unexpected), self._conditions_for(histories, setups)
 
-    def _elsewhere(self, standing: Standing) -> Iterable[History]:
-        """The test's results on other branches, then those of deleted tests, any of which may be its old name."""
-        if standing.test not in self._may_lose_cover:
-            return ()
-        own = self._on_every_branch.get(standing.test, ())
-        has_run_it = {each.configuration for each in own}
-        return (*own, *(each for each in self._of_deleted_tests if each.configuration not in has_run_it))
+    def _unsettled(self, test: TestFile, present: Sequence[History], setups: Setups) -> Mapping[Setup, Run]:
+        """The setups that may need an XFAIL and have no present result, each with a run that describes it."""
+        settled = {setups.of(each.latest.run.configuration) for each in present}
+        settled.update(self._earlier_passes(test, setups, settled))
 
-    @cached_property
-    def _every_branch(self) -> Survey:
-        return Survey(self._survey.store, self._survey.workflows, EVERY_BRANCH)
+        names = {name for name, _ in settled}
+        featureless = {each.configuration for each in present if not each.latest.run.configuration.features}
 
-    @cached_property
-    def _on_every_branch(self) -> Mapping[str, Sequence[History]]:
-        return {each.test: each.histories for each in self._every_branch.standings(self._may_lose_cover)}
+        def matters(run: Run) -> bool:
+            name = run.configuration.name
+            if not run.configuration.features or name in featureless:
+                return name not in names  # Nothing says that the name has passed to another.
+            return setups.of(run.configuration) not in settled
 
-    @cached_property
-    def _of_deleted_tests(self) -> list[History]:
-        catalog = self._survey.store.catalog
-        standings = self._every_branch.standings(filter(catalog.is_deleted, catalog.tests))
-        return [history for each in standings for history in each.histories if history.failed]
+        passes = (each.latest.run for each in present if each.latest.result.status is Status.XPASS)
+        plain = (replace(run, configuration=setups.without_given_features(run.configuration)) for run in passes)
+        runs = (*plain, *self._failures.under_other_names(test, matters), *self._failures.own(test))
+        return {setups.of(run.configuration): run for run in filter(matters, runs)}
 
-    def _conditions_for(self, histories: Sequence[History]) -> Conditions:
+    def _earlier_passes(self, test: TestFile, setups: Setups, latest: set[Setup]) -> Iterator[Setup]:
+        """The setups that passed the present text before their name went to another."""
+        store = self._survey.store
+        for timeline in store.timelines([test.name], self._survey.run_keys):
+            last = {setups.of(store.run(key).configuration): index for index, key in enumerate(timeline.runs)}
+            for setup in last.keys() - latest:
+                cell = store.cell(timeline, last[setup])
+                is_sound = cell.result.status.failed is False and not cell.result.instability
+                if is_sound and not cell.result.passes_only_here and not self._is_outdated(cell, test):
+                    yield setup
+
+    def _is_outdated(self, cell: Cell, test: TestFile) -> bool:
+        return is_outdated(cell, test, self._checkout)
+
+    def _conditions_for(self, histories: Sequence[History], setups: Setups) -> Conditions:
+        """Each name stands for what had it when this test ran, which the latest run of any test may not show."""
         survey = self._survey
-        others = [each.latest.run.configuration for each in histories if each.configuration not in survey.run_keys]
-        return Conditions([*survey.configurations, *others], survey.workflows) if others else survey.conditions
-
-
-def _has_xpass(standing: Standing) -> bool:
-    return any(cell.result.status is Status.XPASS for cell in standing.cells)
+        known = set(map(setups.of, survey.configurations))
+        ran = (each.latest.run.configuration for each in histories)
+        others = {each.name: each for each in ran if setups.of(each) not in known}
+        kept = [each for each in survey.configurations if each.name not in others]
+        return Conditions([*kept, *others.values()], survey.workflows) if others else survey.conditions
 
 
 def _has_failed(history: History) -> bool:
@@ -72,7 +92,8 @@ def _has_failed(history: History) -> bool:
     return is_hidden or history.trend not in (Trend.PASSING, Trend.UNKNOWN)
 
 
-def _keeping_cover(history: History, test: str) -> History:
+def _keeping_cover(run: Run, name: str, test: str) -> History:
     """A failure that calls for no new XFAIL, and lets none be taken from its configuration."""
-    unknown = Result(test=test, configuration=history.configuration, status=Status.UNSUPPORTED)
-    return replace(history, latest=Cell(history.latest.run, unknown), failed=True)
+    run = replace(run, configuration=replace(run.configuration, name=name))
+    unknown = Result(test=test, configuration=name, status=Status.UNSUPPORTED)
+    return History(latest=Cell(run, unknown), trend=Trend.FAILING, runs=1, spans=(), failed=True)

@@ -15,7 +15,9 @@ from shadertrial.expectations.xfail_lines import XfailLines
 from shadertrial.expectations.xfails import Plan, needs_plan, plan_edits
 from shadertrial.results.names import locate_tests
 from shadertrial.suite.discovery import discover
+from shadertrial.suite.features import FeatureRules
 from shadertrial.suite.testfile import TestFile
+from shadertrial.toolchain.settings import load_settings
 from shadertrial.writing import check_editable, replace_file
 
 
@@ -44,13 +46,14 @@ def _at_odds(
     """The tests that need a plan, with the results that are of their own suite and of their present text."""
     found = []
     has_results = False
+    rules = FeatureRules(load_settings())
     for root in sorted({test.root for test in tests}):
         files = {test.name: test for test in tests if test.root == root}
         with open_survey(store, branch, root) as survey:
             standings = survey.standings(files)
             has_results = has_results or bool(standings)
-            at_odds = list(filter(needs_plan, standings))
-            present = PresentResults(survey, at_odds)
+            at_odds = filter(needs_plan, standings)
+            present = PresentResults(survey, root, rules)
             found += [(files[each.test], *present.of(each, files[each.test])) for each in at_odds]
     if not has_results:
         raise Error("none of these tests has results; `shadertrial run` or `shadertrial ingest` adds some")

@@ -163,9 +163,10 @@ class _Planner:
         terms = condition.expression
         freed = [name for name in unexpected if terms and self._applies(terms, name) is False]
         if not freed or not all(self._applies(terms, name) for name in needed):
+            unseen = any(self._status[name] is Status.UNSUPPORTED for name in needed)
             self.withheld.append(
                 f"the XFAIL at line {clause.line} stays: {self._no_feature(on_device)} tells {_listed(unexpected)},"
-                f" where the test passes, from {_listed(needed)}, where it fails"
+                f" where the test passes, from {_listed(needed)}, where it {'may fail' if unseen else 'fails'}"
             )
             return None
         if clause.expression not in ("*", "true"):

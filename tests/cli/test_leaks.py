@@ -2,6 +2,8 @@
 
 import json
 import os
+import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pytest
 
 from shadertrial.records import Kind, Outcome, Step
 from shadertrial.report.home_paths import without_home
+from shadertrial.report.run_causes import command_line
 from shadertrial.runner.options import Options
 from shadertrial.runner.session import Session
 from shadertrial.runner.starter import START_METHOD_VARIABLE
@@ -164,6 +167,37 @@ def test_a_log_or_result_file_lacks_this_users_home_and_still_finds_its_suite(dx
     assert '"~/suite"' in log and str(Path.cwd()) not in log
     command(capfd, "ingest", str(write("run.log", log)))
     assert "+# XFAIL" in command(capfd, "xfail", "suite")[1]
+
+
+@posix_only
+def test_the_summary_of_a_log_lacks_this_users_home_and_its_command_can_be_pasted(dxc, capfd, monkeypatch):
+    home = Path("some one").absolute()
+    monkeypatch.setenv("HOME", str(home))
+    test = write(home / "my suite/a.hlsl", "// RUN: %dxc %s\n")
+    script = '#!/bin/sh\n[ "$1" != --version ] || exec echo "libdxcompiler.so: 1.8"\necho "error: $0" >&2; exit 1\n'
+    write(home / "dxc", script).chmod(0o755)
+    flags = ["--compiler", f"cc={home}/dxc", "--golden-images", str(test.parent), "--store", str(home / "a.db")]
+    log = command(capfd, "run", "-v", str(test), *flags)[1]
+    assert str(home) not in log
+    [line] = [line.partition("$ shadertrial")[2] for line in log.splitlines() if "$ shadertrial" in line]
+    again = subprocess.run(f"{shlex.quote(sys.executable)} -m shadertrial{line}", shell=True, capture_output=True)
+    assert (again.returncode, b"FAIL a.hlsl:1 on cc/" in again.stdout) == (1, True)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ("icd:/home/me/a.json", "'icd:~/a.json'"),
+        ("new=offloader:/home/me/a#b", "'new=offloader:~/a#b'"),
+        ("plugin:/home/me/a b", "plugin:\"$HOME\"'/a b'"),
+        ("icd:/home/me2/a.json", "icd:/home/me2/a.json"),
+        ("icd:/mnt/home/me/a.json", "icd:/mnt/home/me/a.json"),
+    ],
+)
+def test_a_command_has_a_tilde_only_where_it_will_be_expanded(monkeypatch, given, shown):
+    monkeypatch.setenv("HOME", "/home/me")
+    assert command_line(["run", "/home/me/a b", "--device", given]) == f"shadertrial run ~/'a b' --device {shown}"
 
 
 @posix_only

@@ -104,7 +104,7 @@ def run(args: argparse.Namespace) -> int:
             )
         except RunInterrupted as interruption:
             report = interruption.report
-    from shadertrial.report.run_summary import summary
+    from shadertrial.report.run_summary import for_log, summary
     from shadertrial.report.screen import Screen
 
     try:
@@ -120,7 +120,8 @@ def run(args: argparse.Namespace) -> int:
 
             lines = closing_lines(report.columns, digests=not stream.isatty())
             print(*map(printable, lines), sep="\n", end="\n\n", file=stream)
-        print(summary(report, Screen(stream), args.store), file=stream)
+        text = summary(report, Screen(stream), args.store)
+        print(for_log(text) if args.verbose or args.show_all else text, file=stream)
     if report.store_error:
         raise Error(f"the results were not all recorded: {report.store_error}")
     return EXIT_INTERRUPTED if report.not_run else int(not report.ok)

@@ -23,6 +23,13 @@ def without_homes(data: object) -> object:
     return [without_homes(each) for each in data] if isinstance(data, list | tuple) else data
 
 
+def around_own_home(argument: str) -> tuple[str, str] | None:
+    """What comes before and after this user's home folder, if it starts the argument or follows `=` or `:`."""
+    homes = "|".join(map(re.escape, _spellings(_own_home())))
+    found = re.search(rf"(?:^|(?<=[=:]))(?:{homes})(?=$|/|{re.escape(os.sep)})", argument) if homes else None
+    return (argument[: found.start()], argument[found.end() :]) if found else None
+
+
 def module_may_name_home(module: bytes) -> bool:
     """Debug information has the sources' paths. DXIL keeps it in the part `ILDB`, where no search would find them."""
     return b"ILDB" in module or bool(_homes(_own_home(), start="").search(module.decode(errors="replace")))
@@ -42,10 +49,13 @@ def _telling_names(own: str) -> set[str]:
     return {"/home/", "/root/", "Users", Path(own).name, Path(os.path.realpath(own)).name} - {""}
 
 
-@cache
-def _homes(own: str, start: str = _PATH_START) -> re.Pattern[str]:
+def _spellings(own: str) -> list[str]:
     spellings = {own, own.replace("\\", "/"), os.path.realpath(own)} if os.path.isabs(own) else set()  # noqa: PTH117
     # A container's user may have the root folder for a home.
-    homes = sorted((each.rstrip("/\\") for each in spellings if each.strip("/\\")), key=len, reverse=True)
-    patterns = [rf"{re.escape(home)}(?![\w-]|\.\w)" for home in homes]
+    return sorted((each.rstrip("/\\") for each in spellings if each.strip("/\\")), key=len, reverse=True)
+
+
+@cache
+def _homes(own: str, start: str = _PATH_START) -> re.Pattern[str]:
+    patterns = [rf"{re.escape(home)}(?![\w-]|\.\w)" for home in _spellings(own)]
     return re.compile(f"{start}(?:{'|'.join([*patterns, _ANYONES_HOME])})")

@@ -1,10 +1,11 @@
 """The noteworthy results of a run, by cause: each group in full, or in a few lines."""
 
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from msgspec import Struct
 
@@ -13,11 +14,14 @@ from shadertrial.records import Action, Confidence, Kind, Outcome, Result, Statu
 from shadertrial.report.causes import cause_symptom, verdict_line
 from shadertrial.report.colour import BOLD, DIM, RED, YELLOW, Paint
 from shadertrial.report.elements import differing_elements
+from shadertrial.report.home_paths import around_own_home
 from shadertrial.report.screen import Screen
 from shadertrial.report.text import counted, joined
 from shadertrial.results.local_run import RunReport
 
 _DIAGNOSTIC_LINES = 3
+_EXPANDS_TILDE = re.compile(r"--compiler ([^=]+=)?|--device ([^=]+=)?(icd|offloader|d3d12):")
+"""What may come before a path whose `~` shadertrial expands itself. A shell does so only at the start of a word."""
 
 
 class Group(Struct, frozen=True):
@@ -92,8 +96,23 @@ def in_full(group: Group, report: RunReport, paint: Paint) -> Iterator[str]:
 
 
 def command_line(arguments: Sequence[str]) -> str:
-    words = ["shadertrial", *arguments]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    """A command to paste into a shell. It does not spell out the user's home folder."""
+    words = (_shell_word(word, flag) for flag, word in pairwise(["", *arguments]))
+    return " ".join(["shadertrial", *words])
+
+
+def _shell_word(word: str, flag: str) -> str:
+    quote = (lambda text: subprocess.list2cmdline([text])) if os.name == "nt" else shlex.quote
+    if not (around := around_own_home(word)):
+        return quote(word)
+    before, after = around
+    if _EXPANDS_TILDE.fullmatch(f"{flag} {before}"):
+        return quote(f"{before}~{after}")
+    if os.name == "nt":
+        return f'"{before}%USERPROFILE%{after}"'
+    if before:
+        return f'{quote(before)}"$HOME"{after and quote(after)}'
+    return f"~/{quote(after[1:])}" if after[1:] else "~"
 
 
 def _verdict_style(verdict: Verdict) -> str:

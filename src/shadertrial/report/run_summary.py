@@ -8,6 +8,7 @@ from pathlib import Path
 from shadertrial.records import Action, Kind, Result, Status
 from shadertrial.records.status import nothing_ran
 from shadertrial.report.colour import BOLD, DIM, GREEN, RED, YELLOW
+from shadertrial.report.home_paths import without_home
 from shadertrial.report.run_causes import Group, command_line, group_results, in_brief, in_full
 from shadertrial.report.screen import Screen
 from shadertrial.report.text import counted, plural
@@ -19,6 +20,7 @@ _MOST_LINES = 48
 _MOST_NOTES = 1
 _MOST_WARNINGS = 3
 _IN_BRACKETS = re.compile(r" \([^()]*\)")
+_COMMAND = re.compile(r"(\$ shadertrial run .*|`shadertrial [^`\n]*`)")
 _NEWS_STYLES = {"new": RED, "changed": YELLOW, "fixed": GREEN}
 
 Section = Sequence[str]
@@ -48,6 +50,11 @@ def summary(report: RunReport, screen: Screen, store: Path | None = None, spare:
         if _height(sections, screen) <= _MOST_LINES - spare:
             break
     return _text(sections)
+
+
+def for_log(text: str) -> str:
+    """A summary without home folders. Its commands are left alone, since `~` cannot stand for another user's."""
+    return "".join(part if index % 2 else without_home(part) for index, part in enumerate(_COMMAND.split(text)))
 
 
 def _text(sections: Iterable[Section]) -> str:

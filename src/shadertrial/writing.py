@@ -126,17 +126,22 @@ class OutputFolder:
     """A folder that users may share with files of their own. A file that they have edited is theirs too."""
 
     def __init__(
-        self, path: Path, subject: str = "", unrecorded: Callable[[Path], Mapping[str, str]] = lambda path: {}
+        self,
+        path: Path,
+        subject: str = "",
+        unrecorded: Callable[[Path], Mapping[str, str]] = lambda path: {},
+        flag: str = "-o",
     ) -> None:
-        """`subject` says what the files are about.
+        """`subject` says what the files are about, and `flag` is how the user chose the folder.
 
         For an earlier output that lacks the record, `unrecorded` gives the name and digest of each of its files.
         """
         self.path, self._subject = path, subject
+        self._advice = f"choose another folder with {flag}"
         self._written: dict[str, list[str]] = {}
         with _explained(path):
             if not next(each for each in (path, *path.absolute().parents) if each.exists()).is_dir():
-                raise InputError("a file is in the way of this folder; choose another folder with -o", path)
+                raise InputError(f"a file is in the way of this folder; {self._advice}", path)
             try:
                 record = msgspec.json.decode((path / RECORD_NAME).read_bytes(), type=_Record)
             except FileNotFoundError:
@@ -150,7 +155,13 @@ class OutputFolder:
         """Refuse to replace a file that shadertrial did not write, or that has been edited since."""
         if os.path.lexists(self.path / name) and not self._is_ours(name):
             cause = f"this would overwrite {name}, which shadertrial did not write or which has been edited since"
-            raise InputError(f"{cause}; choose another folder with -o", self.path)
+            raise InputError(f"{cause}; {self._advice}", self.path)
+
+    def check_unedited(self) -> None:
+        """Check each file of the earlier output, for a command that cannot tell beforehand which it will write."""
+        with _explained(self.path):
+            for name in self._digests:
+                self.check(name)
 
     def write(self, files: Mapping[str, bytes]) -> None:
         """Write the files in their order, or none of them if one is refused. Names have `/` between folders."""

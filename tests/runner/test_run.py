@@ -84,7 +84,7 @@ def test_lit_log_and_xunit(project):
     assert "# | Test failed: Copy" in project.output
     suite = ElementTree.parse(project.root / "out.xml").find("testsuite")
     assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["3", "1", "1"]
-    assert suite[2].get("classname") == "dxc/scripted.sub"
+    assert suite.findall("testcase")[2].get("classname") == "dxc/scripted.sub"
 
 
 def test_filters_and_shards(project):
@@ -154,7 +154,31 @@ def test_temporary_files_can_be_kept(project):
         "source.hlsl",
         "pipeline.yaml",
         "0-main.test.tmp.o",
+        ".shadertrial-files",
     }
+
+
+def test_kept_files_replace_only_their_own_unedited_forerunners(project):
+    project.write("a.test", "# RUN: echo old > %t\n# RUN: echo old > %t.stale\n")
+    project.run("--keep-temps", "kept")
+    [folder] = (project.root / "kept").rglob("a.test.d")
+    (folder / "notes.txt").write_text("mine")
+    project.write("a.test", "# RUN: mkdir %t\n# RUN: echo new > %t/out\n")
+    assert project.statuses("--keep-temps", "kept", "-a") == {"a.test": "PASS"}
+    assert "a.test.d" in project.output
+    assert {path.name for path in folder.iterdir()} == {".shadertrial-files", "a.test.tmp", "notes.txt"}
+
+    (folder / "a.test.tmp/out").write_text("edited")
+    project.run("--keep-temps", "kept")
+    assert project.exit_code == 2 and "a.test.tmp/out" in project.output and "--keep-temps" in project.output
+    assert (folder / "a.test.tmp/out").read_text() == "edited"
+
+    (folder / "a.test.tmp/out").unlink()
+    project.write("a.test", "# RUN: echo old > %t\n")
+    assert project.statuses("--keep-temps", "kept") == {"a.test": "PASS"}
+    project.write("a.test", "# RUN: echo theirs > %T/notes.txt\n")
+    assert project.statuses("--keep-temps", "kept") == {"a.test": "UNRESOLVED"}
+    assert (folder / "notes.txt").read_text() == "mine"
 
 
 def test_a_shader_is_compiled_once_for_all_devices(project, dxc):

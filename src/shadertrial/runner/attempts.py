@@ -1,12 +1,8 @@
 """Runs the script of a test, and runs it again where once is not enough."""
 
 import hashlib
-import re
-import shutil
 import threading
 from collections.abc import Mapping, Sequence, Set
-from contextlib import nullcontext
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -15,6 +11,7 @@ from shadertrial.devices.specs import parse_device, reference_device
 from shadertrial.records import Api, Kind, Status, status_of
 from shadertrial.runner.confirm import FLAKY, Series, confirm, is_bound_to_fail, needs_confirming
 from shadertrial.runner.job import Job
+from shadertrial.runner.kept_temps import keep
 from shadertrial.runner.options import Options
 from shadertrial.runner.pool import Pool
 from shadertrial.runner.processes import TimeBudget
@@ -96,7 +93,7 @@ class Attempts:
             if not job.build_only and any(name in line.text for line in lines):
                 self._workers.tools.warm_up(load_text_tool, name)
         kept = None if replay or job.build_only else self._options.keep_temps
-        with _kept_folder(kept, job) if kept else self._workers.scratch.lend() as scratch:
+        with self._workers.scratch.lend() as scratch:
             budget = job.budget or TimeBudget(job.config.timeout or self._options.timeout)
             files = Files(None if kept else scratch)
             if job.test.edited is not None:
@@ -106,15 +103,17 @@ class Attempts:
             shell = Shell(toolbox, files, paths, scratch, job.environment)
             exit_code = shell.execute(lines)
             outcome = diagnose(shell.steps, exit_code=exit_code)
-        attempt = Attempt(
-            outcome=outcome,
-            exit_code=exit_code,
-            script={line.line: paths.expand(line.text) for line in lines},
-            steps=tuple(shell.steps),
-            compilations=tuple(toolbox.compilations),
-            offloads=tuple(toolbox.offloads),
-            scratch=scratch,
-        )
+            attempt = Attempt(
+                outcome=outcome,
+                exit_code=exit_code,
+                script={line.line: paths.expand(line.text) for line in lines},
+                steps=tuple(shell.steps),
+                compilations=tuple(toolbox.compilations),
+                offloads=tuple(toolbox.offloads),
+                scratch=scratch,
+            )
+            if kept:
+                attempt = keep(attempt, kept, job.test, job.target)
         return attempt, toolbox.culprit(outcome)
 
     def _words(self, job: Job) -> dict[str, str]:
@@ -138,12 +137,3 @@ def fingerprint(job: Job, attempt: Attempt) -> str:
     else:
         return ""
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:32]
-
-
-def _kept_folder(parent: Path, job: Job) -> nullcontext[Path]:
-    """An empty folder, named for the configuration and the test."""
-    names = (re.sub(r"[^\w+-]", "_", name) for name in job.target.name.split("/"))
-    folder = parent.resolve().joinpath(*names, f"{job.test.name}.d")
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    return nullcontext(folder)

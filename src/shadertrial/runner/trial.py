@@ -41,7 +41,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
     compilations: tuple[Compilation, ...] = ()
     offloads: tuple[Offload, ...] = ()
     scratch: Path = Path()
-    """The folder that the paths above start with. It is gone unless temporary files are kept."""
+    """The folder that the paths above start with. Its files are gone."""
 
 
 class Trial(Struct, frozen=True):

@@ -13,6 +13,7 @@ from shadertrial.results.local_run import Recording, RunReport
 from shadertrial.results.previous import Previous, previous_results
 from shadertrial.results.timeline import Cell as StoredCell
 from shadertrial.runner.choices import choose_tests
+from shadertrial.runner.kept_temps import kept_folder
 from shadertrial.runner.old_compiler import old_compiler_warnings
 from shadertrial.runner.reruns import path_arguments, target_arguments
 from shadertrial.runner.schedule import Cell, run_all, unknown_features
@@ -72,6 +73,9 @@ class SuiteRunner:
     ) -> RunReport:
         """Record the cells' trials until they end or the user interrupts. The report's time counts from `began`."""
         request, targets = self.request, self.targets
+        if request.keep_temps:
+            for test, target in cells:
+                kept_folder(request.keep_temps, test, target).check_unedited()
         tests = list(dict.fromkeys(test for test, _ in cells))
         recording = Recording(
             self._store if request.record else None,

@@ -1,6 +1,6 @@
 """What `run` prints says enough for people and for `ingest`."""
 
-from shadertrial.api import ingest
+from shadertrial.api import ingest, xfail
 from shadertrial.records import Kind, Step
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.toolchain.settings import Settings
@@ -27,6 +27,20 @@ def test_the_verbose_log_keeps_its_compiler_and_api(project, tmp_path):
     assert (cell.result.outcome.kind, cell.result.outcome.step) == (Kind.COMPILE_ERROR, Step.COMPILE)
     found = cells_of(project.output.partition("-- Run:")[0], tmp_path / "cut.log")["broken.hlsl"].run.configuration
     assert (found.name, found.compiler) == (name, "DXC")
+
+
+def test_a_failed_check_gets_the_same_xfail_from_the_log_as_from_the_run(project, lavapipe, tmp_path):
+    project.script("main", directives="# CHECK: Data: [ 7 ]")
+    device_test = (project.suite / "0-main.test").read_text("utf-8")
+    project.write("0-main.test", device_test.replace("yaml %t.o", "yaml %t.o | FileCheck %s").replace("Results:", "#"))
+    project.write("text.test", "# RUN: echo one | FileCheck %s\n# CHECK: other\n")
+    project.run("-v", "--device", f"icd:{lavapipe}", "--store", "direct.db")
+    cells_of(project.output, tmp_path / "logged.log")
+    direct, logged = (
+        [edit.after for plan in xfail([project.suite], store=tmp_path / name) for edit in plan.edits]
+        for name in ("direct.db", "logged.db")
+    )
+    assert logged == direct and ["Lavapipe" in each for each in direct] == [True, False]
 
 
 def test_a_pass_that_executed_nothing_says_so(project):

@@ -19,7 +19,11 @@ class Inputs(Struct, frozen=True, kw_only=True, omit_defaults=True):
     test: str = ""
     """The name in the store, if a run of several suites makes it longer than the printed one."""
     source_digest: str = ""
+    test_digest: str = ""
     untracked: bool = False
+    fingerprint: str = ""
+    modules: tuple[str, ...] = ()
+    """Only for a failure. They show that it came after a device ran, which a failed FileCheck does not."""
 
     def added_to(self, result: Result) -> Result:
         return replace(result, **{name: value for name, value in asdict(self).items() if value})
@@ -44,5 +48,8 @@ def _inputs(result: Result, shown: str) -> Inputs:
     return Inputs(
         test="" if result.test == shown else result.test,
         source_digest=result.source_digest,
+        test_digest=result.test_digest,
         untracked=result.untracked,
+        fingerprint=result.fingerprint,
+        modules=result.modules if result.status.failed else (),
     )

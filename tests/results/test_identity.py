@@ -116,6 +116,28 @@ def test_merge_keeps_two_suites_apart(capfd, files, elsewhere):
         assert statuses() == {"math/basic.hlsl": ["PASS"], "wave/basic.hlsl": ["FAIL"]}
 
 
+@pytest.mark.parametrize("files", [("math.out", "wave.out"), ("wave.out", "math.out")])
+def test_our_xunit_files_keep_two_suites_apart_and_name_no_home(capfd, monkeypatch, files):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(Path.cwd()))
+    run_apart(capfd, "--xunit-xml-output")
+    for name in files:
+        assert Path.cwd().name not in Path(name).read_text("utf-8")
+        assert not ingest([name]).errors
+    assert statuses() == {"math/basic.hlsl": ["PASS_OR_XFAIL"], "wave/basic.hlsl": ["FAIL"]}
+    assert (edited("math"), edited("wave")) == ([], ["basic.hlsl"])
+
+
+@pytest.mark.parametrize("xunit", [False, True])
+def test_our_output_of_one_run_of_two_suites_gives_each_its_results(capfd, xunit):
+    write({"math/lit.cfg": "", "math/v1.2/add.hlsl": BAD, "wave/lit.cfg": "", "wave/sum.hlsl": BAD})
+    flags = ["-v", "--xunit-xml-output", "out.xml", "--compiler", "dxc1.8=dxc", "--store", "other.db"]
+    write({"run.log": command(capfd, "run", "math", "wave", *flags)[1]})
+    [received] = ingest(["out.xml" if xunit else "run.log"]).runs
+    assert received.run.configuration.name.startswith("dxc1.8")
+    assert (edited("math"), edited("wave")) == (["v1.2/add.hlsl"], ["sum.hlsl"])
+
+
 def test_one_run_id_keeps_two_suites_apart():
     for suite, status in (("math", "PASS"), ("wave", "FAIL")):
         write({f"{suite}.log": f"{status}: {suite} :: basic.hlsl (1 of 1)\n"})

@@ -8,7 +8,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from shadertrial.records import Status
 from shadertrial.report.home_paths import without_home
+from shadertrial.report.lit_log import described_inputs, described_run
 from shadertrial.report.text import printable
+from shadertrial.results.digests import DIGESTS_PROPERTY, RUN_PROPERTY
 from shadertrial.results.local_run import RunReport
 from shadertrial.writing import OutputFormat, write_output
 
@@ -32,6 +34,10 @@ def write_xunit(path: Path, report: RunReport, bodies: Mapping[tuple[str, str], 
             skipped=str(statuses.count(Status.UNSUPPORTED)),
             time=f"{sum(result.seconds for result in column.results):.2f}",
         )
+        properties = SubElement(suite, "properties")
+        SubElement(properties, "property", name=RUN_PROPERTY, value=printable(described_run(column.run)))
+        for part in described_inputs(column):
+            SubElement(properties, "property", name=DIGESTS_PROPERTY, value=printable(part))
         for result in column.results:
             folder, file = posixpath.split(printable(result.test))
             classname = f"{name}.{folder.replace('.', '_') or name}"

@@ -9,6 +9,9 @@ from shadertrial.records import Result
 from shadertrial.results.suites import named_from
 from shadertrial.results.timeline import Column
 
+RUN_PROPERTY, DIGESTS_PROPERTY = "shadertrial.run", "shadertrial.digests"
+"""The properties of an xunit `testsuite` that hold what a log has in its `-- Run:` and `-- Digests:` lines."""
+
 _TESTS_IN_PART = 100
 """A part is one line of a log, and CI systems cut lines that are too long."""
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TypeVar
 from xml.etree.ElementTree import ParseError
 
@@ -12,7 +13,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shadertrial.errors import InputError
-from shadertrial.records import Status
+from shadertrial.records import Run, Status
+from shadertrial.results.digests import DIGESTS_PROPERTY, RUN_PROPERTY, Digests
 from shadertrial.results.readers.bodies import MAX_BODY
 from shadertrial.results.readers.lit_log import add_body
 from shadertrial.results.readers.sections import Section, test_name
@@ -83,7 +85,7 @@ class _Xunit:
 
     def __init__(self, name: str, known_tests: Iterable[str]) -> None:
         self._name = name
-        self._spellings = {_blurred(folder): folder for folder, _, _ in (test.rpartition("/") for test in known_tests)}
+        self._spellings = _spellings_of(known_tests)
         self._sections: list[Section] = []
         self._duration = self._test = ""
         self._failure: list[str] | None = None
@@ -95,6 +97,8 @@ class _Xunit:
         elif tag == "testsuite":
             self._sections.append(Section(origin="xunit", suite=attributes.get("name", ""), duration=self._duration))
             self._test = ""
+        elif tag == "property" and self._sections:
+            self._read_property(self._sections[-1], attributes.get("name", ""), attributes.get("value", ""))
         elif tag == "testcase" and self._sections:
             self._start_case(self._sections[-1], attributes)
         elif tag in ("failure", "error") and self._test:
@@ -104,6 +108,15 @@ class _Xunit:
             section.statuses[self._test], section.reasons[self._test] = Status.UNSUPPORTED, reason
             if reason.startswith(_NOT_RUN):
                 del section.statuses[self._test]
+
+    def _read_property(self, section: Section, name: str, value: str) -> None:
+        with suppress(msgspec.DecodeError, RecursionError):  # The results stand without it, as in a log.
+            if name == RUN_PROPERTY:
+                section.stated = msgspec.json.decode(value, type=Run)
+            elif name == DIGESTS_PROPERTY:
+                tests = msgspec.json.decode(value, type=Digests).tests
+                section.inputs.update(tests)
+                self._spellings |= _spellings_of(tests)
 
     def _start_case(self, section: Section, attributes: dict[str, str]) -> None:
         suite, _, folder = attributes.get("classname", "").partition(".")
@@ -137,6 +150,9 @@ class _Xunit:
             self._spellings[folder] = found[0]
 
     def close(self) -> list[Section]:
+        for section in self._sections:
+            if section.stated:  # A testsuite's name has `-` for each dot.
+                section.suite = section.stated.configuration.name
         return [
             replace(section, **{field: self._respelled(getattr(section, field)) for field in _BY_TEST})
             for section in self._sections
@@ -159,5 +175,6 @@ class _Xunit:
         return f"{self._spellings.get(folder, by_file)}/{file}"
 
 
-def _blurred(folder: str) -> str:
-    return folder.replace(".", "_")
+def _spellings_of(tests: Iterable[str]) -> dict[str, str]:
+    """The folder of each test, by the name that xunit gives it."""
+    return {folder.replace(".", "_"): folder for folder, _, _ in (test.rpartition("/") for test in tests)}

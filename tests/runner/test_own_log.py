@@ -1,6 +1,6 @@
 """What `run` prints says enough for people and for `ingest`."""
 
-from shadertrial.api import ingest, xfail
+from shadertrial.api import ingest, triage, xfail
 from shadertrial.records import Kind, Step
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.toolchain.settings import Settings
@@ -41,6 +41,17 @@ def test_a_failed_check_gets_the_same_xfail_from_the_log_as_from_the_run(project
         for name in ("direct.db", "logged.db")
     )
     assert logged == direct and ["Lavapipe" in each for each in direct] == [True, False]
+
+
+def test_a_failed_check_of_buffers_is_the_device_s_in_a_log_without_digests(project, lavapipe, tmp_path):
+    project.script("main", directives="# CHECK: Data: [ 7 ]")
+    device_test = (project.suite / "0-main.test").read_text("utf-8")
+    project.write("0-main.test", device_test.replace("yaml %t.o", "yaml %t.o | FileCheck %s").replace("Results:", "#"))
+    project.run("-v", "--device", f"icd:{lavapipe}", "--store", "direct.db")
+    lines = (each for each in project.output.splitlines(keepends=True) if not each.startswith("-- Digests:"))
+    cells_of("".join(lines), tmp_path / "logged.log")
+    [verdict] = triage(store=tmp_path / "logged.db").verdicts
+    assert "Lavapipe" in verdict.condition
 
 
 def test_a_pass_that_executed_nothing_says_so(project):

@@ -115,9 +115,11 @@ def _on_device(cells: Sequence[Cell]) -> bool:
 
 
 def _fails_before_device(cell: Cell) -> bool:
-    step = cell.result.outcome.step if cell.result.outcome else None
-    checks_compiler = step is Step.CHECK and cell.run.origin == "local" and not cell.result.modules
-    return step in (Step.SPLIT, Step.COMPILE) or checks_compiler
+    if not (outcome := cell.result.outcome):
+        return False
+    checks_text = outcome.step is Step.CHECK and outcome.kind is not Kind.WRONG_VALUE
+    checks_compiler = checks_text and cell.run.origin == "local" and not cell.result.modules
+    return outcome.step in (Step.SPLIT, Step.COMPILE) or checks_compiler
 
 
 def _worth_showing(cell: Cell) -> tuple[bool, bool, bool]:

@@ -157,6 +157,11 @@ class OutputFolder:
             cause = f"this would overwrite {name}, which shadertrial did not write or which has been edited since"
             raise InputError(f"{cause}; {self._advice}", self.path)
 
+    def has_room_for(self, name: str) -> bool:
+        """Whether nothing of the user's is in the place of this file, or of a folder above it."""
+        path = self.path / name
+        return (not os.path.lexists(path) or self._is_ours(name)) and not any(map(Path.is_file, path.parents))
+
     def check_unedited(self) -> None:
         """Check each file of the earlier output, for a command that cannot tell beforehand which it will write."""
         with _explained(self.path):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from shadertrial.api import run, xfail
+from shadertrial.api import ingest, merge, run, xfail
+from shadertrial.cli import main
 from tests.results.test_identity import EXPECTED_TO_FAIL, GOOD, commit, edited, ingest_own_log, write
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the compilers are shell scripts")
@@ -92,6 +93,44 @@ def test_a_moved_or_copied_test_keeps_its_xfail(capfd, move, from_log):
     assert xfails_after_writing(path) == ["*"]
     run([path], compilers=["dxc=accepting/dxc"])
     assert xfails_after_writing(path) == []
+
+
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_a_failure_that_xunit_hides_keeps_its_xfail(is_renamed):
+    two_suites()
+    main(["run", "suite/t/a.hlsl", "--compiler", "dxc", "--store", "other.db", "--xunit-xml-output", "a.xml"])
+    ingest(["a.xml"])
+    path = "suite/t/a.hlsl"
+    if is_renamed:
+        path = shutil.move(path, "suite/t/new.hlsl")
+        commit({path: EXPECTED_TO_FAIL})
+    else:
+        write({path: GOOD + "// XFAIL: *\n"})
+        run([path], compilers=["dxc"])
+        write({path: EXPECTED_TO_FAIL})
+    run([path], compilers=["two=accepting/dxc"])
+    assert xfails_after_writing(path) == ["*"]
+
+
+@pytest.mark.parametrize("folder", ['"%S"/inc', "%{S:real}/inc", "%/p/inc", "%{root}/inc"])
+def test_a_pass_with_an_edited_header_removes_no_xfail(folder):
+    header = {"suite/inc/f.h": "#error broken\n"}
+    commands = f"// DEFINE: %{{root}} = %S\n// RUN: %dxc_target -T cs_6_0 -I {folder} -Fo %t.o %s\n// XFAIL: *\n"
+    write({"suite/a.hlsl": commands + '#include "f.h"\n[numthreads(1, 1, 1)] void main() {}\n', "suite/inc/f.h": "\n"})
+    run(["suite"], compilers=["dxc"])
+    assert edited("suite") != []
+    write(header)
+    assert xfails_after_writing("suite/a.hlsl") == ["*"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_merging_the_files_of_two_builds_loses_neither_s_result(order):
+    write({"suite/a.hlsl": EXPECTED_TO_FAIL})
+    for number, compiler in enumerate(["dxc", "dxc=accepting/dxc"]):
+        main(["run", "suite", "--compiler", compiler, "--store", f"{number}.db", "--json", f"{number}.jsonl"])
+    merged = merge([Path("0.jsonl"), Path("1.jsonl")][::order])
+    assert merged.problems and sorted(each.cell.result.status for each in merged.comparisons) == ["XFAIL", "XPASS"]
+    assert xfails_after_writing("suite/a.hlsl") == ["*"]
 
 
 def test_the_failure_of_another_test_keeps_no_xfail():

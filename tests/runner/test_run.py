@@ -177,7 +177,7 @@ def test_kept_files_replace_only_their_own_unedited_forerunners(project):
     project.write("a.test", "# RUN: echo old > %t\n")
     assert project.statuses("--keep-temps", "kept") == {"a.test": "PASS"}
     project.write("a.test", "# RUN: echo theirs > %T/notes.txt\n")
-    assert project.statuses("--keep-temps", "kept") == {"a.test": "UNRESOLVED"}
+    assert project.statuses("--keep-temps", "kept") == {"a.test": "PASS"}
     assert (folder / "notes.txt").read_text() == "mine"
 
 

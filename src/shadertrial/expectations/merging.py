@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from shadertrial.expectations.baseline import Comparison, compare_with_main
 from shadertrial.expectations.causes import Cause
-from shadertrial.results.columns import column_for, is_taken_here
+from shadertrial.results.columns import column_for, is_taken_here, kept_apart
 from shadertrial.results.shards import Gathered, save_problems
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Column
@@ -37,12 +37,10 @@ def merge_shards(gathered: Gathered, run: str, attempt: int, store: Path | None)
     with Store(settings.store_path(store)) as opened:
         save_problems(opened, run, gathered.problems)
         columns = [Column(replace(each.run, id=run, attempt=attempt), each.results) for each in gathered.columns]
-        opened.record_all(
-            [
-                each.renamed(column_for(each.run, opened)) if is_taken_here(each.run, opened) else each
-                for each in columns
-            ]
+        named = (
+            each.renamed(column_for(each.run, opened)) if is_taken_here(each.run, opened) else each for each in columns
         )
+        opened.record_all(list(kept_apart(named)))
         with opened.snapshot():
             keys = [key for key in opened.find_runs(run) if opened.run(key).attempt == attempt]
             comparisons = compare_with_main(opened, keys)

@@ -26,9 +26,8 @@ class PastFailures:
     def own(self, test: TestFile) -> Iterator[Run]:
         """Those under the test's name, whatever its text was. A later pass may have been an undone experiment."""
         for timeline in self._store.timelines([test.name], self._keys):
-            for index, (key, mark) in enumerate(zip(timeline.runs, timeline.marks, strict=True), 1):
-                is_hidden = mark.status is Status.PASS_OR_XFAIL and index == len(timeline.runs)
-                if mark.status.failed or mark.instability or is_hidden:
+            for key, mark in zip(timeline.runs, timeline.marks, strict=True):
+                if _may_have_failed(mark.status) or mark.instability:
                     yield self._store.run(key)
 
     def under_other_names(self, test: TestFile, matters: Callable[[Run], bool]) -> Iterator[Run]:
@@ -73,7 +72,7 @@ class PastFailures:
                 return {*recorded, self._digest(file), digest_of(TestFile.alone(file).read_text())}
         except (InputError, OSError):
             pass
-        return None if result.status is Status.XFAIL else recorded
+        return None if result.status in (Status.XFAIL, Status.PASS_OR_XFAIL) else recorded
 
     def _is_in_place(self, cell: Cell, file: Path) -> bool:
         run, result = cell.run, cell.result
@@ -86,9 +85,13 @@ class PastFailures:
         return self._in_place[key]
 
 
+def _may_have_failed(status: Status) -> bool:
+    return bool(status.failed) or status is Status.PASS_OR_XFAIL
+
+
 def _failing_cells(store: Store, timeline: Timeline) -> Iterator[Cell]:
     """Every failure of a run by hand, as each may be of another text, and the last one of CI."""
-    failing = [index for index, mark in enumerate(timeline.marks) if mark.status.failed]
+    failing = [index for index, mark in enumerate(timeline.marks) if _may_have_failed(mark.status)]
     for index in failing:
         if index == failing[-1] or store.run(timeline.runs[index]).by_hand:
             yield store.cell(timeline, index)

@@ -1,12 +1,13 @@
 """Which column a run from elsewhere belongs in, when another compiler or device already has its name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, count
 
 from shadertrial.records import Run
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.suites import this_machine
+from shadertrial.results.timeline import Column
 from shadertrial.results.workflows import suite_features
 from shadertrial.runner.facts import version_number
 
@@ -46,6 +47,17 @@ def column_of_suite(run: Run, name: str, store: Store) -> str:
     if holder == run.suite:
         return name
     return longer if holder and suite_features(run.suite) else run.configuration.name
+
+
+def kept_apart(columns: Iterable[Column]) -> Iterator[Column]:
+    """Rename each column that another build's would overwrite, if both were recorded as one run."""
+    holders: dict[tuple[str, tuple[int, int] | None], Run] = {}
+    for column in columns:
+        run = column.run
+        first = holders.setdefault((run.configuration.name, run.shard), run)
+        names = chain([run.configuration.name], _other_names(run, first))
+        name = next(each for each in names if _is_same_build(holders.setdefault((each, run.shard), run), run))
+        yield column if name == run.configuration.name else column.renamed(name)
 
 
 def is_taken_here(run: Run, store: Store) -> bool:

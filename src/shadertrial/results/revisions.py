@@ -19,7 +19,8 @@ _DIRECTIVE = re.compile(
     r"\b(?!XFAIL:|TODO:)[A-Z][A-Z0-9_-]+(\{LITERAL\})?:|expected-|^\W*[\w-]+:\s(?!\s*http)(?<!XFAIL: )"
 )
 _INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)')
-_BESIDE_TEST = re.compile(r"""%[Sp][/\\]([^\s"']+)""")
+_BESIDE_TEST = re.compile(r"%(?:/?[Sp]|\{/?[Sp](?::\w+)?\})[/\\](\S+)")
+_DEFINITION = re.compile(r"DEFINE:\s*(%\{[\w:-]+\})\s*=[ \t]*(.*\S)")
 _XFAIL = re.compile(r"XFAIL:[^\r\n]*")
 
 
@@ -40,7 +41,7 @@ def _sources(path: Path) -> Iterator[tuple[Path, str]]:
         with suppress(InputError):
             text = TestFile.alone(file).read_text()
             yield file, text
-            beside = [path.parent / name.replace("\\", "/") for name in _BESIDE_TEST.findall(text)]
+            beside = [path.parent / name for name in _named_beside(text)]
             folders += filter(os.path.isdir, beside)
             included = [folder / name for name in _INCLUDE.findall(text) for folder in (file.parent, *folders)]
             for named in beside + included:
@@ -48,6 +49,14 @@ def _sources(path: Path) -> Iterator[tuple[Path, str]]:
                     if (real := named.resolve()) not in seen and real.is_file():
                         seen.add(real)
                         pending.append(real)
+
+
+def _named_beside(text: str) -> list[str]:
+    """The paths that a test's commands give relative to its folder, in any of lit's spellings."""
+    for name, value in reversed(_DEFINITION.findall(text)):
+        text = text.replace(name, value)
+    unquoted = text.replace('"', "").replace("'", "")
+    return [name.replace("\\", "/") for name in _BESIDE_TEST.findall(unquoted)]
 
 
 def is_outdated(cell: Cell, test: TestFile, checkout: Checkout | None) -> bool:

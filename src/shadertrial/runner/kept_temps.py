@@ -33,7 +33,7 @@ def keep(attempt: Attempt, parent: Path, test: TestFile, target: Target) -> Atte
         for name in files:
             with suppress(OSError):
                 (folder.path / name).rmdir()
-        folder.write(files)
+        folder.write({name: data for name, data in files.items() if folder.has_room_for(name)})
 
     def moved(command: str) -> str:
         return command.replace(str(attempt.scratch), str(folder.path))

@@ -1,15 +1,19 @@
 """An XFAIL edit claims no more than was seen, in features that the suite's lit sets."""
 
 import io
+import random
+from itertools import combinations
 from pathlib import Path
 
 import pytest
 
 from shadertrial.api import matrix, run, xfail
+from shadertrial.expectations.formulas import conjunctions, factor, parse, render
 from shadertrial.expectations.xfails import lines_to_copy
 from shadertrial.records import Api, Kind, Outcome, Run, Status, Step
 from shadertrial.report.run_summary import summary
 from shadertrial.report.screen import Screen
+from shadertrial.suite.expressions import holds
 from tests.expectations.test_xfails import BUG, HEAD, RUN, edit
 from tests.programs import command
 from tests.stores import WORKFLOWS, ci_run, everywhere, local, record, record_days, result
@@ -104,6 +108,25 @@ def test_a_host_is_not_blamed_for_the_local_compilers_version():
 )
 def test_stand_ins_in_old_lines(line, letters, after):
     assert [each.after for each in plan_for(letters, f"# XFAIL: {line}\n").edits] == after
+
+
+@pytest.mark.parametrize(
+    ("line", "letters", "after"),
+    [
+        ("Clang && (DirectX || Metal)", {"Clang/vkd3d": "!"}, "Clang && Metal"),
+        ("Vulkan && (NV || Lavapipe || AMD)", {"DXC/lavapipe": "!"}, "Vulkan && (AMD || NV)"),
+        ("(DXC || Clang) && !(Metal || DirectX)", {"DXC/lavapipe": "!"}, "Clang && !(Metal || DirectX)"),
+        ("DXC && (Lavapipe || {{Apple.*}})", {"DXC/lavapipe": "!"}, "DXC && {{Apple.*}}"),
+        ("DXC && (NV || Lavapipe)", {"DXC/lavapipe": "!", "DXC/nvidia": "!"}, ""),
+        (
+            "DXC && (Metal || Vulkan)",
+            {"DXC/lavapipe": "!", "DXC/nvidia": "w"},
+            "DXC && Metal || DXC && Vulkan && NV",
+        ),
+    ],
+)
+def test_only_the_stale_alternative_in_brackets_goes(line, letters, after):
+    assert [each.after for each in plan_for(letters, f"# XFAIL: {line}\n").edits] == [after]
 
 
 @pytest.mark.parametrize(
@@ -216,3 +239,20 @@ def test_dynamic_resources_leave_a_green_suite_green(lavapipe, dxc, capfd):
     assert (status, "upstream's offloader lacks dynamic resources on Vulkan" in output) == (0, True)
     assert command(capfd, "xfail", "t.test", "--write")[0] == 0
     assert Path("t.test").read_text() == text
+
+
+def random_expression(chance, depth):
+    if not depth or chance.random() < 0.2:
+        return chance.choice(["", "", "!"]) + chance.choice(["A", "B", "C", "{{D|x(&&)}}"])
+    operator = chance.choice([" && ", "&&", " || ", "||"])
+    inner = operator.join(random_expression(chance, depth - 1) for _ in range(chance.randint(1, 3)))
+    return chance.choice(["({})", "( {} )", "!({})", "{}"]).format(inner)
+
+
+def test_multiplying_out_and_factoring_keeps_what_lit_makes_of_an_expression():
+    chance = random.Random(1)
+    for _ in range(200):
+        text = random_expression(chance, 2)
+        again = render(factor(conjunctions(parse(text))))
+        for features in (frozenset(each) for count in range(5) for each in combinations("ABCD", count)):
+            assert holds(again, features) == holds(text, features), (text, again)

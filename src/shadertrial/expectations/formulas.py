@@ -1,5 +1,6 @@
 """lit expressions as trees, written the way that maintainers write them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import product
@@ -27,6 +28,33 @@ ALWAYS = Group(AND, frozenset())
 
 _ORDER = list(dict.fromkeys([Role.COMPILER, *Role]))
 _ORDER_WITH_DEVICE = list(dict.fromkeys([Role.VENDOR, Role.PLATFORM, *Role]))
+
+
+def operand_spans(operator: str, expression: str) -> list[tuple[int, int]]:
+    """The spans between those uses of the operator that no bracket holds."""
+    spans, start, depth = [], 0, 0
+    for token in re.finditer(r"\{\{.+?\}\}|[()]|\s*(?:\|\||&&)\s*", expression):
+        depth += {"(": 1, ")": -1}.get(token[0], 0)
+        if not depth and token[0].strip() == operator:
+            spans.append((start, token.start()))
+            start = token.end()
+    return [*spans, (start, len(expression))]
+
+
+def is_conjunction(expression: str) -> bool:
+    """Whether `&&` can join the expression to another without brackets."""
+    return len(operand_spans(OR, expression)) == 1
+
+
+def parse(expression: str) -> Formula:
+    """The tree of an expression that lit accepts. A negated bracket stays whole, as one literal."""
+    text = expression.strip()
+    for operator in (OR, AND):
+        if len(spans := operand_spans(operator, text)) > 1:
+            return join(operator, (parse(text[start:end]) for start, end in spans))
+    if text.startswith("("):
+        return parse(text[1:-1])
+    return Literal(text.removeprefix("!").strip(), negated=text.startswith("!"))
 
 
 def join(operator: str, parts: Iterable[Formula]) -> Formula:

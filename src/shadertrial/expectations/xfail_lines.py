@@ -8,6 +8,7 @@ from pathlib import PurePath
 from msgspec import Struct
 
 from shadertrial.errors import InputError
+from shadertrial.expectations.formulas import OR, operand_spans
 from shadertrial.suite.directives import parse_directives, read_directives
 from shadertrial.suite.rewrite import SavedText
 from shadertrial.suite.testfile import TestFile
@@ -96,7 +97,7 @@ class XfailLines:
                 clauses.append(Clause(xfail.expression, xfail.line, None))
                 continue
             searched[xfail.line] = start + len(xfail.expression)
-            for first, last in _alternatives(xfail.expression):
+            for first, last in operand_spans(OR, xfail.expression):
                 clauses.append(Clause(xfail.expression[first:last], xfail.line, (start + first, start + last)))
         return clauses
 
@@ -229,19 +230,3 @@ class XfailLines:
 def comment_marker(test: str) -> str:
     """What starts a comment in a test of this name. In a shader, `#` would start a preprocessor directive."""
     return _MARKERS.get(PurePath(test).suffix, "#")
-
-
-def _alternatives(expression: str) -> list[tuple[int, int]]:
-    """The spans between the `||` that no bracket holds."""
-    spans, start, depth = [], 0, 0
-    for token in re.finditer(r"\{\{.+?\}\}|[()]|\s*\|\|\s*", expression):
-        depth += {"(": 1, ")": -1}.get(token[0], 0)
-        if not depth and token[0].strip() == "||":
-            spans.append((start, token.start()))
-            start = token.end()
-    return [*spans, (start, len(expression))]
-
-
-def is_conjunction(expression: str) -> bool:
-    """Whether `&&` can join the expression to another without brackets."""
-    return len(_alternatives(expression)) == 1

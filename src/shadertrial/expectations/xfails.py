@@ -10,15 +10,19 @@ from shadertrial.expectations import obstacles
 from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.dialect import Dialect, dialect_of
 from shadertrial.expectations.failure_groups import Fault
+from shadertrial.expectations.formulas import OR, conjunctions, factor, is_conjunction, parse, render
 from shadertrial.expectations.history import History, Trend
 from shadertrial.expectations.survey import Standing
 from shadertrial.expectations.vocabulary import STAND_INS, Role, role
-from shadertrial.expectations.xfail_lines import NO_LINK, Addition, Clause, XfailLines, comment_marker, is_conjunction
+from shadertrial.expectations.xfail_lines import NO_LINK, Addition, Clause, XfailLines, comment_marker
 from shadertrial.records import Status
 from shadertrial.results.revisions import ran_under_present_xfails
 from shadertrial.suite.expressions import feature_names
 from shadertrial.suite.testfile import TestFile
 from shadertrial.symptoms.unimplemented import says_unimplemented
+
+_MOST_ALTERNATIVES = 12
+"""Multiplying out brackets can double the terms with each `||`, so a clause with more of them is taken whole."""
 
 
 class Action(StrEnum):
@@ -105,24 +109,43 @@ class _Planner:
 
     def revise(self) -> Iterator[tuple[Clause, Edit]]:
         stale = self._find_stale()
-        sound = [clause.expression for clause in self._clauses if clause not in stale]
+        parts = {clause: self._divide(clause.expression, unexpected) for clause, unexpected in stale.items()}
+        sound = [parts[clause][1] if clause in stale else clause.expression for clause in self._clauses]
         for clause, unexpected in stale.items():
-            needed = [
-                name
-                for name in sorted(self._protected)
-                if self._applies(clause.expression, name) is not False and not self._covered(sound, name)
-            ]
-            if clause.span is None:
-                self.withheld.append(f"the XFAIL at line {clause.line} is stale, but continued: edit it by hand")
-            elif self._is_about_drivers(clause, needed) and all(map(self._is_stand_in, unexpected)):
-                self.withheld.append(
-                    f"the XFAIL at line {clause.line} stays: a pass on {_listed(unexpected)} says nothing of the"
-                    " real drivers that it covers"
-                )
-            elif not needed:
-                yield clause, self._edit(Action.REMOVE, clause, "", unexpected, sound)
-            elif edit := self._narrow(clause, needed, unexpected, sound):
+            contradicted, rest = parts[clause]
+            edit = self._revise(replace(clause, expression=contradicted), unexpected, sound)
+            if edit and rest:
+                after = f"{rest} {OR} {edit.after}" if edit.after else rest
+                edit = replace(edit, action=Action.NARROW, before=clause.expression, after=after)
+            if edit:
                 yield clause, edit
+
+    def _divide(self, expression: str, passed: list[str]) -> tuple[str, str]:
+        """The alternatives that these passes contradict, and the rest. `A && (B || C)` has `A && B` and `A && C`."""
+        terms = conjunctions(parse(expression)) if expression.count(OR) <= _MOST_ALTERNATIVES else []
+        rest = [term for term in terms if all(self._applies(render(term), name) is False for name in passed)]
+        if len(rest) in (0, len(terms)):
+            return expression, ""
+        return render(factor(term for term in terms if term not in rest)), render(factor(rest))
+
+    def _revise(self, clause: Clause, unexpected: list[str], sound: list[str]) -> Edit | None:
+        needed = [
+            name
+            for name in sorted(self._protected)
+            if self._applies(clause.expression, name) is not False and not self._covered(sound, name)
+        ]
+        if clause.span is None:
+            self.withheld.append(f"the XFAIL at line {clause.line} is stale, but continued: edit it by hand")
+            return None
+        if self._is_about_drivers(clause, needed) and all(map(self._is_stand_in, unexpected)):
+            self.withheld.append(
+                f"the XFAIL at line {clause.line} stays: a pass on {_listed(unexpected)} says nothing of the"
+                " real drivers that it covers"
+            )
+            return None
+        if needed:
+            return self._narrow(clause, needed, unexpected, sound)
+        return self._edit(Action.REMOVE, clause, "", unexpected, sound)
 
     def _find_stale(self) -> dict[Clause, list[str]]:
         """The clauses that an XPASS contradicts, each with the configurations where the test passed."""
@@ -170,7 +193,7 @@ class _Planner:
             )
             return None
         if clause.expression not in ("*", "true"):
-            terms = f"{clause.expression} && {terms if is_conjunction(terms) else f'({terms})'}"
+            terms = " && ".join(each if is_conjunction(each) else f"({each})" for each in (clause.expression, terms))
         return self._edit(Action.NARROW, clause, terms, freed, sound, condition.doubts)
 
     def add(self) -> Iterator[tuple[Fault, Edit]]:

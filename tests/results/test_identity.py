@@ -15,6 +15,7 @@ from shadertrial.errors import Error
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.results.exchange import to_lines
 from shadertrial.results.readers.sections import Hints
+from shadertrial.results.revisions import source_digest
 from shadertrial.results.suites import this_machine
 from shadertrial.results.timeline import Column
 from tests.programs import command
@@ -336,6 +337,94 @@ def test_a_branch_is_not_main():
     run(["suite"])
     git("switch", "work")
     assert statuses() == {"a.hlsl": ["FAIL"]}
+
+
+@pytest.mark.parametrize(("old", "new", "status"), [(GOOD, BAD, "FAIL"), (BAD, GOOD, "PASS")])
+@pytest.mark.parametrize("catch_up", [("merge", "main"), ("switch", "-C", "work", "main")])
+def test_a_branch_that_has_taken_mains_text_has_mains_result(old, new, status, catch_up):
+    commit({"suite/a.hlsl": old})
+    git("switch", "-c", "work")
+    run(["suite"])
+    git("switch", "main")
+    commit({"suite/a.hlsl": new})
+    run(["suite"])
+    git("switch", "work")
+    git(*catch_up)
+    assert statuses() == {"a.hlsl": [status]}
+    assert history("a.hlsl").histories[0].trend == {"FAIL": "regressed", "PASS": "fixed"}[status]
+    assert [mark.status for mark in run(["suite"]).previous.values()] == [status]
+
+
+def test_a_branch_keeps_its_own_fix_when_it_merges_main():
+    commit({"suite/a.hlsl": BAD})
+    git("switch", "-c", "work")
+    commit({"suite/a.hlsl": GOOD})
+    run(["suite"])
+    git("switch", "main")
+    commit({"suite/notes": ""})
+    run(["suite"])
+    git("switch", "work")
+    git("merge", "main")
+    assert statuses() == {"a.hlsl": ["PASS"]}
+
+
+def test_the_last_run_is_that_of_the_branch_that_is_checked_out():
+    commit({"suite/a.hlsl": BAD, "suite/b.hlsl": GOOD})
+    run(["suite"])
+    git("switch", "-c", "work")
+    commit({"suite/a.hlsl": GOOD, "suite/b.hlsl": BAD})
+    run(["suite"])
+    for branch, failed in ("main", "a.hlsl"), ("work", "b.hlsl"):
+        git("switch", branch)
+        assert [each.test for each in run(["suite"], only_failed=True).results] == [failed]
+
+
+def test_a_job_of_a_pull_request_can_rerun_its_failures(monkeypatch):
+    commit({"suite/a.hlsl": GOOD, "suite/b.hlsl": GOOD})
+    run(["suite"])
+    commit({"suite/b.hlsl": BAD})
+    for name, value in {"ACTIONS": "true", "EVENT_NAME": "pull_request", "REF": "refs/pull/1/merge"}.items():
+        monkeypatch.setenv(f"GITHUB_{name}", value)
+    run(["suite"])
+    assert [each.test for each in run(["suite"], only_failed=True).results] == ["b.hlsl"]
+
+
+@pytest.mark.parametrize(("tested", "added"), [("same", "Lavapipe-22"), ("other", "Lavapipe && DXC")])
+def test_a_new_xfail_leaves_out_what_passed_the_same_text_on_another_branch(tested, added):
+    text = "# RUN: %dxc_target %s\n# RUN: %offloader\n"
+    write({"shadertrial.toml": "", "suite/a.test": text})
+    digest = source_digest(Path("suite/a.test"))
+    for version, letter, branch, source in (
+        (26, "P", "work", digest if tested == "same" else "0"),
+        (22, "W", "", digest),
+    ):
+        features = "DXC", "Vulkan", "Lavapipe", f"Lavapipe-{version}"
+        used = local(f"dxc/{version}", *features, api="Vulkan", compiler="DXC")
+        ran = ci_run("", origin="local", event="", branch=branch, suite_branch=branch, configuration=used)
+        record((ran, [result("a.test", used.name, letter, source_digest=source)]))
+    assert [each.after for each in xfail([Path("suite")])[0].edits] == [added]
+
+
+@pytest.mark.parametrize("tracked", [True, False])
+def test_history_does_not_call_a_suite_unchanged_after_an_edit(capfd, tracked):
+    commit({"suite/a.hlsl" if tracked else "suite/notes": GOOD})
+    for text in GOOD, BAD:
+        write({"suite/a.hlsl": text})
+        run(["suite"])
+    output = command(capfd, "history", "a.hlsl")[1]
+    assert "regressed" in output and "unchanged" not in output
+    assert ("uncommitted edits" in output) == tracked
+
+
+def test_a_subfolder_of_a_checkout_uses_the_store_above_it(monkeypatch):
+    commit({"suite/tests/a.hlsl": GOOD})
+    write({".shadertrial/results.db": "It is outside the checkout."})
+    monkeypatch.chdir("suite")
+    run(["tests"], compilers=["one=dxc"])
+    monkeypatch.chdir("tests")
+    run(["."], compilers=["two=dxc"])
+    assert statuses() == {"a.hlsl": ["PASS", "PASS"]}
+    assert not Path(".shadertrial").exists()
 
 
 def test_an_edit_that_is_not_committed_is_no_baseline():

@@ -11,7 +11,8 @@ from shadertrial.expectations.past_failures import PastFailures
 from shadertrial.expectations.setups import Setup, Setups, distinct_name
 from shadertrial.expectations.survey import Standing, Survey
 from shadertrial.records import Result, Run, Status
-from shadertrial.results.revisions import is_outdated
+from shadertrial.results.revisions import is_outdated, source_digest
+from shadertrial.results.store import EVERY_BRANCH
 from shadertrial.results.timeline import Cell
 from shadertrial.suite.features import FeatureRules
 from shadertrial.suite.testfile import TestFile
@@ -23,6 +24,7 @@ class PresentResults:
     def __init__(self, survey: Survey, root: Path, rules: FeatureRules) -> None:
         self._survey, self._rules = survey, rules
         self._checkout = survey.store.catalog.checkout(root)
+        self._every_run = survey.store.run_keys(EVERY_BRANCH)
         self._failures = PastFailures(survey.store, root)
 
     def of(self, standing: Standing, test: TestFile) -> tuple[Standing, Conditions]:
@@ -38,10 +40,13 @@ class PresentResults:
         for history in filter(_has_failed, outdated):
             name = history.configuration
             present.setdefault(name, _keeping_cover(history.latest.run, name, standing.test))
+        if any(each.latest.result.status is Status.FAIL for each in present.values()):
+            present = dict(self._passes_on_other_branches(test)) | present
         histories = tuple(present[name] for name in sorted(present))
         unexpected = tuple(each.configuration for each in outdated if each.latest.result.status.unexpected)
-        found = self._survey.standing_of(standing.test, histories)
-        return replace(found, outdated=unexpected), self._conditions_for(histories, setups)
+        conditions = self._conditions_for(histories, setups)
+        found = self._survey.standing_of(standing.test, histories, conditions)
+        return replace(found, outdated=unexpected), conditions
 
     def _unsettled(self, test: TestFile, present: Sequence[History], setups: Setups) -> Mapping[Setup, Run]:
         """The setups that may need an XFAIL and have no present result, each with a run that describes it."""
@@ -69,9 +74,23 @@ class PresentResults:
             last = {setups.of(store.run(key).configuration): index for index, key in enumerate(timeline.runs)}
             for setup in last.keys() - latest:
                 cell = store.cell(timeline, last[setup])
-                is_sound = cell.result.status.failed is False and not cell.result.instability
-                if is_sound and not cell.result.passes_only_here and not self._is_outdated(cell, test):
+                if _is_sound_pass(cell.result) and not self._is_outdated(cell, test):
                     yield setup
+
+    def _passes_on_other_branches(self, test: TestFile) -> Iterator[tuple[str, History]]:
+        """Passes of the present text, which a new XFAIL must leave out. They never take an old one away."""
+        store, digest = self._survey.store, source_digest(test.path)
+        for timeline in store.timelines([test.name], self._every_run):
+            runs = reversed(list(enumerate(map(store.run, timeline.runs))))
+            # A compiler that was built on a branch says nothing of main's.
+            cells = (store.cell(timeline, at) for at, run in runs if run.by_hand and run.branch == run.suite_branch)
+            cell = next((each for each in cells if each.result.source_digest == digest), None)
+            if cell and _is_sound_pass(cell.result):
+                latest = replace(cell, result=replace(cell.result, status=Status.PASS))
+                yield (
+                    timeline.configuration,
+                    History(latest=latest, trend=Trend.PASSING, runs=1, spans=(), failed=False),
+                )
 
     def _is_outdated(self, cell: Cell, test: TestFile) -> bool:
         return is_outdated(cell, test, self._checkout)
@@ -84,6 +103,10 @@ class PresentResults:
         others = {each.name: each for each in ran if setups.of(each) not in known}
         kept = [each for each in survey.configurations if each.name not in others]
         return Conditions([*kept, *others.values()], survey.workflows) if others else survey.conditions
+
+
+def _is_sound_pass(result: Result) -> bool:
+    return result.status.failed is False and not result.instability and not result.passes_only_here
 
 
 def _has_failed(history: History) -> bool:

@@ -11,8 +11,9 @@ from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.failure_groups import Fault, find_faults
 from shadertrial.expectations.history import Histories, History, Trend
 from shadertrial.records import Run
+from shadertrial.results.branches import as_checked_out
 from shadertrial.results.store import EVERY_BRANCH, Store
-from shadertrial.results.timeline import Cell
+from shadertrial.results.timeline import Cell, Timeline
 from shadertrial.results.workflows import Workflows
 
 _RETIREMENT = timedelta(days=30)
@@ -62,6 +63,7 @@ class Survey:
         self.store = store
         self.workflows = workflows
         self._follows_checkout = branch in (None, EVERY_BRANCH)
+        self._is_off_main = branch is None and bool(store.catalog.present_branches())
         self._contents: dict[tuple[str, str], set[int]] = {}
         self.run_keys = store.run_keys(branch)
         self.configurations = [store.run(keys[-1]).configuration for keys in self.run_keys.values()]
@@ -81,15 +83,20 @@ class Survey:
 
     def _standings(self, tests: Iterable[str] | None, most_spans: int | None) -> Iterator[Standing]:
         read = Histories(self.store, most_spans).read
-        for test, timelines in groupby(self.store.timelines(tests, self.run_keys), lambda timeline: timeline.test):
+        for test, timelines in groupby(self._timelines(tests), lambda timeline: timeline.test):
             histories = tuple(map(read, timelines))
             if tests is not None or not self._is_deleted(test, histories):
                 yield self.standing_of(test, histories)
 
-    def standing_of(self, test: str, histories: tuple[History, ...]) -> Standing:
+    def _timelines(self, tests: Iterable[str] | None) -> Iterator[Timeline]:
+        timelines = self.store.timelines(tests, self.run_keys)
+        return (as_checked_out(self.store, each) for each in timelines) if self._is_off_main else timelines
+
+    def standing_of(self, test: str, histories: tuple[History, ...], conditions: Conditions | None = None) -> Standing:
+        """`conditions` is needed for histories of configurations that the survey does not have."""
         cells = [history.latest for history in histories]
         failing = any(cell.result.status.failed for cell in cells)
-        return Standing(test, histories, tuple(find_faults(cells, self.conditions)) if failing else ())
+        return Standing(test, histories, tuple(find_faults(cells, conditions or self.conditions)) if failing else ())
 
     def _is_deleted(self, test: str, histories: Sequence[History]) -> bool:
         """Whether the test's file is gone, where it was run by hand, and CI has dropped it, where CI ran it."""

@@ -63,14 +63,18 @@ def changes_between(good: Run, bad: Run) -> list[str]:
     """What differs between the last good run and the first bad one. Commits are ranges as git takes them."""
     before, after = good.configuration, bad.configuration
     changes = []
+    # A run by hand may have had edits and files that no commit shows.
+    same = "at" if any(run.by_hand or run.uncommitted for run in (good, bad)) else "unchanged at"
     for what, old, new in (
         ("compiler", good.compiler_commit, bad.compiler_commit),
         ("suite", good.suite_commit, bad.suite_commit),
     ):
         if old and new:
-            changes.append(f"{what} unchanged at {new}" if old == new else f"{what} commits {old}..{new}")
+            changes.append(f"{what} {same} {new}" if old == new else f"{what} commits {old}..{new}")
         elif new:
             changes.append(f"{what} commits up to {new}")
+    if good.uncommitted or bad.uncommitted:
+        changes.append("the suite had uncommitted edits")
     for what, old, new in (
         ("compiler version", before.compiler_version, after.compiler_version),
         ("compiler build", before.compiler_identity[:_SHORT_COMMIT], after.compiler_identity[:_SHORT_COMMIT]),

@@ -12,6 +12,7 @@ from shadertrial.errors import InputError
 
 FILE_NAME = "shadertrial.toml"
 STORE_FOLDER = ".shadertrial"
+_DEFAULT_STORE = f"{STORE_FOLDER}/results.db"
 
 
 class _Table(Struct, frozen=True, kw_only=True, rename="kebab", forbid_unknown_fields=True):
@@ -67,8 +68,8 @@ class Settings(_Table, frozen=True, kw_only=True):
         return Path(self.directory, os.path.expanduser(value))  # noqa: PTH111 (keeps an unknown ~user as it is)
 
     def store_path(self, flag: Path | None = None) -> Path:
-        """The results database: the flag's, else the settings', else one beside the settings file."""
-        return flag or self.path(self.store or f"{STORE_FOLDER}/results.db")
+        """The results database: the flag's, else the settings', else the default one."""
+        return flag or self.path(self.store or _default_store(Path(self.directory).absolute()))
 
 
 def load_settings(start: Path | None = None) -> Settings:
@@ -87,3 +88,11 @@ def load_settings(start: Path | None = None) -> Settings:
                 raise InputError(str(error), path) from None
             return msgspec.structs.replace(settings, directory=str(directory / settings.directory))
     return Settings(directory=str(start))
+
+
+def _default_store(start: Path) -> str:
+    """Without a settings file, the nearest store that a Git checkout has already, so that `cd` loses no result."""
+    folders = [start] if os.path.lexists(start / FILE_NAME) else [start, *start.parents]
+    top = next((place for place, folder in enumerate(folders) if os.path.lexists(folder / ".git")), 0)
+    stores = (str(folder / _DEFAULT_STORE) for folder in folders[: top + 1])
+    return next(filter(os.path.isfile, stores), _DEFAULT_STORE)

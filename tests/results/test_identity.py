@@ -12,12 +12,14 @@ from msgspec.structs import replace
 from shadertrial.api import against_main, history, ingest, matrix, merge, run, xfail
 from shadertrial.api._matrix import causes
 from shadertrial.errors import Error
+from shadertrial.records import Status
 from shadertrial.report.jsonl import write_json_lines
 from shadertrial.results.exchange import to_lines
 from shadertrial.results.readers.sections import Hints
 from shadertrial.results.revisions import source_digest
 from shadertrial.results.suites import this_machine
 from shadertrial.results.timeline import Column
+from shadertrial.suite.expressions import holds
 from tests.programs import command
 from tests.stores import CRASH, QC_CLANG, ci_run, local, record, result
 
@@ -351,8 +353,7 @@ def test_a_branch_that_has_taken_mains_text_has_mains_result(old, new, status, c
     git("switch", "work")
     git(*catch_up)
     assert statuses() == {"a.hlsl": [status]}
-    assert history("a.hlsl").histories[0].trend == {"FAIL": "regressed", "PASS": "fixed"}[status]
-    assert [mark.status for mark in run(["suite"]).previous.values()] == [status]
+    assert history("a.hlsl").histories[0].trend == {"FAIL": "failing", "PASS": "passing"}[status]
 
 
 def test_a_branch_keeps_its_own_fix_when_it_merges_main():
@@ -368,25 +369,67 @@ def test_a_branch_keeps_its_own_fix_when_it_merges_main():
     assert statuses() == {"a.hlsl": ["PASS"]}
 
 
-def test_the_last_run_is_that_of_the_branch_that_is_checked_out():
-    commit({"suite/a.hlsl": BAD, "suite/b.hlsl": GOOD})
+@pytest.mark.parametrize("moves", [[("switch", "-c", "next")], [("switch", "main"), ("merge", "work")]])
+def test_a_result_follows_its_text_to_another_branch(moves):
+    commit({"suite/a.hlsl": GOOD})
     run(["suite"])
     git("switch", "-c", "work")
-    commit({"suite/a.hlsl": GOOD, "suite/b.hlsl": BAD})
+    commit({"suite/a.hlsl": BAD})
     run(["suite"])
-    for branch, failed in ("main", "a.hlsl"), ("work", "b.hlsl"):
-        git("switch", branch)
-        assert [each.test for each in run(["suite"], only_failed=True).results] == [failed]
+    for move in moves:
+        git(*move)
+    assert (statuses(), statuses(branch="main")) == ({"a.hlsl": ["FAIL"]}, {"a.hlsl": ["PASS"]})
+    assert [each.status for each in run(["suite"], only_failed=True).results] == ["FAIL"]
 
 
-def test_a_job_of_a_pull_request_can_rerun_its_failures(monkeypatch):
-    commit({"suite/a.hlsl": GOOD, "suite/b.hlsl": GOOD})
+def test_an_undone_edit_brings_back_the_branchs_own_result():
+    commit({"suite/a.hlsl": BAD + "// XFAIL: *\n"})
     run(["suite"])
-    commit({"suite/b.hlsl": BAD})
-    for name, value in {"ACTIONS": "true", "EVENT_NAME": "pull_request", "REF": "refs/pull/1/merge"}.items():
-        monkeypatch.setenv(f"GITHUB_{name}", value)
+    git("switch", "-c", "work")
+    commit({"suite/a.hlsl": BAD})
     run(["suite"])
-    assert [each.test for each in run(["suite"], only_failed=True).results] == ["b.hlsl"]
+    write({"suite/a.hlsl": GOOD})
+    run(["suite"])
+    git("restore", ".")
+    assert statuses() == {"a.hlsl": ["FAIL"]}
+
+
+def test_another_branchs_failure_of_the_same_text_is_not_mains():
+    commit({"suite/a.hlsl": GOOD})
+    run(["suite"])
+    git("switch", "-c", "work")
+    [column] = run(["suite"], record=False).columns
+    record((column.run, [replace(column.results[0], status=Status.FAIL)]))
+    assert statuses() == {"a.hlsl": ["FAIL"]}
+    git("switch", "main")
+    assert statuses() == {"a.hlsl": ["PASS"]}
+
+
+def test_an_xpass_takes_no_xfail_away_once_the_same_text_has_failed_on_another_branch():
+    commit({"suite/a.hlsl": GOOD + "// XFAIL: *\n"})
+    git("switch", "-c", "work")
+    run(["suite"])
+    git("switch", "main")
+    [column] = run(["suite"], record=False).columns
+    record((column.run, [replace(column.results[0], status=Status.XFAIL)]))
+    git("switch", "work")
+    assert edited("suite") == []
+    run(["suite"])
+    assert edited("suite") == ["a.hlsl"]
+
+
+def test_a_new_xfail_leaves_out_a_compiler_that_failed_only_an_earlier_text():
+    write({"shadertrial.toml": ""})
+    script = "// RUN: %dxc_target -T cs_6_0 %s\n// RUN: %if Second %{ false %} %else %{ true %}\n"
+    for text in BAD, GOOD:
+        commit({"suite/a.hlsl": script + text.partition("\n")[2]})
+        run(["suite"], compilers=["one=dxc"])
+    git("switch", "-c", "work")
+    commit({"suite/notes": ""})
+    run(["suite"], compilers=["two=dxc"], features=["Second"])
+    [plan] = xfail([Path("suite")])
+    assert not any(holds(each.after, matrix()[0].cells[0].run.configuration.features) for each in plan.edits)
+    assert plan.edits or "one/" in plan.withheld[0]
 
 
 @pytest.mark.parametrize(("tested", "added"), [("same", "Lavapipe-22"), ("other", "Lavapipe && DXC")])

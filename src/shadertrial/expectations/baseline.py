@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from shadertrial.expectations.history import Histories, History, Trend
 from shadertrial.expectations.vocabulary import essentials
@@ -86,8 +85,7 @@ def _while_tracked(store: Store, timeline: Timeline) -> Timeline | None:
     end = len(timeline.runs)
     while end and store.run(timeline.runs[end - 1]).by_hand and store.cell(timeline, end - 1).result.untracked:
         end -= 1
-    runs, marks, names = (each[:end] for each in (timeline.runs, timeline.marks, timeline.stored_names))
-    return replace(timeline, runs=runs, marks=marks, stored_names=names) if end else None
+    return timeline.until(end) if end else None
 
 
 def _counterpart(store: Store, configuration: Configuration, main: dict[str, list[int]]) -> list[int]:

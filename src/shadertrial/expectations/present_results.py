@@ -11,6 +11,7 @@ from shadertrial.expectations.past_failures import PastFailures
 from shadertrial.expectations.setups import Setup, Setups, distinct_name
 from shadertrial.expectations.survey import Standing, Survey
 from shadertrial.records import Result, Run, Status
+from shadertrial.results.branches import is_of_suites_branch
 from shadertrial.results.revisions import is_outdated, source_digest
 from shadertrial.results.store import EVERY_BRANCH
 from shadertrial.results.timeline import Cell
@@ -30,18 +31,28 @@ class PresentResults:
     def of(self, standing: Standing, test: TestFile) -> tuple[Standing, Conditions]:
         """The standing without what an edit or a switch of branch has outdated, and conditions that can describe it."""
         present = {each.configuration: each for each in standing.histories}
-        outdated = [present.pop(name) for name in list(present) if self._is_outdated(present[name].latest, test)]
+        newest = dict(self._newest_on_any_branch(test))
+        outdated = [
+            present.pop(name)
+            for name, history in list(present.items())
+            if self._is_outdated(history.latest, test) or _is_contradicted(history.latest, newest.get(name))
+        ]
+        passes = {name: cell for name, cell in newest.items() if name not in present and _is_sound_pass(cell.result)}
         setups = Setups(test, self._survey.workflows, self._rules)
         if any(each.latest.result.status is Status.XPASS for each in present.values()):
             for setup, run in self._unsettled(test, list(present.values()), setups).items():
                 holder = present.get(run.configuration.name)
                 name = distinct_name(setup, setups.of(holder.latest.run.configuration)) if holder else setup[0]
                 present[name] = _keeping_cover(run, name, standing.test)
-        for history in filter(_has_failed, outdated):
+        for history in outdated:
             name = history.configuration
-            present.setdefault(name, _keeping_cover(history.latest.run, name, standing.test))
+            if _has_failed(history) or _is_contradicted(history.latest, newest.get(name)):
+                present.setdefault(name, _keeping_cover(history.latest.run, name, standing.test))
         if any(each.latest.result.status is Status.FAIL for each in present.values()):
-            present = dict(self._passes_on_other_branches(test)) | present
+            for name, cell in passes.items():
+                kept = present.get(name)
+                if not kept or setups.of(kept.latest.run.configuration) == setups.of(cell.run.configuration):
+                    present[name] = _left_out_of_new_lines(cell, keeps_cover=bool(kept))
         histories = tuple(present[name] for name in sorted(present))
         unexpected = tuple(each.configuration for each in outdated if each.latest.result.status.unexpected)
         conditions = self._conditions_for(histories, setups)
@@ -77,20 +88,14 @@ class PresentResults:
                 if _is_sound_pass(cell.result) and not self._is_outdated(cell, test):
                     yield setup
 
-    def _passes_on_other_branches(self, test: TestFile) -> Iterator[tuple[str, History]]:
-        """Passes of the present text, which a new XFAIL must leave out. They never take an old one away."""
+    def _newest_on_any_branch(self, test: TestFile) -> Iterator[tuple[str, Cell]]:
+        """Each configuration's last result of the present text, among the runs by hand."""
         store, digest = self._survey.store, source_digest(test.path)
         for timeline in store.timelines([test.name], self._every_run):
             runs = reversed(list(enumerate(map(store.run, timeline.runs))))
-            # A compiler that was built on a branch says nothing of main's.
-            cells = (store.cell(timeline, at) for at, run in runs if run.by_hand and run.branch == run.suite_branch)
-            cell = next((each for each in cells if each.result.source_digest == digest), None)
-            if cell and _is_sound_pass(cell.result):
-                latest = replace(cell, result=replace(cell.result, status=Status.PASS))
-                yield (
-                    timeline.configuration,
-                    History(latest=latest, trend=Trend.PASSING, runs=1, spans=(), failed=False),
-                )
+            cells = (store.cell(timeline, index) for index, run in runs if is_of_suites_branch(run))
+            if cell := next((each for each in cells if each.result.source_digest == digest), None):
+                yield timeline.configuration, cell
 
     def _is_outdated(self, cell: Cell, test: TestFile) -> bool:
         return is_outdated(cell, test, self._checkout)
@@ -120,3 +125,16 @@ def _keeping_cover(run: Run, name: str, test: str) -> History:
     run = replace(run, configuration=replace(run.configuration, name=name))
     unknown = Result(test=test, configuration=name, status=Status.UNSUPPORTED)
     return History(latest=Cell(run, unknown), trend=Trend.FAILING, runs=1, spans=(), failed=True)
+
+
+def _is_contradicted(cell: Cell, newest: Cell | None) -> bool:
+    """Whether the same text has failed since this XPASS, on another branch. The driver may have changed meanwhile."""
+    if not newest or cell.result.status is not Status.XPASS:
+        return False
+    return bool(newest.result.status.failed) and newest.run.started >= cell.run.started
+
+
+def _left_out_of_new_lines(cell: Cell, *, keeps_cover: bool) -> History:
+    """A pass that a new XFAIL must not cover, and that makes no old one stale."""
+    latest = replace(cell, result=replace(cell.result, status=Status.PASS))
+    return History(latest=latest, trend=Trend.PASSING, runs=1, spans=(), failed=keeps_cover)

@@ -65,5 +65,8 @@ def _plan(test: TestFile, standing: Standing, conditions: Conditions, bug: str, 
         plan = plan_edits(standing, XfailLines(test), conditions, bug, unimplemented)
     except InputError as error:
         return Plan(test=test, withheld=(str(error),))
-    outdated = (f"the result on {name} is of another version of the test; run it again" for name in standing.outdated)
+    outdated = (
+        f"the result on {name} is of another version of the test, or a later one contradicts it; run it again"
+        for name in standing.outdated
+    )
     return replace(plan, withheld=(*plan.withheld, *outdated))

@@ -11,7 +11,7 @@ from shadertrial.expectations.conditions import Conditions
 from shadertrial.expectations.failure_groups import Fault, find_faults
 from shadertrial.expectations.history import Histories, History, Trend
 from shadertrial.records import Run
-from shadertrial.results.branches import as_checked_out
+from shadertrial.results.branches import CheckedOut
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.timeline import Cell, Timeline
 from shadertrial.results.workflows import Workflows
@@ -63,9 +63,9 @@ class Survey:
         self.store = store
         self.workflows = workflows
         self._follows_checkout = branch in (None, EVERY_BRANCH)
-        self._is_off_main = branch is None and bool(store.catalog.present_branches())
         self._contents: dict[tuple[str, str], set[int]] = {}
         self.run_keys = store.run_keys(branch)
+        self._checked_out = CheckedOut(store, self.run_keys) if branch is None else None
         self.configurations = [store.run(keys[-1]).configuration for keys in self.run_keys.values()]
         """The configurations that have results, each as its latest run describes it."""
 
@@ -89,8 +89,7 @@ class Survey:
                 yield self.standing_of(test, histories)
 
     def _timelines(self, tests: Iterable[str] | None) -> Iterator[Timeline]:
-        timelines = self.store.timelines(tests, self.run_keys)
-        return (as_checked_out(self.store, each) for each in timelines) if self._is_off_main else timelines
+        return self._checked_out.timelines(tests) if self._checked_out else self.store.timelines(tests, self.run_keys)
 
     def standing_of(self, test: str, histories: tuple[History, ...], conditions: Conditions | None = None) -> Standing:
         """`conditions` is needed for histories of configurations that the survey does not have."""

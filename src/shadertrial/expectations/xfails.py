@@ -178,7 +178,8 @@ class _Planner:
 
     def _narrow(self, clause: Clause, needed: list[str], unexpected: list[str], sound: list[str]) -> Edit | None:
         within = {n for n in self._conditions.configurations if self._applies(clause.expression, n) is not False}
-        passing = {name for name in self._passing if self._applies(clause.expression, name)}.union(unexpected)
+        passing = {name for name in self._passing if self._applies(clause.expression, name)}
+        passing = passing.difference(needed).union(unexpected)
         moot = set(self._conditions.configurations) - within.intersection(self._untested)
         in_compiler = {name for fault in self._standing.faults if not fault.on_device for name in fault.configurations}
         on_device = not in_compiler.issuperset(needed)

@@ -1,40 +1,67 @@
-"""Which of a test's results stands in a checkout that is off main: its branch's, or main's."""
+"""Which result stands for a test when a merge, a new branch or an undone edit has given it another text."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
-from msgspec.structs import replace
-
+from shadertrial.records import Run
 from shadertrial.results.recording import is_mainline
 from shadertrial.results.revisions import source_digest
 from shadertrial.results.store import Store
 from shadertrial.results.timeline import Timeline
 
 
-def as_checked_out(store: Store, timeline: Timeline) -> Timeline:
-    """A branch's results come after main's, until the test has the text that main last ran and the branch did not.
+def is_of_suites_branch(run: Run) -> bool:
+    """Whether it was run by hand, and without a compiler from a branch of its own, which says nothing of main's."""
+    return run.by_hand and run.branch == run.suite_branch
 
-    That happens when the branch merges main, is made anew under an old name, or has an edit undone. Its own results
-    then take their place in time if they are older than main's last, and are left out if they are newer.
-    """
-    end = len(timeline.runs)
-    while end and not is_mainline(store.run(timeline.runs[end - 1])):
-        end -= 1
-    if not end or timeline.marks[end - 1] == timeline.marks[-1]:
+
+class CheckedOut:
+    """The timelines of main and the present branch. One that ends in a result of the present text is left as it is."""
+
+    def __init__(self, store: Store, run_keys: dict[str, list[int]]) -> None:
+        self._store, self._run_keys = store, run_keys
+        self._off_main = store.local_branch_keys()
+        self._digest = cache(source_digest)
+
+    def timelines(self, tests: Iterable[str] | None) -> Iterator[Timeline]:
+        names = None if tests is None else list(tests)
+        timelines = self._store.timelines(names, self._run_keys)
+        if not self._off_main:
+            return timelines
+        others = {
+            (each.test, each.configuration): each for each in self._store.timelines(names, self._other_branches())
+        }
+        return (self._of_present_text(each, others.get((each.test, each.configuration))) for each in timelines)
+
+    def _other_branches(self) -> dict[str, list[int]]:
+        shown = {key for keys in self._run_keys.values() for key in keys}
+        return {
+            name: [key for key in keys if key not in shown and is_of_suites_branch(self._store.run(key))]
+            for name, keys in self._off_main.items()
+        }
+
+    def _of_present_text(self, timeline: Timeline, other: Timeline | None) -> Timeline:
+        """End with the branch's or main's last result of that text, or else with a later one from another branch."""
+        last = self._store.run(timeline.runs[-1])
+        own = [] if is_mainline(last) else range(len(timeline.runs) - 1)
+        later = self._after(other, timeline.runs[-1]) if other else []
+        rivals = {*(timeline.marks[index] for index in own), *(other.marks[index] for index in later if other)}
+        if not last.by_hand or rivals <= {timeline.marks[-1]}:
+            return timeline
+        result = self._store.cell(timeline).result
+        if not result.source_digest or (digest := self._digest(Path(result.path))) == result.source_digest:
+            return timeline
+        if (index := self._last_of(digest, timeline, own)) is not None:
+            return timeline.until(index + 1)
+        if other and (index := self._last_of(digest, other, later)) is not None:
+            return timeline.followed_by(other, index)
         return timeline
-    main, own = store.cell(timeline, end - 1), store.cell(timeline)
-    if not own.run.by_hand or own.is_of_same_text(main):
-        return timeline
-    if source_digest(Path(own.result.path)) != main.result.source_digest:
-        return timeline
-    older = [
-        index for index in range(end, len(timeline.runs)) if store.run(timeline.runs[index]).started <= main.run.started
-    ]
-    order = sorted([*range(end - 1), *older], key=lambda index: store.run(timeline.runs[index]).started)
-    order.append(end - 1)
-    names = timeline.stored_names
-    return replace(
-        timeline,
-        runs=[timeline.runs[index] for index in order],
-        marks=[timeline.marks[index] for index in order],
-        stored_names=names and [names[index] for index in order],
-    )
+
+    def _after(self, timeline: Timeline, key: int) -> list[int]:
+        run = self._store.run
+        return [at for at, each in enumerate(timeline.runs) if (run(each).started, each) > (run(key).started, key)]
+
+    def _last_of(self, digest: str, timeline: Timeline, indices: Sequence[int]) -> int | None:
+        matches = (at for at in reversed(indices) if self._store.cell(timeline, at).result.source_digest == digest)
+        return next(matches, None)

@@ -147,6 +147,11 @@ class Store:
             return self._keys("mainline AND branch IN (?, '')", branch)
         return named
 
+    def local_branch_keys(self) -> dict[str, list[int]]:
+        """Like `run_keys`, for the runs that were started in a checkout of this machine while it was off main."""
+        sources = self.catalog.sources_in_work_trees()
+        return self._keys(f"NOT mainline AND {_among(sources)}") if sources else {}
+
     def _keys(self, condition: str, *values: object, main_first: bool = False) -> dict[str, list[int]]:
         """The matching runs of each configuration. With `main_first`, a branch's runs count as newer than main's."""
         order = f"NOT mainline, {_ORDER}" if main_first else _ORDER

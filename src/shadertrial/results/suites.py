@@ -157,6 +157,9 @@ class Catalog:
         stored = self.tests[test]
         return all(stored.get(n) == (test if test in tests else None) for n, tests in self._members.items())
 
+    def sources_in_work_trees(self) -> set[int]:
+        return {number for number, source in self._sources.items() if source.work_tree}
+
     def present_branches(self) -> dict[int, str]:
         """For each source that is a checkout off main, the branch that it is on now."""
         branches = {number: self._branch_at(source.work_tree) for number, source in self._sources.items()}

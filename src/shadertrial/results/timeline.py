@@ -41,6 +41,15 @@ class Timeline(Struct, frozen=True):
     stored_names: Sequence[str] = ()
     """The name that each run knew the test by, if that is not always `test`."""
 
+    def until(self, end: int) -> "Timeline":
+        return replace(self, runs=self.runs[:end], marks=self.marks[:end], stored_names=self.stored_names[:end])
+
+    def followed_by(self, other: "Timeline", index: int) -> "Timeline":
+        """This timeline, and then one result from another of the same test."""
+        names = [*self.stored_names, other.stored_names[index]] if self.stored_names else ()
+        runs, marks = [*self.runs, other.runs[index]], [*self.marks, other.marks[index]]
+        return replace(self, runs=runs, marks=marks, stored_names=names)
+
 
 class Cell(Struct, frozen=True):
     """A result with the run that it came from."""

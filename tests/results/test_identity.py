@@ -382,6 +382,57 @@ def test_a_result_follows_its_text_to_another_branch(moves):
     assert [each.status for each in run(["suite"], only_failed=True).results] == ["FAIL"]
 
 
+@pytest.mark.parametrize("test", ["a.hlsl", "added.hlsl"])
+def test_a_merge_brings_the_branchs_results_though_main_has_run_since(test):
+    commit({"suite/a.hlsl": GOOD})
+    git("switch", "-c", "work")
+    commit({f"suite/{test}": BAD})
+    run(["suite"])
+    git("switch", "main")
+    run(["suite"])
+    assert statuses() == {"a.hlsl": ["PASS"]}
+    git("merge", "work")
+    assert statuses() == {"a.hlsl": ["PASS"], test: ["FAIL"]}
+
+
+def test_a_test_that_main_has_not_run_takes_no_result_from_a_branch_that_is_not_merged():
+    commit({"suite/a.hlsl": GOOD, "suite/b.hlsl": BAD})
+    run(["suite/a.hlsl"])
+    git("switch", "-c", "work")
+    commit({"suite/notes": ""})
+    run(["suite"])
+    git("switch", "main")
+    assert statuses() == {"a.hlsl": ["PASS"]}
+
+
+def run_with(status, **fields):
+    """Record a run of the checkout as if it had ended so, on a configuration with these fields."""
+    [column] = run(["suite"], record=False).columns
+    used = replace(column.run.configuration, **fields)
+    record((replace(column.run, configuration=used), [replace(column.results[0], status=status)]))
+
+
+@pytest.mark.parametrize(("field", "status"), [("driver_version", "FAIL"), ("compiler_identity", "PASS")])
+def test_a_branchs_result_gives_way_to_mains_later_one_only_after_an_upgrade(field, status):
+    commit({"suite/a.hlsl": GOOD})
+    git("switch", "-c", "work")
+    run(["suite"])
+    git("switch", "main")
+    run_with(Status.FAIL, **{field: "99"})
+    git("switch", "work")
+    assert statuses() == {"a.hlsl": [status]}
+
+
+def test_a_failure_gets_no_xfail_once_the_same_text_has_passed_on_another_branch():
+    commit({"suite/a.hlsl": BAD})
+    run(["suite"])
+    assert edited("suite") == ["a.hlsl"]
+    git("switch", "-c", "work")
+    run_with(Status.PASS)
+    git("switch", "main")
+    assert edited("suite") == []
+
+
 def test_an_undone_edit_brings_back_the_branchs_own_result():
     commit({"suite/a.hlsl": BAD + "// XFAIL: *\n"})
     run(["suite"])
@@ -398,8 +449,7 @@ def test_another_branchs_failure_of_the_same_text_is_not_mains():
     commit({"suite/a.hlsl": GOOD})
     run(["suite"])
     git("switch", "-c", "work")
-    [column] = run(["suite"], record=False).columns
-    record((column.run, [replace(column.results[0], status=Status.FAIL)]))
+    run_with(Status.FAIL)
     assert statuses() == {"a.hlsl": ["FAIL"]}
     git("switch", "main")
     assert statuses() == {"a.hlsl": ["PASS"]}
@@ -410,8 +460,7 @@ def test_an_xpass_takes_no_xfail_away_once_the_same_text_has_failed_on_another_b
     git("switch", "-c", "work")
     run(["suite"])
     git("switch", "main")
-    [column] = run(["suite"], record=False).columns
-    record((column.run, [replace(column.results[0], status=Status.XFAIL)]))
+    run_with(Status.XFAIL)
     git("switch", "work")
     assert edited("suite") == []
     run(["suite"])

@@ -128,10 +128,10 @@ def _keeping_cover(run: Run, name: str, test: str) -> History:
 
 
 def _is_contradicted(cell: Cell, newest: Cell | None) -> bool:
-    """Whether the same text has failed since this XPASS, on another branch. The driver may have changed meanwhile."""
-    if not newest or cell.result.status is not Status.XPASS:
+    """Whether the text of an unexpected result has since gone the other way on another branch, as after an upgrade."""
+    if not newest or not cell.result.status.unexpected or newest.run.started < cell.run.started:
         return False
-    return bool(newest.result.status.failed) and newest.run.started >= cell.run.started
+    return {cell.result.status.failed, newest.result.status.failed} == {True, False}
 
 
 def _left_out_of_new_lines(cell: Cell, *, keeps_cover: bool) -> History:

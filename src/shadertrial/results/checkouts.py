@@ -90,6 +90,11 @@ def merge_base(folder: Path, since: str) -> str:
     return base[0]
 
 
+def has_commit(top: Path, commit: str) -> bool:
+    """Whether the commit is in the history of what is checked out."""
+    return bool(commit) and _lines(top, "merge-base", "--end-of-options", commit, "HEAD") == [commit]
+
+
 def changed_files(top: Path, commit: str) -> list[Path]:
     """The files of a work tree that were added or edited since a commit, whether or not they are committed."""
     edited = _git(top, "diff", "--name-only", "--no-renames", "--diff-filter=d", "-z", commit, "--")

@@ -46,7 +46,7 @@ class Timeline(Struct, frozen=True):
 
     def followed_by(self, other: "Timeline", index: int) -> "Timeline":
         """This timeline, and then one result from another of the same test."""
-        names = [*self.stored_names, other.stored_names[index]] if self.stored_names else ()
+        names = [*self.stored_names, other.stored_names[index]] if other.stored_names else ()
         runs, marks = [*self.runs, other.runs[index]], [*self.marks, other.marks[index]]
         return replace(self, runs=runs, marks=marks, stored_names=names)
 

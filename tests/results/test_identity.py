@@ -382,27 +382,16 @@ def test_a_result_follows_its_text_to_another_branch(moves):
     assert [each.status for each in run(["suite"], only_failed=True).results] == ["FAIL"]
 
 
-@pytest.mark.parametrize("test", ["a.hlsl", "added.hlsl"])
-def test_a_merge_brings_the_branchs_results_though_main_has_run_since(test):
+def test_a_merge_brings_the_branchs_result_though_main_has_run_since():
     commit({"suite/a.hlsl": GOOD})
     git("switch", "-c", "work")
-    commit({f"suite/{test}": BAD})
+    commit({"suite/a.hlsl": BAD})
     run(["suite"])
     git("switch", "main")
     run(["suite"])
     assert statuses() == {"a.hlsl": ["PASS"]}
     git("merge", "work")
-    assert statuses() == {"a.hlsl": ["PASS"], test: ["FAIL"]}
-
-
-def test_a_test_that_main_has_not_run_takes_no_result_from_a_branch_that_is_not_merged():
-    commit({"suite/a.hlsl": GOOD, "suite/b.hlsl": BAD})
-    run(["suite/a.hlsl"])
-    git("switch", "-c", "work")
-    commit({"suite/notes": ""})
-    run(["suite"])
-    git("switch", "main")
-    assert statuses() == {"a.hlsl": ["PASS"]}
+    assert statuses() == {"a.hlsl": ["FAIL"]}
 
 
 def run_with(status, **fields):
@@ -412,15 +401,37 @@ def run_with(status, **fields):
     record((replace(column.run, configuration=used), [replace(column.results[0], status=status)]))
 
 
-@pytest.mark.parametrize(("field", "status"), [("driver_version", "FAIL"), ("compiler_identity", "PASS")])
-def test_a_branchs_result_gives_way_to_mains_later_one_only_after_an_upgrade(field, status):
+def test_a_branch_that_tries_another_driver_keeps_its_result_when_main_runs():
     commit({"suite/a.hlsl": GOOD})
     git("switch", "-c", "work")
-    run(["suite"])
+    run_with(Status.FAIL, driver_version="99")
     git("switch", "main")
-    run_with(Status.FAIL, **{field: "99"})
+    run(["suite"])
     git("switch", "work")
-    assert statuses() == {"a.hlsl": [status]}
+    assert statuses() == {"a.hlsl": ["FAIL"]}
+
+
+def test_an_undone_edit_brings_back_no_result_from_before_an_upgrade():
+    commit({"suite/a.hlsl": BAD})
+    git("switch", "-c", "work")
+    run(["suite"])
+    write({"suite/a.hlsl": GOOD})
+    run_with(Status.PASS, driver_version="99")
+    git("restore", ".")
+    assert edited("suite") == []
+
+
+def test_an_xfail_stays_for_what_passed_on_main_and_has_since_failed_on_a_branch():
+    commit({"suite/a.hlsl": GOOD})
+    run(["suite"], compilers=["one=dxc"])
+    git("switch", "-c", "work")
+    commit({"suite/a.hlsl": GOOD + "// XFAIL: *\n"})
+    [column] = run(["suite"], compilers=["one=dxc"], record=False).columns
+    record((column.run, [replace(column.results[0], status=Status.XFAIL)]))
+    git("switch", "main")
+    git("merge", "work")
+    run(["suite"], compilers=["two=dxc"])
+    assert edited("suite") == []
 
 
 def test_a_failure_gets_no_xfail_once_the_same_text_has_passed_on_another_branch():

@@ -38,6 +38,9 @@ class PresentResults:
             if self._is_outdated(history.latest, test) or _is_contradicted(history.latest, newest.get(name))
         ]
         passes = {name: cell for name, cell in newest.items() if name not in present and _is_sound_pass(cell.result)}
+        for name, cell in newest.items():
+            if cell.result.status.failed and name in present and present[name].latest.result.status is Status.PASS:
+                present[name] = replace(present[name], failed=True)  # It has failed since, on another branch.
         setups = Setups(test, self._survey.workflows, self._rules)
         if any(each.latest.result.status is Status.XPASS for each in present.values()):
             for setup, run in self._unsettled(test, list(present.values()), setups).items():

@@ -88,7 +88,7 @@ class Survey:
             if tests is not None or not self._is_deleted(test, histories):
                 yield self.standing_of(test, histories)
 
-    def _timelines(self, tests: Iterable[str] | None) -> Iterable[Timeline]:
+    def _timelines(self, tests: Iterable[str] | None) -> Iterator[Timeline]:
         return self._checked_out.timelines(tests) if self._checked_out else self.store.timelines(tests, self.run_keys)
 
     def standing_of(self, test: str, histories: tuple[History, ...], conditions: Conditions | None = None) -> Standing:

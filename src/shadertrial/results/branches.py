@@ -22,7 +22,7 @@ def is_of_suites_branch(run: Run) -> bool:
 
 
 class CheckedOut:
-    """The timelines of main and the present branch, each ending in the result that best fits the checkout."""
+    """The timelines of main and the present branch, in which a result of the checked-out text may stand in."""
 
     def __init__(self, store: Store, run_keys: dict[str, list[int]]) -> None:
         self._store, self._run_keys = store, run_keys
@@ -30,14 +30,13 @@ class CheckedOut:
         self._digest = cache(source_digest)
         self._has_commit = cache(has_commit)
 
-    def timelines(self, tests: Iterable[str] | None) -> Iterable[Timeline]:
+    def timelines(self, tests: Iterable[str] | None) -> Iterator[Timeline]:
         names = None if tests is None else list(tests)
         timelines = self._store.timelines(names, self._run_keys)
         if not self._off_main:
             return timelines
         others = {_place(each): each for each in self._store.timelines(names, self._other_branches())}
-        shown = [self._of_present_text(self._since_upgrade(each), others.pop(_place(each), None)) for each in timelines]
-        return sorted([*shown, *self._added_by_merges(others.values())], key=_place)
+        return (self._of_present_text(each, others.get(_place(each))) for each in timelines)
 
     def _other_branches(self) -> dict[str, list[int]]:
         others = {}
@@ -46,18 +45,6 @@ class CheckedOut:
             keys = (key for key in self._off_main[name] if key not in shown)
             others[name] = [key for key in keys if is_of_suites_branch(self._store.run(key))]
         return others
-
-    def _since_upgrade(self, timeline: Timeline) -> Timeline:
-        """Main's results alone, if it has since run the branch's text with another version of compiler or driver."""
-        runs, end = timeline.runs, len(timeline.runs)
-        while end and not is_mainline(self._store.run(runs[end - 1])):
-            end -= 1
-        if end in (0, len(runs)) or not self._is_later(runs[end - 1], runs[-1]):
-            return timeline
-        if _versions(self._store.run(runs[end - 1])) == _versions(self._store.run(runs[-1])):
-            return timeline
-        main, own = self._store.cell(timeline, end - 1), self._store.cell(timeline)
-        return timeline.until(end) if is_of_suites_branch(own.run) and own.is_of_same_text(main) else timeline
 
     def _of_present_text(self, timeline: Timeline, other: Timeline | None) -> Timeline:
         """If the last result is of another text, end with the branch's or main's, or else with another branch's."""
@@ -69,25 +56,22 @@ class CheckedOut:
         result = self._store.cell(timeline).result
         if not result.source_digest or (digest := self._digest(Path(result.path))) == result.source_digest:
             return timeline
-        for index in self._of_text(digest, timeline, earlier):
-            return timeline.until(index + 1)
+        if (found := next(self._fitting(digest, timeline, earlier, timeline.runs[-1]), None)) is not None:
+            return timeline.until(found + 1)
         if other:
-            for index in self._of_text(digest, other, range(len(other.runs))):
+            for index in self._fitting(digest, other, range(len(other.runs)), timeline.runs[-1]):
                 if self._is_later(other.runs[index], timeline.runs[-1]) or self._is_merged(other.runs[index]):
                     return timeline.followed_by(other, index)
         return timeline
 
-    def _added_by_merges(self, timelines: Iterable[Timeline]) -> Iterator[Timeline]:
-        """The last results of tests that only a merged branch has run."""
-        for timeline in timelines:
-            if self._is_merged(timeline.runs[-1]):
-                result = self._store.cell(timeline).result
-                if result.source_digest == self._digest(Path(result.path)):
-                    yield timeline.until(0).followed_by(timeline, -1)
-
-    def _of_text(self, digest: str, timeline: Timeline, indices: Sequence[int]) -> Iterator[int]:
-        """Those of the indices whose result is of this text, the last first."""
-        return (at for at in reversed(indices) if self._store.cell(timeline, at).result.source_digest == digest)
+    def _fitting(self, digest: str, timeline: Timeline, indices: Sequence[int], last: int) -> Iterator[int]:
+        """The indices of results of this text, latest first, unless the `last` run has a newer compiler or driver."""
+        versions = _versions(self._store.run(last))
+        for index in reversed(indices):
+            key = timeline.runs[index]
+            is_current = self._is_later(key, last) or _versions(self._store.run(key)) == versions
+            if is_current and self._store.cell(timeline, index).result.source_digest == digest:
+                yield index
 
     def _is_later(self, key: int, than: int) -> bool:
         return (self._store.run(key).started, key) > (self._store.run(than).started, than)

@@ -444,6 +444,38 @@ def test_a_failure_gets_no_xfail_once_the_same_text_has_passed_on_another_branch
     assert edited("suite") == []
 
 
+@pytest.mark.parametrize("branch", ["main", "work"])
+def test_an_undone_edit_leaves_no_failure_of_its_own_though_the_signature_is_the_same(branch):
+    commit({"suite/a.hlsl": BAD})
+    [first] = run(["suite"]).results
+    git("switch", "-C", branch)
+    write({"suite/a.hlsl": BAD + "static int more;\n"})
+    [second] = run(["suite"]).results
+    git("restore", ".")
+    assert first.outcome.signature == second.outcome.signature
+    assert matrix()[0].cells[0].result.source_digest == first.source_digest != second.source_digest
+
+
+def test_a_deleted_test_stays_away_when_the_checkout_moves():
+    commit({"suite/a.hlsl": GOOD, "suite/b.hlsl": BAD})
+    run(["suite"])
+    git("rm", "b.hlsl")
+    Path("suite").rename("moved")
+    run(["moved"])
+    assert statuses() == {"a.hlsl": ["PASS"]}
+
+
+@pytest.mark.parametrize(("changed", "change"), [("a.hlsl", "no baseline"), ("notes", "already on main")])
+def test_mains_result_is_no_baseline_for_a_branch_from_a_later_text(changed, change):
+    commit({"suite/a.hlsl": BAD})
+    run(["suite"])
+    commit({f"suite/{changed}": GOOD})
+    git("switch", "-c", "work")
+    commit({"suite/a.hlsl": BAD + "static int more;\n"})
+    run(["suite"])
+    assert [each.change for each in against_main()] == [change]
+
+
 def test_an_undone_edit_brings_back_the_branchs_own_result():
     commit({"suite/a.hlsl": BAD + "// XFAIL: *\n"})
     run(["suite"])

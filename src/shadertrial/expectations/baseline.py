@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import cache
+from pathlib import Path
 
 from msgspec import Struct
 
 from shadertrial.expectations.history import Histories, History, Trend
 from shadertrial.expectations.vocabulary import essentials
 from shadertrial.records import Configuration, Result, Run, Status
+from shadertrial.results.branches import is_of_suites_branch
+from shadertrial.results.checkouts import changed_on_main
+from shadertrial.results.recording import is_mainline
+from shadertrial.results.revisions import source_files
 from shadertrial.results.store import EVERY_BRANCH, Store
 from shadertrial.results.timeline import Cell, Timeline
 
@@ -49,13 +55,31 @@ def compare_with_main(store: Store, keys: Iterable[int], tests: Iterable[str] | 
     earlier, later = (
         {(each.test, each.configuration): each for each in store.timelines(names, runs)} for runs in (before, after)
     )
-    histories = Histories(store, 0)
+    histories, stale = Histories(store, 0), _StaleBaselines()
     comparisons = [
         _compare(histories, each, earlier.get(cell := (each.test, each.configuration)), later.get(cell))
         for each in store.timelines(names, subject)
     ]
+    comparisons = [Comparison(each.cell, None, Change.NO_BASELINE) if stale.has(each) else each for each in comparisons]
     order = list(Change)
     return sorted(comparisons, key=lambda c: (order.index(c.change), c.cell.result.test, c.cell.result.configuration))
+
+
+class _StaleBaselines:
+    """Main may have changed a test, as by a merge, and not run it again before a branch started from there."""
+
+    def __init__(self) -> None:
+        self._changed = cache(changed_on_main)
+
+    def has(self, comparison: Comparison) -> bool:
+        run, result, baseline = comparison.cell.run, comparison.cell.result, comparison.baseline
+        if not baseline or not result.status.unexpected or is_mainline(run) or not is_of_suites_branch(run):
+            return False
+        if not run.work_tree or not baseline.run.by_hand or baseline.run.suite_commit in ("", run.suite_commit):
+            return False
+        since = baseline.run.suite_commit
+        changed = self._changed(Path(run.work_tree), since, run.suite_commit, uncommitted=run.uncommitted)
+        return bool(changed) and not changed.isdisjoint(source_files(Path(result.path)))
 
 
 def _baseline_runs(

@@ -13,7 +13,7 @@ from shadertrial.results.store import Store
 from shadertrial.results.timeline import Timeline
 
 _place = attrgetter("test", "configuration")
-_versions = attrgetter("configuration.compiler_version", "configuration.driver_version")
+_builds = attrgetter("compiler_version", "compiler_identity", "driver_version")
 
 
 def is_of_suites_branch(run: Run) -> bool:
@@ -33,9 +33,8 @@ class CheckedOut:
     def timelines(self, tests: Iterable[str] | None) -> Iterator[Timeline]:
         names = None if tests is None else list(tests)
         timelines = self._store.timelines(names, self._run_keys)
-        if not self._off_main:
-            return timelines
-        others = {_place(each): each for each in self._store.timelines(names, self._other_branches())}
+        keys = self._other_branches()
+        others = {_place(each): each for each in self._store.timelines(names, keys)} if keys else {}
         return (self._of_present_text(each, others.get(_place(each))) for each in timelines)
 
     def _other_branches(self) -> dict[str, list[int]]:
@@ -49,9 +48,12 @@ class CheckedOut:
     def _of_present_text(self, timeline: Timeline, other: Timeline | None) -> Timeline:
         """If the last result is of another text, end with the branch's or main's, or else with another branch's."""
         last = self._store.run(timeline.runs[-1])
-        earlier = range(0 if is_mainline(last) else len(timeline.runs) - 1)
+        if not last.by_hand:
+            return timeline
+        earlier = range(0 if is_mainline(last) and not last.uncommitted else len(timeline.runs) - 1)
         rivals = {*timeline.marks[: len(earlier)], *(other.marks if other else ())}
-        if not last.by_hand or rivals <= {timeline.marks[-1]}:
+        # Passes are all alike. Failures with one signature may still differ in their values and verdicts.
+        if not rivals or (rivals == {timeline.marks[-1]} and not timeline.marks[-1].status.failed):
             return timeline
         result = self._store.cell(timeline).result
         if not result.source_digest or (digest := self._digest(Path(result.path))) == result.source_digest:
@@ -66,10 +68,10 @@ class CheckedOut:
 
     def _fitting(self, digest: str, timeline: Timeline, indices: Sequence[int], last: int) -> Iterator[int]:
         """The indices of results of this text, latest first, unless the `last` run has a newer compiler or driver."""
-        versions = _versions(self._store.run(last))
+        builds = _builds(self._store.run(last).configuration)
         for index in reversed(indices):
             key = timeline.runs[index]
-            is_current = self._is_later(key, last) or _versions(self._store.run(key)) == versions
+            is_current = self._is_later(key, last) or _builds(self._store.run(key).configuration) == builds
             if is_current and self._store.cell(timeline, index).result.source_digest == digest:
                 yield index
 

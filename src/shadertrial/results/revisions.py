@@ -32,6 +32,11 @@ def source_digest(path: Path) -> str:
     return digest.hexdigest()
 
 
+def source_files(path: Path) -> set[Path]:
+    """The files that go into `source_digest`."""
+    return {file.resolve() for file, _ in _sources(path)}
+
+
 def _sources(path: Path) -> Iterator[tuple[Path, str]]:
     """A test, its `lit.local.cfg` files and the files that it names, each with its text."""
     configs = (folder / LOCAL_CONFIG for folder in path.parents)

@@ -181,9 +181,15 @@ class Catalog:
     def is_deleted(self, test: str) -> bool:
         """Whether the test was run from a folder of this machine, and is no longer there."""
         stored = self.tests[test]
-        if files := [self._roots[number] / name for number, name in stored.items() if number in self._roots]:
+        if files := [root / name for number, name in stored.items() for root in self._places(number)]:
             return not any(map(os.path.lexists, files))
         return bool(self._roots) and all(self._is_removed(number) for number in stored)
+
+    def _places(self, number: int) -> list[Path]:
+        """The folder that a source ran from on this machine or, if that has moved, its suite's folders."""
+        if number in self._roots:
+            return [self._roots[number]]
+        return self._homes[number].roots if self._sources[number].ran_here else []
 
     def _is_removed(self, number: int) -> bool:
         source = self._sources[number]  # A root with `~` may have been in someone else's home folder.

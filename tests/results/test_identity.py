@@ -476,6 +476,33 @@ def test_mains_result_is_no_baseline_for_a_branch_from_a_later_text(changed, cha
     assert [each.change for each in against_main()] == [change]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "branch", "edit", "change"),
+    [
+        (BAD, GOOD, "main", BAD, "no baseline"),
+        (BAD, GOOD, "work", GOOD, "same"),
+        (GOOD, BAD, "work", BAD, "no baseline"),
+    ],
+)
+def test_what_main_changed_without_a_run_is_not_put_down_to_later_work(old, new, branch, edit, change):
+    commit({"suite/a.hlsl": old})
+    run(["suite"])
+    commit({"suite/a.hlsl": new})
+    git("switch", "-C", branch)
+    write({"suite/a.hlsl": edit})
+    run(["suite"])
+    assert [each.change for each in against_main()] == [change]
+
+
+def test_an_xfail_stays_for_a_failure_from_a_subfolder_of_a_checkout_that_has_moved():
+    commit({"suite/math/a.hlsl": GOOD + "// XFAIL: *\n"})
+    [column] = run(["suite/math"], compilers=["one=dxc"], record=False).columns
+    record((column.run, [replace(column.results[0], status=Status.XFAIL)]))
+    Path("suite").rename("moved")
+    run(["moved"], compilers=["two=dxc"])
+    assert edited("moved") == []
+
+
 def test_an_undone_edit_brings_back_the_branchs_own_result():
     commit({"suite/a.hlsl": BAD + "// XFAIL: *\n"})
     run(["suite"])

@@ -60,7 +60,7 @@ def compare_with_main(store: Store, keys: Iterable[int], tests: Iterable[str] | 
         _compare(histories, each, earlier.get(cell := (each.test, each.configuration)), later.get(cell))
         for each in store.timelines(names, subject)
     ]
-    comparisons = [Comparison(each.cell, None, Change.NO_BASELINE) if stale.has(each) else each for each in comparisons]
+    comparisons = list(map(stale.without, comparisons))
     order = list(Change)
     return sorted(comparisons, key=lambda c: (order.index(c.change), c.cell.result.test, c.cell.result.configuration))
 
@@ -71,15 +71,20 @@ class _StaleBaselines:
     def __init__(self) -> None:
         self._changed = cache(changed_on_main)
 
-    def has(self, comparison: Comparison) -> bool:
-        run, result, baseline = comparison.cell.run, comparison.cell.result, comparison.baseline
-        if not baseline or not result.status.unexpected or is_mainline(run) or not is_of_suites_branch(run):
+    def without(self, comparison: Comparison) -> Comparison:
+        """The comparison, with no baseline if its own is stale."""
+        cell, baseline = comparison.cell, comparison.baseline
+        if not baseline or comparison.change is Change.SAME or not self._is_stale(baseline.run, cell):
+            return comparison
+        return Comparison(cell, None, Change.NO_BASELINE if cell.result.status.unexpected else Change.SAME)
+
+    def _is_stale(self, baseline: Run, cell: Cell) -> bool:
+        run = cell.run
+        departs_from_main = is_of_suites_branch(run) and (run.uncommitted or not is_mainline(run))
+        if not (departs_from_main and run.work_tree and baseline.by_hand):
             return False
-        if not run.work_tree or not baseline.run.by_hand or baseline.run.suite_commit in ("", run.suite_commit):
-            return False
-        since = baseline.run.suite_commit
-        changed = self._changed(Path(run.work_tree), since, run.suite_commit, uncommitted=run.uncommitted)
-        return bool(changed) and not changed.isdisjoint(source_files(Path(result.path)))
+        changed = self._changed(Path(run.work_tree), baseline.suite_commit, run.suite_commit)
+        return bool(changed) and not changed.isdisjoint(source_files(Path(cell.result.path)))
 
 
 def _baseline_runs(

@@ -60,6 +60,11 @@ class PastFailures:
             for timeline in store.timelines(files, {name: store.run_keys(EVERY_BRANCH).get(name, [])}):
                 for cell in _failing_cells(store, timeline):
                     yield cell.run, self._texts(cell, files[timeline.test], store.catalog.is_deleted(timeline.test))
+        whole, _ = self._views[-1]
+        keys = {name: whole.run_keys(EVERY_BRANCH).get(name, [])}
+        for timeline in whole.timelines(whole.catalog.without_folder(), keys):
+            for cell in _failing_cells(whole, timeline):
+                yield cell.run, {cell.result.source_digest, cell.result.test_digest} - {""}
 
     def _texts(self, cell: Cell, file: Path, is_deleted: bool) -> set[str] | None:
         """The digests of what failed. None if it is gone from its file, so that it may be anywhere, and edited."""

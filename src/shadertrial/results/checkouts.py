@@ -95,12 +95,11 @@ def has_commit(top: Path, commit: str) -> bool:
     return bool(commit) and _lines(top, "merge-base", "--end-of-options", commit, "HEAD") == [commit]
 
 
-def changed_on_main(top: Path, since: str, commit: str, *, uncommitted: bool) -> set[Path]:
+def changed_on_main(top: Path, since: str, commit: str) -> set[Path]:
     """The files that main changed after `since`, and before the branch that has `commit` parted from it."""
     mains = [each for each, _ in default_branches(top)]
     [fork] = _lines(top, "merge-base", "--end-of-options", commit, *mains) or [""]
-    is_merged = fork == commit and not uncommitted  # Its own changes are among main's now.
-    if is_merged or _lines(top, "merge-base", "--end-of-options", since, fork) != [since]:
+    if _lines(top, "merge-base", "--end-of-options", since, fork) != [since]:
         return set()
     names = _git(top, "diff", "--name-only", "--no-renames", "-z", since, fork, "--").split(b"\0")
     return {top / os.fsdecode(name) for name in names if name}

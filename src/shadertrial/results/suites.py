@@ -185,6 +185,10 @@ class Catalog:
             return not any(map(os.path.lexists, files))
         return bool(self._roots) and all(self._is_removed(number) for number in stored)
 
+    def without_folder(self) -> list[str]:
+        """The tests that ran on this machine, in a folder that has been removed, or moved to where it is not known."""
+        return [test for test, stored in self.tests.items() if all(map(self._is_removed, stored))]
+
     def _places(self, number: int) -> list[Path]:
         """The folder that a source ran from on this machine or, if that has moved, its suite's folders."""
         if number in self._roots:

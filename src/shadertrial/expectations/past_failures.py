@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from shadertrial.errors import InputError
-from shadertrial.records import Run, Status
+from shadertrial.records import Result, Run, Status
 from shadertrial.results.every_suite import EverySuite
 from shadertrial.results.revisions import is_outdated, source_digest
 from shadertrial.results.store import EVERY_BRANCH, Store
@@ -14,12 +14,11 @@ from shadertrial.suite.testfile import TestFile, digest_of
 
 
 class PastFailures:
-    """`store` is the view of the suite at `root`."""
+    """`store` is the view of the suite at `root`, and `keys` are its runs on every branch."""
 
-    def __init__(self, store: Store, root: Path) -> None:
-        self._store, self._root = store, root
+    def __init__(self, store: Store, root: Path, keys: dict[str, list[int]]) -> None:
+        self._store, self._root, self._keys = store, root, keys
         self._digest = cache(source_digest)
-        self._keys = store.run_keys(EVERY_BRANCH)
         self._read: dict[str, list[tuple[Run, set[str] | None]]] = {}
         self._in_place: dict[tuple[object, ...], bool] = {}
 
@@ -40,36 +39,41 @@ class PastFailures:
                 yield from (run for run, texts in self._read[name] if texts is None or texts & ours)
 
     @cached_property
-    def _views(self) -> Sequence[tuple[Store, Mapping[str, Path]]]:
-        """The suite and the whole store, each with the files of its tests. Only the suite has those that CI ran."""
-        whole = EverySuite(self._store)
-        here = {test: file for file, test in whole.catalog.files_here().items() if not file.is_relative_to(self._root)}
-        return (self._store, {test: self._root / test for test in self._store.catalog.tests}), (whole, here)
+    def _whole(self) -> Store:
+        return EverySuite(self._store)
+
+    @cached_property
+    def _whole_keys(self) -> dict[str, list[int]]:
+        return self._whole.run_keys(EVERY_BRANCH)
+
+    @cached_property
+    def _views(self) -> Sequence[tuple[Store, dict[str, list[int]], Mapping[str, Path]]]:
+        """The suite and the whole store, each with its runs and its tests' files. Only the suite has those of CI."""
+        ours = {test: self._root / test for test in self._store.catalog.tests}
+        files = self._whole.catalog.files_here()
+        others = {test: file for file, test in files.items() if not file.is_relative_to(self._root)}
+        return (self._store, self._keys, ours), (self._whole, self._whole_keys, others)
 
     @cached_property
     def _runs(self) -> Mapping[str, Sequence[Run]]:
         """For each configuration's name, one run of each set of features that has had it."""
-        whole, _ = self._views[-1]
         return {
-            name: list({run.configuration.features: run for run in map(whole.run, keys)}.values())
-            for name, keys in whole.run_keys(EVERY_BRANCH).items()
+            name: list({run.configuration.features: run for run in map(self._whole.run, keys)}.values())
+            for name, keys in self._whole_keys.items()
         }
 
     def _failures_on(self, name: str) -> Iterator[tuple[Run, set[str] | None]]:
-        for store, files in self._views:
-            for timeline in store.timelines(files, {name: store.run_keys(EVERY_BRANCH).get(name, [])}):
+        for store, keys, files in self._views:
+            for timeline in store.timelines(files, {name: keys.get(name, [])}):
                 for cell in _failing_cells(store, timeline):
                     yield cell.run, self._texts(cell, files[timeline.test], store.catalog.is_deleted(timeline.test))
-        whole, _ = self._views[-1]
-        keys = {name: whole.run_keys(EVERY_BRANCH).get(name, [])}
-        for timeline in whole.timelines(whole.catalog.without_folder(), keys):
-            for cell in _failing_cells(whole, timeline):
-                yield cell.run, {cell.result.source_digest, cell.result.test_digest} - {""}
+        for timeline in self._whole.timelines(self._whole.catalog.without_folder(), {name: self._whole_keys[name]}):
+            yield from ((cell.run, _recorded_digests(cell.result)) for cell in _failing_cells(self._whole, timeline))
 
     def _texts(self, cell: Cell, file: Path, is_deleted: bool) -> set[str] | None:
         """The digests of what failed. None if it is gone from its file, so that it may be anywhere, and edited."""
         result = cell.result
-        recorded = {result.source_digest, result.test_digest} - {""}
+        recorded = _recorded_digests(result)
         if is_deleted:
             return None
         try:
@@ -88,6 +92,10 @@ class PastFailures:
         if key not in self._in_place:
             self._in_place[key] = not is_outdated(cell, TestFile.alone(file), self._store.catalog.checkout(file.parent))
         return self._in_place[key]
+
+
+def _recorded_digests(result: Result) -> set[str]:
+    return {result.source_digest, result.test_digest} - {""}
 
 
 def _may_have_failed(status: Status) -> bool:

@@ -26,7 +26,7 @@ class PresentResults:
         self._survey, self._rules = survey, rules
         self._checkout = survey.store.catalog.checkout(root)
         self._every_run = survey.store.run_keys(EVERY_BRANCH)
-        self._failures = PastFailures(survey.store, root)
+        self._failures = PastFailures(survey.store, root, self._every_run)
 
     def of(self, standing: Standing, test: TestFile) -> tuple[Standing, Conditions]:
         """The standing without what an edit or a switch of branch has outdated, and conditions that can describe it."""
@@ -38,9 +38,7 @@ class PresentResults:
             if self._is_outdated(history.latest, test) or _is_contradicted(history.latest, newest.get(name))
         ]
         passes = {name: cell for name, cell in newest.items() if name not in present and _is_sound_pass(cell.result)}
-        for name, cell in newest.items():
-            if cell.result.status.failed and name in present and present[name].latest.result.status is Status.PASS:
-                present[name] = replace(present[name], failed=True)  # It has failed since, on another branch.
+        present |= _failed_since(present, newest)
         setups = Setups(test, self._survey.workflows, self._rules)
         if any(each.latest.result.status is Status.XPASS for each in present.values()):
             for setup, run in self._unsettled(test, list(present.values()), setups).items():
@@ -52,10 +50,7 @@ class PresentResults:
             if _has_failed(history) or _is_contradicted(history.latest, newest.get(name)):
                 present.setdefault(name, _keeping_cover(history.latest.run, name, standing.test))
         if any(each.latest.result.status is Status.FAIL for each in present.values()):
-            for name, cell in passes.items():
-                kept = present.get(name)
-                if not kept or setups.of(kept.latest.run.configuration) == setups.of(cell.run.configuration):
-                    present[name] = _left_out_of_new_lines(cell, keeps_cover=bool(kept))
+            present |= _left_out_of_new_lines(passes, present, setups)
         histories = tuple(present[name] for name in sorted(present))
         unexpected = tuple(each.configuration for each in outdated if each.latest.result.status.unexpected)
         conditions = self._conditions_for(histories, setups)
@@ -137,7 +132,23 @@ def _is_contradicted(cell: Cell, newest: Cell | None) -> bool:
     return {cell.result.status.failed, newest.result.status.failed} == {True, False}
 
 
-def _left_out_of_new_lines(cell: Cell, *, keeps_cover: bool) -> History:
-    """A pass that a new XFAIL must not cover, and that makes no old one stale."""
-    latest = replace(cell, result=replace(cell.result, status=Status.PASS))
-    return History(latest=latest, trend=Trend.PASSING, runs=1, spans=(), failed=keeps_cover)
+def _failed_since(present: Mapping[str, History], newest: Mapping[str, Cell]) -> dict[str, History]:
+    """The passes whose text has since failed on another branch, marked so that they keep their cover."""
+    return {
+        name: replace(present[name], failed=True)
+        for name, cell in newest.items()
+        if cell.result.status.failed and name in present and present[name].latest.result.status is Status.PASS
+    }
+
+
+def _left_out_of_new_lines(
+    passes: Mapping[str, Cell], present: Mapping[str, History], setups: Setups
+) -> dict[str, History]:
+    """Passes that a new XFAIL must not cover. They make no old one stale, and any cover that was kept stays."""
+    histories = {}
+    for name, cell in passes.items():
+        kept = present.get(name)
+        if not kept or setups.of(kept.latest.run.configuration) == setups.of(cell.run.configuration):
+            latest = replace(cell, result=replace(cell.result, status=Status.PASS))
+            histories[name] = History(latest=latest, trend=Trend.PASSING, runs=1, spans=(), failed=bool(kept))
+    return histories

@@ -1,12 +1,12 @@
 """Which result stands for a test after a merge, a new branch or an undone edit."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from operator import attrgetter
 from pathlib import Path
 
 from shadertrial.records import Run
-from shadertrial.results.checkouts import has_commit
+from shadertrial.results.checkouts import is_ancestor
 from shadertrial.results.recording import is_mainline
 from shadertrial.results.revisions import source_digest
 from shadertrial.results.store import Store
@@ -26,23 +26,25 @@ class CheckedOut:
 
     def __init__(self, store: Store, run_keys: dict[str, list[int]]) -> None:
         self._store, self._run_keys = store, run_keys
-        self._off_main = store.local_branch_keys()
         self._digest = cache(source_digest)
-        self._has_commit = cache(has_commit)
+        self._is_ancestor = cache(is_ancestor)
 
     def timelines(self, tests: Iterable[str] | None) -> Iterator[Timeline]:
         names = None if tests is None else list(tests)
         timelines = self._store.timelines(names, self._run_keys)
-        keys = self._other_branches()
+        keys = self._other_branches
         others = {_place(each): each for each in self._store.timelines(names, keys)} if keys else {}
         return (self._of_present_text(each, others.get(_place(each))) for each in timelines)
 
+    @cached_property
     def _other_branches(self) -> dict[str, list[int]]:
+        """For each configuration that has any, the runs by hand on branches that are not checked out."""
         others = {}
-        for name in self._off_main.keys() & self._run_keys.keys():
-            shown = set(self._run_keys[name])
-            keys = (key for key in self._off_main[name] if key not in shown)
-            others[name] = [key for key in keys if is_of_suites_branch(self._store.run(key))]
+        for name, keys in self._store.local_branch_keys().items():
+            shown = set(self._run_keys.get(name, ()))
+            rest = [key for key in keys if key not in shown and is_of_suites_branch(self._store.run(key))]
+            if shown and rest:
+                others[name] = rest
         return others
 
     def _of_present_text(self, timeline: Timeline, other: Timeline | None) -> Timeline:
@@ -82,4 +84,6 @@ class CheckedOut:
         """Whether the run's work tree has gone on to another branch, which has the commit that ran."""
         run = self._store.run(key)
         checkout = self._store.catalog.checkout(Path(run.work_tree))
-        return bool(checkout and checkout.branch != run.branch and self._has_commit(checkout.top, run.suite_commit))
+        if not checkout or checkout.branch == run.branch:
+            return False
+        return self._is_ancestor(checkout.top, run.suite_commit, "HEAD")

@@ -90,26 +90,24 @@ def merge_base(folder: Path, since: str) -> str:
     return base[0]
 
 
-def has_commit(top: Path, commit: str) -> bool:
-    """Whether the commit is in the history of what is checked out."""
-    return bool(commit) and _lines(top, "merge-base", "--end-of-options", commit, "HEAD") == [commit]
+def is_ancestor(top: Path, commit: str, of: str) -> bool:
+    """Whether the commit, given by its whole hash, is in the history of a revision."""
+    return bool(commit) and _lines(top, "merge-base", "--end-of-options", commit, of) == [commit]
 
 
 def changed_on_main(top: Path, since: str, commit: str) -> set[Path]:
     """The files that main changed after `since`, and before the branch that has `commit` parted from it."""
     mains = [each for each, _ in default_branches(top)]
     [fork] = _lines(top, "merge-base", "--end-of-options", commit, *mains) or [""]
-    if _lines(top, "merge-base", "--end-of-options", since, fork) != [since]:
+    if not is_ancestor(top, since, fork):
         return set()
-    names = _git(top, "diff", "--name-only", "--no-renames", "-z", since, fork, "--").split(b"\0")
-    return {top / os.fsdecode(name) for name in names if name}
+    return set(_files(top, "diff", "--name-only", "--no-renames", "-z", since, fork, "--"))
 
 
 def changed_files(top: Path, commit: str) -> list[Path]:
     """The files of a work tree that were added or edited since a commit, whether or not they are committed."""
-    edited = _git(top, "diff", "--name-only", "--no-renames", "--diff-filter=d", "-z", commit, "--")
-    untracked = _git(top, "ls-files", "--others", "--exclude-standard", "-z")
-    return [top / os.fsdecode(name) for name in (edited + untracked).split(b"\0") if name]
+    edited = _files(top, "diff", "--name-only", "--no-renames", "--diff-filter=d", "-z", commit, "--")
+    return edited + _files(top, "ls-files", "--others", "--exclude-standard", "-z")
 
 
 def is_quoted_in_sources(folder: Path, word: str) -> bool:
@@ -131,6 +129,11 @@ def _refs(top: Path, *patterns: str) -> list[list[str]]:
     """The commit and name of each matching reference, and what it points to if it is symbolic."""
     lines = _lines(top, "for-each-ref", "--format=%(objectname) %(refname) %(symref)", *patterns)
     return [line.split(" ") for line in lines]
+
+
+def _files(top: Path, *arguments: str) -> list[Path]:
+    """The files that a command lists with `-z`."""
+    return [top / os.fsdecode(name) for name in _git(top, *arguments).split(b"\0") if name]
 
 
 def _lines(folder: Path, *arguments: str) -> list[str]:
